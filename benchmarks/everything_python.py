@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import treerules
 from treerules import RuleClassifier, TreeClassifier, parse
-from treerules.export.targets import TARGETS
+from treerules.formats.targets import TARGETS
 
 
 def warm(function, *arguments):

@@ -26,7 +26,7 @@ from threading import Event
 from typing import Any
 
 from treerules import parse
-from treerules.data.atomic import write_text
+from treerules.support.atomic import write_text
 
 RECORD = {"amount": 250.5, "region": "north", "age": 41}
 POLL_SECONDS = 0.02

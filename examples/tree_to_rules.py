@@ -9,22 +9,22 @@ import pandas as pd
 
 from treerules import RuleSet
 from treerules.data.training import labelled_table
-from treerules.export.tree_views import tree_text
-from treerules.language.format import format_condition
-from treerules.learn.assemble import assemble
-from treerules.learn.coverage import dense_covers
-from treerules.learn.extract import extract_rules, leaves, node_labels
-from treerules.learn.finish import finish
-from treerules.learn.grow import Sample, grow_tree
-from treerules.learn.problem import pose_problem
-from treerules.learn.prune_rules import drop_duplicates, prune_rules
-from treerules.learn.prune_tree import undo_idle_splits
-from treerules.learn.rank import choose_default, order_classes
-from treerules.learn.select import select_rules
+from treerules.formats.pictures.tree_views import tree_text
+from treerules.language.formatter import format_condition
+from treerules.learn.core.coverage import dense_covers
+from treerules.learn.core.problem import pose_problem
+from treerules.learn.rules.assemble import assemble
+from treerules.learn.rules.extract import extract_rules, leaves, node_labels
+from treerules.learn.rules.finish import finish
+from treerules.learn.rules.prune import drop_duplicates, prune_rules
+from treerules.learn.rules.rank import choose_default, order_classes
+from treerules.learn.rules.select import select_rules
+from treerules.learn.rules.unbinning import Wording
 from treerules.learn.settings import Settings
-from treerules.learn.split_choice import Growth
 from treerules.learn.trees.freeze import freeze
-from treerules.learn.wording import Wording
+from treerules.learn.trees.grow import Sample, grow_tree
+from treerules.learn.trees.prune.subtree_replacement import undo_idle_splits
+from treerules.learn.trees.split_choice import Growth
 
 loans = pd.read_csv(Path(__file__).with_name("loans.csv"))
 training, test = loans[:1500], loans[1500:]

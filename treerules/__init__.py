@@ -8,16 +8,16 @@ from treerules.ruleset import RuleSet, load, parse
 
 if TYPE_CHECKING:
     from treerules.engine.record import Decision
-    from treerules.estimators.comparison import compare
-    from treerules.estimators.error_estimates import error_estimates
     from treerules.estimators.rule_classifier import RuleClassifier
     from treerules.estimators.ruleset_classifier import RuleSetClassifier
-    from treerules.estimators.shortcuts import frontier, relearn
-    from treerules.estimators.size_curve import size_curve
     from treerules.estimators.sklearn_import import from_sklearn
     from treerules.estimators.tree_classifier import TreeClassifier
     from treerules.language.errors import RuleFileError
-    from treerules.web.live import LiveRules
+    from treerules.live import LiveRules
+    from treerules.selection.comparison import compare
+    from treerules.selection.error_estimates import error_estimates
+    from treerules.selection.shortcuts import frontier, relearn
+    from treerules.selection.size_curve import size_curve
 
 __version__ = "0.1.0"
 __all__ = [
@@ -45,17 +45,17 @@ __all__ = [
 # Imported on first use, so that a program that only runs rules never loads numpy or scikit-learn.
 _LAZY = {
     "Decision": "treerules.engine.record",
-    "LiveRules": "treerules.web.live",
+    "LiveRules": "treerules.live",
     "RuleClassifier": "treerules.estimators.rule_classifier",
     "RuleFileError": "treerules.language.errors",
     "TreeClassifier": "treerules.estimators.tree_classifier",
     "RuleSetClassifier": "treerules.estimators.ruleset_classifier",
     "from_sklearn": "treerules.estimators.sklearn_import",
-    "compare": "treerules.estimators.comparison",
-    "error_estimates": "treerules.estimators.error_estimates",
-    "size_curve": "treerules.estimators.size_curve",
-    "frontier": "treerules.estimators.shortcuts",
-    "relearn": "treerules.estimators.shortcuts",
+    "compare": "treerules.selection.comparison",
+    "error_estimates": "treerules.selection.error_estimates",
+    "size_curve": "treerules.selection.size_curve",
+    "frontier": "treerules.selection.shortcuts",
+    "relearn": "treerules.selection.shortcuts",
 }
 
 

@@ -11,16 +11,16 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from treerules.model.errors import TreeRulesError
+from treerules.model.phrases import plural
 from treerules.model.rules import Default, Rule, RuleModel
 from treerules.model.schema import Input, Outcome
-from treerules.model.wording import plural
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from treerules.analysis.check_findings import CheckResult
-    from treerules.analysis.diff_results import Diff
-    from treerules.analysis.evaluation import Evaluation
+    from treerules.analysis.check.findings import CheckResult
+    from treerules.analysis.diff.results import Diff
+    from treerules.analysis.evaluate.performance import Evaluation
     from treerules.engine.explain import Explanation
     from treerules.engine.record import Decision, RecordEngine
     from treerules.engine.table import TableEngine
@@ -123,7 +123,7 @@ class RuleSet:
 
     def measure(self, X: Any, y: Any, *, sample_weight: Any = None) -> RuleSet:
         """The same rules with counts taken from these rows."""
-        from treerules.analysis.measure import measure
+        from treerules.analysis.evaluate.recount import measure
 
         return RuleSet(measure(self._model, X, y, sample_weight=sample_weight))
 
@@ -131,7 +131,7 @@ class RuleSet:
         self, X: Any, y: Any, *, sample_weight: Any = None, confidence: float = 0.25, costs: Costs | None = None
     ) -> RuleSet:
         """These rules without what the data does not bear out."""
-        from treerules.learn.refit import prune
+        from treerules.learn.revise.refit import prune
 
         return RuleSet(prune(self._model, X, y, sample_weight=sample_weight, confidence=confidence, costs=costs))
 
@@ -139,7 +139,7 @@ class RuleSet:
         self, X: Any, y: Any, *, sample_weight: Any = None, confidence: float = 0.25, costs: Costs | None = None
     ) -> RuleSet:
         """These rules in the order that the learner would give them on this data."""
-        from treerules.learn.refit import rank
+        from treerules.learn.revise.refit import rank
 
         return RuleSet(rank(self._model, X, y, sample_weight=sample_weight, confidence=confidence, costs=costs))
 
@@ -159,37 +159,37 @@ class RuleSet:
 
     def to_frame(self) -> Any:
         """A pandas frame with one row per rule."""
-        from treerules.analysis.frame import to_frame
+        from treerules.analysis.rule_frame import to_frame
 
         return to_frame(self._model)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the rules with matplotlib, and return the axes."""
-        from treerules.export.rule_table import plot_rules
+        from treerules.formats.pictures.rule_table import plot_rules
 
         return plot_rules(self._model, ax)
 
     def to_graphviz(self) -> str:
         """The rules in Graphviz's DOT language."""
-        from treerules.export.rule_table import rules_dot
+        from treerules.formats.pictures.rule_table import rules_dot
 
         return rules_dot(self._model)
 
     def export(self, target: str, **options: Any) -> str | bytes:
         """The rules in another language or format, such as `export("sql", dialect="sqlite")`."""
-        from treerules.export.targets import export
+        from treerules.formats.targets import export
 
         return export(self._model, target, **options)
 
     def to_text(self, *, counts: bool = True) -> str:
         """The canonical text, with its comments."""
-        from treerules.language.format import format_model
+        from treerules.language.formatter import format_model
 
         return format_model(self._model, counts=counts)
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = True) -> None:
         """Write the rules to a file, whole or not at all: as JSON if its name ends in `.json`, else as text."""
-        from treerules.data.atomic import write_text
+        from treerules.support.atomic import write_text
 
         is_json = fspath(path).lower().endswith(".json")
         write_text(path, str(self.export("json")) if is_json else self.to_text(), overwrite=overwrite)
@@ -230,7 +230,7 @@ class RuleSet:
         return self.to_text().rstrip("\n")
 
     def _repr_html_(self) -> str:
-        from treerules.export.rule_table import rules_html
+        from treerules.formats.pictures.rule_table import rules_html
 
         return rules_html(self._model)
 

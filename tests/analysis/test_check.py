@@ -8,10 +8,11 @@ import pytest
 
 from tests.analysis.brute_force import all_records, decider, outcome
 from tests.generators import random_model
-from treerules.analysis import check_logic, solver
 from treerules.analysis.check import check
-from treerules.analysis.measure import measure
-from treerules.language.format import format_model
+from treerules.analysis.check import reachability as check_logic
+from treerules.analysis.evaluate.recount import measure
+from treerules.analysis.solver import search as solver
+from treerules.language.formatter import format_model
 from treerules.language.parse import parse_model
 from treerules.model.conditions import And, Not, Or
 from treerules.model.errors import TreeRulesError

@@ -7,9 +7,10 @@ import pytest
 
 from tests.analysis.brute_force import all_records, outcome
 from tests.generators import random_model
-from treerules.analysis import solver, solver_records
 from treerules.analysis.check import check
 from treerules.analysis.diff import diff
+from treerules.analysis.solver import queries as solver_records
+from treerules.analysis.solver import search as solver
 from treerules.language.parse import parse_model
 from treerules.model.conditions import And, Not, Or
 from treerules.model.errors import TreeRulesError

@@ -14,10 +14,10 @@ from sklearn import metrics as sk
 from tests.generators import probe_records, random_model
 from treerules import TreeRulesError, parse
 from treerules.analysis.evaluate import evaluate, summarise
+from treerules.analysis.evaluate.metrics import wilson_interval
+from treerules.analysis.evaluate.recount import measure
+from treerules.analysis.evaluate.tally import tally_table
 from treerules.analysis.figures import percent, points
-from treerules.analysis.measure import measure
-from treerules.analysis.metrics import wilson_interval
-from treerules.analysis.tally import tally_table
 from treerules.model.reference import first_match, read_record, truth
 
 pytestmark = pytest.mark.filterwarnings("ignore::treerules.model.errors.UnknownValueWarning")

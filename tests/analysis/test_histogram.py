@@ -6,10 +6,10 @@ import pytest
 from tests.generators import probe_records, random_model
 from treerules import parse
 from treerules.analysis.evaluate import evaluate
-from treerules.analysis.histogram import threshold_histograms
+from treerules.analysis.evaluate.histogram import threshold_histograms
 from treerules.analysis.usage import input_usage
 from treerules.data.frames import read_columns
-from treerules.engine.masks import with_lets
+from treerules.engine.table.masks import with_lets
 from treerules.model.conditions import Compare
 from treerules.model.reference import truth
 from treerules.web.histogram_chart import chart_of

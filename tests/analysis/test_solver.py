@@ -3,10 +3,10 @@ from itertools import product
 
 import pytest
 
-from treerules.analysis import solver_index
-from treerules.analysis.solver import Solver
-from treerules.model.algebra import ALWAYS, Space
-from treerules.model.algebra_axes import ListAxis, members, run
+from treerules.analysis.solver import prefilter as solver_index
+from treerules.analysis.solver.search import Solver
+from treerules.model.algebra.axes import ListAxis, members, run
+from treerules.model.algebra.formulas import ALWAYS, Space
 from treerules.model.schema import Input, InputType
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from treerules import load
-from treerules.analysis import tally
+from treerules.analysis.evaluate import tally
 from treerules.cli import eval as eval_command
 from treerules.cli import main
 

@@ -83,7 +83,7 @@ def test_a_write_that_fails_part_way_loses_nothing(arguments, capsys, monkeypatc
 def test_stopping_a_write_leaves_the_old_file_and_no_other(stop):
     Path("out.csv").write_text("old")
     stalled = (
-        "import signal, sys, time; from treerules.cli import main; from treerules.data.files import writers\n"
+        "import signal, sys, time; from treerules.cli import main; from treerules.data.files import write as writers\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "writers.csv_rows = lambda *_: time.sleep(60); sys.exit(main())"
     )

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 from treerules import parse
-from treerules.data import sources
+from treerules.data import adapters as sources
 from treerules.data.text_codes import code_few_texts
 
 

@@ -14,7 +14,7 @@ from treerules.data import bulk_text, inference
 from treerules.data.frames import read_columns
 from treerules.data.labels import read_labels
 from treerules.data.training import labelled_table
-from treerules.language.format import format_model
+from treerules.language.formatter import format_model
 from treerules.model.conditions import IsMissing
 from treerules.model.rules import Default, Rule, RuleModel
 from treerules.model.schema import Input, InputType, Schema

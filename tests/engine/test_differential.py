@@ -13,9 +13,9 @@ import pytest
 from tests.generators import probe_records, random_model
 from treerules.data.frames import read_columns
 from treerules.engine import index, record, table
-from treerules.engine.masks import condition_mask, with_lets
 from treerules.engine.record import RecordEngine
 from treerules.engine.table import TableEngine
+from treerules.engine.table.masks import condition_mask, with_lets
 from treerules.model import reference
 from treerules.model.conditions import And
 from treerules.model.errors import UnknownValueWarning

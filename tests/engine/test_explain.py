@@ -8,8 +8,8 @@ import pytest
 
 from tests.analysis.brute_force import decider, outcome, telling_values
 from tests.generators import probe_records, random_model
-from treerules.engine import explain_lets
 from treerules.engine.explain import explain
+from treerules.engine.explain import through_lets as explain_lets
 from treerules.engine.record import RecordEngine
 from treerules.language.parse import parse_model
 from treerules.model.errors import DataError

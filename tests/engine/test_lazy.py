@@ -13,7 +13,7 @@ import pytest
 from tests.generators import probe_records, random_model
 from tests.spark import spark  # noqa: F401
 from treerules import RuleClassifier, RuleSet, TreeClassifier, TreeRulesError, parse
-from treerules.data.lazy_labelled import LabelledFrame
+from treerules.data.lazy.labelled import LabelledFrame
 from treerules.model.errors import TreeRulesWarning, UnknownValueWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")

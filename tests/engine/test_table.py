@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from treerules import RuleSet, TreeRulesError, parse
-from treerules.data import sources
+from treerules.data import adapters as sources
 from treerules.engine import table
 from treerules.model.conditions import And, Between, Compare
 from treerules.model.errors import UnknownValueWarning

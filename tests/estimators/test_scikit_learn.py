@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from tests.trees.tables import mixed_table, numeric_table
+from tests.learn.trees.tables import mixed_table, numeric_table
 from treerules import RuleClassifier, RuleSetClassifier, TreeClassifier, TreeRulesError, load, parse
 
 ESTIMATORS = [RuleClassifier(), RuleClassifier("c45"), TreeClassifier(), TreeClassifier("cart")]

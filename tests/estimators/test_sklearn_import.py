@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier
 
-from tests.trees.tables import numeric_table
+from tests.learn.trees.tables import numeric_table
 from treerules import TreeRulesError, from_sklearn, parse
 
 

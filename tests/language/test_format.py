@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from treerules import TreeRulesError
-from treerules.language.format import format_model, format_value
+from treerules.language.formatter import format_model, format_value
 from treerules.language.parse import parse_model
 
 

@@ -6,7 +6,7 @@ from lark import Tree, UnexpectedToken
 
 from grammar.build_tables import TABLES, lark_parser, tables_source
 from tests.generators import random_model
-from treerules.language.format import format_model
+from treerules.language.formatter import format_model
 from treerules.language.lalr import Parser
 from treerules.language.tokens import Branch, Token, scan
 

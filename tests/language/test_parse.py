@@ -8,7 +8,7 @@ import pytest
 
 from tests.generators import probe_records, random_model
 from treerules import TreeRulesError
-from treerules.language.format import format_model
+from treerules.language.formatter import format_model
 from treerules.language.parse import load_model, parse_model
 from treerules.language.tables import FIXED
 from treerules.language.tokens import scan

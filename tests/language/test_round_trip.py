@@ -5,7 +5,7 @@ import struct
 import pytest
 
 from tests.generators import random_model
-from treerules.language.format import format_model, format_name, format_value
+from treerules.language.formatter import format_model, format_name, format_value
 from treerules.language.parse import parse_model
 from treerules.language.tables import FIXED
 from treerules.language.tokens import scan

@@ -4,7 +4,7 @@ import pytest
 
 from tests.generators import random_model
 from treerules import TreeRulesError
-from treerules.language.format import format_model
+from treerules.language.formatter import format_model
 from treerules.language.parse import parse_model
 from treerules.language.statistics import rewrite_counts
 from treerules.model.counts import Counts

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from treerules.data.training import labelled_table
-from treerules.learn.problem import pose_problem
+from treerules.learn.core.problem import pose_problem
 from treerules.learn.settings import Settings
 
 AWKWARD = ['say "hi"', "a, b", "and", "日本語", "it's", "`tick`", "if", "x\\y"]

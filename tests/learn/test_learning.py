@@ -17,8 +17,8 @@ import pytest
 from tests.generators import probe_records
 from tests.learn.tables import mixed_table, rare_table
 from treerules import RuleClassifier, TreeRulesError, parse
-from treerules.learn import compact
-from treerules.learn.binning import MAX_TESTED_CATEGORIES
+from treerules.learn.compact import method as compact
+from treerules.learn.core.binning import MAX_TESTED_CATEGORIES
 from treerules.model.conditions import InSet, IsMissing, count_conditions, iter_tests
 from treerules.model.reference import first_match
 

@@ -6,8 +6,8 @@ from itertools import product
 import pytest
 
 from treerules.model import reference
-from treerules.model.algebra import ALWAYS, NEVER, Space
-from treerules.model.algebra_axes import make_axis, members
+from treerules.model.algebra.axes import make_axis, members
+from treerules.model.algebra.formulas import ALWAYS, NEVER, Space
 from treerules.model.conditions import And, Between, Compare, InSet, IsMissing, Not, Or, iter_tests
 from treerules.model.errors import DataError
 from treerules.model.schema import Input, InputType, Schema

@@ -17,13 +17,13 @@ from treerules import TreeRulesError, parse
 from treerules.analysis.evaluate import evaluate
 from treerules.cli import main
 from treerules.data.files.options import ReadOptions
-from treerules.data.files.table import read_table
+from treerules.data.files.reader import read_table
 from treerules.engine.record import RecordEngine
-from treerules.language.format import format_model
-from treerules.web.held_table import HeldTable
+from treerules.language.formatter import format_model
 from treerules.web.rule_file import ChangedOnDiskError
 from treerules.web.trial import Trial
-from treerules.web.workbench import Workbench
+from treerules.web.workbench.actions import Workbench
+from treerules.web.workbench.held_table import HeldTable
 
 EDITED = RULES.replace("< 30", "< 35")
 

@@ -9,8 +9,8 @@ import pytest
 from tests.web.browser import LAPTOP, chromium, find_chromium
 from treerules.cli.common import parse_costs
 from treerules.data.files.options import ReadOptions
-from treerules.web.workbench import Workbench
-from treerules.web.workbench_server import WorkbenchServer
+from treerules.web.workbench.actions import Workbench
+from treerules.web.workbench.app import WorkbenchServer
 
 RULES = """\
 # Keep this comment.

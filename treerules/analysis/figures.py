@@ -1,6 +1,6 @@
 """Shares, changes and amounts as text."""
 
-from treerules.model.wording import plural as plural
+from treerules.model.phrases import plural as plural
 
 NO_VALUE = "-"
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from treerules.analysis.evaluation import Evaluation
+from treerules.analysis.evaluate.performance import Evaluation
 from treerules.data.columns import Column
 from treerules.data.convert import missing_mask
 from treerules.model.rules import RuleModel

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from treerules.analysis.check import check
-from treerules.analysis.check_findings import CheckResult
+from treerules.analysis.check.findings import CheckResult
 from treerules.cli.common import CostOption, JsonOption, TargetOption, parse_costs, read_data
 from treerules.cli.output import emit, emit_json, error, note, progress
 from treerules.cli.reading import reads_data

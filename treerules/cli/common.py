@@ -17,7 +17,7 @@ from treerules.model.schema import Outcome
 from treerules.model.values import as_boolean, as_number, fold
 
 if TYPE_CHECKING:
-    from treerules.data.files.table import FileTable
+    from treerules.data.files.reader import FileTable
 
 _DATA_HELP = "A table: CSV, TSV, xlsx, Parquet, JSON Lines, ARFF, or - for standard input."
 
@@ -48,7 +48,7 @@ def read_data(
 ) -> "FileTable":
     """`read_table`, with progress and its notes printed."""
     with progress(f"Reading {path}"):
-        from treerules.data.files.table import read_table
+        from treerules.data.files.reader import read_table
 
         table = read_table(path, reading, model, target=target, weight=weight, labels=labels)
     for text in table.notes:

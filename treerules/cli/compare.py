@@ -8,9 +8,9 @@ import typer
 from treerules.cli.common import DataArgument, ForceOption, JsonOption, WeightOption, read_data, refuse_to_replace
 from treerules.cli.output import emit, emit_json, note, progress, say
 from treerules.cli.reading import reads_data
-from treerules.data.atomic import atomic_path
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import TreeRulesError
+from treerules.support.atomic import atomic_path
 
 _PICTURE_FORMATS = ("png", "svg", "pdf")
 
@@ -36,7 +36,7 @@ def command(
     """Cross-validate rules, trees, naive Bayes, the majority guess and gradient boosting on a table."""
     refuse_to_replace(curve, force)
     if curve is not None:
-        from treerules.export.drawing import load_pyplot
+        from treerules.formats.pictures.drawing import load_pyplot
 
         if curve.suffix[1:].lower() not in _PICTURE_FORMATS:
             raise TreeRulesError(f"--curve writes .png, .svg or .pdf, not {curve.name!r}.")
@@ -45,9 +45,9 @@ def command(
     for text in table.notes:
         note(text)
     with progress("Loading the learners") as step:
-        from treerules.estimators.comparison import compare_table
-        from treerules.estimators.size_curve import table_size_curve
         from treerules.estimators.tree_classifier import TreeClassifier
+        from treerules.selection.comparison import compare_table
+        from treerules.selection.size_curve import table_size_curve
 
         comparison = compare_table(table, folds, estimates, step)
         step("Measuring trees of every size")

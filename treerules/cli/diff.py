@@ -19,7 +19,7 @@ from treerules.cli.output import emit, emit_json, note, progress, say
 from treerules.cli.reading import reads_data
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import TreeRulesError
-from treerules.model.wording import plural
+from treerules.model.phrases import plural
 
 
 @reads_data
@@ -55,7 +55,7 @@ def command(
     with progress("Comparing"):
         result = diff(before, after, X, y, costs=parse_costs(cost, (*before.outcomes, *after.outcomes)))
     if output is not None and table is not None and result.data is not None:
-        from treerules.data.files.writers import write_rows
+        from treerules.data.files.write import write_rows
 
         write_rows(output, table, result.data.positions, added=result.data.columns)
         say(f"Wrote {plural(result.data.changed, 'changed row')} to {output}")

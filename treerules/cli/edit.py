@@ -29,8 +29,8 @@ def command(
         import threading
         import webbrowser
 
-        from treerules.web.workbench import Workbench
-        from treerules.web.workbench_server import WorkbenchServer
+        from treerules.web.workbench.actions import Workbench
+        from treerules.web.workbench.app import WorkbenchServer
 
         workbench = Workbench(rules, data, reading, target, partial(parse_costs, cost))
     for text in workbench.notes:

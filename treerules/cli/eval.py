@@ -41,8 +41,8 @@ def command(
 ) -> None:
     """Measure rules on labelled rows: together, by class and one by one."""
     from treerules.analysis.evaluate import summarise
-    from treerules.analysis.measure import with_tally
-    from treerules.analysis.tally import tally_table
+    from treerules.analysis.evaluate.recount import with_tally
+    from treerules.analysis.evaluate.tally import tally_table
     from treerules.language.parse import load_model, parse_model
     from treerules.language.statistics import rewrite_counts
     from treerules.web.rule_file import Revision, read_revision, replace_revision

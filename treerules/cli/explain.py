@@ -12,9 +12,9 @@ from treerules.cli.common import JsonOption, RulesArgument
 from treerules.cli.output import emit, emit_json
 from treerules.model.errors import DataError, did_you_mean
 from treerules.model.json_objects import refusing_repeats
+from treerules.model.phrases import listing
 from treerules.model.rules import RuleModel
 from treerules.model.values import shown
-from treerules.model.wording import listing
 
 _RECORD_HELP = """JSON such as '{"age": 30}', a file that holds it, or - for standard input."""
 

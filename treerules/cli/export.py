@@ -7,7 +7,7 @@ import typer
 
 from treerules.cli.common import ForceOption, RulesArgument, refuse_to_replace
 from treerules.cli.output import emit, say
-from treerules.export.targets import TARGET_BY_SUFFIX, TARGETS, export
+from treerules.formats.targets import TARGET_BY_SUFFIX, TARGETS, export
 from treerules.model.errors import TreeRulesError
 
 _TO_HELP = f"One of {', '.join(TARGETS)}. Without it, the extension of --output decides."
@@ -26,8 +26,8 @@ def command(
     force: ForceOption = False,
 ) -> None:
     """Write the rules as SQL, Python, JSON, JSONLogic, DMN, PMML, Markdown, plain English or a spreadsheet."""
-    from treerules.data.atomic import atomic_path
     from treerules.language.parse import load_model
+    from treerules.support.atomic import atomic_path
 
     target = to or (TARGET_BY_SUFFIX.get(output.suffix.lower()) if output else None)
     if target is None:

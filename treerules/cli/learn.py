@@ -27,15 +27,16 @@ from treerules.cli.startup import start_arrow_without_pandas, start_numba_withou
 from treerules.data.files.options import ReadOptions
 from treerules.learn.settings import METHODS, Settings
 from treerules.model.errors import TreeRulesError
+from treerules.model.phrases import listing, plural, series
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome
-from treerules.model.wording import listing, plural, series
 from treerules.ruleset import RuleSet, load
 
 if TYPE_CHECKING:
     from treerules.data.columns import LabelledTable
-    from treerules.learn.frontier import Frontier
-    from treerules.learn.validate import Learner, Validation
+    from treerules.learn.learner import Learner
+    from treerules.selection.frontier import Frontier
+    from treerules.selection.validate import Validation
 
 _DEFAULTS = Settings()
 
@@ -117,8 +118,8 @@ def command(
     )
     points, validation = None, None
     from treerules.cli.compiling import announcing_compiles
-    from treerules.learn.frontier import trace_frontier
-    from treerules.learn.validate import validate
+    from treerules.selection.frontier import trace_frontier
+    from treerules.selection.validate import validate
 
     with _naming_options(), progress("Learning") as show, announcing_compiles(show) as step:
         if frontier:
@@ -148,8 +149,8 @@ def _prepare(
     with progress("Starting"):
         start_arrow_without_pandas()
         start_numba_without_blas()
-        from treerules.learn.keep import Relearner, pinned_part
-        from treerules.learn.validate import Learner
+        from treerules.learn.learner import Learner
+        from treerules.learn.revise.relearn import Relearner, pinned_part
     file = read_data(data, reading, old and pinned_part(old), target=target, weight=weight)
     with progress("Checking columns"):
         table = file.for_learning()
@@ -184,7 +185,7 @@ def _parse_class_weight(texts: list[str] | None, classes: Sequence[Outcome]) -> 
 
 
 def _remarks(model: RuleModel, old: RuleModel | None, table: "LabelledTable", settings: Settings) -> Iterator[str]:
-    from treerules.learn.keep import relearning_notes
+    from treerules.learn.revise.relearn import relearning_notes
 
     if old is not None:
         yield from relearning_notes(old, model)

@@ -13,8 +13,8 @@ from treerules.cli.reading import one_of, reads_data
 from treerules.cli.startup import start_arrow_without_pandas
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import TreeRulesError
+from treerules.model.phrases import listing, plural
 from treerules.model.rules import RuleModel
-from treerules.model.wording import listing, plural
 from treerules.ruleset import load
 
 
@@ -42,8 +42,8 @@ def command(
     """
     start_arrow_without_pandas()
     from treerules.data.files.cells import Added, Batch
-    from treerules.data.files.table import TableReader
-    from treerules.data.files.writers import OUTPUT_FORMATS, output_format, write_batches
+    from treerules.data.files.reader import TableReader
+    from treerules.data.files.write import OUTPUT_FORMATS, output_format, write_batches
     from treerules.data.frames import UnknownValues, warn_of_unknown
     from treerules.engine.table import TableEngine
 

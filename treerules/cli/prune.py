@@ -50,7 +50,7 @@ def command(
     Pinned rules, the default, passing examples and rules whose outcome the data lacks are not edited.
     """
     from treerules.analysis.diff import diff
-    from treerules.language.format import format_model
+    from treerules.language.formatter import format_model
     from treerules.language.parse import load_model
 
     if keep_order and rank_only:
@@ -61,7 +61,7 @@ def command(
     table = read_data(data, reading, old, target=target, weight=weight)
     with progress("Pruning"):
         start_numba_without_blas()
-        from treerules.learn.refit import refit
+        from treerules.learn.revise.refit import refit
 
         new = refit(
             old,

@@ -38,8 +38,8 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Write one self-contained, printable page on the rules and how they do on labelled rows."""
-    from treerules.data.atomic import write_text
     from treerules.language.parse import load_model
+    from treerules.support.atomic import write_text
     from treerules.web.report import is_report, render_report
     from treerules.web.trial import Trial, costs_among
 

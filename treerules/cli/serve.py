@@ -31,9 +31,9 @@ def command(
     """Serve decisions over HTTP, and take up each sound change of the rule file."""
     if not (find_spec("fastapi") and find_spec("uvicorn")):
         raise TreeRulesError('The service needs FastAPI and uvicorn. Install them with: pip install "treerules[serve]"')
-    from treerules.web.live import LiveRules, log
+    from treerules.live import LiveRules, log
+    from treerules.web.server import listen, make_server, url_of
     from treerules.web.service import create_app
-    from treerules.web.service_socket import listen, make_server, url_of
 
     handler = _TerminalLog()
     with LiveRules(rules, interval=interval) as live:

@@ -7,16 +7,16 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from treerules.data.adapters import MemoryTable, open_table
 from treerules.data.columns import Column
 from treerules.data.convert import typed_column
 from treerules.data.raw import from_objects
-from treerules.data.sources import MemoryTable, open_table
 from treerules.model.errors import DataError, UnknownValueWarning
 from treerules.model.fields import find_fields
+from treerules.model.phrases import listing, plural
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Value
 from treerules.model.values import shown
-from treerules.model.wording import listing, plural
 
 UnknownValues = dict[str, Counter[Value]]
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep

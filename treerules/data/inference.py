@@ -15,9 +15,9 @@ from treerules.data.convert import CellError
 from treerules.data.raw import Coded, Moments, Numbers, RawColumn
 from treerules.data.unconverted import refuse_unconverted
 from treerules.model.errors import DataError, TreeRulesError, did_you_mean
+from treerules.model.phrases import plural
 from treerules.model.schema import Category, Input, InputType, Value
 from treerules.model.values import ValueReader, as_datetime, as_number, fold, plain, shown
-from treerules.model.wording import plural
 
 MAX_CATEGORIES = 100_000
 # Text that is taken as missing. "None" or "-" can be a real category, but not a number, date or boolean.

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treerules.data.adapters import library, open_column
 from treerules.data.convert import CellError
 from treerules.data.raw import Coded, Numbers, RawColumn
-from treerules.data.sources import library, open_column
 from treerules.model.errors import DataError, TreeRulesWarning
 from treerules.model.schema import Input, InputType, Outcome
 from treerules.model.values import ValueReader, as_boolean, as_number, plain, shown

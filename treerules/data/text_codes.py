@@ -8,8 +8,8 @@ import pyarrow as pa
 from numba.extending import intrinsic
 
 from treerules.data.columns import MISSING_CODE
-from treerules.data.compiled import kernel, subkernel
 from treerules.data.raw import Coded
+from treerules.support.compiled import kernel, subkernel
 
 _MOST_TEXTS = 127  # codes are int8
 _MOST_WORDS = 8  # a text is held as its length, then words of eight bytes, padded with zeros

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treerules.data.adapters import MemoryTable, open_table
 from treerules.data.columns import Column, LabelledTable
 from treerules.data.convert import CellError, typed_column
 from treerules.data.inference import infer_input
 from treerules.data.labels import learn_labels, open_labels, warn_if_misaligned
 from treerules.data.raw import RawColumn
-from treerules.data.sources import MemoryTable, open_table
 from treerules.data.suspects import suspect_notes, target_notes
 from treerules.data.weights import read_weights
 from treerules.model.errors import DataError, TreeRulesError, did_you_mean

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treerules.data.adapters import open_column
 from treerules.data.convert import CellError, typed_column
 from treerules.data.raw import Coded
-from treerules.data.sources import open_column
 from treerules.model.errors import DataError
 from treerules.model.schema import Input, InputType
 

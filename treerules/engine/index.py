@@ -10,8 +10,8 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
-from treerules.model.algebra import Formula, space_of
-from treerules.model.algebra_axes import RangeAxis, members
+from treerules.model.algebra.axes import RangeAxis, members
+from treerules.model.algebra.formulas import Formula, space_of
 from treerules.model.conditions import count_conditions
 from treerules.model.rules import RuleModel
 

@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treerules.data.columns import Column
-from treerules.data.compiled import kernel
 from treerules.data.convert import missing_mask, stored
 from treerules.model.conditions import Compare, InSet, IsMissing, Test, iter_tests, literals
 from treerules.model.rules import Default, Rule, RuleModel
 from treerules.model.schema import InputType, Schema
 from treerules.model.tree import Tree, excludes, known_values
+from treerules.support.compiled import kernel
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]

@@ -11,8 +11,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_is_fitted
 
+from treerules.data.adapters import is_lazy
 from treerules.data.columns import LabelledTable
-from treerules.data.sources import is_lazy
 from treerules.data.training import labelled_table
 from treerules.model.errors import DataError, TreeRulesError, TreeRulesWarning
 from treerules.model.schema import Outcome

@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from treerules.engine.tree import TreeEngine
-from treerules.export.tree_views import tree_dot, tree_html, tree_text
+from treerules.formats.pictures.tree_views import tree_dot, tree_html, tree_text
 from treerules.learn.trees.paths import path_rules
 from treerules.model.tree import Tree
 from treerules.ruleset import RuleSet
@@ -46,7 +46,7 @@ class DecisionTree:
 
     def plot(self, ax: Any = None, max_depth: int | None = None) -> Any:
         """Draw with matplotlib, by default as deep as stays readable. Returns the Axes."""
-        from treerules.export.tree_plot import plot_tree
+        from treerules.formats.pictures.tree_plot import plot_tree
 
         return plot_tree(self._model, ax, max_depth)
 

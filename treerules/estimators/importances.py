@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from treerules.learn.arrays import Floats
+from treerules.learn.core.arrays import Floats
 from treerules.learn.trees.measures import entropy
 from treerules.model.conditions import iter_tests
 from treerules.model.errors import TreeRulesError

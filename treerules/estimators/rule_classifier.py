@@ -12,7 +12,7 @@ from treerules.data.columns import LabelledTable
 from treerules.engine.table import TableEngine
 from treerules.estimators.base import LearningClassifier
 from treerules.estimators.ruleset_classifier import RunsRules
-from treerules.learn.checks import is_number, is_whole, require
+from treerules.learn.core.checks import is_number, is_whole, require
 from treerules.learn.pipeline import learn_rules
 from treerules.learn.settings import Settings
 from treerules.model.costs import Costs
@@ -93,7 +93,7 @@ class RuleClassifier(RunsRules, LearningClassifier):
         return len(self._rules.model.deciders), self._rules.n_conditions
 
     def _fit_lazy(self, X: Any, y: Any, sample_weight: Any, **validation: Any) -> Self:
-        from treerules.data.lazy_labelled import LabelledFrame
+        from treerules.data.lazy.labelled import LabelledFrame
         from treerules.learn.beyond_sample import measure_on_all_rows
 
         require(self, "sample_size", is_whole(self.sample_size, 1), "a whole number, 1 or more")

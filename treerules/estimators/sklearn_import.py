@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
+from treerules.data.adapters import open_table
 from treerules.data.inference import infer_input
-from treerules.data.sources import open_table
-from treerules.learn.assemble import rule_names
+from treerules.learn.rules.assemble import rule_names
 from treerules.model.conditions import Compare, Condition, IsMissing, Or, all_of
 from treerules.model.counts import Counts
 from treerules.model.errors import TreeRulesError

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from treerules.data.adapters import open_table
 from treerules.data.columns import Column, LabelledTable
 from treerules.data.frames import read_columns
-from treerules.data.sources import open_table
 from treerules.estimators.base import LearningClassifier, class_array
 from treerules.estimators.decision_tree import DecisionTree
 from treerules.estimators.importances import tree_importances

@@ -8,7 +8,7 @@ from typing import Any
 from treerules.language.comments import attach_comments
 from treerules.language.declarations import Outcomes, build_input, distinct, entries
 from treerules.language.examples import ExampleReader
-from treerules.language.format import format_condition, format_outcome
+from treerules.language.formatter import format_condition, format_outcome
 from treerules.language.literals import read_name, read_outcome, read_text, read_value
 from treerules.language.logic import LetBuilder, build_condition
 from treerules.language.scope import Scope, infer_inputs

@@ -11,8 +11,8 @@ from treerules.language.literals import format_outcome, format_value, read_name,
 from treerules.language.source_text import SourceText
 from treerules.language.tokens import Branch, Token
 from treerules.model.errors import did_you_mean
+from treerules.model.phrases import listing
 from treerules.model.schema import Input, InputType, Outcome, Target, Value
-from treerules.model.wording import listing
 
 _Key = TypeVar("_Key", bound=Hashable)
 

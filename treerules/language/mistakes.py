@@ -10,7 +10,7 @@ from treerules.language.source_text import SourceText
 from treerules.language.tables import FIXED
 from treerules.language.tokens import KEYWORDS, Token
 from treerules.model.errors import did_you_mean
-from treerules.model.wording import series
+from treerules.model.phrases import series
 
 _INVISIBLE = "There is an invisible character here."
 # (pattern, message, hint): the first pattern whose match covers the refused token explains it.

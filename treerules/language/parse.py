@@ -26,7 +26,7 @@ def parse_model(text: str, filename: str | None = None) -> RuleModel:
         raise RuleFileError(_TOO_LARGE, filename=filename)
     with _collector_paused():
         if is_json(text):
-            from treerules.language.json_format_reader import model_from_json
+            from treerules.language.json.loader import model_from_json
 
             return model_from_json(text, filename)
         source = SourceText(text, filename)

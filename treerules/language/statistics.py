@@ -5,7 +5,7 @@ from bisect import bisect_left
 from operator import attrgetter
 
 from treerules.language.builder import ModelBuilder
-from treerules.language.format import format_counts, format_value
+from treerules.language.formatter import format_counts, format_value
 from treerules.language.source_text import SourceText
 from treerules.language.syntax import Syntax, parse_syntax
 from treerules.language.tokens import Branch

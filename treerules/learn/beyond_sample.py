@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from treerules.analysis.measure import with_tally
-from treerules.analysis.tally import Tally
-from treerules.analysis.tally_lazy import tally_frame
+from treerules.analysis.evaluate.distributed import tally_frame
+from treerules.analysis.evaluate.recount import with_tally
+from treerules.analysis.evaluate.tally import Tally
 from treerules.data.columns import LabelledTable
 from treerules.data.frames import UnknownValues, warn_of_unknown
 from treerules.data.inference import MAX_CATEGORIES
-from treerules.data.lazy_labelled import LabelledFrame
-from treerules.learn.problem import weigh_classes
+from treerules.data.lazy.labelled import LabelledFrame
+from treerules.learn.core.problem import weigh_classes
 from treerules.learn.settings import Settings
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType, Outcome, Target

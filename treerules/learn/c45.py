@@ -5,21 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from treerules.data.compiled import map_threads
-from treerules.learn.binning import ORDERED
-from treerules.learn.clauses import BinRules
-from treerules.learn.coverage import dense_covers
-from treerules.learn.extract import extract_rules, leaves, node_labels
-from treerules.learn.finish import default_for, drop_weakest
-from treerules.learn.grow import GrownTree, Sample, grow_tree
-from treerules.learn.problem import Problem
-from treerules.learn.prune_rules import drop_duplicates, prune_rules
-from treerules.learn.prune_tree import undo_idle_splits
-from treerules.learn.rank import order_classes
-from treerules.learn.rule_list import RuleList, Stakes
-from treerules.learn.select import select_rules
-from treerules.learn.split_choice import Growth
-from treerules.learn.value_sets import shorten_value_sets
+from treerules.learn.compact.rule_list import RuleList, Stakes
+from treerules.learn.core.binning import ORDERED
+from treerules.learn.core.clauses import BinRules
+from treerules.learn.core.coverage import dense_covers
+from treerules.learn.core.problem import Problem
+from treerules.learn.core.value_sets import shorten_value_sets
+from treerules.learn.rules.extract import extract_rules, leaves, node_labels
+from treerules.learn.rules.finish import default_for, drop_weakest
+from treerules.learn.rules.prune import drop_duplicates, prune_rules
+from treerules.learn.rules.rank import order_classes
+from treerules.learn.rules.select import select_rules
+from treerules.learn.trees.grow import GrownTree, Sample, grow_tree
+from treerules.learn.trees.prune.subtree_replacement import undo_idle_splits
+from treerules.learn.trees.split_choice import Growth
+from treerules.support.compiled import map_threads
 
 TINY_TABLE = 40
 # Every rule is tried on every row, so the time would grow with the square of the rows if leaves stayed small.

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 from treerules.data.columns import LabelledTable
-from treerules.learn.assemble import assemble
 from treerules.learn.c45 import default_tree, rules_from_tree
-from treerules.learn.compact import compact_rules, narrowed
-from treerules.learn.finish import finish
-from treerules.learn.problem import pose_problem, weigh_classes
+from treerules.learn.compact.method import compact_rules, narrowed
+from treerules.learn.core.problem import pose_problem, weigh_classes
+from treerules.learn.rules.assemble import assemble
+from treerules.learn.rules.finish import finish
 from treerules.learn.settings import Settings
 from treerules.model.rules import RuleModel
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
-from treerules.learn.checks import is_number, is_whole, require
+from treerules.learn.core.checks import is_number, is_whole, require
 from treerules.model.costs import Costs
 
 METHODS = ("compact", "c45")

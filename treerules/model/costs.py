@@ -6,8 +6,8 @@ from numbers import Real
 from typing import Any
 
 from treerules.model.errors import TreeRulesError, did_you_mean
+from treerules.model.phrases import listing
 from treerules.model.schema import Outcome
-from treerules.model.wording import listing
 
 Costs = Mapping[tuple[Any, Any], float]
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from treerules.analysis.histogram import Histogram
+from treerules.analysis.evaluate.histogram import Histogram
 from treerules.language.display import printable, value_text
 from treerules.model.schema import Outcome, Value
 

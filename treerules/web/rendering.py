@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from treerules.analysis import figures
-from treerules.analysis.check_findings import SEVERITIES, Finding
-from treerules.analysis.evaluation import Evaluation
-from treerules.export.english import describe_condition, describe_input, describe_rule
+from treerules.analysis.check.findings import SEVERITIES, Finding
+from treerules.analysis.evaluate.performance import Evaluation
+from treerules.formats.readable.english import describe_condition, describe_input, describe_rule
 from treerules.language.display import printable, record_text
-from treerules.language.format import format_condition, format_expression
+from treerules.language.formatter import format_condition, format_expression
+from treerules.model.phrases import plural
 from treerules.model.schema import Outcome
-from treerules.model.wording import plural
 
 COLOURS = 8  # .class-0 to .class-7 in common.css
 

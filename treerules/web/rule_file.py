@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from treerules.data.atomic import atomic_path
 from treerules.language.parse import is_json, read_rule_text
 from treerules.model.errors import TreeRulesError
+from treerules.support.atomic import atomic_path
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _BOM = "\ufeff"

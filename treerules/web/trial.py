@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treerules.analysis.diff_changes import find_changes
-from treerules.analysis.diff_results import outcome_key
+from treerules.analysis.diff.edits import find_changes
+from treerules.analysis.diff.results import outcome_key
 from treerules.analysis.evaluate import summarise
-from treerules.analysis.evaluation import RuleScore
-from treerules.analysis.histogram import Histogram, threshold_histograms
-from treerules.analysis.tally import find_matches, outcome_codes, tally_matches
-from treerules.data.files.table import FileTable
+from treerules.analysis.evaluate.histogram import Histogram, threshold_histograms
+from treerules.analysis.evaluate.performance import RuleScore
+from treerules.analysis.evaluate.tally import find_matches, outcome_codes, tally_matches
+from treerules.data.files.reader import FileTable
 from treerules.data.frames import read_columns
 from treerules.data.labels import read_labels
-from treerules.engine.masks import with_lets
+from treerules.engine.table.masks import with_lets
 from treerules.language.display import value_text
 from treerules.model.costs import Costs
 from treerules.model.rules import Default, Rule, RuleModel

@@ -8,7 +8,7 @@ import pytest
 
 from treerules import TreeRulesError, parse
 from treerules.data.files.options import ReadOptions
-from treerules.data.files.table import read_table
+from treerules.data.files.reader import read_table
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ from openpyxl.utils.escape import unescape
 from python_calamine import CalamineWorkbook
 
 from treerules import TreeRulesError
-from treerules.data.files import write_workbook as module
 from treerules.data.files.cells import Added, Cells
+from treerules.data.files.write import excel as module
 
 TEXTS = [
     "plain",

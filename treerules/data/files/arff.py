@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from treerules.data.files.cells import BATCH_ROWS, Cells
 from treerules.data.files.text import TextSource
+from treerules.model.phrases import plural
 from treerules.model.values import as_number, shown
-from treerules.model.wording import plural
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _TOKEN = re.compile(rf"{_QUOTED}|[{{}},]|%.*|[^\s{{}},%]+")

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from treerules.data.adapters import open_column
 from treerules.data.convert import CellError
 from treerules.data.files.cells import Cells, Source
 from treerules.data.files.conventions import Conventions
@@ -21,7 +22,6 @@ from treerules.data.files.spellings import Spellings
 from treerules.data.files.typed_text import TypedText
 from treerules.data.inference import MAX_CATEGORIES
 from treerules.data.raw import Coded, Numbers, RawColumn
-from treerules.data.sources import open_column
 from treerules.data.written import MANY_AMOUNTS
 from treerules.model.values import as_boolean, shown
 

@@ -19,7 +19,7 @@ from treerules.data.files.options import ReadOptions
 from treerules.data.files.quoting import Quoting, UnclosedQuoteError, count_lines
 from treerules.data.files.text import TextSource
 from treerules.model.errors import DataError
-from treerules.model.wording import plural
+from treerules.model.phrases import plural
 
 # Where two fit equally, the earlier wins: commas are common inside the cells of the others.
 _DELIMITERS = "\t;,|"

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 
 from treerules.data.files.cells import Source
 from treerules.model.errors import did_you_mean
+from treerules.model.phrases import listing, plural
 from treerules.model.values import fold
-from treerules.model.wording import listing, plural
 
 SAMPLE_ROWS = 100
 

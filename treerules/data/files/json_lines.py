@@ -15,8 +15,8 @@ import pyarrow.json
 from treerules.data.files.cells import BLOCK_CHARACTERS, Cells, arrow_type, cells_from_values, kinds_of
 from treerules.data.files.text import TextSource
 from treerules.model.json_objects import refusing_repeats
+from treerules.model.phrases import listing, plural
 from treerules.model.values import EXACT_INTEGERS
-from treerules.model.wording import listing, plural
 
 Record = dict[str, Any]
 

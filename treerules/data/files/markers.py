@@ -11,9 +11,9 @@ from treerules.data.files.expected import Expected
 from treerules.data.files.numbers import Mask
 from treerules.data.inference import OTHER_MARKERS, TEXT_MARKERS
 from treerules.data.raw import Moments, Numbers, RawColumn
+from treerules.model.phrases import listing
 from treerules.model.schema import Value
 from treerules.model.values import as_datetime, as_number, fold
-from treerules.model.wording import listing
 
 _LONGEST_ASSUMED = max(map(len, OTHER_MARKERS))
 

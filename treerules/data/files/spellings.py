@@ -4,8 +4,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from treerules.model.phrases import listing
 from treerules.model.values import as_boolean, as_number, fold, shown
-from treerules.model.wording import listing
 
 _RARE_SHARE = 0.1
 

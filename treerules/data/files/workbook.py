@@ -19,8 +19,8 @@ from treerules.data.files.cells import Cells, Source, cell_text, cells_from_valu
 from treerules.data.files.formulas import uncalculated_formulas
 from treerules.data.files.header import SAMPLE_ROWS, find_header, names_found, note_title_rows
 from treerules.data.files.options import ReadOptions
+from treerules.model.phrases import listing, plural
 from treerules.model.values import EXACT_INTEGERS
-from treerules.model.wording import listing, plural
 
 
 class WorkbookSource(Source):

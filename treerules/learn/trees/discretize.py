@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from treerules.data.columns import LabelledTable
-from treerules.learn.arrays import Floats
-from treerules.learn.binning import ORDERED, Bins
-from treerules.learn.problem import Problem
-from treerules.learn.thresholds import shortest_decimal
+from treerules.learn.core.arrays import Floats
+from treerules.learn.core.binning import ORDERED, Bins
+from treerules.learn.core.problem import Problem
+from treerules.learn.core.thresholds import shortest_decimal
 from treerules.model.schema import InputType
 
 Narrow = type[np.floating[Any]] | None

@@ -6,15 +6,15 @@ from functools import cache
 import numpy as np
 
 from treerules.data.columns import LabelledTable
-from treerules.learn.arrays import Ints
-from treerules.learn.assemble import schema_of
-from treerules.learn.binning import NOMINAL, Bins
-from treerules.learn.clauses import AT_MOST, MISSING
-from treerules.learn.grow import GrownTree
-from treerules.learn.problem import Problem
+from treerules.learn.core.arrays import Ints
+from treerules.learn.core.binning import NOMINAL, Bins
+from treerules.learn.core.clauses import AT_MOST, MISSING
+from treerules.learn.core.problem import Problem
+from treerules.learn.rules.assemble import schema_of
+from treerules.learn.rules.unbinning import threshold
+from treerules.learn.trees.grow import GrownTree
 from treerules.learn.trees.paths import value_test
 from treerules.learn.trees.routing import compacted, route
-from treerules.learn.wording import threshold
 from treerules.model.conditions import And, Compare, Condition, IsMissing
 from treerules.model.schema import InputType
 from treerules.model.tree import Tree, known_values

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from treerules.learn.arrays import Floats
+from treerules.learn.core.arrays import Floats
 from treerules.model.errors import TreeRulesError
 
 Impurity = Callable[[ArrayLike], Any]

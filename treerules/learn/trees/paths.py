@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from treerules.learn.assemble import rule_names
+from treerules.learn.rules.assemble import rule_names
 from treerules.model.conditions import Compare, Condition, InSet, IsMissing, Test, all_of, iter_tests, literals
 from treerules.model.rules import Default, Rule, RuleModel
 from treerules.model.schema import Input, Value

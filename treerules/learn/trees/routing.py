@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treerules.data.compiled import kernel
-from treerules.learn.arrays import Floats, Ints
-from treerules.learn.binning import Grid
-from treerules.learn.clauses import AT_MOST, COLUMN, CUT, KIND, MASK, MISSING
-from treerules.learn.grow import GrownTree
-from treerules.learn.problem import Problem
-from treerules.learn.split_choice import Growth
+from treerules.learn.core.arrays import Floats, Ints
+from treerules.learn.core.binning import Grid
+from treerules.learn.core.clauses import AT_MOST, COLUMN, CUT, KIND, MASK, MISSING
+from treerules.learn.core.problem import Problem
+from treerules.learn.trees.grow import GrownTree
+from treerules.learn.trees.split_choice import Growth
+from treerules.support.compiled import kernel
 
 _MIN_FRAGMENT = Growth().min_fragment
 

@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from treerules.data.columns import LabelledTable
-from treerules.learn.assemble import assemble
-from treerules.learn.binning import NOMINAL, Grid
 from treerules.learn.c45 import default_tree, rules_from_tree
-from treerules.learn.clauses import ABOVE, AMONG, AT_MOST, COLUMN, KIND, MASK, BinRules, clause_width
-from treerules.learn.finish import finish
-from treerules.learn.grow import GrownTree
-from treerules.learn.problem import Problem, weigh_classes
-from treerules.learn.prune_rules import prune_rules
+from treerules.learn.core.binning import NOMINAL, Grid
+from treerules.learn.core.clauses import ABOVE, AMONG, AT_MOST, COLUMN, KIND, MASK, BinRules, clause_width
+from treerules.learn.core.problem import Problem, weigh_classes
+from treerules.learn.rules.assemble import assemble
+from treerules.learn.rules.finish import finish
+from treerules.learn.rules.prune import prune_rules
 from treerules.learn.settings import Settings
 from treerules.learn.trees.build import build_tree
+from treerules.learn.trees.grow import GrownTree
 from treerules.learn.trees.routing import compacted
 from treerules.learn.trees.settings import TreeSettings
 from treerules.learn.trees.validation import hold_out, pose_tree_problem

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from treerules.learn.checks import is_number, is_whole, require
-from treerules.learn.problem import UNLIMITED
-from treerules.learn.split_choice import MAX_BRANCHES, Growth
-from treerules.learn.split_search import ERROR, GAIN_RATIO, GINI, INFORMATION_GAIN
+from treerules.learn.core.checks import is_number, is_whole, require
+from treerules.learn.core.problem import UNLIMITED
+from treerules.learn.trees.split_choice import MAX_BRANCHES, Growth
+from treerules.learn.trees.split_search import ERROR, GAIN_RATIO, GINI, INFORMATION_GAIN
 from treerules.model.errors import TreeRulesError
-from treerules.model.wording import series
+from treerules.model.phrases import series
 
 CRITERIA = {"gain_ratio": GAIN_RATIO, "information_gain": INFORMATION_GAIN, "gini": GINI, "error": ERROR}
 _CHOICES: dict[str, tuple[str | None, ...]] = {

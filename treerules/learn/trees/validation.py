@@ -5,18 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from treerules.data.adapters import open_table
 from treerules.data.columns import LabelledTable
 from treerules.data.frames import read_columns
 from treerules.data.labels import read_labels
-from treerules.data.sources import open_table
 from treerules.data.weights import read_weights
 from treerules.engine.tree import reader_of
-from treerules.learn.arrays import Flags, Labels
-from treerules.learn.problem import MAX_BINS, Problem, pose_problem, unit_mean
+from treerules.learn.core.arrays import Flags, Labels
+from treerules.learn.core.folds import stratified_folds
+from treerules.learn.core.problem import MAX_BINS, Problem, pose_problem, unit_mean
 from treerules.learn.settings import Settings
 from treerules.learn.trees.discretize import discretize
 from treerules.learn.trees.settings import TreeSettings
-from treerules.learn.validate import stratified_folds
 from treerules.model.conditions import IsMissing
 from treerules.model.errors import DataError
 from treerules.model.schema import Schema

@@ -1,0 +1,135 @@
+import random
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.generators import probe_records, random_model
+from treerules import TreeRulesError, parse
+from treerules.analysis.check.run_examples import failing_examples
+from treerules.engine.table import TableEngine
+from treerules.language.formatter import format_condition, format_model
+from treerules.language.parse import parse_model
+from treerules.learn.revise.refit import rank, refit
+from treerules.model.conditions import conjuncts
+
+X = pd.DataFrame(np.random.default_rng(0).integers(0, 100, (2000, 4)), columns=["a", "b", "c", "noise"])
+Y = np.where(((X.a > 80) | (X.b > 90)) & (X.c / (X.a + 1) > 0.3), "bad", "good")
+TRUE_RULE = "(a > 80 or b > 90) and ratio > 0.3"
+HEAD = "input a: number\ninput b: number\ninput c: number\ninput noise: number\nlet ratio = c / (a + 1)\n"
+
+
+def conditions(rules):
+    return {rule.name: format_condition(rule.condition) for rule in rules.rules}
+
+
+def test_noise_goes_and_names_reasons_and_comments_stay():
+    pruned = parse(f"""{HEAD}
+        # Risk team, 2024.
+        rule main: if noise > 30  # a hunch
+            and {TRUE_RULE} then "bad" because "Risky"
+        # Nobody remembers why.
+        rule folklore: if noise < 5 then "bad"
+        rule unseen: if a > 500 and b > 1 then "bad"
+        default "good"
+    """).prune(X, Y)
+    assert conditions(pruned) == {"main": TRUE_RULE}
+    assert pruned.rules[0].reason == "Risky"
+    assert dict(pruned.rules[0].counts.rows) == {"bad": (Y == "bad").sum()}
+    assert not pruned.stale
+    text = pruned.to_text()
+    assert "# Risk team, 2024.\n# a hunch\nrule main" in text
+    assert text.endswith('# Removed by pruning:\n# Nobody remembers why.\n# rule folklore: if noise < 5 then "bad"\n')
+    assert parse(text).to_text() == text
+
+
+def test_pinned_rules_and_absent_outcomes_are_left_alone():
+    rules = parse(f"""{HEAD}
+        rule main: if noise > 2 and {TRUE_RULE} then "bad"
+        rule review: if noise <= 2 and c > 50 then "refer"
+        rule policy pinned: if noise = 50 and c > 10 then "bad"
+        default "good"
+    """)
+    pruned = rules.prune(X, Y)
+    assert list(conditions(pruned)) == ["policy", "main", "review"]
+    assert conditions(pruned) == conditions(rules)
+    assert ((pruned.predict(X) == "refer") == (rules.predict(X) == "refer")).all()
+
+
+def test_examples_keep_passing():
+    text = f"""{HEAD}
+        rule rare: if a > 500 then "bad"
+        rule main: if noise > 30 and {TRUE_RULE} then "bad"
+        default "good"
+        example {{a: 501}} gives "bad"
+        example {{a: 90, c: 90, noise: 1}} gives "good"
+    """
+    pruned = parse(text).prune(X, Y)
+    assert conditions(pruned) == conditions(parse(text))
+    assert failing_examples(pruned.model) == []
+
+
+def test_an_exception_that_relies_on_its_place_survives():
+    rules = parse(
+        f'{HEAD}rule spare: if ratio <= 0.3 then "good"\nrule rest: if a > 80 or b > 90 then "bad"\ndefault "good"'
+    )
+    assert conditions(refit(rules.model, X, Y)) == conditions(rules)
+
+
+def test_ranking_puts_the_surer_rules_first():
+    rules = parse(f"""{HEAD}
+        rule vague: if a > 70 then "bad"
+        rule sure: if {TRUE_RULE} then "bad"
+        rule exception: if ratio <= 0.3 then "good"
+        default "good"
+    """)
+    ranked = rules.rank(X, Y)
+    assert list(conditions(ranked)) == ["exception", "sure", "vague"]
+    assert conditions(ranked) == conditions(rules)
+
+
+def test_weights_decide_what_pays_and_rows_without_weight_are_no_evidence():
+    rules, table = parse('rule r: if x > 0 then "bad"\ndefault "good"'), {"x": [1] * 30 + [0] * 30}
+    labels = ["bad"] * 10 + ["good"] * 49 + ["bad"]
+    assert conditions(rules.prune(table, labels)) == {}
+    assert conditions(rules.prune(table, labels, costs={("bad", "good"): 5})) == {"r": "x > 0"}
+    for weights in ([5] * 10 + [1] * 50, [1] * 10 + [0] * 20 + [1] * 30):
+        assert conditions(rules.prune(table, labels, sample_weight=weights)) == {"r": "x > 0"}
+
+
+def test_any_ruleset_is_only_shortened_and_ranking_adds_no_error():
+    rng = random.Random(6)
+    for _ in range(40):
+        model = parse_model(format_model(random_model(rng)))
+        records = probe_records(model, rng, 80, unknown=False)
+        labels = [rng.choice(model.outcomes) if rng.random() < 0.3 else o for o in TableEngine(model).predict(records)]
+        before = {rule.name: rule for rule in model.rules}
+        result = refit(model, records, labels)
+        pinned = [rule for rule in model.rules if rule.pinned]
+        assert [replace(r, counts=None) for r in result.rules[: len(pinned)]] == [
+            replace(r, counts=None) for r in pinned
+        ]
+        for rule in result.rules:
+            parts = conjuncts(before[rule.name].condition)
+            assert rule.condition in parts or set(conjuncts(rule.condition)) <= set(parts)
+        assert sum(rule.counts.total for rule in result.deciders) == 80
+        if not pinned:
+            was, now = (
+                (TableEngine(m).predict(records) == labels).sum() for m in (model, rank(model, records, labels))
+            )
+            assert now >= was
+
+
+@pytest.mark.parametrize(
+    ("table", "labels", "options", "message"),
+    [
+        (X[:0], Y[:0], {}, "no rows"),
+        (X, Y[:5], {}, "5 labels"),
+        (X, Y, {"confidence": 2}, "between 0 and 1"),
+        (X, ["other"] * len(X), {}, "No label matches"),
+    ],
+)
+def test_bad_input_is_refused(table, labels, options, message):
+    with pytest.raises(TreeRulesError, match=message):
+        parse('if a > 1 then "bad"\ndefault "good"').prune(table, labels, **options)

@@ -1,0 +1,62 @@
+"""Held-out accuracy and the frontier."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+
+import treerules
+from treerules.data.training import labelled_table
+from treerules.learn.core.folds import stratified_folds
+from treerules.learn.learner import Learner
+from treerules.learn.settings import Settings
+from treerules.selection import validate as validation
+from treerules.selection.validate import validate
+
+
+def three_patterns(n_rows, noise=0.05):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(0, 10, (n_rows, 4)), columns=list("abcd"))
+    risky = (X.a > 7) | (X.b > 8) | (X.c > 8)
+    return X, np.where(risky ^ (rng.random(n_rows) < noise), "bad", "good")
+
+
+def test_folds_are_stratified():
+    labels = np.repeat([0, 1, 2], [103, 11, 2]).astype(np.int32)
+    sizes = pd.crosstab(labels, stratified_folds(labels))
+    assert (sizes.max(axis=1) - sizes.min(axis=1)).max() == 1
+
+
+def test_agrees_with_scikit_learn_on_the_same_folds():
+    X, y = three_patterns(300)
+    table = labelled_table(X, y)
+    folds = PredefinedSplit(stratified_folds(table.labels))
+    predicted = cross_val_predict(treerules.RuleClassifier(costs={("bad", "good"): 3}), X, y, cv=folds)
+    result = validate(Learner(table), Settings(costs={("bad", "good"): 3}))
+    assert result.accuracy == pytest.approx((predicted == y).mean())
+    assert result.cost == pytest.approx(((predicted != y) * np.where(y == "bad", 3, 1)).mean())
+    assert result.majority_accuracy == pytest.approx((y == "good").mean())
+
+
+def test_noise_is_not_mistaken_for_skill():
+    result = validate(Learner(labelled_table(*three_patterns(600, noise=0.5))), Settings("c45", confidence=0.9))
+    assert abs(result.accuracy - 0.5) < 3 * result.standard_error
+
+
+def test_large_tables_get_one_hold_out_and_tiny_ones_none(monkeypatch):
+    monkeypatch.setattr(validation, "MOST_CROSS_VALIDATED_ROWS", 100)
+    assert validate(Learner(labelled_table(*three_patterns(200))), Settings()).rows == 40
+    assert validate(Learner(labelled_table(*three_patterns(9))), Settings()) is None
+
+
+def test_frontier_rises_to_the_true_size():
+    X, y = three_patterns(500, noise=0)
+    points = treerules.frontier(X, y, default_class="good")
+    assert [point.n_rules for point in points] == [1, 2, 3]
+    assert points[0].accuracy < points[1].accuracy < points[2].accuracy == 1
+    assert points.suggested is points.pick(3)
+    assert points[1].ruleset == treerules.RuleClassifier(max_rules=2, default_class="good").fit(X, y).ruleset_
+    with pytest.raises(treerules.TreeRulesError, match="Its sizes are 1, 2, 3"):
+        points.pick(7)
+    with pytest.raises(treerules.TreeRulesError, match="Did you mean 'max_rules'"):
+        treerules.frontier(X, y, maxrules=2)

@@ -1,0 +1,91 @@
+"""The parts of a condition that can be deleted without changing which records its rule decides."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from treerules.analysis.check.findings import Finding, Severity, listed
+from treerules.analysis.solver.queries import WORK_LIMIT, RecordFinder
+from treerules.analysis.solver.search import size
+from treerules.language.formatter import format_condition, format_name
+from treerules.model.algebra.axes import members
+from treerules.model.algebra.formulas import ALWAYS, Formula
+from treerules.model.conditions import And, Condition, Not, Or, count_conditions
+from treerules.model.rules import Rule, RuleModel
+
+_TRIFLING_WORK = 200
+
+
+def redundant_conditions(model: RuleModel, rule: Rule, finder: RecordFinder, earlier: int) -> Iterator[Finding]:
+    """`earlier` is the mask of the rules that come first. The reported parts can all be deleted together."""
+    hurried = finder.exhausted and bool(earlier) and count_conditions(rule.condition) > 1
+    earlier = 0 if hurried else earlier
+    found = _Deletions(finder, rule.condition, earlier)
+    if found.parts:
+        # Parts that the rule itself makes redundant are the plainer mistakes, so they go first.
+        alone = _Deletions(finder, rule.condition, 0)
+        found = _Deletions(finder, alone.rest, earlier)
+        found.parts[:0] = alone.parts
+    name = format_name(rule.name)
+    for part, causes in found.parts:
+        related = tuple(model.rules[position].name for position in members(causes))
+        why = f"after {listed(related)}, it makes no difference" if related else "the rest of the rule covers it"
+        severity: Severity = "info" if related else "warning"
+        message = f"In rule {name}, the condition {format_condition(part)} is redundant: {why}."
+        yield Finding("redundant-condition", severity, message, rule.name, part.span or rule.span, related=related)
+    if doubt := found.doubt or (hurried and WORK_LIMIT):
+        message = f"It is undecided whether rule {name} has a redundant condition: {doubt}."
+        yield Finding("undecided", "info", message, rule.name, rule.span)
+
+
+class _Deletions:
+    """Deletes redundant `parts` from right to left, each with the mask of the rules that make it so, leaving `rest`."""
+
+    def __init__(self, finder: RecordFinder, condition: Condition, earlier: int) -> None:
+        self._finder, self._space, self._earlier = finder, finder.space, earlier
+        self.parts: list[tuple[Condition, int]] = []
+        self.doubt: str | None = None
+        self.rest = self._simplified(condition, True, ALWAYS)
+
+    def _simplified(self, node: Condition, truth: bool, context: Formula) -> Condition:
+        """On the records of `context`, and no others, the rule fires just if the node has the value `truth`."""
+        if isinstance(node, Not):
+            return replace(node, part=self._simplified(node.part, not truth, context))
+        if not isinstance(node, And | Or):
+            return node
+        space, conjunctive = self._space, isinstance(node, And) == truth
+
+        def yielding(part: Condition) -> Formula:
+            """Where the part leaves the result to its siblings."""
+            formula = space.formula(part, truth)
+            return formula if conjunctive else space.complement(formula)
+
+        own = [yielding(part) for part in node.parts]
+        # Each part is held against all its siblings, so the work grows with the square of a long list.
+        work = len(own) * size(space.all_of(context, *own)) // 4
+        if work > max(self._finder.solver.work_left // 2, _TRIFLING_WORK):
+            self.doubt = WORK_LIMIT
+            return node
+        self._finder.solver.work_left -= work
+        before = [context]
+        for formula in own[:-1]:
+            before.append(space.all_of(before[-1], formula))
+        after = ALWAYS
+        kept: list[Condition] = []
+        for position in reversed(range(len(own))):
+            part, formula = node.parts[position], own[position]
+            decisive = space.all_of(before[position], after)
+            if (kept or position) and self._deleted(part, space.all_of(decisive, space.complement(formula))):
+                continue
+            if isinstance(part, And | Or | Not):
+                part = self._simplified(part, truth, decisive)
+                formula = yielding(part)
+            kept.append(part)
+            after = space.all_of(after, formula)
+        return kept[0] if len(kept) == 1 else replace(node, parts=tuple(reversed(kept)))
+
+    def _deleted(self, part: Condition, matters: Formula) -> bool:
+        answer = self._finder.find(matters, self._earlier)
+        self.doubt = self.doubt or answer.doubt
+        if answer.causes is not None:
+            self.parts.append((part, answer.causes))
+        return answer.impossible

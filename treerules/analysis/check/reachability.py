@@ -1,0 +1,172 @@
+"""What the logic alone says about whole rules: which can decide, which matter, and where order matters.
+
+Each step leaves out the rules that earlier steps have condemned. So the findings can all be acted on at once:
+of two rules that make each other redundant, only one is reported.
+"""
+
+from collections.abc import Iterator
+
+from treerules.analysis.check.findings import Finding, Kind, Severity, listed
+from treerules.analysis.check.needless_tests import redundant_conditions
+from treerules.analysis.solver.prefilter import masks_by_key
+from treerules.analysis.solver.queries import TOO_LARGE, WORK_LIMIT, Answer, Record, RecordFinder, too_large
+from treerules.language.formatter import format_condition, format_name, format_value
+from treerules.model.algebra.axes import first_member, members, run
+from treerules.model.algebra.formulas import space_of
+from treerules.model.conditions import all_of, conjuncts
+from treerules.model.rules import RuleModel
+
+MAX_OVERLAPS = 10_000
+# Dropping the needless members of a set of culprits takes a search per member.
+_MOST_CULPRITS_TRIMMED = 30
+
+
+def logic_findings(model: RuleModel, overlaps: bool) -> Iterator[Finding]:
+    if too_large(model):
+        message = f"It is undecided whether any rule is dead or redundant: {TOO_LARGE}."
+        yield Finding("undecided", "info", message, span=model.rules[0].span)
+        return
+    rules = _Rules(model)
+    restock = rules.finder.solver.restock  # hard questions of one kind must not starve the next kind
+    yield from rules.dead()
+    alive = rules.kept
+    restock()
+    yield from rules.redundant()
+    restock()
+    for position in members(alive):
+        rule = model.rules[position]
+        earlier = rules.kept & run(0, position) if rules.kept >> position & 1 else 0
+        yield from redundant_conditions(model, rule, rules.finder, earlier)
+    if overlaps:
+        restock()
+        yield from rules.overlaps(alive)
+
+
+class _Rules:
+    """Sets of rules are masks of positions. `kept` is the set that no finding has condemned yet."""
+
+    def __init__(self, model: RuleModel) -> None:
+        self.model = model
+        self.space = space_of(model)
+        self.finder = RecordFinder((model, self.space))
+        self.formulas = self.finder.formulas
+        self.kept = run(0, len(model.rules))
+        self._giving = masks_by_key(rule.outcome for rule in model.rules)
+        self._in_doubt: set[int] = set()
+
+    def dead(self) -> Iterator[Finding]:
+        for position, formula in enumerate(self.formulas):
+            answer = self.finder.find(formula, self.kept & run(0, position))
+            if answer.causes is not None:
+                self.kept ^= 1 << position
+                never = not answer.causes or self.finder.refute(formula).impossible
+                yield self._never_true(position) if never else self._shadowed(position, answer.causes)
+            elif answer.doubt:
+                self._in_doubt.add(position)
+                yield self._undecided(position, "can ever decide", answer.doubt)
+
+    def redundant(self) -> Iterator[Finding]:
+        for position in reversed(list(members(self.kept))):
+            answer = self._effect(position)
+            if answer.impossible:
+                self.kept ^= 1 << position
+                rule = self.model.rules[position]
+                message = (
+                    f"is redundant: without it, every record that it decides would still get "
+                    f"{format_value(rule.outcome)}{', though not its reason' * (rule.reason is not None)}."
+                )
+                yield self._finding("redundant-rule", "info", position, message)
+            elif answer.doubt and position not in self._in_doubt:
+                yield self._undecided(position, "is redundant", answer.doubt)
+
+    def overlaps(self, alive: int) -> Iterator[Finding]:
+        """Pairs with different outcomes, where the first decides a record of which the second is true too."""
+        n_listed = 0
+        for position in members(alive):
+            rule, formula = self.model.rules[position], self.formulas[position]
+            rivals = alive & ~run(0, position) & ~self._giving[rule.outcome]
+            for later in members(self.finder.solver.index.overlapping(formula, rivals)):
+                if n_listed == MAX_OVERLAPS or self.finder.exhausted:
+                    limit = WORK_LIMIT if self.finder.exhausted else f"{MAX_OVERLAPS:,} overlaps are listed already"
+                    yield self._undecided(position, "and those after it have more overlaps", limit)
+                    return
+                rival = self.model.rules[later]
+                answer = self.finder.find(self.space.all_of(formula, self.formulas[later]), alive & run(0, position))
+                n_listed += not answer.impossible
+                if answer.point:
+                    message = (
+                        f"gives {format_value(rule.outcome)} where the later rule {format_name(rival.name)} "
+                        f"would give {format_value(rival.outcome)}."
+                    )
+                    yield self._finding("overlap", "info", position, message, 1 << later, self.finder.record(answer))
+                elif answer.doubt:
+                    yield self._undecided(position, f"overlaps rule {format_name(rival.name)}", answer.doubt)
+
+    def _effect(self, position: int) -> Answer:
+        """A record that would get another outcome without the rule."""
+        formula, outcome = self.formulas[position], self.model.rules[position].outcome
+        earlier = self.kept & run(0, position)
+        later = self.kept & ~run(0, position + 1)
+        allies = later & self._giving[outcome]
+        doubt = None
+        if outcome != self.model.default.outcome:
+            answer = self.finder.find(formula, earlier | allies)
+            if answer.point:
+                return answer
+            doubt = answer.doubt
+        for tried, rival in enumerate(members(self.finder.solver.index.overlapping(formula, later ^ allies))):
+            if tried and self.finder.exhausted:
+                return Answer(doubt=WORK_LIMIT)
+            both = self.space.all_of(formula, self.formulas[rival])
+            answer = self.finder.find(both, earlier | allies & run(0, rival))
+            if answer.point:
+                return answer
+            doubt = doubt or answer.doubt
+        return Answer(doubt=doubt) if doubt else Answer(causes=0)
+
+    def _never_true(self, position: int) -> Finding:
+        parts = conjuncts(self.model.rules[position].condition)
+        needed = list(parts)
+        for part in parts if len(parts) <= _MOST_CULPRITS_TRIMMED else ():
+            rest = [other for other in needed if other is not part]
+            if rest and self.finder.refute(self.space.formula(all_of(rest))).impossible:
+                needed = rest
+        message = f"can never be true: no record has {format_condition(all_of(needed))}."
+        return self._finding("never-true", "error", position, message)
+
+    def _shadowed(self, position: int, causes: int) -> Finding:
+        culprits = self._sole_culprit(position) or self._trimmed(position, causes)
+        names = listed([self.model.rules[culprit].name for culprit in members(culprits)])
+        takers = f"rule {names} takes" if culprits.bit_count() == 1 else f"rules {names} together take"
+        message = f"never decides: the earlier {takers} every record of which it is true."
+        return self._finding("shadowed", "error", position, message, culprits)
+
+    def _sole_culprit(self, position: int) -> int:
+        """The mask of the first rule that shadows this one by itself, or 0. Each escaping point clears suspects."""
+        suspects, accused = self.kept & run(0, position), 0
+        while True:
+            answer = self.finder.refute(self.formulas[position], accused)
+            if answer.point is None:
+                return accused if answer.impossible else 0
+            suspects = sum(1 << suspect for suspect in self.finder.solver.holding(answer.point, suspects))
+            if not suspects or self.finder.exhausted:
+                return 0
+            accused = 1 << first_member(suspects)
+
+    def _trimmed(self, position: int, culprits: int) -> int:
+        for culprit in members(culprits) if culprits.bit_count() <= _MOST_CULPRITS_TRIMMED else ():
+            if culprits >> culprit & 1 and not self.finder.exhausted:
+                culprits = self.finder.refute(self.formulas[position], culprits ^ 1 << culprit).causes or culprits
+        return culprits
+
+    def _undecided(self, position: int, question: str, doubt: str) -> Finding:
+        rule = self.model.rules[position]
+        message = f"It is undecided whether rule {format_name(rule.name)} {question}: {doubt}."
+        return Finding("undecided", "info", message, rule.name, rule.span)
+
+    def _finding(
+        self, kind: Kind, severity: Severity, position: int, text: str, others: int = 0, record: Record | None = None
+    ) -> Finding:
+        rule = self.model.rules[position]
+        related = tuple(self.model.rules[other].name for other in members(others))
+        return Finding(kind, severity, f"Rule {format_name(rule.name)} {text}", rule.name, rule.span, record, related)

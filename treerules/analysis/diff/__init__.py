@@ -1,0 +1,21 @@
+"""What changed between two rulesets, and what difference it makes."""
+
+from typing import Any
+
+from treerules.analysis.arguments import require_table_for
+from treerules.analysis.diff.edits import find_changes
+from treerules.analysis.diff.equivalence import compare_logic
+from treerules.analysis.diff.results import Diff
+from treerules.model.costs import Costs
+from treerules.model.rules import RuleModel
+
+
+def diff(old: RuleModel, new: RuleModel, X: Any = None, y: Any = None, *, costs: Costs | None = None) -> Diff:
+    """Compare the texts and the logic; with a table `X`, the decisions; with labels `y`, accuracy and cost."""
+    require_table_for("diff", X, y, costs)
+    data = None
+    if X is not None:
+        from treerules.analysis.diff.changed_rows import compare_on_data
+
+        data = compare_on_data(old, new, X, y, costs)
+    return Diff(tuple(find_changes(old, new)), *compare_logic(old, new), data)

@@ -1,0 +1,203 @@
+"""What `diff` returns."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from treerules.analysis.figures import amount, percent, points
+from treerules.analysis.text_table import text_table
+from treerules.language.display import TextResult, json_record, printable, record_text, verdict_text
+from treerules.language.formatter import format_name
+from treerules.model.phrases import plural
+from treerules.model.schema import Outcome, Value
+
+Verdict = Literal["equivalent", "different", "undecided"]
+Subject = Literal["rule", "default", "input", "let", "target", "example"]
+
+_RULE_PAIRS_SHOWN = 20
+
+
+def outcome_key(outcome: Outcome | None) -> Hashable:
+    """Equal for equal outcomes. Python alone would take `true` for 1."""
+    return isinstance(outcome, bool), outcome
+
+
+@dataclass(frozen=True)
+class Change:
+    """One edit, with the `old` and `new` text. `parts` says what of a rule changed; positions count from 1."""
+
+    kind: Literal["added", "removed", "moved", "changed"]
+    subject: Subject
+    name: str
+    old: str | None
+    new: str | None
+    parts: tuple[str, ...] = ()
+    old_name: str | None = None
+    old_position: int | None = None
+    new_position: int | None = None
+
+    def __str__(self) -> str:
+        title = f"{self.kind} {self.subject}"
+        if self.subject in ("rule", "input", "let"):
+            title += f" {format_name(self.name)}"
+        if self.kind == "moved":
+            return printable(f"{title} from position {self.old_position} to {self.new_position}")
+        if self.old_name is not None and "name" in self.parts:
+            title += f" (was {format_name(self.old_name)})"
+        if self.kind == "added" and self.new_position:
+            title += f" at position {self.new_position}"
+        texts = (("-", self.old), ("+", self.new)) if self.old != self.new else ()
+        lines = (f"  {sign} {line}" for sign, text in texts if text for line in text.split("\n"))
+        return "\n".join(map(printable, (title, *lines)))
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """What one ruleset does with a record: an `outcome` by a `rule`, or a `refusal` with its message."""
+
+    outcome: Outcome | None
+    rule: str | None
+    refusal: str | None = None
+
+    def __str__(self) -> str:
+        if self.outcome is None or self.rule is None:
+            return f"refused: {self.refusal}"
+        return verdict_text(self.outcome, self.rule)
+
+
+@dataclass(frozen=True)
+class Witness:
+    """A record on which the rulesets disagree, as confirmed by the reference evaluator."""
+
+    record: Mapping[str, Value | None]
+    old: Ruling
+    new: Ruling
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"record": json_record(self.record), "old": asdict(self.old), "new": asdict(self.new)}
+
+
+@dataclass(frozen=True)
+class Shift:
+    """The rows that go from one outcome to another: all of them, or those of one pair of rules.
+
+    With labels, `mended` rows are right only under the new rules, and `spoiled` rows only under the old.
+    """
+
+    old_outcome: Outcome
+    new_outcome: Outcome
+    rows: int
+    mended: int | None = None
+    spoiled: int | None = None
+    old_rule: str | None = None
+    new_rule: str | None = None
+
+    def cells(self) -> list[object]:
+        rules = [] if self.old_rule is None else [self.old_rule, self.new_rule]
+        counts = (self.rows,) if self.mended is None else (self.rows, self.mended, self.spoiled)
+        return [*rules, self.old_outcome, self.new_outcome, *map(amount, counts)]
+
+
+class Figure(NamedTuple):
+    old: float
+    new: float
+
+    @property
+    def change(self) -> float:
+        return self.new - self.old
+
+    def to_dict(self) -> dict[str, float]:
+        return {"old": self.old, "new": self.new, "change": self.change}
+
+
+@dataclass(frozen=True)
+class DataDiff:
+    """The effect on a table. `positions` are the changed rows, counted from 0, and `columns` describes each."""
+
+    rows: int
+    by_outcome: tuple[Shift, ...]
+    by_rule: tuple[Shift, ...]
+    accuracy: Figure | None
+    cost: Figure | None
+    has_costs: bool
+    positions: Sequence[int] = field(repr=False)
+    columns: Mapping[str, Sequence[Outcome]] = field(repr=False)
+
+    @property
+    def changed(self) -> int:
+        return len(self.positions)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "rows": self.rows,
+            "changed": self.changed,
+            "by_outcome": [{k: v for k, v in asdict(shift).items() if "rule" not in k} for shift in self.by_outcome],
+            "by_rule": [asdict(shift) for shift in self.by_rule],
+            "accuracy": self.accuracy and self.accuracy.to_dict(),
+            "cost": self.cost and self.cost.to_dict(),
+        }
+
+    def summary(self) -> str:
+        lines = [f"The outcome changes on {self.changed:,} of {plural(self.rows, 'row')}"]
+        lines[0] += f" ({percent(self.changed / self.rows)})." if self.changed else "."
+        if accuracy := self.accuracy:
+            lines.append(
+                f"Accuracy {percent(accuracy.old)} -> {percent(accuracy.new)} ({points(accuracy.change)} points)"
+            )
+        if (cost := self.cost) and self.has_costs:
+            lines.append(f"Cost {amount(cost.old)} -> {amount(cost.new)} ({amount(cost.change, '+')})")
+        return "\n".join(lines)
+
+    def __str__(self) -> str:
+        lines = [self.summary()]
+        if self.changed:
+            header = ["from", "to", "rows", *(["mended", "spoiled"] if self.accuracy else [])]
+            lines += ["", text_table(header, (shift.cells() for shift in self.by_outcome), 2), ""]
+            shown = self.by_rule[:_RULE_PAIRS_SHOWN]
+            lines.append(text_table(["old rule", "new rule", *header], (shift.cells() for shift in shown), 4))
+            if more := len(self.by_rule) - len(shown):
+                lines.append(f"and {plural(more, 'smaller group')}")
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class Diff(TextResult):
+    """The edits; whether they can change an outcome, with a `witness` or the `doubt`; and their effect on `data`."""
+
+    changes: tuple[Change, ...]
+    verdict: Verdict
+    witness: Witness | None = None
+    doubt: str | None = None
+    data: DataDiff | None = None
+
+    @property
+    def equivalent(self) -> bool:
+        """Whether it is proven that every record gets the same outcome."""
+        return self.verdict == "equivalent"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "changes": [{**asdict(change), "parts": list(change.parts)} for change in self.changes],
+            "verdict": self.verdict,
+            "witness": self.witness and self.witness.to_dict(),
+            "doubt": self.doubt,
+            "data": self.data and self.data.to_dict(),
+        }
+
+    def __str__(self) -> str:
+        edits = "\n".join(map(str, self.changes)) or "No edits."
+        verdict = "\n".join(map(printable, self._verdict_lines()))
+        return "\n\n".join((edits, verdict, *([str(self.data)] if self.data else [])))
+
+    def __repr__(self) -> str:
+        return f"<Diff: {plural(len(self.changes), 'edit')}, {self.verdict}>"
+
+    def _verdict_lines(self) -> Iterator[str]:
+        if self.witness:
+            yield f"The rulesets are different, for example on {record_text(self.witness.record)}"
+            yield f"  old: {self.witness.old}"
+            yield f"  new: {self.witness.new}"
+        elif self.equivalent:
+            yield "The rulesets are equivalent: every record gets the same outcome."
+        else:
+            yield f"It is undecided whether the rulesets can differ: {self.doubt}."

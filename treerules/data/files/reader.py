@@ -1,0 +1,210 @@
+"""The one reader behind every command."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treerules.data.adapters import MemoryTable
+from treerules.data.columns import Column, LabelledTable
+from treerules.data.convert import typed_column
+from treerules.data.files.cells import Cells, Source, join_cells
+from treerules.data.files.decoding import Decoder
+from treerules.data.files.expected import Layout
+from treerules.data.files.opening import open_source
+from treerules.data.files.options import ReadOptions
+from treerules.data.frames import UnknownValues
+from treerules.data.labels import MAX_CLASSES, refuse_too_many_classes
+from treerules.data.raw import Coded, RawColumn
+from treerules.data.training import labelled_table
+from treerules.data.weights import read_weights
+from treerules.model.errors import DataError
+from treerules.model.phrases import listing, plural
+from treerules.model.rules import RuleModel
+from treerules.model.schema import Input, InputType
+from treerules.model.values import plain
+
+_TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale"}
+
+
+class TableReader:
+    """An open file, and how its columns are to be read."""
+
+    def __init__(self, source: Source, options: ReadOptions, models: Sequence[RuleModel]) -> None:
+        self.source = source
+        self.layout = Layout(source, options, models)
+        self.decoder = Decoder(source, options)
+
+    @classmethod
+    def open(cls, path: Path, options: ReadOptions, models: Sequence[RuleModel], extra: Sequence[str] = ()) -> Self:
+        """`extra` names the columns that are expected besides the inputs of the rules."""
+        wanted = {*(item.name for model in models for item in model.used_inputs), *extra}
+        return cls(open_source(Path(path), options, wanted), options, models)
+
+    def read(self, cells: Cells, position: int) -> RawColumn:
+        with self.decoder.locating(cells):
+            return self.decoder.read(cells, position, self.layout.expected[position])
+
+    def typed_batches(self, unknown: UnknownValues) -> Iterator[tuple[Cells, dict[str, Column]]]:
+        """Batch by batch: the cells, and the inputs that the rules use. Unknown categories are counted."""
+        for cells in self.source.batches():
+            with self.decoder.locating(cells):
+                columns = {
+                    item.name: typed_column(self.read(cells, at), item, unknown.setdefault(item.name, Counter()))
+                    for at, item in self.layout.used
+                }
+            yield cells, columns
+        self.note_totals(cells)
+
+    def note_totals(self, cells: Cells) -> None:
+        last = [column[-1].as_py() for column in cells.columns[:3] if len(column) and column.type == "string"]
+        words = [cell.strip().rstrip(":").lower() for cell in last if cell and cell.strip()]
+        if words and words[0] in _TOTALS:
+            self.source.note("The last row looks like a total, but is read like any other. If it is one, delete it.")
+
+
+class FileTable:
+    """A whole file in memory, without the rows whose target is blank. `cells` are those rows as the file has them."""
+
+    def __init__(self, file: TableReader, models: Sequence[RuleModel], target: int | None, weight: int | None) -> None:
+        self.file = file
+        layout = file.layout
+        self.cells = join_cells(list(file.source.batches()))
+        self.target = None if target is None else layout.columns.names[target]
+        self._labels = None if target is None else self._read_labels(target, models)
+        self.weights = None if weight is None else self._read_weights(weight)
+        used = {position for position, _ in layout.used}
+        apart = ({target, weight} | layout.ignored | layout.columns.unnamed) - used
+        self._inputs = [position for position in range(len(layout.expected)) if position not in apart]
+        self._raw = {position: file.read(self.cells, position) for position in (used if models else self._inputs)}
+        with file.decoder.locating(self.cells):
+            for position, item in layout.used:
+                typed_column(self._raw[position], item)  # a bad value is refused here, where its row is known
+        file.note_totals(self.cells)
+        self.notes = tuple(file.decoder.notes())
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def row_number(self, position: int) -> int:
+        """Where a user finds a row of `X` in the file."""
+        return self.file.source.row_number(int(self.cells.records[position]))
+
+    @cached_property
+    def X(self) -> Any:
+        """The inputs as a pandas frame. A column that the rules do not use stays text if its type is in doubt."""
+        from treerules.data.files.pandas_columns import as_frame
+
+        columns = {}
+        for position in self._inputs:
+            expected = self.file.layout.expected[position]
+            try:
+                raw = self._column(position)
+            except DataError:
+                raw = self.file.decoder.read(self.cells, position, replace(expected, form="text"))
+            columns[expected.name] = raw
+        return as_frame(columns, len(self))
+
+    @cached_property
+    def y(self) -> Any:
+        """The labels as a pandas series, or None."""
+        from treerules.data.files.pandas_columns import as_series
+
+        return None if self._labels is None else as_series(self._labels, self.target)
+
+    def for_learning(self) -> LabelledTable:
+        """The table typed for the learners. Its notes are those that `notes` does not hold."""
+        layout, decoder = self.file.layout, self.file.decoder
+        if not len(self):
+            raise self.file.source.error("The table is empty: it has no rows to learn from.")
+        if not self._inputs:
+            raise self.file.source.error(f"There is no column to learn from besides the target {self.target!r}.")
+        columns = [self._column(position) for position in self._inputs]
+        expected = [layout.expected[position] for position in self._inputs]
+        with decoder.locating(self.cells, "See --missing, --type and --ignore."):
+            table = labelled_table(
+                MemoryTable([column.name for column in expected], len(self), columns.__getitem__),
+                None if self._labels is None else np.array(self._labels.values, object)[self._labels.codes],
+                sample_weight=self.weights,
+                types={column.name: column.stated_type for column in expected if column.stated_type},
+                missing={c.name: found for c in expected if (found := decoder.markers.all_of(c)) is not None},
+                target_name=self.target,
+            )
+        notes = [note for note in decoder.notes() if note not in self.notes]
+        unnamed = sorted(layout.columns.unnamed - layout.ignored - set(self._inputs))
+        if filled := [at + 1 for at in unnamed if any(map(plain, self.cells.columns[at].unique().to_pylist()))]:
+            notes.append(f"Left out what has no header: column {listing(filled)}.")
+        return replace(table, notes=(*notes, *table.notes))
+
+    def _column(self, position: int) -> RawColumn:
+        if position not in self._raw:
+            self._raw[position] = self.file.read(self.cells, position)
+        return self._raw[position]
+
+    def _read_labels(self, position: int, models: Sequence[RuleModel]) -> Coded:
+        expected = self.file.layout.expect_labels(position, [label for model in models for label in model.outcomes])
+        with self.file.decoder.locating(self.cells):
+            raw = self.file.decoder.read(self.cells, position, replace(expected, declared=False)).coded()
+        if len(present := np.flatnonzero(raw.counts())) > 2 * MAX_CLASSES:  # spares reading a million of them
+            refuse_too_many_classes([raw.values[at] for at in present[: 2 * MAX_CLASSES]])
+        values = [_as_label(plain(value)) for value in raw.values]
+        filled = np.array([value is not None for value in (*values, None)])[raw.codes]
+        labels = Coded(raw.codes, values)
+        if filled.all():
+            return labels
+        if not filled.any():
+            raise self.file.source.error(f"The target {self.target!r} is blank in every row.", self.target)
+        count = len(filled) - int(filled.sum())
+        self.file.source.note(f"Left out {plural(count, 'row')} with a blank target ({self.target!r}).")
+        rows = np.flatnonzero(filled)
+        self.cells = self.cells.take(rows)
+        return labels.take(rows)
+
+    def _read_weights(self, position: int) -> NDArray[np.float64] | None:
+        expected = replace(self.file.layout.expected[position], form="number")
+        with self.file.decoder.locating(self.cells, f"Weights come from the column {expected.name!r}."):
+            raw = self.file.decoder.read(self.cells, position, expected)
+            return read_weights(typed_column(raw, Input(expected.name, InputType.NUMBER)).values, len(self))
+
+
+def read_table(
+    path: Path,
+    options: ReadOptions | None = None,
+    model: RuleModel | Sequence[RuleModel] | None = None,
+    *,
+    target: str | None = None,
+    weight: str | None = None,
+    labels: Literal["required", "optional", "none"] = "required",
+) -> FileTable:
+    """Read a whole file. The types of the model's inputs drive the reading; other columns are guessed.
+
+    `target` defaults to the model's own. With `labels="optional"`, the file need not have that column.
+    """
+    models = [] if model is None else [model] if isinstance(model, RuleModel) else list(model)
+    needed = labels == "required" or (labels == "optional" and target is not None)
+    if target is None:
+        target = next((each.schema.target.name for each in reversed(models) if each.schema.target), None)
+    if labels == "none":
+        target = None
+    elif target is None and needed:
+        raise DataError("Name the column of true outcomes with --target: the rules have no `target` line.")
+    file = TableReader.open(
+        path, options or ReadOptions(), models, [name for name in (target, weight) if name is not None]
+    )
+    columns = file.layout.columns
+    target_at = None if target is None else columns.require(target, "the target") if needed else columns.find(target)
+    weight_at = None if weight is None else columns.require(weight, "which --weight names")
+    if weight_at is not None and weight_at == target_at:
+        raise DataError(f"The column {weight!r} cannot be both the target and the weight.")
+    return FileTable(file, models, target_at, weight_at)
+
+
+def _as_label(value: Any) -> Any:
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value.isoformat().removesuffix("T00:00:00") if hasattr(value, "isoformat") else value

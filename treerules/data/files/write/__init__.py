@@ -1,0 +1,134 @@
+"""Writing a file's rows, unchanged, with columns added."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+
+from treerules.data.files.cells import Added, Batch, Cells, cell_text
+from treerules.data.files.header import unused_name
+from treerules.data.files.options import FORMAT_BY_SUFFIX
+from treerules.data.files.reader import FileTable, TableReader
+from treerules.data.files.write.plain_text import csv_header, csv_rows, json_rows
+from treerules.model.errors import TreeRulesError, did_you_mean
+from treerules.model.values import plain
+from treerules.support.atomic import atomic_path
+
+OUTPUT_FORMATS = ("csv", "tsv", "xlsx", "parquet", "jsonl", "json")
+
+
+def output_format(path: Path | None) -> str:
+    suffix = path.suffix.lower() if path else ""
+    kind = {"": "csv", ".txt": "csv", ".json": "json"}.get(suffix) or FORMAT_BY_SUFFIX.get(suffix)
+    if kind is None or kind not in OUTPUT_FORMATS:
+        known = [f".{kind}" for kind in OUTPUT_FORMATS]
+        raise TreeRulesError(f"{path} must end in one of {', '.join(known)}. {did_you_mean(suffix, known)}".strip())
+    return kind
+
+
+def write_rows(path: Path, table: FileTable, rows: Any, added: Mapping[str, Sequence[Any]]) -> None:
+    """Write the chosen rows of a table, given as a mask or as positions, with one added value each per column."""
+    cells = table.cells.take(np.arange(len(table))[rows])
+    columns = []
+    for values in added.values():
+        distinct: dict[Any, int] = {}
+        codes = np.array([distinct.setdefault(value, len(distinct)) for value in values], np.intp)
+        columns.append(Added([plain(value) for value in distinct], codes))
+    write_batches(path, output_format(path), table.file, list(added), [(cells, columns)])
+
+
+def write_batches(
+    path: Path | None,
+    kind: str,
+    file: TableReader,
+    new_names: Sequence[str],
+    batches: Iterable[Batch],
+    for_terminal: Callable[[str], str] | None = None,
+) -> list[str]:
+    """Write to `path`, all or nothing, or else to standard output. Returns the names that the new columns got."""
+    names = list(file.layout.columns.names)
+    for name in new_names:
+        names.append(unused_name(name, names))
+    new_names = names[len(file.source.headers) :]
+    headers = [*file.source.headers, *new_names]
+    keys = [header if header.strip() else name for header, name in zip(headers, names, strict=True)]
+    with _opened(path) as stream:
+        if kind == "parquet":
+            _write_parquet(stream, keys, batches, file.source.metadata)
+        elif kind == "xlsx":
+            from treerules.data.files.write.excel import write_workbook
+
+            write_workbook(stream, headers, batches)
+        else:
+            as_json = kind in ("json", "jsonl")
+            for piece in _json(keys, batches, kind) if as_json else _delimited(headers, batches, kind, file, path):
+                stream.write(for_terminal(bytes(piece).decode()).encode() if for_terminal else piece)
+        stream.flush()
+    return new_names
+
+
+@contextmanager
+def _opened(path: Path | None) -> Iterator[BinaryIO]:
+    if path is None:
+        yield sys.stdout.buffer
+    else:
+        with atomic_path(path) as temporary, temporary.open("wb") as stream:
+            yield stream
+
+
+def _delimited(headers: list[str], batches: Iterable[Batch], kind: str, file: TableReader, path: Path | None) -> Any:
+    """In the input's own dialect, so that the program that wrote it opens the result."""
+    delimiter = "\t" if kind == "tsv" else file.source.delimiter or ","
+    if delimiter == "\t" and path is not None and path.suffix.lower() == ".csv":
+        delimiter = ","
+    decimal = None
+    for cells, added in batches:
+        if decimal is None:  # the header waits until the first rows were read without fault
+            decimal = "," if delimiter != "," and file.decoder.conventions.uses_comma(cells) else "."
+            # Excel takes UTF-8 without a byte-order mark for the local code page.
+            mark = "\ufeff" if path is not None and file.source.needs_bom else ""
+            yield (mark + csv_header(headers, delimiter)).encode()
+        if len(cells):
+            yield csv_rows(cells, added, delimiter, decimal)
+
+
+def _json(names: list[str], batches: Iterable[Batch], kind: str) -> Any:
+    started = False
+    for cells, added in (batch for batch in batches if len(batch[0])):
+        if kind == "jsonl":
+            yield json_rows(names, cells, added, "", "\n")
+            continue
+        rows = json_rows(names, cells, added, ",\n", "")
+        yield from [rows] if started else [b"[", rows[1:]]
+        started = True
+    if kind == "json":
+        yield b"\n]\n" if started else b"[]\n"
+
+
+def _write_parquet(stream: BinaryIO, names: list[str], batches: Iterable[Batch], metadata: Any) -> None:
+    import pyarrow.parquet
+
+    def as_table(cells: Cells, added: Sequence[Added]) -> pa.Table:
+        columns = [_as_array(column.values).take(column.codes) for column in added]
+        return pa.table([*cells.columns, *columns], names, metadata=metadata)
+
+    tables = (as_table(*batch) for batch in batches)
+    first = next(tables)
+    # Floats seldom repeat, and finding that out would take longer than the rest of the writing.
+    repeating = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
+    with pyarrow.parquet.ParquetWriter(stream, first.schema, use_dictionary=repeating) as writer:
+        writer.write_table(first)
+        for table in tables:
+            writer.write_table(table)
+
+
+def _as_array(values: Sequence[Any]) -> pa.Array:
+    try:
+        array = pa.array(values)
+    except (pa.ArrowException, OverflowError):
+        return pa.array([None if value is None else cell_text(value) for value in values], pa.string())
+    return array.cast(pa.float64()) if pa.types.is_null(array.type) else array

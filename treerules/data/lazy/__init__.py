@@ -1,0 +1,1 @@
+"""Dask, Spark and lazy Polars frames."""

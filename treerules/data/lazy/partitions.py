@@ -1,0 +1,216 @@
+"""Dask, Spark and lazy Polars frames: our functions go to the rows, and only their results come back."""
+
+import pickle
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+from numpy.typing import NDArray
+
+from treerules.data.adapters import library
+from treerules.data.convert import CellError
+from treerules.model.errors import DataError, TreeRulesError
+
+Result = TypeVar("Result")
+# Takes a partition's number and its rows, as one or more tables in memory.
+PartitionFunction = Callable[[int, Iterable[Any]], Result]
+RowFunction = Callable[[Any], NDArray[Any]]
+
+
+class LazyFrame(ABC):
+    """Columns are addressed by position, since each engine reads some characters of a name as syntax."""
+
+    def __init__(self, frame: Any, names: Iterable[object]) -> None:
+        self.frame = frame
+        self.names = [str(name) for name in names]
+
+    def unused_name(self, name: str) -> str:
+        taken = {name.lower() for name in self.names}  # Spark ignores case
+        while name.lower() in taken:
+            name += "_"
+        return name
+
+    def map_partitions(self, positions: Sequence[int], function: PartitionFunction[Result]) -> list[Result]:
+        """Run now, on these columns. An error about the data is raised here, whichever process met it."""
+        results = self._map_partitions(positions, partial(_result_or_error, function))
+        for result in results:
+            if isinstance(result, TreeRulesError):
+                raise result
+        return results
+
+    def map_rows(self, positions: Sequence[int], function: RowFunction, name: str, like: NDArray[Any]) -> Any:
+        """A lazy result with one value per row, of the type of those in `like`."""
+        return self._map_rows(positions, partial(_without_row_number, function), self.unused_name(name), like)
+
+    @abstractmethod
+    def with_column(self, name: str, column: Any) -> "LazyFrame | None":
+        """The frame with one more column; None if `column` is no column or expression of this engine."""
+
+    @staticmethod
+    @abstractmethod
+    def take(table: Any, rows: NDArray[Any]) -> Any:
+        """Some rows of one of the tables that a partition function is given."""
+
+    @staticmethod
+    @abstractmethod
+    def concat(tables: list[Any]) -> Any:
+        """Such tables as one."""
+
+    @abstractmethod
+    def _map_partitions(self, positions: Sequence[int], function: PartitionFunction[Any]) -> list[Any]: ...
+
+    @abstractmethod
+    def _map_rows(self, positions: Sequence[int], function: RowFunction, name: str, like: NDArray[Any]) -> Any: ...
+
+
+def open_lazy(X: Any) -> LazyFrame:
+    """`X` is something that `sources.is_lazy` accepts."""
+    package = library(X)
+    if package == "polars":
+        return _Polars(X, X.collect_schema().names())
+    if package == "dask" and hasattr(X, "columns") and X.ndim == 2:
+        return _Dask(X, X.columns)
+    if package == "pyspark" and hasattr(type(X), "mapInArrow"):
+        return _Spark(X, X.columns)
+    hint = "Convert it with .to_spark()." if package == "pyspark" else "Convert it to a Dask DataFrame."
+    raise DataError(f"A {type(X).__module__}.{type(X).__name__} is not a table that rules can run on. {hint}")
+
+
+def _without_row_number(function: Callable[..., Result], *arguments: Any) -> Result:
+    try:
+        return function(*arguments)
+    except CellError as error:  # its row is counted within one piece of the table
+        raise DataError(error.reason, error.field) from None
+
+
+def _result_or_error(function: PartitionFunction[Any], number: int, tables: Iterable[Any]) -> Any:
+    try:
+        return _without_row_number(function, number, tables)
+    except TreeRulesError as error:
+        return error
+
+
+class _Dask(LazyFrame):
+    def with_column(self, name: str, column: Any) -> LazyFrame | None:
+        if library(column) != "dask" or column.ndim != 1:
+            return None
+        return _Dask(self.frame.assign(**{name: column}), [*self.names, name])
+
+    @staticmethod
+    def take(table: Any, rows: NDArray[Any]) -> Any:
+        return table.take(rows)
+
+    @staticmethod
+    def concat(tables: list[Any]) -> Any:
+        from dask.dataframe.dispatch import concat  # unlike pandas.concat, it unites the partitions' categories
+
+        return concat(tables, ignore_index=True)
+
+    def _select(self, positions: Sequence[int]) -> Any:
+        return self.frame[self.frame.columns[list(positions) or [0]].tolist()]
+
+    def _map_partitions(self, positions: Sequence[int], function: PartitionFunction[Any]) -> list[Any]:
+        import dask
+
+        task = dask.delayed(function, traverse=False)
+        return list(dask.compute(*(task(n, [part]) for n, part in enumerate(self._select(positions).to_delayed()))))
+
+    def _map_rows(self, positions: Sequence[int], function: RowFunction, name: str, like: NDArray[Any]) -> Any:
+        import pandas as pd
+
+        dtype = pd.Series(like).dtype
+
+        def as_series(part: Any) -> Any:
+            return pd.Series(function(part), part.index, dtype, name)
+
+        return self._select(positions).map_partitions(as_series, meta=(name, dtype))
+
+
+class _Spark(LazyFrame):
+    def with_column(self, name: str, column: Any) -> LazyFrame | None:
+        if library(column) != "pyspark" or not hasattr(type(column), "isNull"):
+            return None
+        return _Spark(self.frame.withColumn(name, column), [*self.names, name])
+
+    @staticmethod
+    def take(table: Any, rows: NDArray[Any]) -> Any:
+        return table.take(rows)
+
+    @staticmethod
+    def concat(tables: list[Any]) -> Any:
+        import pyarrow as pa
+
+        return pa.Table.from_batches(tables)
+
+    def _run(self, positions: Sequence[int], function: Callable[[Iterator[Any]], Iterator[Any]], added: Any) -> Any:
+        """`mapInArrow` under safe names. `function` sees the real ones."""
+        names = [self.names[position] for position in positions]
+        renamed = self.frame.toDF(*(f"c{position}" for position in range(len(self.names))))
+        selected = renamed.select(*(f"c{position}" for position in positions))
+
+        def run(batches: Iterator[Any]) -> Iterator[Any]:
+            return function(batch.rename_columns(names) for batch in batches)
+
+        return selected.mapInArrow(run, added(selected.schema))
+
+    def _map_partitions(self, positions: Sequence[int], function: PartitionFunction[Any]) -> list[Any]:
+        def run(batches: Iterator[Any]) -> Iterator[Any]:
+            import pyarrow as pa
+            from pyspark import TaskContext
+
+            context = TaskContext.get()
+            result = function(context.partitionId() if context else 0, batches)
+            for _ in batches:  # Spark expects its input to be read to the end
+                pass
+            yield pa.record_batch([[pickle.dumps(result)]], ["result"])
+
+        return [pickle.loads(row[0]) for row in self._run(positions, run, lambda _: "result binary").collect()]
+
+    def _map_rows(self, positions: Sequence[int], function: RowFunction, name: str, like: NDArray[Any]) -> Any:
+        import pyarrow as pa
+        from pyspark.sql.pandas.types import from_arrow_type
+        from pyspark.sql.types import StructField, StructType
+
+        kind = pa.array(like).type
+        safe_names = [f"c{position}" for position in range(len(self.names) + 1)]
+
+        def run(batches: Iterator[Any]) -> Iterator[Any]:
+            for batch in batches:
+                yield pa.record_batch([*batch.columns, pa.array(function(batch), kind)], safe_names)
+
+        def schema(own: Any) -> Any:
+            return StructType([*own.fields, StructField(safe_names[-1], from_arrow_type(kind))])
+
+        return self._run(range(len(self.names)), run, schema).toDF(*self.names, name)
+
+
+class _Polars(LazyFrame):
+    def with_column(self, name: str, column: Any) -> LazyFrame | None:
+        if library(column) != "polars" or type(column).__name__ not in ("Expr", "Series"):
+            return None
+        return _Polars(self.frame.with_columns(column.alias(name)), [*self.names, name])
+
+    @staticmethod
+    def take(table: Any, rows: NDArray[Any]) -> Any:
+        return table[rows]
+
+    @staticmethod
+    def concat(tables: list[Any]) -> Any:
+        import polars as pl
+
+        return pl.concat(tables)
+
+    def _map_partitions(self, positions: Sequence[int], function: PartitionFunction[Any]) -> list[Any]:
+        import polars as pl
+
+        return [function(0, self.frame.select(pl.nth(positions)).collect_batches())]
+
+    def _map_rows(self, positions: Sequence[int], function: RowFunction, name: str, like: NDArray[Any]) -> Any:
+        import polars as pl
+
+        dtype = pl.Series(like.tolist()).dtype
+        column = pl.struct(pl.nth(positions or [0])).map_batches(
+            lambda rows: pl.Series(function(rows.struct.unnest()), dtype=dtype), dtype, is_elementwise=True
+        )
+        return self.frame.with_columns(column.alias(name))

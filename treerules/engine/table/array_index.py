@@ -1,0 +1,92 @@
+"""A block of the index as arrays, and its search by numpy alone."""
+
+from bisect import bisect_left
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treerules.data.columns import Column
+from treerules.data.convert import stored
+from treerules.engine.index import Block
+from treerules.model.algebra.axes import RangeAxis
+from treerules.model.schema import InputType
+
+_WORDS_AT_ONCE = 1 << 16  # keeps the work arrays in the processor's cache
+
+
+class Lookup(NamedTuple):
+    """How a column leads to its rows of `ArrayIndex.masks`.
+
+    Numbers and times: `offset`, plus the number of `keys` that are no greater than the value; a missing number has
+    the row after the last of those. Anything else: `keys[code]`, with the missing value's row last.
+    """
+
+    name: str
+    type: InputType
+    keys: NDArray[Any]
+    offset: int | None = None
+
+    def rows(self, values: NDArray[Any]) -> NDArray[Any]:
+        if self.offset is None:
+            return self.keys.take(values)
+        return self.keys.searchsorted(values, "right") + self.offset
+
+
+class ArrayIndex:
+    """`masks[row]` holds 64 slots per word. `owners[slot]` is the rule's position; after the last comes the default."""
+
+    def __init__(self, block: Block, default: int) -> None:
+        self.block = block
+        self.default = default
+        self.words = max(1, -(-len(block.boxes) // 64))
+        self.owners = np.full(64 * self.words + 1, default, np.int32)
+        self.owners[: len(block.owners)] = block.owners
+        self._expanded = sum(1 << slot for slot, owner in enumerate(block.owners) if owner not in block.unexpanded)
+        self.lookups: list[Lookup] = []
+        rows: list[int] = []
+        for position, masks in block.masks.items():
+            axis = block.space.axes[position]
+            item = axis.input
+            if not isinstance(axis, RangeAxis):
+                distinct = {mask: row for row, mask in enumerate(dict.fromkeys(masks), len(rows))}
+                keys = np.array([distinct[mask] for mask in (*masks[1:], masks[0])], np.uint32)
+                self.lookups.append(Lookup(item.name, item.type, keys))
+                rows += distinct
+            elif item.type is InputType.NUMBER:
+                # numpy sorts NaN last, and the first start is minus infinity, which every number reaches.
+                self.lookups.append(Lookup(item.name, item.type, np.array([*axis.starts[1:], np.nan]), len(rows)))
+                rows += (*masks[1:], masks[0])
+            else:
+                # A missing time is the least integer, so it alone reaches no start.
+                starts = [np.iinfo(np.int64).min + 1, *map(stored, axis.starts[1:])]
+                self.lookups.append(Lookup(item.name, item.type, np.array(starts, np.int64), len(rows)))
+                rows += masks
+        self.masks = self._as_words(rows)
+
+    def slots_from(self, start: int) -> NDArray[np.uint64]:
+        """The slots that settle a rule at position `start` or later."""
+        skipped = bisect_left(self.block.owners, start)
+        slots: NDArray[np.uint64] = self._as_words([self._expanded >> skipped << skipped])[0]
+        return slots
+
+    def search(self, columns: Mapping[str, Column], n_rows: int, start: int) -> NDArray[np.int32]:
+        """Per row, the first true rule from `start` on, leaving out the unexpanded ones; else the default."""
+        found = np.empty(n_rows, np.int32)
+        wanted = self.slots_from(start)
+        step = max(1, _WORDS_AT_ONCE // self.words)
+        for first in range(0, n_rows, step):
+            rows = slice(first, min(first + step, n_rows))
+            slots = np.tile(wanted, (rows.stop - first, 1))
+            for lookup in self.lookups:
+                slots &= self.masks.take(lookup.rows(columns[lookup.name].values[rows]), axis=0)
+            word = (slots != 0).argmax(axis=1)
+            bits = slots[np.arange(len(slots)), word]
+            slot = 64 * word + np.bitwise_count(~bits & (bits - np.uint64(1)))
+            found[rows] = np.where(bits, self.owners.take(slot), self.default)
+        return found
+
+    def _as_words(self, masks: list[int]) -> NDArray[np.uint64]:
+        packed = b"".join([mask.to_bytes(8 * self.words, "little") for mask in masks])
+        return np.frombuffer(packed, "<u8").astype(np.uint64).reshape(-1, self.words)

@@ -1,0 +1,1 @@
+"""Trees and rulesets as drawings and notebook tables."""

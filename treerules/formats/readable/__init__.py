@@ -1,0 +1,1 @@
+"""A ruleset for people to read."""

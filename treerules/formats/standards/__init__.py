@@ -1,0 +1,1 @@
+"""The interchange formats of other rule engines."""

@@ -1,0 +1,1 @@
+"""The Predictive Model Markup Language."""

@@ -1,0 +1,172 @@
+"""A first-match list under construction, which knows at all times what it predicts for each row."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from treerules.learn.core.arrays import Bits, Floats, Ints, Rows
+from treerules.learn.core.clauses import BinRules, copy_words
+from treerules.learn.core.coverage import RowIndex, rule_rows
+from treerules.learn.core.problem import Problem
+from treerules.support.compiled import kernel, lowest_bit, subkernel
+
+DEFAULT_SLOT = 0
+
+
+class Stakes(NamedTuple):
+    """Predicting class c for a row loses `weights[row] * losses[profiles[row], c]`."""
+
+    weights: Floats
+    profiles: Rows
+    losses: Floats
+
+    @classmethod
+    def of(cls, problem: Problem) -> "Stakes":
+        return cls(problem.weights, problem.labels.astype(np.uint32), problem.costs)
+
+
+class RuleList(NamedTuple):
+    """A rule stays in its slot while others come and go. The default is in slot 0, last in `order`."""
+
+    size: Ints  # one item: the number of rules
+    order: Ints  # slots by position: the rules, the default, then the free slots
+    positions: Ints  # by slot
+    clauses: Ints  # (slots, most conditions, width)
+    lengths: Ints
+    labels: Ints
+    covers: Bits  # (slots, words)
+    deciders: Rows  # per row, the slot of the first rule that covers it
+    predicted: Bits  # (classes, words): the rows now given each class
+
+    @classmethod
+    def of(cls, rules: BinRules, default: int, problem: Problem, room: int = 0, max_length: int = 0) -> "RuleList":
+        """The list of `rules`, with `room` for more."""
+        slots, everything = len(rules) + room + 1, problem.index.planes[-1]
+        max_length = max(max_length, int(rules.lengths.max(initial=0)))
+        new = cls(
+            np.zeros(1, np.int64),
+            np.arange(slots, dtype=np.int64),
+            np.zeros(slots, np.int64),
+            np.zeros((slots, max_length, rules.clauses.shape[1]), np.int64),
+            np.zeros(slots, np.int64),
+            np.full(slots, default, np.int64),
+            np.empty((slots, len(everything)), np.int64),
+            np.zeros(len(problem), np.uint32),
+            np.zeros((problem.n_classes, len(everything)), np.int64),
+        )
+        new.covers[DEFAULT_SLOT] = new.predicted[default] = everything
+        _append_all(new, rules.clauses, rules.starts, rules.labels, problem.index)
+        return new
+
+    @property
+    def slots(self) -> Ints:
+        return self.order[: self.size[0]]
+
+    @property
+    def default(self) -> int:
+        return int(self.labels[DEFAULT_SLOT])
+
+    def rules(self) -> BinRules:
+        lengths = self.lengths[self.slots]
+        held = np.arange(self.clauses.shape[1]) < lengths[:, None]
+        return BinRules.from_lengths(self.clauses[self.slots][held], lengths, self.labels[self.slots])
+
+    def loss(self, stakes: Stakes) -> float:
+        return float((stakes.weights * stakes.losses[stakes.profiles, self.labels[self.deciders]]).sum())
+
+
+@subkernel
+def free_slot(rules: RuleList) -> int:
+    """The slot that `insert` takes next, which is the one that `remove` last gave back."""
+    return int(rules.order[rules.size[0] + 1])
+
+
+@kernel
+def insert(rules: RuleList, position: int) -> None:
+    """Put the rule in the free slot, whose cover is filled in, before the rule now at `position`."""
+    order, positions, labels, deciders, predicted = (
+        rules.order,
+        rules.positions,
+        rules.labels,
+        rules.deciders,
+        rules.predicted,
+    )
+    slot = free_slot(rules)
+    rules.size[0] += 1
+    for moved in range(rules.size[0], position, -1):
+        order[moved] = order[moved - 1]
+        positions[order[moved]] = moved
+    order[position], positions[slot] = slot, position
+    cover, label = rules.covers[slot], labels[slot]
+    for word in range(len(cover)):
+        bits = cover[word]
+        while bits:
+            row, bit = np.uint64(word * 64 + lowest_bit(bits)), bits & -bits
+            bits ^= bit
+            if positions[deciders[row]] > position:
+                predicted[labels[deciders[row]], word] ^= bit
+                predicted[label, word] |= bit
+                deciders[row] = slot
+
+
+@kernel
+def remove(rules: RuleList, position: int, stakes: Stakes) -> float:
+    """Take a rule out, and return the loss that it saved. Its slot keeps its contents."""
+    order, labels, deciders, covers, predicted = (
+        rules.order,
+        rules.labels,
+        rules.deciders,
+        rules.covers,
+        rules.predicted,
+    )
+    weights, profiles, losses = stakes
+    slot = order[position]
+    for moved in range(position, rules.size[0]):
+        order[moved] = order[moved + 1]
+        rules.positions[order[moved]] = moved
+    order[rules.size[0]] = slot
+    rules.size[0] -= 1
+    label, saved = labels[slot], 0.0
+    for word in range(covers.shape[1]):
+        bits, orphans = covers[slot, word] & predicted[label, word], 0
+        while bits:
+            if deciders[np.uint64(word * 64 + lowest_bit(bits))] == slot:
+                orphans |= bits & -bits
+            bits &= bits - 1
+        predicted[label, word] ^= orphans
+        later = position
+        while orphans:
+            heir = order[later]
+            bits = orphans & covers[heir, word]
+            later += 1
+            if bits:
+                orphans ^= bits
+                predicted[labels[heir], word] |= bits
+            while bits:
+                row = np.uint64(word * 64 + lowest_bit(bits))
+                bits &= bits - 1
+                deciders[row] = heir
+                saved += weights[row] * (losses[profiles[row], labels[heir]] - losses[profiles[row], label])
+    return saved
+
+
+@kernel
+def savings(rules: RuleList, stakes: Stakes) -> Floats:
+    """Per position, the loss that the list would gain without that rule."""
+    saved = np.empty(rules.size[0])
+    for position in range(len(saved)):
+        saved[position] = remove(rules, position, stakes)
+        insert(rules, position)
+    return saved
+
+
+@kernel
+def _append_all(rules: RuleList, clauses: Ints, starts: Ints, labels: Ints, index: RowIndex) -> None:
+    scratch = np.empty(index.planes.shape[1], np.int64)
+    for rule in range(len(labels)):
+        slot, own = free_slot(rules), clauses[starts[rule] : starts[rule + 1]]
+        for position in range(len(own)):
+            copy_words(own[position], rules.clauses[slot, position])
+        rules.lengths[slot], rules.labels[slot] = len(own), labels[rule]
+        rule_rows(own, index, rules.covers[slot], scratch)
+        insert(rules, rules.size[0])

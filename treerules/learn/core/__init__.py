@@ -1,0 +1,1 @@
+"""What every learner works on: binned rows, clauses and their covers."""

@@ -1,0 +1,155 @@
+"""A table and its settings, in the form that every learning step takes."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from treerules.data.columns import LabelledTable
+from treerules.learn.core.arrays import Floats, Ints, Labels
+from treerules.learn.core.binning import NOMINAL, Bins, Grid, bin_columns
+from treerules.learn.core.coverage import RowIndex, Weighing, index_rows
+from treerules.learn.settings import DIRECTIONS, Settings
+from treerules.model.costs import class_position, cost_matrix
+from treerules.model.errors import TreeRulesError, did_you_mean
+from treerules.support.compiled import thread_count
+
+MAX_BINS = 256
+UNLIMITED = 2**31
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Predicting p for a row of class a loses `weights[row] * costs[a, p]`.
+
+    `weights` has a mean of 1. It holds sample weights, class weights, and each class's mean cost
+    of error, so that steps which know only weights follow the costs too.
+    """
+
+    grid: Grid
+    bins: list[Bins]
+    labels: Labels
+    weights: Floats
+    costs: Floats
+    confidence: float = 0.25
+    max_rules: int = UNLIMITED
+    max_conditions: int = UNLIMITED
+    min_support: int = 1
+    default_class: int | None = None
+    threads: int = 1
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.costs)
+
+    @cached_property
+    def class_weights(self) -> Floats:
+        return np.bincount(self.labels, self.weights, self.n_classes).astype(float)
+
+    @cached_property
+    def index(self) -> RowIndex:
+        return index_rows(self.grid)
+
+    @cached_property
+    def weighing(self) -> Weighing:
+        return Weighing.of(self.labels, self.n_classes, self.weights)
+
+    def prepare(self) -> None:
+        """Build the bitsets now, so that threads do not each build their own."""
+        _ = self.index, self.weighing
+
+    def sampled(self, size: int) -> "Problem":
+        """About `size` rows that stand for all: a rare class keeps more than its share, at a lower weight."""
+        if len(self) <= size:
+            return self
+        sizes = np.bincount(self.labels, minlength=self.n_classes)
+        rates = np.clip(size / (10 * self.n_classes * np.maximum(sizes, 1)), size / len(self), 1)[self.labels]
+        rows = np.flatnonzero(np.random.default_rng(0).random(len(self)) < rates)
+        return replace(
+            self,
+            grid=self.grid.take(rows),
+            labels=self.labels[rows],
+            weights=unit_mean(self.weights[rows] / rates[rows]),
+            min_support=max(1, self.min_support * size // len(self)),
+        )
+
+
+def unit_mean(weights: Floats) -> Floats:
+    """Weights are relative: confidence comes from the number of rows, not from the unit of their weights."""
+    scaled: Floats = weights / weights.max()
+    scaled /= scaled.mean()
+    return scaled.clip(1e-12)
+
+
+def split_costs(costs: Floats) -> tuple[Floats, Floats]:
+    """A cost matrix as a weight per actual class, its mean cost of error, and the costs relative to that weight."""
+    costs = costs - costs.min(axis=1, keepdims=True)  # what a row costs whatever is predicted changes no choice
+    stakes = costs.sum(axis=1) / max(len(costs) - 1, 1)
+    stakes = np.maximum(stakes, 1e-6 * stakes.max()) if stakes.any() else np.ones(len(costs))
+    return stakes, costs / stakes[:, None]
+
+
+def weigh_classes(table: LabelledTable, settings: Settings) -> LabelledTable:
+    """The table with `class_weight` multiplied into its weights. Rows whose weight becomes 0 are left out."""
+    if settings.class_weight is None:
+        return table
+    weights = np.ones(len(table)) if table.weights is None else table.weights
+    factors = np.ones(len(table.classes))
+    if isinstance(settings.class_weight, str):
+        totals = np.bincount(table.labels, weights, len(factors))
+        np.divide(totals.sum() / np.count_nonzero(totals), totals, out=factors, where=totals > 0)
+    else:
+        for label, factor in settings.class_weight.items():
+            factors[class_position(label, table.classes, "class_weight")] = factor
+    weights = weights * factors[table.labels]
+    if not weights.any():
+        raise TreeRulesError("class_weight gives every row a weight of zero, so there is nothing to learn from.")
+    weighted = replace(table, weights=weights)
+    return weighted if weights.all() else weighted.take(weights > 0)
+
+
+def pose_problem(table: LabelledTable, settings: Settings, max_bins: int = MAX_BINS) -> Problem:
+    """Bin the table and resolve the settings against it. Class weights are already in the table's weights."""
+    threads, n_classes = thread_count(settings.n_jobs), len(table.classes)
+    default = settings.default_class
+    default_class = None if default is None else class_position(default, table.classes, "default_class")
+    weights, costs = np.ones(len(table)) if table.weights is None else unit_mean(table.weights), 1 - np.eye(n_classes)
+    if settings.costs is not None:
+        stakes, costs = split_costs(np.array(cost_matrix(settings.costs, table.classes)))
+        weights = unit_mean(weights * stakes[table.labels])
+    grid, bins = bin_columns(table.columns, len(table), max_bins, threads)
+    if settings.monotone:
+        grid = grid._replace(directions=_directions(table, settings, bins) * (-1 if default_class == 1 else 1))
+    support = settings.min_support
+    return Problem(
+        grid,
+        bins,
+        table.labels.astype(np.uint16),
+        weights,
+        costs,
+        float(settings.confidence),
+        UNLIMITED if settings.max_rules is None else min(int(settings.max_rules), UNLIMITED),
+        UNLIMITED if settings.max_conditions is None else min(int(settings.max_conditions), UNLIMITED),
+        min(max(1, math.ceil(round(support * len(table), 6) if support < 1 else support)), UNLIMITED),
+        default_class,
+        threads,
+    )
+
+
+def _directions(table: LabelledTable, settings: Settings, bins: list[Bins]) -> Ints:
+    if len(table.classes) > 2:
+        raise TreeRulesError(f"monotone needs a target with two classes, but this one has {len(table.classes)}.")
+    positions = {own.input.name: position for position, own in enumerate(bins)}
+    directions = np.zeros(len(bins), np.int64)
+    for name, way in (settings.monotone or {}).items():
+        if name not in positions:
+            hint = did_you_mean(name, positions)
+            raise TreeRulesError(f"monotone names {name!r}, which is not an input that is learned from. {hint}".strip())
+        if bins[positions[name]].scale == NOMINAL:
+            raise TreeRulesError(f"monotone names {name!r}, whose values have no order. Declare one with `types`.")
+        directions[positions[name]] = DIRECTIONS[way]
+    return directions

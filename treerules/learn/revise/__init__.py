@@ -1,0 +1,1 @@
+"""Learning steps applied to rules that people wrote."""

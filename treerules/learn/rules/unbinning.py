@@ -1,0 +1,88 @@
+"""From clauses on bins to conditions on the user's own values."""
+
+from datetime import UTC, date, datetime, timedelta
+from typing import Any
+
+from treerules.learn.core.arrays import Ints
+from treerules.learn.core.binning import NOMINAL, ORDERED, Bins, Grid
+from treerules.learn.core.clauses import ABOVE, AMONG, AT_MOST, COLUMN, CUT, KIND, KNOWN, MISSING
+from treerules.learn.core.thresholds import roundest_time, shortest_decimal
+from treerules.learn.core.value_sets import written_form
+from treerules.model.conditions import Compare, Condition, InSet, IsMissing, all_of
+from treerules.model.schema import InputType, Value
+from treerules.model.tree import known_values
+
+_EPOCH = datetime(1970, 1, 1)
+
+
+class Wording:
+    """Words the clauses of one binned table. Rules share most of their clauses, so each is worded once."""
+
+    def __init__(self, grid: Grid, bins: list[Bins]) -> None:
+        self._grid, self._bins = grid, bins
+        self._worded: dict[bytes, Condition] = {}
+
+    def conjunction(self, clauses: Ints) -> Condition:
+        """The two bounds of an input stand together, lower first; around one ordered level they become `=`."""
+        by_column: dict[int, list[Ints]] = {}
+        for clause in clauses:
+            by_column.setdefault(clause[COLUMN], []).append(clause)
+        parts: list[Condition] = []
+        for column, own in by_column.items():
+            own.sort(key=lambda clause: clause[KIND] != ABOVE)
+            if [clause[KIND] for clause in own] == [ABOVE, AT_MOST] and self._bins[column].scale == ORDERED:
+                parts.append(self._levels(column, own[0][CUT], own[1][CUT]))
+            else:
+                parts += map(self.condition, own)
+        return all_of(parts)
+
+    def condition(self, clause: Ints) -> Condition:
+        key = clause.tobytes()
+        if key not in self._worded:
+            self._worded[key] = self._word(clause)
+        return self._worded[key]
+
+    def _word(self, clause: Ints) -> Condition:
+        column, kind, cut, *mask = clause.tolist()
+        bins = self._bins[column]
+        name = bins.input.name
+        if kind in (MISSING, KNOWN):
+            return IsMissing(name, negated=kind == KNOWN)
+        if kind != AMONG:
+            return Compare(name, "<=" if kind == AT_MOST else ">", threshold(bins, cut))
+        negated = bins.scale == NOMINAL and written_form(clause, self._grid)[1]
+        values = [
+            _level(bins, position)
+            for code, position in enumerate(bins.highs.tolist())
+            if bool(mask[code >> 6] >> (code & 63) & 1) != negated
+        ]
+        return _membership(name, values, negated) if values or not negated else IsMissing(name, negated=True)
+
+    def _levels(self, column: int, above: int, at_most: int) -> Condition:
+        bins = self._bins[column]
+        positions = range(bins.highs[above] + 1, bins.highs[at_most] + 1)
+        return _membership(bins.input.name, [_level(bins, position) for position in positions], negated=False)
+
+
+def threshold(bins: Bins, cut: int) -> Value:
+    """The value t such that `x <= t` holds for the bins up to `cut` and for no others."""
+    below, above = bins.highs[cut].item(), bins.lows[cut + 1].item()
+    match bins.input.type:
+        case InputType.NUMBER:
+            return shortest_decimal(below, above, bins.narrow)
+        case InputType.DATE:
+            return date(1970, 1, 1) + timedelta(days=(below + above) // 2)
+        case InputType.DATETIME:
+            moment = _EPOCH + timedelta(microseconds=roundest_time(below, above))
+            return moment.replace(tzinfo=UTC) if bins.input.aware else moment
+    return _level(bins, below)
+
+
+def _level(bins: Bins, position: int) -> Value:
+    return known_values(bins.input)[position]
+
+
+def _membership(name: str, values: list[Any], negated: bool) -> Condition:
+    return (
+        Compare(name, "!=" if negated else "=", values[0]) if len(values) == 1 else InSet(name, tuple(values), negated)
+    )

@@ -1,0 +1,244 @@
+"""Growing a decision tree on binned columns."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from treerules.learn.core.arrays import Flags, Floats, Ints, Labels, Rows, signed
+from treerules.learn.core.binning import Grid
+from treerules.learn.core.clauses import (
+    ABOVE,
+    AMONG,
+    AT_MOST,
+    COLUMN,
+    CUT,
+    KIND,
+    KNOWN,
+    MISSING,
+    clause_width,
+    copy_words,
+    flip_bin,
+    has_bin,
+    set_clause,
+)
+from treerules.learn.trees.split_choice import EACH_VALUE, MAX_BRANCHES, Growth, Proposals, choose_split
+from treerules.learn.trees.split_search import TOLERANCE, Histogram
+from treerules.support.compiled import kernel, subkernel
+
+_OUT_OF_NODES, _OUT_OF_ENTRIES = -1, -2
+
+
+class GrownTree(NamedTuple):
+    """A tree as flat arrays. Node 0 is the root; siblings are adjacent and come after their parent."""
+
+    parents: Ints
+    first_children: Ints
+    n_children: Ints  # 0 for a leaf; pruning sets it to 0 and leaves the nodes below unreachable
+    clauses: Ints  # (nodes, width): what leads from the parent to the node
+    totals: Floats  # (nodes, classes): the weight of each class
+
+    def reachable(self) -> Flags:
+        """Which nodes pruning has left in the tree."""
+        reached = np.ones(len(self.parents), bool)
+        _mark_reachable(self.parents, self.n_children, reached)
+        return reached
+
+
+class _Entries(NamedTuple):
+    """The rows of the nodes that wait to be split, as a stack. A row with a missing value may be in several."""
+
+    rows: Rows
+    weights: Floats
+    spans: Ints  # (nodes, 3): start, end and depth
+    waiting: Ints
+    branches: Ints  # per row of the node being split
+    local_labels: Labels
+    shares: Floats  # per branch
+    cursors: Ints
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The rows that a tree grows on, ascending, with their positive weights."""
+
+    rows: Rows
+    weights: Floats
+
+    @classmethod
+    def whole(cls, weights: Floats) -> "Sample":
+        return cls(np.arange(len(weights), dtype=np.uint32), weights)
+
+
+def grow_tree(grid: Grid, labels: Labels, n_classes: int, sample: Sample, growth: Growth, seed: int = 0) -> GrownTree:
+    """Split until every node is pure, too small, too deep or without an admissible split."""
+    size, width = len(sample.rows), clause_width(grid, growth.multiway)
+    max_nodes, max_entries = min(2 * size + 1, 2**24 // (n_classes + width)), 4 * size
+    while True:
+        parents, first_children, n_children = np.empty((3, max_nodes), np.int64)
+        clauses, totals = np.empty((max_nodes, width), np.int64), np.empty((max_nodes, n_classes))
+        tree = GrownTree(parents, first_children, n_children, clauses, totals)
+        entries = _Entries(
+            np.empty(max_entries, np.uint32),
+            np.empty(max_entries),
+            np.empty((max_nodes, 3), np.int64),
+            np.empty(max_nodes, np.int64),
+            np.empty(size, np.int64),
+            np.empty(size, np.uint16),
+            np.empty(MAX_BRANCHES),
+            np.empty(MAX_BRANCHES, np.int64),
+        )
+        entries.rows[:size], entries.weights[:size], entries.spans[0] = sample.rows, sample.weights, (0, size, 0)
+        tree.totals[0] = np.bincount(labels[sample.rows], sample.weights, n_classes)
+        tree.parents[0], tree.clauses[0] = -1, 0
+        histogram = Histogram.allocate(int(grid.n_bins.max(initial=0)), n_classes)
+        n_nodes = _grow(
+            grid, labels, growth, tree, entries, histogram, Proposals.allocate(len(grid.n_bins), width, seed)
+        )
+        if n_nodes > 0:
+            return GrownTree._make(array[:n_nodes].copy() for array in tree)
+        if n_nodes == _OUT_OF_NODES:
+            max_nodes *= 4
+        else:
+            max_entries *= 4
+
+
+@kernel
+def _grow(
+    grid: Grid,
+    labels: Labels,
+    growth: Growth,
+    tree: GrownTree,
+    entries: _Entries,
+    histogram: Histogram,
+    proposals: Proposals,
+) -> int:
+    n_classes = tree.totals.shape[1]
+    present, local_class = np.empty(n_classes), np.empty(n_classes, np.int64)
+    n_nodes, n_waiting = 1, 1
+    entries.waiting[0] = 0
+    while n_waiting:
+        n_waiting -= 1
+        node = entries.waiting[n_waiting]
+        start, end, depth = entries.spans[node, 0], entries.spans[node, 1], entries.spans[node, 2]
+        tree.first_children[node], tree.n_children[node] = n_nodes, 0
+        # Deep nodes hold few of the classes, so the search numbers only those.
+        n_present, weight = 0, 0.0
+        for c in range(n_classes):
+            local_class[c], present[n_present] = n_present, tree.totals[node, c]
+            n_present += tree.totals[node, c] > 0
+            weight += tree.totals[node, c]
+        if n_present < 2 or weight < 2 * growth.min_leaf - TOLERANCE or depth >= growth.max_depth:
+            continue
+        rows, weights, local_labels = entries.rows[start:end], entries.weights[start:end], entries.local_labels
+        for i in range(len(rows)):
+            local_labels[i] = local_class[labels[rows[i]]]
+        best = choose_split(grid, rows, local_labels, weights, present[:n_present], growth, histogram, proposals)
+        if best < 0:
+            continue
+        split = proposals.clauses[best]
+        n_branches = grid.n_bins[split[COLUMN]] if split[KIND] == EACH_VALUE else 2
+        if n_nodes + n_branches > len(tree.parents):
+            return _OUT_OF_NODES
+        tree.n_children[node] = n_branches
+        _label_branches(split, grid.n_bins[split[COLUMN]], tree.clauses[n_nodes : n_nodes + n_branches])
+        if not _distribute(grid, labels, split, node, growth.min_fragment, tree, entries):
+            return _OUT_OF_ENTRIES
+        for child in range(n_nodes, n_nodes + n_branches):
+            tree.parents[child], entries.spans[child, 2], entries.waiting[n_waiting] = node, depth + 1, child
+            n_waiting += 1
+        n_nodes += n_branches
+    return n_nodes
+
+
+@subkernel
+def _label_branches(split: Ints, n_bins: int, clauses: Ints) -> None:
+    if split[KIND] == EACH_VALUE:
+        for code in range(n_bins):
+            set_clause(clauses[code], split[COLUMN], AMONG, 0)
+            flip_bin(clauses[code], code)
+        return
+    copy_words(split, clauses[0])
+    copy_words(split, clauses[1])
+    if split[KIND] == AMONG:  # values that the node has not seen join the second, heavier group
+        for code in range(n_bins):
+            flip_bin(clauses[1], code)
+    else:
+        clauses[1, KIND] = ABOVE if split[KIND] == AT_MOST else KNOWN
+
+
+@subkernel
+def _distribute(
+    grid: Grid, labels: Labels, split: Ints, node: int, min_fragment: float, tree: GrownTree, entries: _Entries
+) -> bool:
+    """Replace the node's entries, which are on top of the stack, by its children's. False if they do not fit."""
+    rows, weights, branches, totals = entries.rows, entries.weights, entries.branches, tree.totals
+    codes, n_bins, kind, cut = grid.codes[split[COLUMN]], grid.n_bins[split[COLUMN]], split[KIND], split[CUT]
+    start, end = entries.spans[node, 0], entries.spans[node, 1]
+    first, n_branches = tree.first_children[node], tree.n_children[node]
+    shares, cursors, n_blank = entries.shares, entries.cursors, 0
+    for branch in range(n_branches):
+        shares[branch], cursors[branch] = 0.0, 0
+    for i in range(start, end):
+        code = signed(codes[rows[np.uint64(i)]])
+        if kind == MISSING:
+            branch = signed(code != n_bins)
+        elif code == n_bins:
+            branches[i - start] = -1
+            n_blank += 1
+            continue
+        elif kind == AT_MOST:
+            branch = signed(code > cut)
+        else:
+            branch = code if kind == EACH_VALUE else signed(not has_bin(split, code))
+        branches[np.uint64(i - start)] = branch
+        shares[branch] += weights[np.uint64(i)]
+        cursors[branch] += 1
+
+    # Children are built above the node, each with room for every blank row, then moved down over it.
+    heaviest, known_weight, top = 0, 0.0, end
+    for branch in range(n_branches):
+        known_weight += shares[branch]
+        if shares[branch] > shares[heaviest]:
+            heaviest = branch
+        room = cursors[branch] + (n_blank if shares[branch] > 0 else 0)
+        entries.spans[first + branch, 0] = cursors[branch] = top
+        top += room
+    if top > len(rows):
+        return False
+    for i in range(start, end):
+        row, weight, branch = rows[np.uint64(i)], weights[np.uint64(i)], branches[np.uint64(i - start)]
+        if branch >= 0:
+            slot = np.uint64(cursors[branch])
+            rows[slot], weights[slot] = row, weight
+            cursors[branch] += 1
+            continue
+        # Endless division would fill every node of a mostly blank table with every row.
+        undivided = weight
+        for branch in range(n_branches):
+            part = weight * shares[branch] / known_weight
+            if branch != heaviest and part >= min_fragment:
+                rows[cursors[branch]], weights[cursors[branch]] = row, part
+                cursors[branch] += 1
+                undivided -= part
+        rows[cursors[heaviest]], weights[cursors[heaviest]] = row, undivided
+        cursors[heaviest] += 1
+    top = start
+    for branch in range(n_branches):
+        child = first + branch
+        for c in range(totals.shape[1]):
+            totals[child, c] = 0.0
+        built, entries.spans[child, 0] = entries.spans[child, 0], top
+        for i in range(built, cursors[branch]):
+            row, weight = rows[np.uint64(i)], weights[np.uint64(i)]
+            rows[np.uint64(top)], weights[np.uint64(top)] = row, weight
+            totals[child, labels[row]] += weight
+            top += 1
+        entries.spans[child, 1] = top
+    return True
+
+
+@kernel
+def _mark_reachable(parents: Ints, n_children: Ints, reached: Flags) -> None:
+    for node in range(1, len(parents)):
+        reached[node] = reached[parents[node]] and n_children[parents[node]] > 0

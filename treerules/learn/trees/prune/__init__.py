@@ -1,0 +1,1 @@
+"""The ways to prune a grown tree."""

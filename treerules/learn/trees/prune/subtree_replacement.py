@@ -1,0 +1,53 @@
+"""Pessimistic pruning of a grown tree, from the class weights of its nodes alone."""
+
+import numpy as np
+
+from treerules.learn.core.arrays import Floats, Ints
+from treerules.learn.core.pessimistic import error_limit
+from treerules.learn.trees.grow import GrownTree
+from treerules.support.compiled import kernel
+
+# A subtree must be expected to save this many errors to stay.
+PRUNING_MARGIN = 0.1
+
+
+def prune_pessimistic(tree: GrownTree, confidence: float) -> GrownTree:
+    """Replace by a leaf each subtree whose pessimistic errors are no lower than the leaf's."""
+    return collapse(tree, leaf_costs(tree.totals, confidence), PRUNING_MARGIN)
+
+
+def undo_idle_splits(tree: GrownTree, costs: Floats | None = None) -> GrownTree:
+    """Replace by a leaf each subtree that saves no training errors, or nothing under `costs`."""
+    losses = tree.totals.sum(axis=1, keepdims=True) - tree.totals if costs is None else tree.totals @ costs
+    return collapse(tree, losses.min(axis=1), 1e-6)
+
+
+def collapse(tree: GrownTree, costs: Floats, margin: float, split_costs: Floats | None = None) -> GrownTree:
+    """Bottom up, make a leaf of each node whose subtree does not undercut its cost as a leaf by more than `margin`."""
+    n_children, own = tree.n_children.copy(), np.zeros(len(costs)) if split_costs is None else split_costs
+    _collapse(tree.first_children, n_children, costs.copy(), own, float(margin))
+    return tree._replace(n_children=n_children)
+
+
+@kernel
+def leaf_costs(totals: Floats, confidence: float) -> Floats:
+    """Per row of class weights, the errors to expect of it as a leaf: N·U(E, N)."""
+    costs = np.empty(len(totals))
+    for node in range(len(totals)):
+        total, largest = 0.0, 0.0
+        for c in range(totals.shape[1]):
+            total, largest = total + totals[node, c], max(largest, totals[node, c])
+        costs[node] = total * error_limit(total - largest, total, confidence)
+    return costs
+
+
+@kernel
+def _collapse(first_children: Ints, n_children: Ints, costs: Floats, split_costs: Floats, margin: float) -> None:
+    for node in range(len(costs) - 1, -1, -1):
+        below = split_costs[node]
+        for child in range(first_children[node], first_children[node] + n_children[node]):
+            below += costs[child]
+        if n_children[node] and below + margin < costs[node]:
+            costs[node] = below
+        else:
+            n_children[node] = 0

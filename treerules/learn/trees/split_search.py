@@ -1,0 +1,201 @@
+"""The best split of one node on one column, from a histogram of class weights per bin."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from treerules.learn.core.arrays import Codes, Floats, Ints, Labels, Rows
+from treerules.learn.core.clauses import MASK, flip_bin
+from treerules.support.compiled import lowest_bit, subkernel
+
+GAIN_RATIO, INFORMATION_GAIN, GINI, ERROR = range(4)
+TOLERANCE = 1e-9
+
+# x·log2(x) in steps of 1/8: exact for whole weights, interpolated between, and far faster than a logarithm.
+_STEPS = 8
+_POINTS = np.arange(4096 * _STEPS + 1) / _STEPS
+X_LOG_X = _POINTS * np.log2(np.maximum(_POINTS, 1 / _STEPS))
+# With many classes, values are ordered by their share of each of this many, the largest first.
+_MAX_GROUPING_ORDERS = 6
+
+
+class Histogram(NamedTuple):
+    """Scratch space. `cells` and the marks are all zero between uses."""
+
+    cells: Floats  # (bins + 1) by the classes present in the node, flat
+    marks: Ints  # a bit per bin in use
+    summary: Ints  # a bit per word of `marks` in use
+    used: Ints  # the bins in use, ascending
+    order: Ints
+    keys: Floats
+    known: Floats  # class weights of the rows whose value is not missing
+    left: Floats
+    x_log_x: Floats
+
+    @classmethod
+    def allocate(cls, max_bins: int, n_classes: int) -> "Histogram":
+        size = max_bins + 1
+        marks, summary = np.zeros(size // 64 + 1, np.int64), np.zeros(size // 4096 + 1, np.int64)
+        used, order = np.empty((2, size), np.int64)
+        known, left = np.empty((2, n_classes))
+        return cls(np.zeros(size * n_classes), marks, summary, used, order, np.empty(size), known, left, X_LOG_X)
+
+
+@subkernel
+def x_log_x(x: float, table: Floats) -> float:
+    position = max(x, 0.0) * _STEPS
+    if position >= len(table) - 1:
+        return float(x * np.log2(x))
+    step = np.uint32(position)
+    return float(table[step] + (position - step) * (table[step + np.uint32(1)] - table[step]))
+
+
+@subkernel
+def impurity(weights: Floats, start: int, n_classes: int, criterion: int, table: Floats) -> tuple[float, float]:
+    """The impurity of the class weights at `start`, times their total; and that total."""
+    total, term = 0.0, 0.0
+    for c in range(start, start + n_classes):
+        total += weights[c]
+        if criterion == GINI:
+            term += weights[c] * weights[c]
+        elif criterion == ERROR:
+            term = max(term, weights[c])
+        else:
+            term += x_log_x(weights[c], table)
+    if criterion == GINI:
+        return (total - term / total if total > 0 else 0.0), total
+    return (total if criterion == ERROR else x_log_x(total, table)) - term, total
+
+
+@subkernel
+def fill(
+    codes: Codes, n_bins: int, rows: Rows, labels: Labels, weights: Floats, n_classes: int, histogram: Histogram
+) -> int:
+    """Add up the rows and list the bins in use, the missing one aside. Returns their number."""
+    cells, marks, summary, used = histogram.cells, histogram.marks, histogram.summary, histogram.used
+    stride, count = np.uint64(n_classes), 0
+    if len(rows) >= n_bins:
+        for i in range(len(rows)):
+            cells[codes[rows[i]] * stride + labels[i]] += weights[i]
+        for code in range(n_bins):
+            total = 0.0
+            for c in range(n_classes):
+                total += cells[np.uint64(code * n_classes + c)]
+            used[count] = code
+            count += total > 0
+        return count
+    # Few rows among many bins: marking them is a bucket sort whose time does not depend on the bins.
+    for i in range(len(rows)):
+        code = codes[rows[i]]
+        cells[code * stride + labels[i]] += weights[i]
+        marks[code >> 6] |= 1 << (code & 63)
+        summary[code >> 12] |= 1 << ((code >> 6) & 63)
+    for block in range((n_bins >> 12) + 1):
+        while summary[block]:
+            word = block * 64 + lowest_bit(summary[block])
+            summary[block] &= summary[block] - 1
+            pending, marks[word] = marks[word], 0
+            while pending:
+                used[count] = word * 64 + lowest_bit(pending)
+                count += used[count] < n_bins
+                pending &= pending - 1
+    return count
+
+
+@subkernel
+def best_prefix(
+    order: Ints, count: int, n_classes: int, criterion: int, min_side: float, direction: int, histogram: Histogram
+) -> tuple[float, int, float, int]:
+    """The best way to part the bins `order[:count]` into a prefix and the rest.
+
+    Returns the impurity that remains, the prefix's length and weight, and the number of admissible cuts.
+    """
+    cells, known, left, table = histogram.cells, histogram.known, histogram.left, histogram.x_log_x
+    total = 0.0
+    for c in range(n_classes):
+        left[c] = 0.0
+        total += known[c]
+    best, best_length, best_weight, admissible, weight = np.inf, 0, 0.0, 0, 0.0
+    for position in range(count - 1):
+        start = order[position] * n_classes
+        for c in range(n_classes):
+            left[c] += cells[np.uint64(start + c)]
+            weight += cells[np.uint64(start + c)]
+        rest = total - weight
+        if weight < min_side:
+            continue
+        if rest < min_side:
+            break
+        admissible += 1
+        if direction != 0 and direction * ((known[1] - left[1]) / rest - left[1] / weight) < 0:
+            continue
+        # `impurity` for both sides at once: this loop is where growing spends its time.
+        on_left, on_right = 0.0, 0.0
+        if criterion == GINI:
+            for c in range(n_classes):
+                on_left += left[c] * left[c]
+                on_right += (known[c] - left[c]) * (known[c] - left[c])
+            remaining = total - on_left / weight - on_right / rest
+        elif criterion == ERROR:
+            for c in range(n_classes):
+                on_left, on_right = max(on_left, left[c]), max(on_right, known[c] - left[c])
+            remaining = total - on_left - on_right
+        else:
+            remaining = x_log_x(weight, table) + x_log_x(rest, table)
+            for c in range(n_classes):
+                remaining -= x_log_x(left[c], table) + x_log_x(known[c] - left[c], table)
+        if remaining < best - TOLERANCE:
+            best, best_length, best_weight = remaining, position + 1, weight
+    return best, best_length, best_weight, admissible
+
+
+@subkernel
+def sort_by_key(items: Ints, count: int, keys: Floats) -> None:
+    """Sort `items[:count]` by `keys[item]`. A Shell sort, because numba's argsort takes seconds to compile."""
+    gap = 1
+    while gap < count // 3:
+        gap = 3 * gap + 1
+    while gap:
+        for i in range(gap, count):
+            item, j = items[i], i
+            while j >= gap and keys[items[j - gap]] > keys[item]:
+                items[j] = items[j - gap]
+                j -= gap
+            items[j] = item
+        gap //= 3
+
+
+@subkernel
+def best_grouping(
+    count: int, n_classes: int, criterion: int, min_side: float, histogram: Histogram, clause: Ints
+) -> tuple[float, float]:
+    """Part the values in use into two groups, and mark the lighter one in `clause`, whose mask starts empty.
+
+    Ordering values by their share of a class finds the best grouping for two classes, and a good one
+    for more. Returns the impurity that remains and the weight of the marked group.
+    """
+    cells, used, order, keys, known = histogram.cells, histogram.used, histogram.order, histogram.keys, histogram.known
+    total, best, best_weight, marked = 0.0, np.inf, 0.0, clause[MASK:]
+    for c in range(n_classes):
+        total += known[c]
+    for c in range(1 if n_classes == 2 or count == 2 else n_classes):
+        larger = 0
+        for other in range(n_classes):
+            larger += known[other] > known[c] or (known[other] == known[c] and other < c)
+        if larger >= _MAX_GROUPING_ORDERS and count > 2:
+            continue
+        for position in range(count):
+            code, weight = used[position], 0.0
+            for other in range(n_classes):
+                weight += cells[code * n_classes + other]
+            order[position], keys[code] = code, cells[code * n_classes + c] / weight
+        sort_by_key(order, count, keys)
+        remaining, length, weight, _ = best_prefix(order, count, n_classes, criterion, min_side, 0, histogram)
+        if remaining < best - TOLERANCE:
+            best, best_weight = remaining, min(weight, total - weight)
+            for word in range(len(marked)):
+                marked[word] = 0
+            for position in range(count):
+                if (position < length) == (2 * weight <= total):
+                    flip_bin(clause, order[position])
+    return best, best_weight

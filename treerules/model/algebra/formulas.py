@@ -1,0 +1,138 @@
+"""Sets of records, as formulas over the cells of `algebra_axes`.
+
+A condition has three truth values, but "the records on which it is true" is an ordinary set, because the
+missing value is a cell like any other. So formulas have two truth values and need no `not`. A formula is
+never larger than its condition: `or` is not multiplied out.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from treerules.model.algebra.axes import Axis, make_axis
+from treerules.model.conditions import And, Condition, Not, Or, Test, iter_tests
+from treerules.model.rules import RuleModel
+from treerules.model.schema import Input, InputType
+
+Bound = tuple[int, int]  # the position of an axis, and a set of its cells
+
+
+class Formula(NamedTuple):
+    """True if all (`conjunctive`) or else any of its bounds and parts hold.
+
+    An axis has at most one bound, and parts are of the other kind. A conjunction without parts is a box.
+    """
+
+    conjunctive: bool
+    bounds: tuple[Bound, ...] = ()
+    parts: tuple[Formula, ...] = ()
+
+    def holds(self, point: Sequence[int]) -> bool:
+        """`point` has, for each axis, the mask of one cell."""
+        conjunctive, bounds, parts = self
+        for axis, cells in bounds:
+            if (not cells & point[axis]) is conjunctive:
+                return not conjunctive
+        for part in parts:
+            if part.holds(point) is not conjunctive:
+                return not conjunctive
+        return conjunctive
+
+
+ALWAYS = Formula(True)
+NEVER = Formula(False)
+
+
+class Space:
+    """The axes that formulas refer to by position."""
+
+    def __init__(self, axes: Iterable[Axis]) -> None:
+        self.axes = list(axes)
+        self.positions = {axis.input.name: position for position, axis in enumerate(self.axes)}
+        self.possible = [axis.possible for axis in self.axes]
+
+    def formula(self, condition: Condition, truth: bool = True) -> Formula:
+        """The records on which the condition is true, or false. Where it is unknown, neither formula holds."""
+        if isinstance(condition, Not):
+            return self.formula(condition.part, not truth)
+        if isinstance(condition, And | Or):
+            parts = [self.formula(part, truth) for part in condition.parts]
+            return self.join(isinstance(condition, And) == truth, parts)
+        return self.within(*self.bound(condition, truth))
+
+    def bound(self, test: Test, truth: bool) -> Bound:
+        position = self.positions[test.name]
+        return position, self.axes[position].where(test, truth)
+
+    def within(self, axis: int, cells: int) -> Formula:
+        cells &= self.possible[axis]
+        if cells == self.possible[axis]:
+            return ALWAYS
+        return Formula(True, ((axis, cells),)) if cells else NEVER
+
+    def all_of(self, *formulas: Formula) -> Formula:
+        return self.join(True, formulas)
+
+    def any_of(self, *formulas: Formula) -> Formula:
+        return self.join(False, formulas)
+
+    def complement(self, formula: Formula) -> Formula:
+        """All other records. Unlike `not`, this takes in those on which the condition is unknown."""
+        bounds = tuple((axis, self.possible[axis] ^ cells) for axis, cells in formula.bounds)
+        single = len(bounds) == 1 and not formula.parts
+        return Formula(single or not formula.conjunctive, bounds, tuple(map(self.complement, formula.parts)))
+
+    def join(self, conjunctive: bool, formulas: Iterable[Formula]) -> Formula:
+        """The intersection or the union, with the bounds on each axis merged into one."""
+        settled = NEVER if conjunctive else ALWAYS
+        bounds: dict[int, int] = {}
+        parts: dict[Formula, None] = {}
+        for formula in formulas:
+            if formula.conjunctive is conjunctive or (len(formula.bounds) == 1 and not formula.parts):
+                for axis, cells in formula.bounds:
+                    if axis in bounds:
+                        cells = cells & bounds[axis] if conjunctive else cells | bounds[axis]
+                        if cells == (0 if conjunctive else self.possible[axis]):
+                            return settled
+                    bounds[axis] = cells
+                if formula.parts:
+                    parts.update(dict.fromkeys(formula.parts))
+            elif formula == settled:
+                return settled
+            else:
+                parts[formula] = None
+        if len(parts) == 1 and not bounds:
+            return next(iter(parts))
+        return Formula(conjunctive or (len(bounds) == 1 and not parts), tuple(sorted(bounds.items())), tuple(parts))
+
+    def hull(self, formula: Formula) -> dict[int, int]:
+        """A box that contains the formula, as the cells of each axis that it restricts."""
+        if formula.conjunctive:
+            box = dict(formula.bounds)
+            for part in formula.parts:
+                for axis, cells in self.hull(part).items():
+                    box[axis] = box.get(axis, cells) & cells
+            return box
+        first, *others = [{axis: cells} for axis, cells in formula.bounds] + [*map(self.hull, formula.parts)] or [{}]
+        for other in others:
+            first = {axis: cells | other[axis] for axis, cells in first.items() if axis in other}
+        return first
+
+
+def group_tests(conditions: Iterable[Condition]) -> dict[str, list[Test]]:
+    found: dict[str, list[Test]] = {}
+    for condition in conditions:
+        for test in iter_tests(condition):
+            found.setdefault(test.name, []).append(test)
+    return found
+
+
+def space_of(model: RuleModel, conditions: Iterable[Condition] | None = None) -> Space:
+    """One axis per used input, then one per used `let`, cut by the tests of `conditions` (by default, all rules).
+
+    A `let` is an axis of its own, which may be any number or missing whatever its inputs are.
+    """
+    tests = group_tests((rule.condition for rule in model.rules) if conditions is None else conditions)
+    derived = (Input(let.name, InputType.NUMBER) for let in model.used_lets)
+    return Space(make_axis(item, tests.get(item.name, ())) for item in (*model.used_inputs, *derived))

@@ -1,0 +1,142 @@
+"""What readability costs on one table: rules and trees beside simpler and stronger models."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from treerules.analysis.evaluate import metrics
+from treerules.analysis.figures import NO_VALUE, percent
+from treerules.analysis.text_table import text_table
+from treerules.data.columns import LabelledTable
+from treerules.estimators.base import LearningClassifier
+from treerules.estimators.rule_classifier import RuleClassifier
+from treerules.estimators.tree_classifier import TreeClassifier
+from treerules.language.display import TextResult
+from treerules.learn.core.arrays import Floats
+from treerules.learn.core.folds import FOLDS
+from treerules.learn.trees.settings import PRESETS
+from treerules.selection.baselines import GradientBoosting, MajorityGuess, NaiveBayes
+from treerules.selection.cross_validation import HeldOut, TableModel, cross_validate, fold_numbers, row_weights
+from treerules.selection.error_estimates import HEADINGS, ErrorEstimates, estimate_errors
+
+_DEFAULT, _CEILING = "compact rules", "gradient boosting"
+_WARM_UP_ROWS = 300
+
+
+@dataclass(frozen=True)
+class ModelScore:
+    """Sizes and `fit_seconds` are means over the folds. A tree is measured as its paths, and the default is a rule."""
+
+    model: str
+    accuracy: float
+    standard_error: float
+    balanced_accuracy: float
+    rules: float | None
+    conditions: float | None
+    fit_seconds: float
+    estimates: ErrorEstimates | None = None
+
+
+@dataclass(frozen=True)
+class Comparison(TextResult):
+    """`readability_cost` is the accuracy of gradient boosting minus that of the compact rules, on the same rows."""
+
+    rows: int
+    folds: int
+    scores: tuple[ModelScore, ...]
+    readability_cost: float
+    readability_standard_error: float
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __str__(self) -> str:
+        header = ["model", "accuracy", "+/-", "balanced", "rules", "conditions", "seconds"]
+        parts = [
+            f"{self.folds}-fold cross-validation on {self.rows:,} rows. +/- is one standard error, in points.",
+            text_table(header, map(_score_row, self.scores)),
+            self._verdict(),
+        ]
+        estimates = [
+            [own.model, *map(percent, own.estimates.to_dict().values())] for own in self.scores if own.estimates
+        ]
+        return "\n\n".join([*parts, text_table(["error estimate", *HEADINGS], estimates)] if estimates else parts)
+
+    def _verdict(self) -> str:
+        cost, doubt = 100 * self.readability_cost, 100 * self.readability_standard_error
+        gap = f"{_DEFAULT} are {abs(cost):.1f} +/- {doubt:.1f} points {'behind' if cost > 0 else 'ahead of'} {_CEILING}"
+        if not cost:
+            gap = f"{_DEFAULT} are as accurate as {_CEILING}"
+        return f"Readability {'costs accuracy' if cost > 2 * doubt else 'has no clear cost'} here: {gap}."
+
+
+def compare(
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    folds: int = FOLDS,
+    estimates: bool = False,
+    types: Any = None,
+    missing: Any = None,
+) -> Comparison:
+    """Cross-validate every model, with its default settings, on the same stratified folds."""
+    table = RuleClassifier(types=types, missing=missing).read_table(X, y, sample_weight)
+    return compare_table(table, folds, estimates)
+
+
+def compare_table(
+    table: LabelledTable, folds: int = FOLDS, estimates: bool = False, progress: Callable[[str], None] | None = None
+) -> Comparison:
+    """With `estimates`, rules and trees also get every estimate of their error."""
+    tell, weights = progress or (lambda _step: None), row_weights(table)
+    sample = table.take(np.argsort(fold_numbers(table, folds), kind="stable")[:_WARM_UP_ROWS])
+    scores, right = [], {}
+    for name, model in _contenders().items():
+        tell(f"Preparing {name}")
+        model.fit_table(sample)  # so that no time includes loading code
+        tell(f"Measuring {name}")
+        held_out = cross_validate(model, table, folds)
+        own = estimate_errors(model, table, held_out) if estimates and isinstance(model, LearningClassifier) else None
+        right[name] = (held_out.predicted == table.labels).astype(float)
+        scores.append(_score(name, table, held_out, _mean_and_error(right[name], weights), own))
+    return Comparison(len(table), folds, tuple(scores), *_mean_and_error(right[_CEILING] - right[_DEFAULT], weights))
+
+
+def _contenders() -> dict[str, TableModel]:
+    return {
+        _DEFAULT: RuleClassifier("compact"),
+        "c45 rules": RuleClassifier("c45"),
+        **{f"{preset} tree": TreeClassifier(preset) for preset in PRESETS},
+        "naive Bayes": NaiveBayes(),
+        "majority guess": MajorityGuess(),
+        _CEILING: GradientBoosting(),
+    }
+
+
+def _mean_and_error(values: Floats, weights: Floats) -> tuple[float, float]:
+    mean = float(np.average(values, weights=weights))
+    return mean, float(np.linalg.norm(weights * (values - mean)) / weights.sum())
+
+
+def _score(
+    name: str, table: LabelledTable, held_out: HeldOut, accuracy: tuple[float, float], estimates: ErrorEstimates | None
+) -> ModelScore:
+    confusion = metrics.confusion_matrix(table.labels, held_out.predicted, len(table.classes), row_weights(table))
+    rules, conditions = held_out.size or (None, None)
+    return ModelScore(
+        name, *accuracy, metrics.balanced_accuracy(confusion), rules, conditions, held_out.seconds, estimates
+    )
+
+
+def _score_row(score: ModelScore) -> list[str]:
+    return [
+        score.model,
+        percent(score.accuracy),
+        f"{100 * score.standard_error:.1f}",
+        percent(score.balanced_accuracy),
+        *(NO_VALUE if size is None else f"{size:,.0f}" for size in (score.rules, score.conditions)),
+        f"{score.fit_seconds:.3f}",
+    ]

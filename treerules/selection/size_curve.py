@@ -1,0 +1,97 @@
+"""Training and test error against the size of a model: under- and overfitting in one picture."""
+
+from dataclasses import asdict, dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from treerules.analysis.figures import amount, percent
+from treerules.analysis.text_table import text_table
+from treerules.data.columns import LabelledTable
+from treerules.estimators.base import LearningClassifier
+from treerules.estimators.tree_classifier import TreeClassifier
+from treerules.formats.pictures.drawing import new_axes
+from treerules.language.display import TextResult
+from treerules.learn.core.folds import FOLDS
+from treerules.selection.cross_validation import error_rate, fold_numbers, fresh_copy, parts
+from treerules.selection.validate import MOST_CROSS_VALIDATED_ROWS
+
+_GROWTH = 1.3  # from one limit to the next
+
+
+@dataclass(frozen=True)
+class SizeCurve(TextResult):
+    """Means over the folds, for each of `limits`: values of `setting`. Sizes count leaves, or rules and default."""
+
+    setting: str
+    limits: tuple[int, ...]
+    sizes: tuple[float, ...]
+    training_errors: tuple[float, ...]
+    test_errors: tuple[float, ...]
+
+    @property
+    def best_limit(self) -> int:
+        """The lowest limit with the lowest test error."""
+        return self.limits[self._best]
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw with matplotlib. Returns the Axes."""
+        ax = new_axes(6.4, 4.2) if ax is None else ax
+        ax.plot(self.sizes, 100 * np.array(self.training_errors), "o--", color="#0072b2", label="training rows")
+        ax.plot(self.sizes, 100 * np.array(self.test_errors), "s-", color="#d55e00", label="test rows")
+        best = self.sizes[self._best]
+        ax.axvline(best, color="0.5", linestyle=":", label=f"lowest test error: {self.setting}={self.best_limit}")
+        ax.set(xscale="log", xlabel=self._unit.capitalize(), ylabel="Error (%)", ylim=(0, None))
+        ax.xaxis.set_major_formatter("{x:,.0f}")
+        for side, word, shown in (("left", "underfitting", self._best > 0), ("right", "overfitting", self._overfits)):
+            ax.set_title(word * shown, loc=side, color="0.35")
+        ax.legend(frameon=False)
+        return ax
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __str__(self) -> str:
+        errors = (map(percent, own) for own in (self.training_errors, self.test_errors))
+        rows = zip(self.limits, map(amount, self.sizes), *errors, strict=True)
+        return text_table([self.setting, self._unit, "training error", "test error"], rows, 0)
+
+    @property
+    def _best(self) -> int:
+        return self.test_errors.index(min(self.test_errors))
+
+    @property
+    def _overfits(self) -> bool:
+        return self.test_errors[-1] > min(self.test_errors)
+
+    @property
+    def _unit(self) -> str:
+        return "leaves" if self.setting == "max_depth" else "rules"
+
+
+def size_curve(estimator: Any, X: Any, y: Any, *, sample_weight: Any = None, folds: int = FOLDS) -> SizeCurve:
+    """Refit a `TreeClassifier`, unpruned, at rising `max_depth`, or a `RuleClassifier` at rising `max_rules`."""
+    model = fresh_copy(estimator)
+    return table_size_curve(model, model.read_table(X, y, sample_weight), folds)
+
+
+def table_size_curve(model: LearningClassifier, table: LabelledTable, folds: int = FOLDS) -> SizeCurve:
+    """Changes the settings of `model`. On a large table one fold is enough."""
+    rounds = folds if len(table) <= MOST_CROSS_VALIDATED_ROWS else 1
+    pairs = list(islice(parts(table, fold_numbers(table, folds)), rounds))
+    if isinstance(model, TreeClassifier):
+        model.set_params(pruning=None, alpha=None, max_depth=None)
+        setting, largest = "max_depth", model.fit_table(table).tree_.depth
+    else:
+        setting, largest = "max_rules", model.set_params(max_rules=None).fit_table(table).size_[0] - 1
+    limits = [0]
+    while limits[-1] < largest:
+        limits.append(min(max(limits[-1] + 1, int(limits[-1] * _GROWTH)), largest))
+
+    def measure(limit: int, training: LabelledTable, test: LabelledTable) -> list[float]:
+        model.set_params(**{setting: limit}).fit_table(training)
+        return [model.size_[0], *(error_rate(rows, model.predict_table(rows)) for rows in (training, test))]
+
+    means = np.array([[measure(limit, *pair) for pair in pairs] for limit in limits]).mean(axis=1)
+    return SizeCurve(setting, tuple(limits), *map(tuple, means.T.tolist()))

@@ -1,0 +1,58 @@
+"""One self-contained, printable page about a ruleset, for whoever has to approve it."""
+
+from datetime import date
+from importlib.resources import files
+from pathlib import Path
+
+from markupsafe import Markup
+
+from treerules import __version__
+from treerules.analysis.check import check
+from treerules.analysis.diff import diff
+from treerules.analysis.usage import input_usage
+from treerules.formats.readable.english import HOW_TO_READ
+from treerules.web.rendering import Palette, render
+from treerules.web.trial import Trial, TrialPair
+
+_SIGNATURE = b'<meta name="generator" content="treerules '
+
+
+def render_report(trial: Trial, name: str, old: Trial | None = None, old_name: str = "", rows: int = 0) -> str:
+    """With `rows`, the page shows up to that many mistakes of each rule, and as many changed rows."""
+    model, table = trial.model, trial.table
+    palette = Palette()
+    for label in trial.classes:
+        palette(label)
+    comparison = TrialPair(old, trial) if old else None
+    mistakes = {
+        score.name: trial.show(trial.rows_of(at, mistakes=True)[:rows], trial.inputs_of(at) or list(trial.columns))
+        for at, score in enumerate(trial.evaluation.rules)
+        if rows and score.errors
+    }
+    styles = (files("treerules.web").joinpath("static", sheet) for sheet in ("common.css", "report.css"))
+    return render(
+        "report.html",
+        trial=trial,
+        name=name,
+        data=Path(table.file.source.label).name,
+        old_name=old_name,
+        comparison=comparison,
+        diff=diff(old.model, model, table.X, table.y) if old else None,
+        changed_rows=trial.show(comparison.changed[:rows], list(trial.columns), old) if comparison and rows else None,
+        mistakes=mistakes,
+        findings=check(model, table.X, table.y, costs=trial.costs),
+        usage=input_usage(model, trial.evaluation, trial.columns),
+        colour=palette,
+        how_to_read=HOW_TO_READ,
+        style=Markup("\n".join(sheet.read_text("utf-8") for sheet in styles)),
+        today=date.today(),
+        version=__version__,
+    )
+
+
+def is_report(path: Path) -> bool:
+    """Whether the file is a page that `render_report` made."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return _SIGNATURE in file.read(200)

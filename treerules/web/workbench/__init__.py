@@ -1,0 +1,1 @@
+"""A local page that evaluates a rule file as it is edited."""
