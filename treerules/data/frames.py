@@ -15,7 +15,7 @@ from treerules.model.errors import DataError, UnknownValueWarning
 from treerules.model.fields import find_fields
 from treerules.model.phrases import listing, plural
 from treerules.model.rules import RuleModel
-from treerules.model.schema import Value
+from treerules.model.schema import Input, Schema, Value
 from treerules.model.values import shown
 
 UnknownValues = dict[str, Counter[Value]]
@@ -27,17 +27,24 @@ def row_count(X: Any) -> int:
 
 
 def read_columns(X: Any, model: RuleModel, unknown: UnknownValues | None = None) -> dict[str, Column]:
-    """The typed column of each input that the rules use.
+    """The typed column of each input that the rules use."""
+    return read_inputs(X, model.used_inputs, model.schema, unknown)
+
+
+def read_inputs(
+    X: Any, inputs: Sequence[Input], schema: Schema, unknown: UnknownValues | None = None
+) -> dict[str, Column]:
+    """The typed column of each of `inputs`. `schema` gives the order of an array's columns.
 
     Unknown categories draw one warning. A caller that reads a table in pieces passes `unknown` to have them
     counted there instead, and calls `warn_of_unknown` at the end.
     """
     source = open_table(X)
     if not source.n_rows and not source.names:  # an empty list of records
-        return {item.name: typed_column(from_objects([]), item) for item in model.used_inputs}
+        return {item.name: typed_column(from_objects([]), item) for item in inputs}
     found: UnknownValues = {} if unknown is None else unknown
     columns = {}
-    for item, raw in zip(model.used_inputs, source.columns_at(_positions(source, model)), strict=True):
+    for item, raw in zip(inputs, source.columns_at(_positions(source, inputs, schema)), strict=True):
         strangers = found.setdefault(item.name, Counter()) if item.categories else None
         columns[item.name] = typed_column(raw, item, strangers)
     if unknown is None:
@@ -68,15 +75,16 @@ def _callers_level() -> int:
     return level
 
 
-def _positions(source: MemoryTable, model: RuleModel) -> list[int]:
-    if source.named or (not model.schema.declared and not model.used_inputs):
-        return find_columns(source.names, model)
-    if not model.schema.declared:
+def _positions(source: MemoryTable, inputs: Sequence[Input], schema: Schema) -> list[int]:
+    wanted = [item.name for item in inputs]
+    if source.named or (not schema.declared and not inputs):
+        return find_fields(wanted, source.names)
+    if not schema.declared:
         raise DataError("An array has no column names, so the rules need `input` lines that give its columns' order.")
-    declared = [item.name for item in model.schema.inputs]
+    declared = [item.name for item in schema.inputs]
     if len(declared) != len(source.names):
         raise DataError(
             f"The array has {len(source.names)} columns, but the rules declare {len(declared)} inputs. "
             "An array is matched by position; use a data frame to match by name."
         )
-    return find_columns(declared, model)
+    return find_fields(wanted, declared)
