@@ -24,7 +24,7 @@ from treerules.learn.settings import Settings
 from treerules.learn.trees.freeze import freeze
 from treerules.learn.trees.grow import Sample, grow_tree
 from treerules.learn.trees.prune.subtree_replacement import undo_idle_splits
-from treerules.learn.trees.split_choice import Growth
+from treerules.learn.trees.split import Growth
 
 loans = pd.read_csv(Path(__file__).with_name("loans.csv"))
 training, test = loans[:1500], loans[1500:]

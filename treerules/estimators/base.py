@@ -69,7 +69,7 @@ class LearningClassifier(Classifier):
             warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 2)
         table, validation = self.read_table(X, y, sample_weight), None
         if X_val is not None or y_val is not None or sample_weight_val is not None:
-            from treerules.learn.trees.validation import read_validation
+            from treerules.learn.trees.holdout import read_validation
 
             if X_val is None or y_val is None:
                 raise TreeRulesError("Validation rows need both X_val and y_val.")

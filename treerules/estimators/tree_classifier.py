@@ -16,7 +16,7 @@ from treerules.estimators.decision_tree import DecisionTree
 from treerules.estimators.importances import tree_importances
 from treerules.learn.settings import Settings
 from treerules.learn.trees.build import learn_tree
-from treerules.learn.trees.settings import FROM_PRESET, TreeSettings
+from treerules.learn.trees.presets import FROM_PRESET, TreeSettings
 from treerules.model.errors import TreeRulesError
 
 

@@ -18,7 +18,7 @@ from treerules.learn.rules.rank import order_classes
 from treerules.learn.rules.select import select_rules
 from treerules.learn.trees.grow import GrownTree, Sample, grow_tree
 from treerules.learn.trees.prune.subtree_replacement import undo_idle_splits
-from treerules.learn.trees.split_choice import Growth
+from treerules.learn.trees.split import Growth
 from treerules.support.compiled import map_threads
 
 TINY_TABLE = 40

@@ -16,7 +16,7 @@ from treerules.estimators.tree_classifier import TreeClassifier
 from treerules.language.display import TextResult
 from treerules.learn.core.arrays import Floats
 from treerules.learn.core.folds import FOLDS
-from treerules.learn.trees.settings import PRESETS
+from treerules.learn.trees.presets import PRESETS
 from treerules.selection.baselines import GradientBoosting, MajorityGuess, NaiveBayes
 from treerules.selection.cross_validation import HeldOut, TableModel, cross_validate, fold_numbers, row_weights
 from treerules.selection.error_estimates import HEADINGS, ErrorEstimates, estimate_errors

@@ -13,7 +13,7 @@ from treerules.language.display import TextResult
 from treerules.learn.core.checks import is_number
 from treerules.learn.core.folds import FOLDS
 from treerules.learn.core.pessimistic import error_limit
-from treerules.learn.trees.validation import read_validation
+from treerules.learn.trees.holdout import read_validation
 from treerules.model.errors import TreeRulesError
 from treerules.selection.cross_validation import HeldOut, cross_validate, error_rate, fresh_copy, row_weights
 

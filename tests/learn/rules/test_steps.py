@@ -21,7 +21,7 @@ from treerules.learn.rules.rank import choose_default, order_classes, rank_withi
 from treerules.learn.rules.select import description_length, rule_bits, select_rules
 from treerules.learn.trees.grow import Sample, grow_tree
 from treerules.learn.trees.prune.subtree_replacement import prune_pessimistic
-from treerules.learn.trees.split_choice import Growth
+from treerules.learn.trees.split import Growth
 
 
 def plain_cover(clauses, grid):

@@ -13,8 +13,7 @@ from treerules.learn.core.clauses import copy_words
 from treerules.learn.core.coverage import RowIndex, clause_rows
 from treerules.learn.core.problem import Problem
 from treerules.learn.trees.grow import GrownTree, Sample, grow_tree
-from treerules.learn.trees.split_choice import Growth, draw
-from treerules.learn.trees.split_search import GINI
+from treerules.learn.trees.split import GINI, Growth, draw
 from treerules.support.compiled import kernel, lowest_bit
 
 _LEARNING_RATE = 0.15

@@ -11,8 +11,7 @@ from treerules.learn.rules.extract import extract_rules, node_labels
 from treerules.learn.rules.prune import drop_duplicates, prune_rules
 from treerules.learn.trees.grow import GrownTree, Sample, grow_tree
 from treerules.learn.trees.prune.subtree_replacement import prune_pessimistic
-from treerules.learn.trees.split_choice import Growth
-from treerules.learn.trees.split_search import GINI
+from treerules.learn.trees.split import GINI, Growth
 from treerules.support.compiled import map_threads
 
 _MENDING_ROWS_PER_SIDE = 8000

@@ -11,7 +11,7 @@ from treerules.learn.core.clauses import COLUMN
 from treerules.learn.core.problem import Problem
 from treerules.learn.rules.extract import node_labels
 from treerules.learn.trees.grow import GrownTree, Sample, grow_tree
-from treerules.learn.trees.split_choice import Growth
+from treerules.learn.trees.split import Growth
 from treerules.support.compiled import map_threads
 
 _FOLDS = 3

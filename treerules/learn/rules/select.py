@@ -10,7 +10,7 @@ from treerules.learn.core.binning import NOMINAL, Grid
 from treerules.learn.core.clauses import AMONG, AT_MOST, COLUMN, KIND, MASK, BinRules
 from treerules.learn.core.coverage import Covers, Weighing, cover_rules, weigh_word
 from treerules.learn.core.problem import Problem
-from treerules.learn.trees.split_search import sort_by_key
+from treerules.learn.trees.split import sort_by_key
 from treerules.support.compiled import count_bits, kernel, lowest_bit, map_threads, subkernel
 
 # Rules can be written in many equivalent ways, so their plain length overstates what they say.

@@ -9,13 +9,13 @@ from treerules.learn.core.problem import Problem, weigh_classes
 from treerules.learn.settings import Settings
 from treerules.learn.trees.freeze import freeze
 from treerules.learn.trees.grow import GrownTree, Sample, grow_tree
+from treerules.learn.trees.holdout import hold_out, pose_tree_problem
+from treerules.learn.trees.presets import TreeSettings
 from treerules.learn.trees.prune.bottom_up import prune_mdl, prune_reduced_error, stop_at_insignificant
 from treerules.learn.trees.prune.cost_complexity import PruningPath, TreeSequence, simplest_best, typical_alphas
 from treerules.learn.trees.prune.subtree_raising import prune_with_raising
 from treerules.learn.trees.prune.subtree_replacement import prune_pessimistic, undo_idle_splits
 from treerules.learn.trees.routing import compacted, refilled
-from treerules.learn.trees.settings import TreeSettings
-from treerules.learn.trees.validation import hold_out, pose_tree_problem
 from treerules.model.tree import Tree
 from treerules.support.compiled import map_threads
 

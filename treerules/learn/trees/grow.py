@@ -22,8 +22,7 @@ from treerules.learn.core.clauses import (
     has_bin,
     set_clause,
 )
-from treerules.learn.trees.split_choice import EACH_VALUE, MAX_BRANCHES, Growth, Proposals, choose_split
-from treerules.learn.trees.split_search import TOLERANCE, Histogram
+from treerules.learn.trees.split import EACH_VALUE, MAX_BRANCHES, TOLERANCE, Growth, Histogram, Proposals, choose_split
 from treerules.support.compiled import kernel, subkernel
 
 _OUT_OF_NODES, _OUT_OF_ENTRIES = -1, -2

@@ -9,7 +9,7 @@ from treerules.learn.core.binning import Grid
 from treerules.learn.core.clauses import AT_MOST, COLUMN, CUT, KIND, MASK, MISSING
 from treerules.learn.core.problem import Problem
 from treerules.learn.trees.grow import GrownTree
-from treerules.learn.trees.split_choice import Growth
+from treerules.learn.trees.split import Growth
 from treerules.support.compiled import kernel
 
 _MIN_FRAGMENT = Growth().min_fragment

@@ -16,7 +16,7 @@ from treerules.learn.core.folds import stratified_folds
 from treerules.learn.core.problem import MAX_BINS, Problem, pose_problem, unit_mean
 from treerules.learn.settings import Settings
 from treerules.learn.trees.discretize import discretize
-from treerules.learn.trees.settings import TreeSettings
+from treerules.learn.trees.presets import TreeSettings
 from treerules.model.conditions import IsMissing
 from treerules.model.errors import DataError
 from treerules.model.schema import Schema

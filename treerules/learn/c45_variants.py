@@ -15,9 +15,9 @@ from treerules.learn.rules.prune import prune_rules
 from treerules.learn.settings import Settings
 from treerules.learn.trees.build import build_tree
 from treerules.learn.trees.grow import GrownTree
+from treerules.learn.trees.holdout import hold_out, pose_tree_problem
+from treerules.learn.trees.presets import TreeSettings
 from treerules.learn.trees.routing import compacted
-from treerules.learn.trees.settings import TreeSettings
-from treerules.learn.trees.validation import hold_out, pose_tree_problem
 from treerules.model.rules import RuleModel
 
 # At this level the upper limit is the median: the observed rate with no pessimism, and 0 of 1 still worse than 0 of 99.

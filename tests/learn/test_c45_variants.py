@@ -5,12 +5,12 @@ import pytest
 
 from tests.learn.trees.tables import mixed_table, problem_of, repeated
 from treerules import RuleClassifier, TreeClassifier, TreeRulesError, parse
+from treerules.learn.c45_variants import with_bounds
 from treerules.learn.core.arrays import unpack
 from treerules.learn.core.coverage import dense_covers
 from treerules.learn.rules.extract import extract_rules, leaves, node_labels
 from treerules.learn.trees.build import grow
-from treerules.learn.trees.rules import with_bounds
-from treerules.learn.trees.settings import TreeSettings
+from treerules.learn.trees.presets import TreeSettings
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column .* (gives away|looks like an ID)")
 

@@ -5,8 +5,7 @@ from typing import Any
 
 from treerules.learn.core.checks import is_number, is_whole, require
 from treerules.learn.core.problem import UNLIMITED
-from treerules.learn.trees.split_choice import MAX_BRANCHES, Growth
-from treerules.learn.trees.split_search import ERROR, GAIN_RATIO, GINI, INFORMATION_GAIN
+from treerules.learn.trees.split import ERROR, GAIN_RATIO, GINI, INFORMATION_GAIN, MAX_BRANCHES, Growth
 from treerules.model.errors import TreeRulesError
 from treerules.model.phrases import series
 
