@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -29,9 +30,17 @@ def atomic_path(path: str | os.PathLike[str], *, overwrite: bool = True) -> Iter
         raise _exists(given)
     if old and not os.access(target, os.W_OK):  # renaming would get around a read-only file
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(given))
-    temporary = target.with_name(f".treerules-{os.urandom(8).hex()}{given.suffix}")
     try:
-        temporary.touch(0o600 if old else 0o666, exist_ok=False)
+        descriptor, name = tempfile.mkstemp(given.suffix, ".treerules-", target.parent)
+    except OSError as error:
+        error.filename = str(given)
+        raise
+    temporary = Path(name)
+    try:
+        os.close(descriptor)
+        if not old:  # mkstemp's file is private, but a new file gets the permissions that its folder gives
+            temporary.unlink()
+            temporary.touch(exist_ok=False)
         yield temporary
         with temporary.open("rb+") as file:
             os.fsync(file.fileno())
