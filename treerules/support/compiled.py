@@ -1,57 +1,33 @@
 """How hot loops are compiled and spread over threads."""
 
 import os
-import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import intrinsic, register_jitable
+import numpy as np
+from numba.extending import overload, register_jitable
+
+from treerules.support.kernel_cache import cached, module_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# No kernel is passed around as a value, so none needs the wrapper for that.
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-
 
 def kernel(function: Function) -> Function:
     """Compile on first call, release the GIL, and keep the machine code on disk."""
-    # numba checks only a kernel's own file, so an upgrade of a kernel that it calls would go unnoticed.
-    function.__qualname__ += f"_{_kernel_sources_digest(function.__module__.split('.')[1]):08x}"
-    try:
-        compiled = numba.njit(function, cache=True, nogil=True, **_OPTIONS)
-    except RuntimeError:  # numba found no folder that it may write to
-        return cast(Function, numba.njit(function, nogil=True, **_OPTIONS))
-    # A full disk would fail the call that has just compiled, and numba has no public way to ignore that.
-    with suppress(AttributeError):
-        compiled._cache.save_overload = _ignored_disk_errors()(compiled._cache.save_overload)
-    return cast(Function, compiled)
-
-
-@contextmanager
-def _ignored_disk_errors() -> Iterator[None]:
-    with suppress(OSError):
-        yield
+    return cast(Function, cached(function, nogil=True, error_model="numpy"))
 
 
 def subkernel(function: Function) -> Function:
-    """For a function that only kernels call, and that allocates nothing.
+    """For a function that only kernels call. It needs no wrapper for Python, so it compiles sooner.
 
-    It needs no wrapper for Python and no reference counting, which are most of numba's compile time.
+    Inlining lets LLVM drop the reference counting of its array arguments.
     """
-    return cast(Function, register_jitable(_nrt=False, **_OPTIONS)(function))
-
-
-@cache
-def _kernel_sources_digest(layer: str) -> int:
-    sources = (path.read_bytes() for path in sorted((Path(__file__).parents[1] / layer).rglob("*.py")))
-    return zlib.crc32(b"".join(source for source in sources if b"kernel\n" in source or b"kernel\r" in source))
+    module_digest(function.__module__)  # the digests of its callers build on this one
+    return cast(Function, register_jitable(error_model="numpy", forceinline=True)(function))
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -68,17 +44,35 @@ def map_threads(function: Callable[[Item], Result], items: Sequence[Item], threa
         return list(pool.map(function, items))
 
 
-def _count_bits(_context: Any, word: Any) -> Any:
-    return numba.int64(numba.int64), lambda _context, builder, _signature, args: builder.ctpop(args[0])
+def count_bits(word: Any) -> int:
+    """The number of set bits in a 64-bit word, signed or not."""
+    return (int(word) % 2**64).bit_count()
 
 
-def _lowest_bit(_context: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], context.get_constant(numba.boolean, False))
-
-    return numba.int64(numba.int64), generate
+def lowest_bit(word: Any) -> int:
+    """The position of the lowest set bit in a 64-bit word, or 64 if none is set."""
+    return count_bits(~int(word) & (int(word) - 1))
 
 
-# For kernels only: the number of set bits in a 64-bit word, and the position of its lowest one.
-count_bits: Callable[[Any], int] = intrinsic(_count_bits)
-lowest_bit: Callable[[Any], int] = intrinsic(_lowest_bit)
+# What kernels run for the two functions above. LLVM knows both idioms, and makes one instruction of each.
+def _count_bits_in_kernel(word: Any) -> Any:
+    def count(word: Any) -> Any:
+        bits = np.uint64(word)
+        bits -= (bits >> np.uint64(1)) & np.uint64(0x5555555555555555)
+        bits = (bits & np.uint64(0x3333333333333333)) + ((bits >> np.uint64(2)) & np.uint64(0x3333333333333333))
+        bits = (bits + (bits >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+        return np.int64((bits * np.uint64(0x0101010101010101)) >> np.uint64(56))
+
+    return count
+
+
+def _lowest_bit_in_kernel(word: Any) -> Any:
+    def position(word: Any) -> Any:
+        bits = np.uint64(word)
+        return count_bits(~bits & (bits - np.uint64(1)))
+
+    return position
+
+
+overload(count_bits)(_count_bits_in_kernel)
+overload(lowest_bit)(_lowest_bit_in_kernel)

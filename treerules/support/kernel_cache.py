@@ -1,0 +1,86 @@
+"""Where the machine code of kernels is kept, and how old code is told from current code.
+
+numba's own choice is the package's `__pycache__`. Files there would outlive an uninstall, and the folder that holds
+them would hide the next editable install. So they go to the user's cache folder.
+"""
+
+import hashlib
+import inspect
+import shutil
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from numbers import Number
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from platformdirs import user_cache_path
+
+# If numba cannot save a kernel, the call that compiled it fails. So a disk with less room than this is not used.
+_BYTES_NEEDED = 64 * 2**20
+_setting_lock = threading.Lock()
+_digests: dict[str, str] = {}
+
+
+def cached(function: Callable[..., Any], **options: Any) -> Any:
+    """`numba.njit(function, **options)`, kept on disk if there is a place for it."""
+    with _setting_lock:
+        users_setting = numba.config.CACHE_DIR
+        root = Path(users_setting) / "treerules" if users_setting else user_cache_path("treerules", appauthor=False)
+        folder = root.absolute() / module_digest(function.__module__)
+        if numba.config.DISABLE_JIT or not _has_room(folder):
+            return numba.njit(function, **options)
+        # numba reads the setting as it decorates, so the user's own functions keep their place.
+        numba.config.CACHE_DIR = str(folder)
+        try:
+            return numba.njit(function, cache=True, **options)
+        finally:
+            numba.config.CACHE_DIR = users_setting
+
+
+def module_digest(name: str) -> str:
+    """Changes with anything that a module's kernels may compile in. Taken when its first kernel is defined.
+
+    numba looks only at a kernel's own file, and would miss a change in a callee or constant that the file imports.
+    """
+    if name not in _digests:
+        module = sys.modules[name]
+        parts, imported = [_source(name)], set()
+        for key, value in vars(module).items():
+            if _is_constant(value) and not key.startswith("__"):
+                parts.append(repr((key, value)))
+            elif isinstance(value, np.ndarray):
+                parts.append(repr((key, value.dtype, value.tolist())))
+            elif inspect.ismodule(value):
+                imported.add(value.__name__)
+            else:
+                imported.add(str(getattr(value, "__module__", None)))
+        packages = {name.partition(".")[0], "treerules"}
+        ours = sorted(other for other in imported - {name} if other.partition(".")[0] in packages)
+        parts += [_digests.get(other) or _source(other) for other in ours]
+        _digests[name] = hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+    return _digests[name]
+
+
+def _source(module: str) -> str:
+    path = Path(sys.modules[module].__file__ or "")
+    # In a frozen program or a zip archive there is no such file, and numba checks the whole bundle.
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
+
+
+def _is_constant(value: object) -> bool:
+    if isinstance(value, tuple):
+        return all(map(_is_constant, value))
+    return isinstance(value, Number | str | type | np.generic | np.dtype)
+
+
+def _has_room(folder: Path) -> bool:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder):
+            return shutil.disk_usage(folder).free >= _BYTES_NEEDED
+    except OSError:
+        return False
