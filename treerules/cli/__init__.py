@@ -1,14 +1,15 @@
 """The command line."""
 
+import signal
+import sys
+
 
 def main(arguments: list[str] | None = None) -> int:
     """Run one command and return its exit code."""
     try:
         if arguments is None:
-            from treerules.cli.startup import calm_garbage_collector, clean_up_when_terminated
-
-            calm_garbage_collector()
-            clean_up_when_terminated()
+            # Left to itself, SIGTERM would end the process at once, and a half-written temporary file would stay.
+            signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
         from treerules.cli.shell import run
 
         return run(arguments)

@@ -10,7 +10,6 @@ import typer
 from treerules.cli.common import DataArgument, RulesArgument, refuse_to_replace
 from treerules.cli.output import note, progress, say, terminal_safe
 from treerules.cli.reading import one_of, reads_data
-from treerules.cli.startup import start_arrow_without_pandas
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import TreeRulesError
 from treerules.model.phrases import listing, plural
@@ -40,7 +39,6 @@ def command(
 
     The table's own cells pass through unchanged, and it need not fit in memory.
     """
-    start_arrow_without_pandas()
     from treerules.data.files.cells import Added, Batch
     from treerules.data.files.reader import TableReader
     from treerules.data.files.write import OUTPUT_FORMATS, output_format, write_batches

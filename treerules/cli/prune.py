@@ -19,7 +19,6 @@ from treerules.cli.common import (
 )
 from treerules.cli.output import emit, emit_json, progress, say
 from treerules.cli.reading import reads_data
-from treerules.cli.startup import start_numba_without_blas
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import TreeRulesError
 from treerules.model.rules import RuleModel
@@ -60,7 +59,6 @@ def command(
     costs = parse_costs(cost, old.outcomes)
     table = read_data(data, reading, old, target=target, weight=weight)
     with progress("Pruning"):
-        start_numba_without_blas()
         from treerules.learn.revise.refit import refit
 
         new = refit(
