@@ -23,7 +23,6 @@ from treerules.cli.common import (
 )
 from treerules.cli.output import emit, emit_json, note, progress, say
 from treerules.cli.reading import one_of, reads_data, split_pair
-from treerules.cli.startup import start_arrow_without_pandas, start_numba_without_blas
 from treerules.data.files.options import ReadOptions
 from treerules.learn.settings import METHODS, Settings
 from treerules.model.errors import TreeRulesError
@@ -147,8 +146,6 @@ def _prepare(
     if target is None and (old is None or old.schema.target is None):
         raise TreeRulesError("Name the column to predict with --target.")
     with progress("Starting"):
-        start_arrow_without_pandas()
-        start_numba_without_blas()
         from treerules.learn.learner import Learner
         from treerules.learn.revise.relearn import Relearner, pinned_part
     file = read_data(data, reading, old and pinned_part(old), target=target, weight=weight)
