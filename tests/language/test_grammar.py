@@ -1,45 +1,85 @@
 import logging
 import random
+from pathlib import Path
 
 import pytest
-from lark import Tree, UnexpectedToken
+from lark import Lark, Tree, UnexpectedInput
 
-from grammar.build_tables import TABLES, lark_parser, tables_source
 from tests.generators import random_model
+from treerules import RuleFileError
 from treerules.language.formatter import format_model
-from treerules.language.lalr import Parser
-from treerules.language.tokens import Branch, Token, scan
+from treerules.language.lark_parser import KEYWORDS, Branch, next_terminals, scan
+from treerules.language.source_text import SourceText
+from treerules.language.syntax import parse_syntax
+
+GRAMMAR = Path(__file__).parents[2] / "grammar" / "rules.lark"
 
 
-def test_the_tables_are_those_of_the_grammar():
-    assert TABLES.read_text("utf-8") == tables_source(), "Run python grammar/build_tables.py"
+def plain_lark(**options):
+    with GRAMMAR.open(encoding="utf-8") as file:
+        return Lark(file, parser="lalr", **options)
+
+
+@pytest.fixture(scope="module")
+def lark():
+    return plain_lark(keep_all_tokens=True, maybe_placeholders=False)
+
+
+def shape(node):
+    if isinstance(node, Branch | Tree):
+        return str(node.type if isinstance(node, Branch) else node.data), [shape(child) for child in node.children]
+    return str(node)
+
+
+def assert_same_tree(lark, text):
+    assert list(map(shape, lark.parse(text).children)) == list(map(shape, parse_syntax(SourceText(text)).statements))
 
 
 def test_the_grammar_has_no_conflicts(caplog):
     with caplog.at_level(logging.DEBUG, "lark"):
-        lark_parser(debug=True)
+        plain_lark(debug=True)
     assert "conflict" not in caplog.text
 
 
-def as_tree(node):
-    return Tree(node.type, list(map(as_tree, node.children))) if isinstance(node, Branch) else node
+def test_lark_alone_parses_a_rule_file():
+    text = (Path(__file__).parent / "format_1" / "everything.rules").read_text("utf-8")
+    tree = plain_lark().parse("\ufeff" + text.replace("\n", "\r\n"))
+    assert [statement.data for statement in tree.children].count("rule") == 4
 
 
-def test_the_parser_agrees_with_lark_on_sound_and_shuffled_tokens():
-    lark, refused = lark_parser(), 0
+def test_lark_alone_reads_keywords_and_text_as_names(lark):
+    for word in [*sorted(set(KEYWORDS.values()) - {"not", "pinned"}), '"a\\tb"']:
+        name = word.upper()
+        assert_same_tree(lark, f"input {name}: date let x = -{name} rule {name}: IF {name} > 2024-01-31 then 1")
+
+
+def test_lark_alone_agrees_on_sound_and_shuffled_tokens(lark):
+    refused = 0
     for seed in range(100):
         rng = random.Random(seed)
-        tokens = list(scan(format_model(random_model(rng, n_rules=3))))
+        words = [token.text for token in scan(format_model(random_model(rng, n_rules=3)))]
         if seed % 2:
-            tokens.insert(rng.randrange(len(tokens)), tokens.pop(rng.randrange(len(tokens))))
-        ours, theirs = Parser(), lark.parse_interactive()
-        for token in [*tokens, Token("$END", "", 0, 0)]:
-            if not ours.feed(token):
-                with pytest.raises(UnexpectedToken):
-                    theirs.feed_token(token)
-                refused += 1
-                break
-            tree = theirs.feed_token(token)
+            words.insert(rng.randrange(len(words)), words.pop(rng.randrange(len(words))))
+        text = "\n".join(words)
+        try:
+            parse_syntax(SourceText(text))
+        except RuleFileError:
+            refused += 1
+            with pytest.raises(UnexpectedInput):
+                lark.parse(text)
         else:
-            assert as_tree(ours.nodes[0]) == tree
+            assert_same_tree(lark, text)
     assert 30 < refused <= 50
+
+
+@pytest.mark.parametrize(
+    ("text", "terminals"),
+    [
+        ("if", {"NAME", "NOT", "LPAR"}),
+        ("if (a > 1", {"AND", "OR", "RPAR"}),
+        ("default 1 because", {"STRING"}),
+        ("if a a", set()),
+    ],
+)
+def test_what_may_follow(text, terminals):
+    assert next_terminals(list(scan(text))) == terminals

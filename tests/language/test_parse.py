@@ -1,4 +1,3 @@
-import gc
 import random
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -9,9 +8,8 @@ import pytest
 from tests.generators import probe_records, random_model
 from treerules import TreeRulesError
 from treerules.language.formatter import format_model
+from treerules.language.lark_parser import SPELLINGS, scan
 from treerules.language.parse import load_model, parse_model
-from treerules.language.tables import FIXED
-from treerules.language.tokens import scan
 from treerules.model.conditions import And, Between, Compare, Not, Or
 from treerules.model.rules import Example
 from treerules.model.source import Span
@@ -82,16 +80,15 @@ def test_a_file_that_is_not_utf8_is_refused_at_the_first_bad_byte(tmp_path):
         load_model(path)
 
 
-def test_threads_can_parse_at_once_and_leave_the_collector_on():
+def test_threads_can_parse_at_once():
     models = [random_model(random.Random(seed)) for seed in range(40)]
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(parse_model, map(format_model, models))) == models
-    assert gc.isenabled()
 
 
 def mutated(rng, text):
     odd = [
-        *FIXED,
+        *SPELLINGS.values(),
         '"',
         "`",
         "\\",

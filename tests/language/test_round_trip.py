@@ -6,9 +6,8 @@ import pytest
 
 from tests.generators import random_model
 from treerules.language.formatter import format_model, format_name, format_value
+from treerules.language.lark_parser import SPELLINGS, scan
 from treerules.language.parse import parse_model
-from treerules.language.tables import FIXED
-from treerules.language.tokens import scan
 
 
 @pytest.mark.parametrize("seed", range(150))
@@ -50,7 +49,7 @@ def test_any_float_reads_back_exactly():
 
 @pytest.mark.parametrize(
     "name",
-    [*FIXED, "", " ", "`", "``a", "a\r\nb", "\x1b[31m", "\ud800", "٣x", "²", "e\u0301", "NOT", "\u202e"],
+    [*SPELLINGS.values(), "", " ", "`", "``a", "a\r\nb", "\x1b[31m", "\ud800", "٣x", "²", "e\u0301", "NOT", "\u202e"],
 )
 def test_any_name_works_in_every_place(name):
     word = format_name(name)

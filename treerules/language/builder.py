@@ -9,12 +9,12 @@ from treerules.language.comments import attach_comments
 from treerules.language.declarations import Outcomes, build_input, distinct, entries
 from treerules.language.examples import ExampleReader
 from treerules.language.formatter import format_condition, format_outcome
+from treerules.language.lark_parser import Branch, Token
 from treerules.language.literals import read_name, read_outcome, read_text, read_value
 from treerules.language.logic import LetBuilder, build_condition
 from treerules.language.scope import Scope, infer_inputs
 from treerules.language.source_text import SourceText
 from treerules.language.syntax import Syntax
-from treerules.language.tokens import Branch, Token
 from treerules.model.conditions import Condition
 from treerules.model.counts import Counts
 from treerules.model.rules import DEFAULT_RULE_NAME, Default, Example, Rule, RuleModel

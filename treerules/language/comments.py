@@ -4,9 +4,9 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from operator import attrgetter
 
+from treerules.language.lark_parser import PUNCTUATION, Branch, Token
 from treerules.language.source_text import SourceText
 from treerules.language.syntax import Syntax
-from treerules.language.tokens import PUNCTUATION, Branch, Token
 from treerules.model.source import Comments, InnerComment
 
 _start = attrgetter("start")
@@ -43,7 +43,7 @@ def attach_comments(source: SourceText, syntax: Syntax) -> tuple[dict[Branch, Co
         if statement.type == "header":
             whole = own._replace(below=whole.below)
         elif statement is syntax.statements[0] and "" in own.above:
-            # What a blank line sets apart at the top describes the file, and stays there when statements move.
+            # Comments above a blank line at the top describe the file, so they stay there when statements move.
             split = len(own.above) - own.above[::-1].index("")
             whole = whole._replace(above=own.above[:split])
             attached[statement] = own._replace(above=own.above[split:])

@@ -7,9 +7,9 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 from treerules.language.errors import shorten
+from treerules.language.lark_parser import Branch, Token
 from treerules.language.literals import format_outcome, format_value, read_name, read_outcome, read_value
 from treerules.language.source_text import SourceText
-from treerules.language.tokens import Branch, Token
 from treerules.model.errors import did_you_mean
 from treerules.model.phrases import listing
 from treerules.model.schema import Input, InputType, Outcome, Target, Value

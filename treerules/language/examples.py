@@ -4,9 +4,9 @@ from typing import Any
 
 from treerules.language.declarations import distinct, entries, suggest
 from treerules.language.errors import shorten
+from treerules.language.lark_parser import Branch, Token
 from treerules.language.literals import format_value, read_name, read_value
 from treerules.language.source_text import SourceText
-from treerules.language.tokens import Branch, Token
 from treerules.model.errors import DataError, did_you_mean
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Value
@@ -14,7 +14,7 @@ from treerules.model.values import ValueReader
 
 
 class ExampleReader:
-    """An example may hold whatever a caller may send, unless it is close enough to something known to be a slip."""
+    """An example may hold whatever a caller may send, except a likely misspelling of a known name or category."""
 
     def __init__(self, source: SourceText, model: RuleModel) -> None:
         self._source = source

@@ -1,12 +1,13 @@
 """From the model to canonical text."""
 
 from collections.abc import Iterable
+from typing import assert_never
 
 from treerules.language.layout import INDENT, WIDTH, with_comments, wrap
 from treerules.language.literals import braces, format_name, format_outcome, format_value
 from treerules.model.conditions import And, Between, Compare, Condition, InSet, IsMissing, Not, Or
 from treerules.model.counts import Counts
-from treerules.model.expressions import Arithmetic, Constant, Expression, Let, Reference, precedence
+from treerules.model.expressions import Arithmetic, Constant, Expression, Let, Negate, Reference, precedence
 from treerules.model.rules import FORMAT_VERSION, Default, Example, Rule, RuleModel
 from treerules.model.schema import Input, Target, Value
 from treerules.model.source import Comments, Node
@@ -74,21 +75,27 @@ def format_condition(condition: Condition) -> str:
             return f"{format_name(name)} {'is not' if negated else 'is'} missing"
         case Not(part):
             return f"not ({format_condition(part)})"
-        case _:
+        case And() | Or():
             return " ".join(_clauses(condition))
+        case _:
+            assert_never(condition)
 
 
 def format_expression(expression: Expression) -> str:
-    if isinstance(expression, Constant):
-        return format_value(expression.value)
-    if isinstance(expression, Reference):
-        return format_name(expression.name)
-    if isinstance(expression, Arithmetic):
-        # Floating-point arithmetic is not associative, so a right operand keeps its parentheses.
-        level = precedence(expression)
-        return f"{_operand(expression.left, level)} {expression.op} {_operand(expression.right, level + 1)}"
-    operand = format_expression(expression.operand)
-    return f"-{operand}" if isinstance(expression.operand, Reference) else f"-({operand})"
+    match expression:
+        case Constant(value):
+            return format_value(value)
+        case Reference(name):
+            return format_name(name)
+        case Arithmetic(op, left, right):
+            # Floating-point arithmetic is not associative, so a right operand keeps its parentheses.
+            level = precedence(expression)
+            return f"{_operand(left, level)} {op} {_operand(right, level + 1)}"
+        case Negate(operand):
+            text = format_expression(operand)
+            return f"-{text}" if isinstance(operand, Reference) else f"-({text})"
+        case _:
+            assert_never(expression)
 
 
 def _operand(expression: Expression, level: int) -> str:

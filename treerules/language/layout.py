@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from treerules.language.tokens import PUNCTUATION, scan
+from treerules.language.lark_parser import PUNCTUATION, scan
 from treerules.model.source import Comments, InnerComment
 
 WIDTH = 100

@@ -9,8 +9,8 @@ from decimal import Decimal
 from functools import lru_cache
 
 from treerules.language.errors import shorten
+from treerules.language.lark_parser import Branch, Token
 from treerules.language.source_text import SourceText
-from treerules.language.tokens import Branch, Token
 from treerules.model.errors import TreeRulesError
 from treerules.model.schema import Outcome, Value
 from treerules.model.values import as_number

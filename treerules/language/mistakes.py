@@ -4,15 +4,12 @@ import re
 from typing import NoReturn
 
 from treerules.language.errors import shorten
-from treerules.language.lalr import BEGINNINGS, next_terminals
+from treerules.language.lark_parser import KEYWORDS, SPELLINGS, STATEMENT_STARTS, Token, next_terminals
 from treerules.language.literals import RESERVED, format_value
 from treerules.language.source_text import SourceText
-from treerules.language.tables import FIXED
-from treerules.language.tokens import KEYWORDS, Token
 from treerules.model.errors import did_you_mean
 from treerules.model.phrases import series
 
-_INVISIBLE = "There is an invisible character here."
 # (pattern, message, hint): the first pattern whose match covers the refused token explains it.
 _MISTAKES = [
     (r"[“”„][^“”„\"\r\n]*[“”„\"]?", "Curly quotes cannot mark text.", 'Use straight double quotes: "text".'),
@@ -39,7 +36,7 @@ _MISTAKES = [
     (r"[\[\]]", "Square brackets are not used.", 'A set stands in braces: {"a", "b"}.'),
     (
         r"[\0-\x08\x0e-\x1b\x7f\xad\u200b-\u200f\u202a-\u202e\u2060\ufeff]",
-        _INVISIBLE,
+        "There is an invisible character here.",
         "Delete it, or type the line again.",
     ),
     (r";", "Unexpected ';'.", "A statement needs no mark at its end, and values are separated by commas."),
@@ -53,7 +50,7 @@ def explain_mistake(source: SourceText, before: list[Token], token: Token) -> No
     _blame_known_mistake(source, token)
     expected = next_terminals(before)
     if before and before[-1].type == "NAME" and before[-1].text.lower() in RESERVED:
-        token, before = before[-1], before[:-1]  # far more often a slip than a name
+        token, before = before[-1], before[:-1]  # a reserved word was read as a name: blame that word
         expected = next_terminals(before)
     found = "The file ends too early" if token.type == "$END" else f"Unexpected {shorten(token.text)!r}"
     source.fail(token, f"{found}: expected {_describe(expected)}.", _hint(before, token, expected))
@@ -63,7 +60,7 @@ def _blame_open_quote(source: SourceText, before: list[Token], token: Token) -> 
     for earlier in [*before[-3:], token]:
         if earlier.text == "`" or (earlier.text.startswith("`") and "\n" in earlier.text):
             source.fail(earlier, "This name has no closing backtick on its line.", "Add ` after the name.")
-    # Text that runs straight into the next word has taken that word's opening quote for its end.
+    # In `"x then "yes"`, the opening quote of the second text closes the first, and a word follows without a gap.
     overrun = before and before[-1].type == "STRING" and before[-1].end == token.start and token.text[:1].isalnum()
     if overrun or token.text == '"':
         hint = 'End it on the same line with a straight quote, and write \\" for a quote within it.'
@@ -82,7 +79,6 @@ def _blame_known_mistake(source: SourceText, token: Token) -> None:
 
 
 def _describe(expected: set[str]) -> str:
-    words = {name: word for word, name in FIXED.items()}
     groups = [
         ("COMPARATOR", "a comparison such as '<' or '='", {"EQUAL"}),
         (
@@ -100,8 +96,8 @@ def _describe(expected: set[str]) -> str:
             phrases.append(phrase)
             left -= {terminal, *covered}
     if "$END" in left:
-        left -= {"$END", *BEGINNINGS}
-    phrases += sorted(repr(words[name]) for name in left)
+        left -= {"$END", *STATEMENT_STARTS}
+    phrases += sorted(repr(SPELLINGS[name]) for name in left)
     if "$END" in expected:
         phrases.append("a new statement")
     return series(phrases, "or")
@@ -144,7 +140,7 @@ def _hint(before: list[Token], token: Token, expected: set[str]) -> str:
         return f"{order}A name that starts with a digit stands between backticks."
     if previous == "NAME" and "COLON" in expected:
         return f"Add the ':' if it is left out. {_BACKTICKS}"
-    if expected & {"RPAR", "RBRACE"} and token.type in (*BEGINNINGS, "THEN", "GIVES", "$END"):
+    if expected & {"RPAR", "RBRACE"} and token.type in (*STATEMENT_STARTS, "THEN", "GIVES", "$END"):
         return "An earlier bracket is still open."
     if token.type == "RPAR" and "THEN" in expected:
         return "No parenthesis is open here."

@@ -1,17 +1,14 @@
 """From text to the typed model. A file is accepted whole or not at all."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from os import PathLike, fspath
 from typing import BinaryIO
 
 from treerules.language.builder import ModelBuilder
 from treerules.language.errors import RuleFileError
+from treerules.language.lark_parser import Token
 from treerules.language.limits import MAX_FILE_BYTES
 from treerules.language.source_text import SourceText
 from treerules.language.syntax import parse_syntax
-from treerules.language.tokens import Token
 from treerules.model.errors import TreeRulesError
 from treerules.model.rules import RuleModel
 
@@ -24,25 +21,12 @@ def parse_model(text: str, filename: str | None = None) -> RuleModel:
         raise TreeRulesError(f"Rules are parsed from text, not from {type(text).__name__}. Open a file with load().")
     if len(text) > MAX_FILE_BYTES:
         raise RuleFileError(_TOO_LARGE, filename=filename)
-    with _collector_paused():
-        if is_json(text):
-            from treerules.language.json.loader import model_from_json
+    if is_json(text):
+        from treerules.language.json.loader import model_from_json
 
-            return model_from_json(text, filename)
-        source = SourceText(text, filename)
-        return ModelBuilder(source, parse_syntax(source)).build()
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Parsing makes millions of objects and no cycles; searching them for garbage would nearly double its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+        return model_from_json(text, filename)
+    source = SourceText(text, filename)
+    return ModelBuilder(source, parse_syntax(source)).build()
 
 
 def is_json(text: str) -> bool:

@@ -5,9 +5,9 @@ from typing import Any, NoReturn
 
 from treerules.language.declarations import KINDS, as_moment, members, refuse_blank, suggest
 from treerules.language.errors import shorten
+from treerules.language.lark_parser import Branch, Token
 from treerules.language.literals import format_value, read_name, read_value
 from treerules.language.source_text import SourceText
-from treerules.language.tokens import Branch, Token
 from treerules.model.schema import Input, InputType, Value
 from treerules.model.values import as_boolean, as_datetime, as_number
 

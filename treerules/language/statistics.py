@@ -6,9 +6,9 @@ from operator import attrgetter
 
 from treerules.language.builder import ModelBuilder
 from treerules.language.formatter import format_counts, format_value
+from treerules.language.lark_parser import Branch
 from treerules.language.source_text import SourceText
 from treerules.language.syntax import Syntax, parse_syntax
-from treerules.language.tokens import Branch
 from treerules.model.counts import Counts
 from treerules.model.errors import TreeRulesError
 from treerules.model.rules import RuleModel
@@ -66,7 +66,7 @@ def _stamp_edits(source: SourceText, syntax: Syntax, stamp: str | None, newline:
             return [(statement.children[1].start, statement.end, format_value(stamp))]
     if stamp is None:
         return []
-    # After the last statement's line, so that comments which close the file still do.
+    # After the last statement's line, so that the file's closing comments stay last.
     line_end = re.compile(r"[\r\n]|\Z").search(source.text, syntax.statements[-1].end)
     offset = line_end.start() if line_end else len(source.text)
     return [(offset, offset, f"{newline}{newline}measured {format_value(stamp)}")]

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from lark import UnexpectedToken
+
 from treerules.language.errors import shorten
-from treerules.language.lalr import Parser
+from treerules.language.lark_parser import Branch, Token, feed, new_parser, scan
 from treerules.language.limits import MAX_EXPRESSION_TERMS, MAX_PARENTHESES
+from treerules.language.mistakes import explain_mistake
 from treerules.language.source_text import SourceText
-from treerules.language.tokens import Branch, Token, scan
 from treerules.model.rules import FORMAT_VERSION
 
 # No ruleset within the limits needs a deeper parser stack; this refuses `not not not …` without reading it all.
@@ -23,7 +25,8 @@ class Syntax(NamedTuple):
 
 
 def parse_syntax(source: SourceText) -> Syntax:
-    parser = Parser()
+    parser = new_parser()
+    stack = parser.parser_state.state_stack
     tokens: list[Token] = []
     comments: list[Token] = []
     depth = operators = 0
@@ -32,12 +35,12 @@ def parse_syntax(source: SourceText) -> Syntax:
         if kind == "COMMENT":
             comments.append(token)
             continue
-        if not parser.feed(token):
-            from treerules.language.mistakes import explain_mistake
-
+        try:
+            tree = feed(parser, token)
+        except UnexpectedToken:
             explain_mistake(source, tokens, token)
         depth += (kind == "LPAR") - (kind == "RPAR")
-        if depth > MAX_PARENTHESES or len(parser.states) > _MAX_STACK:
+        if depth > MAX_PARENTHESES or len(stack) > _MAX_STACK:
             source.fail(token, "This is nested too deeply.", f"At most {MAX_PARENTHESES} parentheses may be open.")
         if kind in _OPERATORS and tokens and tokens[-1].type in _OPERAND_ENDS:
             operators += 1
@@ -47,8 +50,8 @@ def parse_syntax(source: SourceText) -> Syntax:
             operators = 0
         tokens.append(token)
         if len(tokens) == 4 and kind == "NUMBER" and tokens[2].type == "FORMAT":
-            _check_format(source, token)  # at once: the rest of a newer file may not parse
-    return Syntax(parser.nodes[0].children, tokens[:-1], comments)
+            _check_format(source, token)  # checked now, since the rest of a newer file may not parse
+    return Syntax(tree.children, tokens[:-1], comments)
 
 
 def _with_end(source: SourceText) -> Iterator[Token]:

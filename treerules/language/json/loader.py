@@ -1,4 +1,4 @@
-"""Loads JSON by spelling it as rule text. Only its shape is checked here; the rule parser checks all the rest."""
+"""Loads JSON by translating it to rule text. Only its shape is checked here; the rule parser checks all the rest."""
 
 import re
 from collections.abc import Callable
@@ -30,13 +30,13 @@ _TIMES = {
 def model_from_json(text: str, filename: str | None = None) -> RuleModel:
     """`parse_model` calls this for text that starts with a brace, once it has checked the size."""
     try:
-        source = _SpeltSource(_statements(read_json(text.removeprefix("\ufeff"))))
+        source = _TranslatedSource(_statements(read_json(text.removeprefix("\ufeff"))))
         return ModelBuilder(source, parse_syntax(source)).build()
     except RuleFileError as error:
         raise RuleFileError(error.message, error.span, error.hint, filename, error.line) from None
 
 
-class _SpeltSource(SourceText):
+class _TranslatedSource(SourceText):
     """Rule text with one statement on each line. The user never sees it, so places are given as JSON paths."""
 
     def __init__(self, statements: list[tuple[Node, str]]) -> None:
@@ -55,14 +55,15 @@ def _statements(root: Node) -> list[tuple[Node, str]]:
     optional = ("$schema", "name", "target", "inputs", "lets", "rules", "examples", "measured")
     members = root.members("format", "default", optional=optional)
     statements = []
-    for key, (spell, is_list) in _SECTIONS.items():
+    for key, (translate, is_list) in _SECTIONS.items():
         if key in members:
-            statements += [(node, spell(node)) for node in (members[key].items() if is_list else [members[key]])]
+            nodes = members[key].items() if is_list else [members[key]]
+            statements += [(node, translate(node)) for node in nodes]
     return statements
 
 
 def _check_format(root: Node) -> None:
-    """First of all, since a newer format may have any shape."""
+    """Checked before the shape, since a newer format may have any shape."""
     version = root.entries().get("format")
     if version is None:
         raise RuleFileError("This JSON is not a ruleset: it has no 'format'.", hint="Export one with --to json.")
@@ -175,7 +176,7 @@ def _example(node: Node) -> str:
     return f"example {record} gives {_value(members['gives'])}"
 
 
-# In the order of a rule file: how to spell each member of the document, and whether it is a list.
+# In the order of a rule file: how to translate each member of the document, and whether it is a list.
 _SECTIONS: dict[str, tuple[Callable[[Node], str], bool]] = {
     "name": (lambda node: f"ruleset {_text(node)}", False),
     "target": (_target, False),

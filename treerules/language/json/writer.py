@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 from datetime import date, datetime
-from typing import Any
+from typing import Any, assert_never
 
 from treerules.model.conditions import And, Between, Compare, Condition, InSet, IsMissing, Not, Or
 from treerules.model.expressions import Arithmetic, Constant, Expression, Negate, Reference
@@ -82,6 +82,8 @@ def _condition(condition: Condition) -> Json:
             return {"name": name, "op": "not in" if negated else "in", "values": values}
         case IsMissing(name, negated):
             return {"name": name, "op": "is not missing" if negated else "is missing"}
+        case _:
+            assert_never(condition)
 
 
 def _expression(expression: Expression) -> object:
@@ -94,3 +96,5 @@ def _expression(expression: Expression) -> object:
             return {"negate": _expression(operand)}
         case Arithmetic(op, left, right):
             return {"op": op, "left": _expression(left), "right": _expression(right)}
+        case _:
+            assert_never(expression)

@@ -4,9 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from treerules.language.formatter import format_name, format_outcome, format_value
-from treerules.language.lalr import BEGINNINGS, next_terminals
-from treerules.language.tables import PATTERNS
-from treerules.language.tokens import KEYWORDS, Token, scan
+from treerules.language.lark_parser import KEYWORDS, PATTERNS, STATEMENT_STARTS, Token, next_terminals, scan
 from treerules.model.schema import InputType
 from treerules.web.trial import Trial
 
@@ -42,7 +40,7 @@ def complete(before: str, trial: Trial | None, explicit: bool) -> dict[str, Any]
     options: list[Option] = []
     if typed is not None:
         names, values, words = _options([token for token in tokens if token.type != "COMMENT"], trial)
-        # Unasked, and with nothing typed, only a choice of values is worth a list.
+        # With nothing typed, the list opens by itself only to offer values.
         options = values if not (typed or explicit) else [*values, *names, *words]
         if any(option.label.lower() == typed.lower() for option in options):
             options = []  # the word is whole: Enter must start a new line
@@ -64,7 +62,7 @@ def _take_unfinished(before: str, tokens: list[Token]) -> str | None:
 
 def _options(tokens: list[Token], trial: Trial | None) -> tuple[list[Option], list[Option], list[Option]]:
     """The names, values and keywords that the grammar takes after these tokens."""
-    start = max((index for index, token in enumerate(tokens) if token.type in BEGINNINGS), default=0)
+    start = max((index for index, token in enumerate(tokens) if token.type in STATEMENT_STARTS), default=0)
     statement = tokens[start:]
     allowed = next_terminals(statement)
     words = [Option(word, boost=0) for terminal, word in KEYWORDS.items() if terminal in allowed]

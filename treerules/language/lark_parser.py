@@ -1,0 +1,97 @@
+"""Lark's parser for grammar/rules.lark: its tokens, its syntax tree, and what may follow a token."""
+
+import re
+from collections.abc import Container, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import lark
+from lark.parsers.lalr_interactive_parser import InteractiveParser
+
+
+class Token(lark.Token):
+    """Covers `source[start:end]`. `type` is a terminal of the grammar, or STRAY for text that is none."""
+
+    __slots__ = ("end", "start", "text")
+    text: str
+    start: int
+    end: int
+
+    def __new__(cls, type: str, text: str, start: int, end: int) -> Self:
+        token: Any = super().__new__(cls, type, text, start)
+        token.text, token.start, token.end = text, start, end
+        return token  # type: ignore[no-any-return]
+
+
+class Branch:
+    """One use of the grammar rule `type`, with all its tokens and branches."""
+
+    __slots__ = ("children", "end", "start", "type")
+
+    def __init__(self, type: str, children: list[Any]) -> None:
+        self.type = str(type)
+        self.children = children
+        self.start: int = children[0].start if children else 0
+        self.end: int = children[-1].end if children else 0
+
+
+def _grammar_text() -> str:
+    """A wheel holds the grammar's folder inside the package, and a checkout holds it beside the package."""
+    package = Path(__file__).parents[1]
+    root = package if (package / "grammar" / "rules.lark").exists() else package.parent
+    return (root / "grammar" / "rules.lark").read_text("utf-8")
+
+
+# Built in each process: Lark's cache is a pickle, which would run the code of whoever can write to it.
+_LARK = lark.Lark(
+    _grammar_text(), parser="lalr", lexer="basic", tree_class=Branch, keep_all_tokens=True, maybe_placeholders=False
+)
+SPELLINGS = {item.name: item.pattern.value for item in _LARK.terminals if item.pattern.type == "str"}
+PATTERNS = {item.name: item.pattern.value for item in _LARK.terminals if item.pattern.type == "re"}
+KEYWORDS = {terminal: word for terminal, word in sorted(SPELLINGS.items()) if word.isalpha()}
+STATEMENT_STARTS = frozenset(_LARK.parse_interactive().accepts() - {"$END"})
+# The formatter adds and drops these, so a comment's position does not count them.
+PUNCTUATION = frozenset("(),:")
+
+_TERMINAL_OF = {word: terminal for terminal, word in SPELLINGS.items()}
+_NAMELIKE = frozenset({*KEYWORDS, "STRING"})
+_TOKEN = re.compile(
+    "|".join(f"(?P<{name}>{pattern})" for name, pattern in {**PATTERNS, "STRAY": r"\S"}.items() if name != "SPACE")
+)
+
+
+def scan(text: str, start: int = 0) -> Iterator[Token]:
+    """The grammar's tokens in any text. Unlike Lark's lexers, it keeps comments and goes on after a stray character."""
+    for match in _TOKEN.finditer(text, start):
+        word = match[0]
+        yield Token(_TERMINAL_OF.get(word.lower()) or match.lastgroup or "", word, *match.span())
+
+
+def new_parser() -> InteractiveParser:
+    """A parser at the start of a file. Each has its own state, so threads can parse at once."""
+    return _LARK.parse_interactive()
+
+
+def feed(parser: InteractiveParser, token: Token) -> Any:
+    """Gives the tree for $END. Raises Lark's `UnexpectedToken`, after which the parser is of no further use."""
+    if token.type in _NAMELIKE and _is_name(token.type, parser.choices()):  # type: ignore[no-untyped-call]
+        token.type = "NAME"
+    return parser.feed_token(token)
+
+
+def _is_name(terminal: str, allowed: Container[str]) -> bool:
+    """Where a name may stand, a keyword that has no use there is a name, and so is text unless a value may stand."""
+    return "NAME" in allowed and ("DATE" if terminal == "STRING" else terminal) not in allowed
+
+
+def next_terminals(tokens: Sequence[Token]) -> set[str]:
+    """The terminals that may follow these tokens; none if their last statement is already wrong."""
+    first = next((index for index in reversed(range(len(tokens))) if tokens[index].type in STATEMENT_STARTS), 0)
+    parser = new_parser()
+    try:
+        for token in tokens[first:]:
+            feed(parser, token)
+    except lark.UnexpectedToken:
+        return set()
+    allowed = parser.accepts()  # type: ignore[no-untyped-call]
+    return {terminal for terminal in allowed if not _is_name(terminal, allowed)}
