@@ -49,7 +49,7 @@ _LARK = lark.Lark(
 SPELLINGS = {item.name: item.pattern.value for item in _LARK.terminals if item.pattern.type == "str"}
 PATTERNS = {item.name: item.pattern.value for item in _LARK.terminals if item.pattern.type == "re"}
 KEYWORDS = {terminal: word for terminal, word in sorted(SPELLINGS.items()) if word.isalpha()}
-STATEMENT_STARTS = frozenset(_LARK.parse_interactive().accepts() - {"$END"})
+STATEMENT_STARTS = frozenset(_LARK.parse_interactive().accepts() - {"$END"})  # type: ignore[no-untyped-call]
 # The formatter adds and drops these, so a comment's position does not count them.
 PUNCTUATION = frozenset("(),:")
 
