@@ -23,7 +23,7 @@ def imported_packages(path):
 def test_the_dependencies_are_the_packages_that_are_imported():
     project = SETTINGS["project"]
     extras = project["optional-dependencies"]
-    names = [re.match(r"[\w-]+", line)[0] for line in (*project["dependencies"], *extras["plot"], *extras["serve"])]
+    names = [re.match(r"[\w-]+", line)[0] for line in (*project["dependencies"], *extras["plot"])]
     imported = {name for path in (ROOT / "treerules").rglob("*.py") for name in imported_packages(path)}
     outside = imported - sys.stdlib_module_names - CALLERS_OWN - {"treerules"}
     assert outside == {MODULE_NAMES.get(name, name) for name in names}

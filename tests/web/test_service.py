@@ -4,9 +4,6 @@ import socket
 from pathlib import Path
 
 import pytest
-
-pytest.importorskip("fastapi")
-
 from fastapi import FastAPI
 from fastapi.openapi.models import OpenAPI
 from fastapi.testclient import TestClient
@@ -132,6 +129,7 @@ def test_health_and_openapi_follow_the_file(live):
     path.write_text(text.replace("income", "salary"))
     live.reload()
     assert client.get("/health").json()["status"] == "ok"
+    assert client.head("/health").status_code == 200
     assert "salary" in client.get("/openapi.json").json()["components"]["schemas"]["Record"]["required"]
 
 

@@ -167,7 +167,6 @@ def request(server, method, path, body=None, **changed):
 def test_only_its_own_page_on_this_machine_can_read_or_save(tmp_path):
     workbench = open_workbench(tmp_path)
     with serving(workbench) as server, serving(workbench) as other:
-        assert server.server_address[0] == "127.0.0.1"
         own, body = f"/{server.token}/", json.dumps({"text": EDITED, "version": workbench.file()["version"]})
         for path in ("/", "/api/save", f"/{other.token}/api/save", own[:-2] + "/api/save"):
             assert [request(server, method, path) for method in ("GET", "POST")] == [403, 403]
@@ -185,6 +184,7 @@ def test_only_its_own_page_on_this_machine_can_read_or_save(tmp_path):
         assert workbench.path.read_text() == RULES
         assert request(server, "POST", own + "api/save", body) == 200
         assert workbench.path.read_text() == EDITED
+        assert request(server, "POST", own + "api/save", body) == 409
 
 
 def test_the_command_prints_its_address_serves_and_stops_on_ctrl_c(tmp_path):
@@ -197,7 +197,10 @@ def test_the_command_prints_its_address_serves_and_stops_on_ctrl_c(tmp_path):
         try:
             process.stdin.write(DATA)
             process.stdin.close()
-            with build_opener(ProxyHandler({})).open(process.stdout.readline().strip()) as response:
+            url = process.stdout.readline().strip()
+            assert re.fullmatch(r"http://127\.0\.0\.1:\d+/[\w-]{32}/", url)
+            with build_opener(ProxyHandler({})).open(url) as response:
+                assert "default-src 'none'" in response.headers["Content-Security-Policy"]
                 assert "measured on standard input" in response.read().decode()
             process.send_signal(signal.SIGINT)
             assert process.wait(30) == 0
@@ -211,5 +214,5 @@ def test_the_command_refuses_a_table_that_does_not_fit_and_a_busy_port(tmp_path,
         assert main([*command, "--port", str(server.server_address[1])]) == 2
         assert main([*command, "--target", "statsu"]) == 2
     messages = capsys.readouterr().err
-    assert "Cannot listen on port" in messages
+    assert "Cannot listen on 127.0.0.1, port" in messages
     assert "Did you mean 'status'?" in messages

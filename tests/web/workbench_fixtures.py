@@ -1,16 +1,19 @@
 """A small loan book, a running workbench and a browser."""
 
+import secrets
 import threading
 from contextlib import contextmanager
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
 from tests.web.browser import LAPTOP, chromium, find_chromium
 from treerules.cli.common import parse_costs
 from treerules.data.files.options import ReadOptions
+from treerules.web.server import listen, make_server, url_of
 from treerules.web.workbench.actions import Workbench
-from treerules.web.workbench.app import WorkbenchServer
+from treerules.web.workbench.app import create_app
 
 RULES = """\
 # Keep this comment.
@@ -60,13 +63,16 @@ def open_workbench(folder, rules=RULES, data=DATA, costs=None):
 
 @contextmanager
 def serving(workbench):
-    with WorkbenchServer(workbench) as server:
-        thread = threading.Thread(target=server.serve_forever, args=(0.01,))
+    token = secrets.token_urlsafe(24)
+    server = make_server(create_app(workbench, token))
+    with listen("127.0.0.1", 0, protected=True) as listener:
+        served = SimpleNamespace(token=token, url=f"{url_of(listener)}/{token}/", server_address=listener.getsockname())
+        thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
-            yield server
+            yield served
         finally:
-            server.shutdown()
+            server.should_exit = True
             thread.join()
 
 

@@ -26,22 +26,28 @@ def command(
 ) -> None:
     """Edit rules in the browser, beside their effect on labelled rows."""
     with progress(f"Reading {data}"):
+        import secrets
         import threading
         import webbrowser
 
+        from treerules.web.server import listen, make_server, url_of
         from treerules.web.workbench.actions import Workbench
-        from treerules.web.workbench.app import WorkbenchServer
+        from treerules.web.workbench.app import create_app
 
         workbench = Workbench(rules, data, reading, target, partial(parse_costs, cost))
     for text in workbench.notes:
         note(text)
-    # While a check runs, each numpy call of the figures waits this long for the interpreter; 5 ms would add seconds.
+    # A check runs in one thread while another computes the figures, and waits for the GIL after each numpy call.
+    # At the default interval of 5 ms, those waits add up to seconds.
     sys.setswitchinterval(2e-5)
-    with WorkbenchServer(workbench, port) as server, suppress(KeyboardInterrupt):
+    token = secrets.token_urlsafe(24)
+    with listen("127.0.0.1", port, protected=True) as listener, suppress(KeyboardInterrupt):
+        url = f"{url_of(listener)}/{token}/"
         say(f"Editing {rules} at this address. Press Ctrl+C to stop.")
-        emit(server.url)
+        emit(url)
         sys.stdout.flush()
         if browser:
             # Some browsers do not return until they are closed.
-            threading.Thread(target=webbrowser.open, args=(server.url,), daemon=True).start()
-        server.serve_forever()
+            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+        # Ctrl+C does not wait for a long check to finish.
+        make_server(create_app(workbench, token), timeout_graceful_shutdown=1).run([listener])

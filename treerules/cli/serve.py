@@ -1,14 +1,12 @@
 """`treerules serve`."""
 
 import logging
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 from treerules.cli.common import RulesArgument
 from treerules.cli.output import say
-from treerules.model.errors import TreeRulesError
 
 
 class _TerminalLog(logging.Handler):
@@ -29,8 +27,6 @@ def command(
     ] = 0.5,
 ) -> None:
     """Serve decisions over HTTP, and take up each sound change of the rule file."""
-    if not (find_spec("fastapi") and find_spec("uvicorn")):
-        raise TreeRulesError('The service needs FastAPI and uvicorn. Install them with: pip install "treerules[serve]"')
     from treerules.live import LiveRules, log
     from treerules.web.server import listen, make_server, url_of
     from treerules.web.service import create_app

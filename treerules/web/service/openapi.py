@@ -1,94 +1,101 @@
-"""The OpenAPI 3.1 description of the service, from a ruleset's inputs and outcomes."""
+"""The service's OpenAPI document. FastAPI generates it; the rules in service supply `Record` and `Outcome`."""
 
-from typing import Any
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
+from pydantic import BaseModel, Field, RootModel
 
 from treerules.language.display import json_value
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType
 
 _Schema = dict[str, Any]
-
+_Fingerprint = Annotated[str, Field(description="Identifies the logic of the rules that answered.")]
 _JSON_TYPES = {str: "string", float: "number", int: "number", bool: "boolean"}
-_TEXT = {"type": "string"}
-_OPTIONAL_TEXT = {"type": ["string", "null"]}
-_FINGERPRINT = {"fingerprint": {**_TEXT, "description": "Identifies the logic of the rules that answered."}}
 
 
-def describe_service(model: RuleModel, max_body: int, max_batch: int, protected: bool, prefix: str = "") -> _Schema:
-    records = {"type": "array", "items": _named("Record"), "maxItems": max_batch}
-    health = {"operationId": "health", "summary": "Whether the file on disk is the one in service", "security": []}
-    security = {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}} if protected else {}
+class Outcome(RootModel[str | float | bool]):
+    """Narrowed by `document` to the outcomes of the rules in service."""
+
+
+class Decision(BaseModel):
+    outcome: Outcome
+    rule: str = Field(description='The name of the rule that decided, or "default".')
+    reason: str | None
+    confidence: float | None = Field(description="Null unless the rules have fresh counts.")
+    warnings: list[str]
+
+
+class Answer(Decision):
+    fingerprint: _Fingerprint
+
+
+class Explained(Answer):
+    explanation: dict[str, Any]
+
+
+class Batch(BaseModel):
+    decisions: list[Decision]
+    fingerprint: _Fingerprint
+
+
+class Health(BaseModel):
+    """A caller who is not admitted gets the status alone."""
+
+    status: Literal["ok", "degraded"]
+    fingerprint: _Fingerprint | None = None
+    ruleset: str | None = None
+    rules: int | None = None
+    stale: bool | None = None
+    loaded_at: datetime | None = None
+    reloads: int | None = None
+    problem: str | None = None
+
+
+class Error(BaseModel):
+    error: str
+    field: str | None
+    record: int | None
+
+
+RECORD = {"$ref": "#/components/schemas/Record"}
+HEALTH: dict[str, Any] = {
+    "operation_id": "health",
+    "summary": "Whether the file on disk is the one in service",
+    "response_model": Health,
+    "openapi_extra": {"security": []},
+}
+
+
+def operation(body: _Schema, answer: type[BaseModel], max_body: int) -> dict[str, Any]:
+    """The arguments that describe a POST route to FastAPI."""
+    refusals = {
+        "413": f"The body exceeds {max_body:,} bytes, or the batch is too long.",
+        "422": "A field is absent or has a value that its input cannot take.",
+        "4XX": "The body is not JSON, or the caller is not admitted.",
+    }
     return {
-        "openapi": "3.1.0",
-        "info": {"title": model.name or "treerules", "version": model.fingerprint},
-        "servers": [{"url": prefix or "/"}],
-        "security": [{"token": []}] if protected else [],
-        "paths": {
-            "/decide": _post("decide", "Decide one record", _named("Record"), "Answer", max_body),
-            "/batch": _post("batch", "Decide a list of records", records, "Batch", max_body),
-            "/explain": _post("explain", "Decide one record and say why", _named("Record"), "Explained", max_body),
-            "/health": {"get": {**health, "responses": {"200": _response("The state of the service.", "Health")}}},
-        },
-        "components": {"schemas": _schemas(model), **security},
+        "response_model": answer,
+        "responses": {status: {"model": Error, "description": why} for status, why in refusals.items()},
+        "openapi_extra": {"requestBody": {"required": True, "content": {"application/json": {"schema": body}}}},
     }
 
 
-def _named(name: str) -> _Schema:
-    return {"$ref": f"#/components/schemas/{name}"}
-
-
-def _response(description: str, schema: str) -> _Schema:
-    return {"description": description, "content": {"application/json": {"schema": _named(schema)}}}
-
-
-def _post(name: str, summary: str, body: _Schema, answer: str, max_body: int) -> _Schema:
-    operation = {
-        "operationId": name,
-        "summary": summary,
-        "requestBody": {"required": True, "content": {"application/json": {"schema": body}}},
-        "responses": {
-            "200": _response("The answer.", answer),
-            "413": _response(f"The body exceeds {max_body:,} bytes, or the batch is too long.", "Error"),
-            "422": _response("A field is absent or has a value that its input cannot take.", "Error"),
-            "4XX": _response("The body is not JSON, or the caller is not admitted.", "Error"),
-        },
-    }
-    return {"post": operation}
-
-
-def _object(properties: _Schema, required: list[str] | None = None) -> _Schema:
-    return {"type": "object", "properties": properties, "required": list(properties) if required is None else required}
-
-
-def _schemas(model: RuleModel) -> _Schema:
+def document(app: FastAPI, model: RuleModel, *, protected: bool, prefix: str) -> _Schema:
+    title, servers = model.name or "treerules", [{"url": prefix or "/"}]
+    result = get_openapi(title=title, version=model.fingerprint, routes=app.routes, servers=servers)
     used = {item.name: item for item in model.used_inputs}
     inputs = {item.name: _input(used.get(item.name, item)) for item in model.schema.inputs}
-    decision = {
-        "outcome": {"type": _JSON_TYPES[type(model.default.outcome)], "enum": list(model.outcomes)},
-        "rule": {**_TEXT, "description": 'The name of the rule that decided, or "default".'},
-        "reason": _OPTIONAL_TEXT,
-        "confidence": {"type": ["number", "null"], "description": "Null unless the rules have fresh counts."},
-        "warnings": {"type": "array", "items": _TEXT},
+    result["components"]["schemas"] |= {
+        "Record": {"type": "object", "properties": inputs, "required": list(used)},
+        "Outcome": {"type": _JSON_TYPES[type(model.default.outcome)], "enum": list(model.outcomes)},
     }
-    health = {
-        "status": {**_TEXT, "enum": ["ok", "degraded"]},
-        **_FINGERPRINT,
-        "ruleset": _OPTIONAL_TEXT,
-        "rules": {"type": "integer"},
-        "stale": {"type": "boolean"},
-        "loaded_at": {**_TEXT, "format": "date-time"},
-        "reloads": {"type": "integer"},
-        "problem": _OPTIONAL_TEXT,
-    }
-    return {
-        "Record": _object(inputs, list(used)),
-        "Decision": _object(decision),
-        "Answer": _object(decision | _FINGERPRINT),
-        "Batch": _object({"decisions": {"type": "array", "items": _named("Decision")}, **_FINGERPRINT}),
-        "Explained": _object({**decision, "explanation": {"type": "object"}, **_FINGERPRINT}),
-        "Health": _object(health, ["status"]),
-        "Error": _object({"error": _TEXT, "field": _OPTIONAL_TEXT, "record": {"type": ["integer", "null"]}}),
-    }
+    if protected:
+        result["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        result["security"] = [{"token": []}]
+    return result
 
 
 def _input(item: Input) -> _Schema:
