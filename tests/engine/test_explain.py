@@ -104,7 +104,7 @@ def test_a_narrow_window_behind_arithmetic_is_found():
 
 
 def test_an_unfinished_search_says_so(monkeypatch):
-    monkeypatch.setattr(explain_lets, "MOST_STRETCHES", 500)
+    monkeypatch.setattr(explain_lets, "MOST_INTERVALS", 500)
     result = explain(parse_model("let zero = x - x\nif zero > 0 then 1\ndefault 0"), {"x": 1})
     assert (result.changes, result.undecided) == ((), ("x",))
     assert "No change" not in str(result)

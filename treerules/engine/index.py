@@ -11,11 +11,9 @@ from itertools import accumulate
 from typing import Any
 
 from treerules.model.algebra.axes import RangeAxis, members
-from treerules.model.algebra.formulas import Formula, space_of
+from treerules.model.algebra.formulas import Box, Formula, intersection, space_of
 from treerules.model.conditions import count_conditions
 from treerules.model.rules import RuleModel
-
-Box = dict[int, int]  # the cells allowed on each axis that is restricted
 
 # Masks grow with the number of rules, and so does their number. Blocks keep the total linear.
 _BLOCK_CONDITIONS = 12_000
@@ -127,9 +125,5 @@ def _expand(formula: Formula) -> list[Box]:
     boxes = [dict(formula.bounds)]
     for part in formula.parts:
         options = _expand(part)
-        boxes = [
-            box | {axis: cells & box.get(axis, cells) for axis, cells in option.items()}
-            for box in boxes
-            for option in options
-        ]
+        boxes = [intersection(box, option) for box in boxes for option in options]
     return [box for box in boxes if all(box.values())]

@@ -1,7 +1,7 @@
 """`let` expressions for targets: written out in infix form, or expanded where there are no variables."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
 from treerules.formats.executable import ExportError
 from treerules.language.limits import MAX_EXPRESSION_TERMS
@@ -18,6 +18,8 @@ def infix(expression: Expression, atom: Callable[[Constant | Reference], str], d
         return atom(expression)
     if isinstance(expression, Negate):
         return f"(-({infix(expression.operand, atom, divisor)}))"
+    if not isinstance(expression, Arithmetic):
+        assert_never(expression)
     left, right = infix(expression.left, atom, divisor), infix(expression.right, atom, divisor)
     if precedence(expression.left) < precedence(expression):
         left = f"({left})"
@@ -55,6 +57,8 @@ def _expand(expression: Expression, known: dict[str, _Expanded]) -> _Expanded:
         left, right = _expand(expression.left, known), _expand(expression.right, known)
         terms = left.terms + right.terms * (2 if expression.op == "/" else 1)  # a divisor is also tested for zero
         return _Expanded(Arithmetic(expression.op, left.expression, right.expression), terms)
-    if isinstance(expression, Reference) and expression.name in known:
-        return known[expression.name]
-    return _Expanded(expression)
+    if isinstance(expression, Reference):
+        return known.get(expression.name, _Expanded(expression))
+    if isinstance(expression, Constant):
+        return _Expanded(expression)
+    assert_never(expression)

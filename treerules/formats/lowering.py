@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import TypeVar, assert_never, cast
 
 from treerules.model.conditions import (
+    Among,
     And,
     Between,
+    Bounded,
     Comparator,
     Compare,
     Condition,
@@ -13,24 +16,36 @@ from treerules.model.conditions import (
     IsMissing,
     Not,
     Or,
+    Test,
     conjuncts,
+    constraint,
     iter_tests,
 )
 from treerules.model.reference import COMPARISONS
 from treerules.model.schema import Input, InputType, Schema, Value
 from treerules.model.values import ValueReader
 
+# What `lower` leaves. A new kind of test is either lowered to these, or added here and then to every target.
+LoweredTest = Compare | InSet | IsMissing
+Lowered = LoweredTest | And | Or
+_Part = TypeVar("_Part", bound=Condition)
+
 NEVER = Or(())
 
 _OPPOSITE: dict[Comparator, Comparator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 
 
-def joined(kind: type[And] | type[Or], parts: Iterable[Condition]) -> Condition:
+def joined(kind: type[And] | type[Or], parts: Iterable[_Part]) -> _Part | And | Or:
     flat = [inner for part in parts for inner in (part.parts if isinstance(part, kind) else (part,))]
-    return flat[0] if len(flat) == 1 else kind(tuple(flat))
+    return cast(_Part, flat[0]) if len(flat) == 1 else kind(tuple(flat))
 
 
-def without_not(condition: Condition, negate: bool = False) -> Condition:
+def parts_of(condition: And | Or) -> tuple[Lowered, ...]:
+    """The parts of a lowered condition, which are lowered too."""
+    return cast(tuple[Lowered, ...], condition.parts)
+
+
+def without_not(condition: Condition, negate: bool = False) -> Test | And | Or:
     """The same condition with every `not` moved into its tests. Unknown can then be read as false."""
     match condition:
         case Not(part):
@@ -38,16 +53,16 @@ def without_not(condition: Condition, negate: bool = False) -> Condition:
         case And(parts) | Or(parts):
             kind = And if isinstance(condition, And) != negate else Or
             return joined(kind, [without_not(part, negate) for part in parts])
-        case Compare(name, op, value) if negate:
-            return Compare(name, _OPPOSITE[op], value)
-        case Between(name, low, high) if negate:
-            return Or((Compare(name, "<", low), Compare(name, ">", high)))
-        case InSet() | IsMissing() if negate:
-            return replace(condition, negated=not condition.negated)
-    return condition
+        case Compare(name, op, value):
+            return Compare(name, _OPPOSITE[op], value) if negate else condition
+        case Between(name, low, high):
+            return Or((Compare(name, "<", low), Compare(name, ">", high))) if negate else condition
+        case InSet() | IsMissing():
+            return replace(condition, negated=not condition.negated) if negate else condition
+    assert_never(condition)
 
 
-def lower(condition: Condition, schema: Schema) -> Condition:
+def lower(condition: Condition, schema: Schema) -> Lowered:
     """A condition that is true for the same records, made only of these:
 
     - `And` and `Or`, and `NEVER` in place of the whole;
@@ -58,31 +73,28 @@ def lower(condition: Condition, schema: Schema) -> Condition:
     return _lower(without_not(condition), schema)
 
 
-def _lower(condition: Condition, schema: Schema) -> Condition:
-    match condition:
-        case And(parts) | Or(parts):
-            lowered = [_lower(part, schema) for part in parts]
-            return NEVER if isinstance(condition, And) and NEVER in lowered else joined(type(condition), lowered)
-        case InSet(name, values, negated):
+def _lower(condition: Condition, schema: Schema) -> Lowered:
+    assert not isinstance(condition, Not)
+    if isinstance(condition, And | Or):
+        lowered = [_lower(part, schema) for part in condition.parts]
+        return NEVER if isinstance(condition, And) and NEVER in lowered else joined(type(condition), lowered)
+    name, asked = condition.name, constraint(condition)
+    match asked:
+        case IsMissing():
+            return asked
+        case Among(values, negated):
             return _membership(name, values, negated, schema)
-        case Compare(name, "=" | "!=" as op, value):
-            return _membership(name, (value,), op == "!=", schema)
-        case Compare(name, op, value) if order := _order(name, schema):
-            limit = order.index(value)
-            return _membership(name, [v for rank, v in enumerate(order) if COMPARISONS[op](rank, limit)], False, schema)
-        case Between(name, low, high) if order := _order(name, schema):
-            return _membership(name, order[order.index(low) : order.index(high) + 1], False, schema)
-        case Between(name, low, high):
-            return And((Compare(name, ">=", low), Compare(name, "<=", high)))
-    return condition
+        case Bounded(bounds):
+            item = schema.by_name.get(name)
+            if item is None or item.type is not InputType.ORDERED:
+                return joined(And, [Compare(name, op, value) for op, value in bounds])
+            ranks = item.positions
+            passing = (v for v in ranks if all(COMPARISONS[op](ranks[v], ranks[limit]) for op, limit in bounds))
+            return _membership(name, passing, False, schema)
+    assert_never(asked)
 
 
-def _order(name: str, schema: Schema) -> tuple[Value, ...]:
-    item = schema.by_name.get(name)
-    return item.categories if item and item.type is InputType.ORDERED else ()
-
-
-def _membership(name: str, values: Iterable[Value], negated: bool, schema: Schema) -> Condition:
+def _membership(name: str, values: Iterable[Value], negated: bool, schema: Schema) -> Lowered:
     markers = schema.by_name[name].missing_markers if name in schema.by_name else ()
     if negated and name in schema.by_name and schema.by_name[name].type is InputType.BOOLEAN:
         values, negated = {False, True}.difference(values), False

@@ -1,10 +1,13 @@
-"""The IF part of a rule. A test's `name` is that of an input or of a `let`."""
+"""The IF part of a rule. A test's `name` is that of an input or of a `let`.
+
+Every dispatch on a kind of node ends in `assert_never`, so the type check lists the places that a new kind must reach.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple, assert_never
 
 from treerules.model.schema import Value
 from treerules.model.source import Node
@@ -60,6 +63,34 @@ Test = Compare | Between | InSet | IsMissing
 Condition = Test | And | Or | Not
 
 
+class Among(NamedTuple):
+    """The value is present and is one of `values` or, if `negated`, none of them."""
+
+    values: tuple[Value, ...]
+    negated: bool
+
+
+class Bounded(NamedTuple):
+    """The value passes each comparison, made with `<`, `<=`, `>` or `>=`."""
+
+    bounds: tuple[tuple[Comparator, Value], ...]
+
+
+def constraint(test: Test) -> Among | Bounded | IsMissing:
+    """What a test asks of its value, however it is written. Code that does not print tests can work on this alone."""
+    if isinstance(test, Compare):
+        if test.op in ("=", "!="):
+            return Among((test.value,), test.op == "!=")
+        return Bounded(((test.op, test.value),))
+    if isinstance(test, Between):
+        return Bounded(((">=", test.low), ("<=", test.high)))
+    if isinstance(test, InSet):
+        return Among(test.values, test.negated)
+    if isinstance(test, IsMissing):
+        return test
+    assert_never(test)
+
+
 def all_of(parts: Sequence[Condition]) -> Condition:
     """The conjunction of one or more conditions."""
     return parts[0] if len(parts) == 1 else And(tuple(parts))
@@ -88,7 +119,11 @@ def literals(test: Test) -> tuple[Value, ...]:
         return (test.value,)
     if isinstance(test, Between):
         return (test.low, test.high)
-    return test.values if isinstance(test, InSet) else ()
+    if isinstance(test, InSet):
+        return test.values
+    if isinstance(test, IsMissing):
+        return ()
+    assert_never(test)
 
 
 def count_conditions(condition: Condition) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, assert_never
 
 from treerules.model.source import Node
 
@@ -38,9 +38,11 @@ Expression = Constant | Reference | Negate | Arithmetic
 
 def precedence(expression: Expression) -> int:
     """How tightly it binds when written out: higher needs parentheses less often."""
-    if not isinstance(expression, Arithmetic):
+    if isinstance(expression, Arithmetic):
+        return 1 if expression.op in "+-" else 2
+    if isinstance(expression, Constant | Reference | Negate):
         return 3
-    return 1 if expression.op in "+-" else 2
+    assert_never(expression)
 
 
 @dataclass(frozen=True)
@@ -49,14 +51,22 @@ class Let(Node):
     expression: Expression
 
 
+def operands(expression: Expression) -> tuple[Expression, ...]:
+    """The expressions directly inside this one, from left to right."""
+    if isinstance(expression, Constant | Reference):
+        return ()
+    if isinstance(expression, Negate):
+        return (expression.operand,)
+    if isinstance(expression, Arithmetic):
+        return expression.left, expression.right
+    assert_never(expression)
+
+
 def iter_references(expression: Expression) -> Iterator[Reference]:
     """Every name in the expression, from left to right."""
     pending = [expression]
     while pending:
         node = pending.pop()
-        if isinstance(node, Arithmetic):
-            pending += [node.right, node.left]
-        elif isinstance(node, Negate):
-            pending.append(node.operand)
-        elif isinstance(node, Reference):
+        if isinstance(node, Reference):
             yield node
+        pending += reversed(operands(node))

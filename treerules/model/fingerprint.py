@@ -8,9 +8,10 @@ import hashlib
 import json
 from collections.abc import Iterable
 from datetime import date
+from typing import assert_never
 
-from treerules.model.conditions import And, Between, Compare, Condition, InSet, IsMissing, Not
-from treerules.model.expressions import Constant, Expression, Let, Negate, Reference
+from treerules.model.conditions import And, Between, Compare, Condition, InSet, IsMissing, Not, Or
+from treerules.model.expressions import Arithmetic, Constant, Expression, Let, Negate, Reference
 from treerules.model.schema import Input, InputType, Outcome, Value
 
 
@@ -50,7 +51,9 @@ def _condition(node: Condition) -> list[object]:
         return ["is not missing" if node.negated else "is missing", node.name]
     if isinstance(node, Not):
         return ["not", _condition(node.part)]
-    return ["and" if isinstance(node, And) else "or", *map(_condition, node.parts)]
+    if isinstance(node, And | Or):
+        return ["and" if isinstance(node, And) else "or", *map(_condition, node.parts)]
+    assert_never(node)
 
 
 def _expression(node: Expression) -> object:
@@ -60,4 +63,6 @@ def _expression(node: Expression) -> object:
         return node.name
     if isinstance(node, Negate):
         return ["-", _expression(node.operand)]
-    return [node.op, _expression(node.left), _expression(node.right)]
+    if isinstance(node, Arithmetic):
+        return [node.op, _expression(node.left), _expression(node.right)]
+    assert_never(node)

@@ -4,13 +4,13 @@ Truth has three values, as in SQL: True, False and None for unknown. A missing v
 """
 
 import operator
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, assert_never
 
 from treerules.model.conditions import And, Between, Comparator, Compare, Condition, InSet, IsMissing, Not, Or
-from treerules.model.expressions import Constant, Expression, Negate, Reference
+from treerules.model.expressions import Arithmetic, Constant, Expression, Negate, Reference
 from treerules.model.fields import absent_input
-from treerules.model.rules import RuleModel
+from treerules.model.rules import Rule, RuleModel
 from treerules.model.schema import InputType, Schema, Value
 from treerules.model.values import ValueReader
 
@@ -29,11 +29,15 @@ ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": oper
 
 def first_match(model: RuleModel, record: Mapping[str, object]) -> int:
     """The position in `model.deciders` of the rule that decides the record."""
-    values = read_record(model, record)
-    for position, rule in enumerate(model.rules):
-        if truth(rule.condition, values, model.schema):
+    return first_true(model.rules, read_record(model, record), model.schema)
+
+
+def first_true(rules: Sequence[Rule], values: Values, schema: Schema) -> int:
+    """The position of the first rule that is true, or the number of rules if none is."""
+    for position, rule in enumerate(rules):
+        if truth(rule.condition, values, schema):
             return position
-    return len(model.rules)
+    return len(rules)
 
 
 def read_record(model: RuleModel, record: Mapping[str, object]) -> dict[str, Value | None]:
@@ -57,6 +61,8 @@ def calculate(expression: Expression, values: Mapping[str, Any]) -> float | None
     if isinstance(expression, Negate):
         operand = calculate(expression.operand, values)
         return None if operand is None else -operand
+    if not isinstance(expression, Arithmetic):
+        assert_never(expression)
     left, right = calculate(expression.left, values), calculate(expression.right, values)
     if left is None or right is None or (expression.op == "/" and right == 0):
         return None
@@ -80,6 +86,7 @@ def truth(condition: Condition, values: Values, schema: Schema) -> bool | None:
             return _all([_compare(name, ">=", low, values, schema), _compare(name, "<=", high, values, schema)])
         case Compare(name, op, literal):
             return _compare(name, op, literal, values, schema)
+    assert_never(condition)
 
 
 def _all(truths: list[bool | None]) -> bool | None:

@@ -12,13 +12,13 @@ from treerules.model.algebra.formulas import ALWAYS, Formula
 from treerules.model.conditions import And, Condition, Not, Or, count_conditions
 from treerules.model.rules import Rule, RuleModel
 
-_TRIFLING_WORK = 200
+_FREE_WORK = 200  # this much is allowed even when the solver's budget is spent
 
 
 def redundant_conditions(model: RuleModel, rule: Rule, finder: RecordFinder, earlier: int) -> Iterator[Finding]:
     """`earlier` is the mask of the rules that come first. The reported parts can all be deleted together."""
-    hurried = finder.exhausted and bool(earlier) and count_conditions(rule.condition) > 1
-    earlier = 0 if hurried else earlier
+    out_of_work = finder.exhausted and bool(earlier) and count_conditions(rule.condition) > 1
+    earlier = 0 if out_of_work else earlier
     found = _Deletions(finder, rule.condition, earlier)
     if found.parts:
         # Parts that the rule itself makes redundant are the plainer mistakes, so they go first.
@@ -32,7 +32,7 @@ def redundant_conditions(model: RuleModel, rule: Rule, finder: RecordFinder, ear
         severity: Severity = "info" if related else "warning"
         message = f"In rule {name}, the condition {format_condition(part)} is redundant: {why}."
         yield Finding("redundant-condition", severity, message, rule.name, part.span or rule.span, related=related)
-    if doubt := found.doubt or (hurried and WORK_LIMIT):
+    if doubt := found.doubt or (out_of_work and WORK_LIMIT):
         message = f"It is undecided whether rule {name} has a redundant condition: {doubt}."
         yield Finding("undecided", "info", message, rule.name, rule.span)
 
@@ -54,15 +54,15 @@ class _Deletions:
             return node
         space, conjunctive = self._space, isinstance(node, And) == truth
 
-        def yielding(part: Condition) -> Formula:
+        def neutral(part: Condition) -> Formula:
             """Where the part leaves the result to its siblings."""
             formula = space.formula(part, truth)
             return formula if conjunctive else space.complement(formula)
 
-        own = [yielding(part) for part in node.parts]
-        # Each part is held against all its siblings, so the work grows with the square of a long list.
+        own = [neutral(part) for part in node.parts]
+        # Each part is compared with all its siblings, so the work grows with the square of a long list.
         work = len(own) * size(space.all_of(context, *own)) // 4
-        if work > max(self._finder.solver.work_left // 2, _TRIFLING_WORK):
+        if work > max(self._finder.solver.work_left // 2, _FREE_WORK):
             self.doubt = WORK_LIMIT
             return node
         self._finder.solver.work_left -= work
@@ -78,7 +78,7 @@ class _Deletions:
                 continue
             if isinstance(part, And | Or | Not):
                 part = self._simplified(part, truth, decisive)
-                formula = yielding(part)
+                formula = neutral(part)
             kept.append(part)
             after = space.all_of(after, formula)
         return kept[0] if len(kept) == 1 else replace(node, parts=tuple(reversed(kept)))

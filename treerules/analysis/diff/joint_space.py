@@ -6,14 +6,14 @@ from dataclasses import replace
 from functools import reduce
 from itertools import accumulate
 from operator import xor
-from typing import Any
+from typing import Any, assert_never
 
 from treerules.analysis.solver.prefilter import masks_by_key
 from treerules.model.algebra.axes import RANGE_TYPES, Axis, ListAxis, RangeAxis, edges, make_axis, members, run
 from treerules.model.algebra.formulas import Bound, Space, group_tests
 from treerules.model.conditions import Compare, Test
 from treerules.model.errors import DataError
-from treerules.model.expressions import Arithmetic, Constant, Expression, Negate
+from treerules.model.expressions import Arithmetic, Constant, Expression, Negate, Reference
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType, Value
 from treerules.model.values import ValueReader, fold
@@ -149,6 +149,8 @@ class JointSpace:
                 key = "negate", number(node.operand, side)
             elif isinstance(node, Constant):
                 key = node.value
+            elif not isinstance(node, Reference):
+                assert_never(node)
             elif node.name in named[side]:
                 return named[side][node.name]
             else:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from typing import Any
+from typing import Any, assert_never
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,16 @@ from treerules.analysis.evaluate.metrics import sum_by_pair
 from treerules.data.columns import Column
 from treerules.data.convert import missing_mask, stored
 from treerules.engine.table.masks import condition_mask
-from treerules.model.conditions import Between, Comparator, Compare, Condition, conjuncts, iter_tests
+from treerules.model.conditions import (
+    Among,
+    Bounded,
+    Comparator,
+    Condition,
+    IsMissing,
+    conjuncts,
+    constraint,
+    iter_tests,
+)
 from treerules.model.schema import Input, InputType, Value
 
 BINS = 32
@@ -70,10 +79,11 @@ def threshold_histograms(
 def _bounds_by_name(condition: Condition) -> dict[str, list[tuple[Comparator, Value]]]:
     bounds: dict[str, list[tuple[Comparator, Value]]] = {}
     for test in iter_tests(condition):
-        if isinstance(test, Between):
-            bounds.setdefault(test.name, []).extend([(">=", test.low), ("<=", test.high)])
-        elif isinstance(test, Compare) and test.op not in ("=", "!="):
-            bounds.setdefault(test.name, []).append((test.op, test.value))
+        asked = constraint(test)
+        if isinstance(asked, Bounded):
+            bounds.setdefault(test.name, []).extend(asked.bounds)
+        elif not isinstance(asked, Among | IsMissing):
+            assert_never(asked)
     return bounds
 
 

@@ -7,14 +7,14 @@ combination that no inputs give. Only a record whose `let`s have really been cal
 import math
 from collections.abc import Iterator
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, assert_never
 
 from treerules.analysis.solver.search import Solver
 from treerules.model.algebra.axes import RangeAxis, first_member, run
 from treerules.model.algebra.formulas import Formula, Space, group_tests
 from treerules.model.conditions import And, IsMissing, literals
 from treerules.model.errors import DataError
-from treerules.model.expressions import Arithmetic, Constant, Expression, Negate, iter_references
+from treerules.model.expressions import Arithmetic, Constant, Expression, Negate, Reference, iter_references
 from treerules.model.reference import calculate
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Value
@@ -61,7 +61,7 @@ class RecordFinder:
         self.space = views[0][1]
         self.formulas = [space.formula(rule.condition) for model, space in views for rule in model.rules]
         self._lets = [_Lets(model, space) for model, space in views if model.used_lets]
-        absurd = [formula for lets in self._lets for formula in lets.absurdities()]
+        absurd = [formula for lets in self._lets for formula in lets.impossible_records()]
         self._absurd = run(len(self.formulas), len(self.formulas) + len(absurd))
         self._inputs = {item.name: space.positions[item.name] for model, space in views for item in model.used_inputs}
         self._operands = {name: self._inputs[name] for lets in self._lets for name in lets.readers}
@@ -106,10 +106,10 @@ class RecordFinder:
         examples = {name: axes[axis].example(first_member(point[axis])) for name, axis in self._inputs.items()}
         return {**examples, **(answer.numbers or {})}
 
-    def _near(self, wish: list[int], box: dict[int, int], boldness: int) -> Iterator[tuple[Record, dict[int, int]]]:
+    def _near(self, wish: list[int], box: dict[int, int], spread: int) -> Iterator[tuple[Record, dict[int, int]]]:
         """Operands that put themselves and the `let`s in the box, with their cells. One moves at a time."""
         rng = self._rng
-        numbers = {name: _some_value(self.space, at, wish[at], rng, boldness) for name, at in self._operands.items()}
+        numbers = {name: _some_value(self.space, at, wish[at], rng, spread) for name, at in self._operands.items()}
         trial, astray = numbers, []
         for _ in range(MOVES_PER_RESTART):
             self.solver.work_left -= len(self._calculated)
@@ -124,7 +124,7 @@ class RecordFinder:
             if not astray:
                 return
             lets, name = rng.choice(astray)
-            target = _some_value(self.space, lets.axes[name], wish[lets.axes[name]], rng, boldness)
+            target = _some_value(self.space, lets.axes[name], wish[lets.axes[name]], rng, spread)
             trial = {**numbers, **lets.move(numbers, name, target, rng)}
 
     def _cells(self, numbers: Record) -> dict[int, int]:
@@ -147,8 +147,8 @@ class _Lets:
         operands = {reference.name for let in model.used_lets for reference in iter_references(let.expression)}
         self.readers = {item.name: ValueReader(item) for item in model.used_inputs if item.name in operands}
 
-    def absurdities(self) -> Iterator[Formula]:
-        """What no record does: have a `let` although one of its operands is missing."""
+    def impossible_records(self) -> Iterator[Formula]:
+        """The records that cannot exist: those where a `let` has a value although an operand is missing."""
         for name, expression in self._expressions.items():
             for operand in dict.fromkeys(reference.name for reference in iter_references(expression)):
                 yield self._space.formula(And((IsMissing(operand), IsMissing(name, negated=True))))
@@ -172,6 +172,8 @@ class _Lets:
                 node, target = _undo(node, target, values, rng)
             elif isinstance(node, Negate):
                 node, target = node.operand, target and -target
+            elif not isinstance(node, Reference):
+                assert_never(node)
             elif node.name in self._expressions:
                 node = self._expressions[node.name]
             else:
@@ -196,16 +198,16 @@ def _undo(node: Arithmetic, target: Any, values: dict[str, Any], rng: Random) ->
     return side, target * other if leftward else other / target if target else 1.0
 
 
-def _some_value(space: Space, position: int, cell_mask: int, rng: Random, boldness: int) -> Any:
+def _some_value(space: Space, position: int, cell_mask: int, rng: Random, spread: int) -> Any:
     """The cell's example, or a random number in it. The first tries stay near the example, for a plain record."""
     axis, cell = space.axes[position], first_member(cell_mask)
     example = axis.example(cell)
     if not isinstance(axis, RangeAxis) or not isinstance(example, float):
         return example
-    if not boldness:
+    if not spread:
         return 1.0 if example == 0 and axis.cell(1.0) == cell else example  # zero spoils products and quotients
     low, high = axis.bounds(cell)
-    drawn = round(example + rng.choice((-1, 1, 1)) * 10 ** rng.uniform(-2, boldness), 2)
+    drawn = round(example + rng.choice((-1, 1, 1)) * 10 ** rng.uniform(-2, spread), 2)
     if not low <= drawn <= high and math.isfinite(high - low):
         drawn = rng.uniform(low, high)
     return drawn if low <= drawn <= high and rng.random() < 0.7 else example

@@ -13,13 +13,13 @@ from treerules.language.formatter import format_name
 from treerules.model.algebra.axes import Axis, ListAxis, RangeAxis, first_member, make_axis, neighbour, run
 from treerules.model.algebra.formulas import NEVER, Bound, Space, group_tests
 from treerules.model.conditions import Test
-from treerules.model.reference import Values, calculate, truth
+from treerules.model.reference import Values, calculate, first_true, truth
 from treerules.model.rules import Default, Rule, RuleModel
 from treerules.model.schema import Input, InputType, Outcome, Schema, Value
 
 # Losing a value, or giving one that the rules do not know, is offered last. Other sizes are at most 2.
 _LAST_RESORT = 3.0
-# A step off zero is no share of anything; beside this it still counts as tiny if it is.
+# The least divisor of a relative change, so that the step from zero to the next float counts as tiny.
 _NEARLY_ZERO = 1e-300
 
 
@@ -94,8 +94,8 @@ class _Varied:
         values = {**self._values, self._name: value}
         for let in self._lets:
             values[let.name] = calculate(let.expression, values)
-        fired = (rule for rule in self._rules if truth(rule.condition, values, self._model.schema))
-        return next(fired, self._model.default)
+        position = first_true(self._rules, values, self._model.schema)
+        return self._rules[position] if position < len(self._rules) else self._model.default
 
     def candidates(self, outcome: Outcome) -> Iterator[Value | None]:
         """Values that give another outcome. The nearest on either side is among them."""

@@ -1,4 +1,4 @@
-"""For each input of a record, the little of the rules that matters while only that input changes."""
+"""For each input of a record, the parts of the rules that matter while only that input changes."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -48,7 +48,7 @@ def _slices(node: Condition, values: Values, model: RuleModel) -> _Slices:
     for part in parts:
         for name, condition in part.varied.items():
             kept.setdefault(name, []).append(condition)
-    # Of the parts that an input cannot move, the first in this order speaks for all.
+    # Of the parts that do not depend on an input, the first in this order has their combined truth value.
     for name, own in kept.items():
         if unmoved := next((part.fixed for part in parts if name not in part.varied), None):
             own.append(unmoved)

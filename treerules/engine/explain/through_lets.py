@@ -1,32 +1,32 @@
 """Searching along an input that feeds `let`s.
 
-The numbers are halved until, on a stretch, the input and each `let` stay within one cell: then one value speaks
-for all of it. Floating-point operations are monotone, so calculating with a stretch's ends bounds a `let` exactly.
+The number line is bisected until, on an interval, the input and each `let` stay within one cell, so that any value
+of the interval gets the same decision. Floating-point operations are monotone, so interval arithmetic is exact.
 """
 
 import math
 import struct
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, assert_never
 
 from treerules.model.algebra.axes import RangeAxis
 from treerules.model.conditions import Test
-from treerules.model.expressions import Constant, Expression, Let, Negate, Reference
+from treerules.model.expressions import Arithmetic, Constant, Expression, Let, Negate, Reference
 from treerules.model.reference import ARITHMETIC, Values
 from treerules.model.schema import Input, InputType
 
-MOST_STRETCHES = 20_000
+MOST_INTERVALS = 20_000
 
-Stretch = tuple[float, float] | None  # the least and the greatest value, or None if it is missing throughout
+Interval = tuple[float, float] | None  # the least and the greatest value, or None if it is missing throughout
 
 
 class OutOfWork(Exception):
     """The search was given up."""
 
 
-class _Mixed(Exception):
-    """A `let` may be missing on part of a stretch."""
+class _PartlyMissing(Exception):
+    """A `let` may be missing on part of an interval."""
 
 
 class LetLine:
@@ -35,13 +35,13 @@ class LetLine:
     def __init__(self, axis: RangeAxis, lets: Sequence[Let], tests: Mapping[str, list[Test]], values: Values) -> None:
         self._axis, self._lets = axis, lets
         self._old: Any = values[axis.input.name]
-        self._fixed: dict[str, Stretch] = {
+        self._fixed: dict[str, Interval] = {
             name: (value, value) if isinstance(value, float) else None for name, value in values.items()
         }
         self._watched = {axis.input.name: axis} | {
             let.name: RangeAxis(Input(let.name, InputType.NUMBER), tests[let.name]) for let in lets if let.name in tests
         }
-        self._work_left = MOST_STRETCHES
+        self._work_left = MOST_INTERVALS
 
     def nearest(self, wanted: Callable[[float], bool]) -> Iterator[float]:
         """The nearest wanted value, perhaps after a farther one. `wanted` may depend on the cells only."""
@@ -52,15 +52,15 @@ class LetLine:
         inner = [_rank(start)] * 2
         while inner != [_rank(largest), _rank(-largest)]:
             outer = [_rank(min(start + reach, largest)), _rank(max(start - reach, -largest))]
-            sides = (self._first(near, far, wanted) for near, far in zip(inner, outer, strict=True))
+            sides = (self._nearest_between(near, far, wanted) for near, far in zip(inner, outer, strict=True))
             if found := [value for value in sides if value is not None]:
-                if self._old is None:  # there is nothing to be near to, so a round value serves better
+                if self._old is None:  # no value is nearest to a missing one, so prefer a round one
                     found = [value for value in (0.0, 1.0, -1.0) if self._allowed(value) and wanted(value)] or found
                 yield from found
                 return
             inner, reach = outer, reach * reach * 16
 
-    def _first(self, near: int, far: int, wanted: Callable[[float], bool]) -> float | None:
+    def _nearest_between(self, near: int, far: int, wanted: Callable[[float], bool]) -> float | None:
         pending = [(near, far)]
         while pending:
             self._work_left -= 1
@@ -81,35 +81,37 @@ class LetLine:
         return bool(self._axis.possible >> self._axis.cell(value) & 1)
 
     def _uniform(self, low: float, high: float) -> bool:
-        stretches = {**self._fixed, self._axis.input.name: (low, high)}
+        intervals = {**self._fixed, self._axis.input.name: (low, high)}
         try:
             for let in self._lets:
-                stretches[let.name] = _bounds(let.expression, stretches)
-        except _Mixed:
+                intervals[let.name] = _bounds(let.expression, intervals)
+        except _PartlyMissing:
             return False
-        ends = ((axis, stretches[name]) for name, axis in self._watched.items())
+        ends = ((axis, intervals[name]) for name, axis in self._watched.items())
         return all(own is None or axis.cell(own[0]) == axis.cell(own[1]) for axis, own in ends)
 
 
-def _bounds(expression: Expression, stretches: Mapping[str, Stretch]) -> Stretch:
+def _bounds(expression: Expression, intervals: Mapping[str, Interval]) -> Interval:
     if isinstance(expression, Constant):
         return expression.value, expression.value
     if isinstance(expression, Reference):
-        return stretches[expression.name]
+        return intervals[expression.name]
     if isinstance(expression, Negate):
-        operand = _bounds(expression.operand, stretches)
+        operand = _bounds(expression.operand, intervals)
         return operand and (-operand[1], -operand[0])
-    op, left, right = expression.op, _bounds(expression.left, stretches), _bounds(expression.right, stretches)
+    if not isinstance(expression, Arithmetic):
+        assert_never(expression)
+    op, left, right = expression.op, _bounds(expression.left, intervals), _bounds(expression.right, intervals)
     if left is None or right is None or (op == "/" and right == (0, 0)):
         return None
     if op == "/" and right[0] <= 0 <= right[1]:
-        raise _Mixed
+        raise _PartlyMissing
     corners = [ARITHMETIC[op](one, other) for one in left for other in right]
     if all(map(math.isnan, corners)) and left[0] == left[1] and right[0] == right[1]:
         return None
     crosses_zero = left[0] < 0 < left[1] or right[0] < 0 < right[1]
     if any(map(math.isnan, corners)) or (op == "*" and crosses_zero and any(map(math.isinf, left + right))):
-        raise _Mixed
+        raise _PartlyMissing
     return min(corners), max(corners)
 
 

@@ -6,8 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from treerules.engine.index import index_blocks
-from treerules.engine.record.program import Program
-from treerules.engine.record.program_search import look_up, try_in_turn
+from treerules.engine.record.program import Program, look_up, try_in_turn
 from treerules.model.fields import record_fields
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome

@@ -1,16 +1,26 @@
 """One condition, or one `let`, on whole columns."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from typing import Any, assert_never
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treerules.data.columns import MISSING_CODE, Column
+from treerules.data.columns import Column
 from treerules.data.convert import missing_mask, stored
 from treerules.model.algebra.axes import RANGE_TYPES
-from treerules.model.conditions import And, Between, Compare, Condition, InSet, IsMissing, Not, Or, literals
-from treerules.model.expressions import Constant, Expression, Negate, Reference
+from treerules.model.conditions import (
+    Among,
+    And,
+    Bounded,
+    Condition,
+    IsMissing,
+    Not,
+    Or,
+    constraint,
+)
+from treerules.model.expressions import Arithmetic, Constant, Expression, Let, Negate, Reference
 from treerules.model.reference import ARITHMETIC, COMPARISONS
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType, Value
@@ -22,8 +32,13 @@ _MOST_COMPARED = 4  # more values than this are quicker to look up in a table
 
 def with_lets(model: RuleModel, columns: Mapping[str, Column], n_rows: int) -> dict[str, Column]:
     """The columns, and one more for each `let` that the rules use."""
+    return calculate_lets(model.used_lets, columns, n_rows)
+
+
+def calculate_lets(lets: Iterable[Let], columns: Mapping[str, Column], n_rows: int) -> dict[str, Column]:
+    """The columns, and one more for each of `lets`, which may refer to columns and to earlier `let`s."""
     columns = dict(columns)
-    for let in model.used_lets:
+    for let in lets:
         with np.errstate(all="ignore"):
             values = _calculate(let.expression, columns)
         columns[let.name] = Column(Input(let.name, InputType.NUMBER), np.broadcast_to(values, n_rows))
@@ -41,42 +56,36 @@ def condition_mask(condition: Condition, columns: Mapping[str, Column], truth: b
         for part in condition.parts[1:]:
             combine(mask, condition_mask(part, columns, truth), out=mask)
         return mask
-    column = columns[condition.name]
-    if isinstance(condition, IsMissing):
-        return missing_mask(column) if truth != condition.negated else ~missing_mask(column)
-    if column.input.type not in RANGE_TYPES:
-        return _listed_mask(condition, column, truth)
-    if isinstance(condition, InSet):
-        mask = np.isin(column.values, [stored(value) for value in condition.values], invert=condition.negated)
-    elif isinstance(condition, Between):
-        mask = (column.values >= stored(condition.low)) & (column.values <= stored(condition.high))
-    else:
-        mask = np.asarray(COMPARISONS[condition.op](column.values, stored(condition.value)), np.bool_)
-        if truth and condition.op != "!=" and column.input.type is InputType.NUMBER:
-            return mask  # NaN has already failed
-    mask = (mask if truth else ~mask) & ~missing_mask(column)
-    return mask
+    column, asked = columns[condition.name], constraint(condition)
+    if isinstance(asked, IsMissing):
+        return missing_mask(column) if truth != asked.negated else ~missing_mask(column)
+    if isinstance(asked, Among):
+        mask = _among(column, asked.values)
+        return mask if truth != asked.negated else ~mask & ~missing_mask(column)
+    if isinstance(asked, Bounded):
+        return _within(column, asked, truth)
+    assert_never(asked)
 
 
-def _listed_mask(test: Compare | Between | InSet, column: Column, truth: bool) -> Mask:
-    item, codes = column.input, column.values
-    positions = _BOOLEAN_CODES if item.type is InputType.BOOLEAN else item.positions
-    mask: Mask
-    if isinstance(test, InSet) or (isinstance(test, Compare) and test.op in ("=", "!=")):
-        mask = _among(codes, [positions[value] for value in literals(test) if value in positions], len(positions))
-        negated = test.negated if isinstance(test, InSet) else test.op == "!="
-        return mask if truth != negated else ~mask & (codes != MISSING_CODE)
-    if isinstance(test, Between):
-        mask = (codes >= positions[test.low]) & (codes <= positions[test.high])
-    else:
-        mask = COMPARISONS[test.op](codes, positions[test.value])
-    comparable: Mask = (codes != MISSING_CODE) & (codes < len(positions))
+def _within(column: Column, asked: Bounded, truth: bool) -> Mask:
+    item, ordered = column.input, column.input.type is InputType.ORDERED
+    passes = (COMPARISONS[op](column.values, item.positions[v] if ordered else stored(v)) for op, v in asked.bounds)
+    mask: Mask = reduce(np.logical_and, passes)
+    if truth and item.type is InputType.NUMBER:
+        return mask  # NaN has already failed
+    comparable = ~missing_mask(column)
+    if ordered:
+        comparable &= column.values < len(item.positions)  # an unknown value has no place in the order
     return (mask if truth else ~mask) & comparable
 
 
-def _among(codes: NDArray[Any], wanted: list[int], n_listed: int) -> Mask:
+def _among(column: Column, values: tuple[Value, ...]) -> Mask:
+    if column.input.type in RANGE_TYPES:
+        return np.isin(column.values, [stored(value) for value in values])
+    positions = _BOOLEAN_CODES if column.input.type is InputType.BOOLEAN else column.input.positions
+    codes, wanted = column.values, [positions[value] for value in values if value in positions]
     if len(wanted) > _MOST_COMPARED:
-        by_code = np.zeros(n_listed + 2, np.bool_)  # the last two are for an unknown and a missing value
+        by_code = np.zeros(len(positions) + 2, np.bool_)  # the last two are for an unknown and a missing value
         by_code[wanted] = True
         return by_code.take(codes)
     mask = np.zeros(len(codes), np.bool_)
@@ -92,6 +101,8 @@ def _calculate(expression: Expression, columns: Mapping[str, Column]) -> Any:
         return columns[expression.name].values
     if isinstance(expression, Negate):
         return -_calculate(expression.operand, columns)
+    if not isinstance(expression, Arithmetic):
+        assert_never(expression)
     left, right = _calculate(expression.left, columns), _calculate(expression.right, columns)
     result = ARITHMETIC[expression.op](left, right)
     return np.where(right == 0, np.nan, result) if expression.op == "/" else result

@@ -3,11 +3,12 @@
 import builtins
 import keyword
 from datetime import date
+from typing import assert_never
 
 from treerules.formats.arithmetic import infix
 from treerules.formats.executable import header, identifier, unique_name
-from treerules.formats.lowering import holds_numbers, holds_text, lower, text_markers, typed_markers
-from treerules.model.conditions import And, Compare, Condition, InSet, IsMissing, Or
+from treerules.formats.lowering import Lowered, holds_numbers, holds_text, lower, parts_of, text_markers, typed_markers
+from treerules.model.conditions import And, Compare, InSet, IsMissing, Or
 from treerules.model.expressions import Constant, Reference
 from treerules.model.rules import Default, Rule, RuleModel
 from treerules.model.schema import Input, Value
@@ -95,25 +96,25 @@ class _Writer:
     def atom(self, atom: Constant | Reference) -> str:
         return self.names[atom.name] if isinstance(atom, Reference) else repr(atom.value)
 
-    def condition(self, condition: Condition) -> str:
-        match condition:
-            case And(parts):
-                return " and ".join(f"({self.condition(p)})" if isinstance(p, Or) else self.condition(p) for p in parts)
-            case Or(parts):
-                return " or ".join(map(self.condition, parts)) or "False"
-            case IsMissing(name, negated):
-                return f"{'' if negated else 'not '}_present({self.names[name]})"
-            case InSet(name, values, False):
-                return f"{self.names[name]} {'==' if len(values) == 1 else 'in'} {_members(values)}"
-            case InSet(name, values, True):
-                variable = self.names[name]
-                return (
-                    f"_present({variable}) and {variable} {'!=' if len(values) == 1 else 'not in'} {_members(values)}"
-                )
-        assert isinstance(condition, Compare)
+    def condition(self, condition: Lowered) -> str:
+        if isinstance(condition, Or):
+            return " or ".join(map(self.condition, parts_of(condition))) or "False"
+        if isinstance(condition, And):
+            parts = parts_of(condition)
+            return " and ".join(f"({self.condition(p)})" if isinstance(p, Or) else self.condition(p) for p in parts)
         variable = self.names[condition.name]
-        guard = f"_present({variable}) and " if isinstance(condition.value, date) else ""
-        return f"{guard}{variable} {condition.op} {condition.value!r}"
+        present = f"_present({variable})"
+        match condition:
+            case IsMissing(_, negated):
+                return present if negated else f"not {present}"
+            case InSet(_, values, negated):
+                if negated:
+                    return f"{present} and {variable} {'!=' if len(values) == 1 else 'not in'} {_members(values)}"
+                return f"{variable} {'==' if len(values) == 1 else 'in'} {_members(values)}"
+            case Compare(_, op, value):
+                guard = f"{present} and " if isinstance(value, date) else ""
+                return f"{guard}{variable} {op} {value!r}"
+        assert_never(condition)
 
 
 def _members(values: tuple[Value, ...]) -> str:

@@ -1,6 +1,7 @@
 """Rules in plain English. The results are plain text: escape them for a page."""
 
 from datetime import date
+from typing import assert_never
 
 from treerules.formats.lowering import without_not
 from treerules.language.display import printable
@@ -75,7 +76,6 @@ def describe_condition(condition: Condition, subject: bool = True) -> str:
             for part in condition.parts
         ]
         return (" and " if isinstance(condition, And) else " or ").join(parts)
-    assert isinstance(condition, Test)
     return f"{printable(condition.name)} is {_predicate(condition)}" if subject else _predicate(condition)
 
 
@@ -112,6 +112,7 @@ def _predicate(test: Test) -> str:
             words = _TIME_COMPARISONS if isinstance(value, date) else _COMPARISONS
             words = _ORDER_COMPARISONS if isinstance(value, str) else words
             return f"{words[op]} {format_value(value)}".lstrip()
+    assert_never(test)
 
 
 def _listed(values: tuple[Value, ...]) -> str:

@@ -3,13 +3,23 @@
 import json
 import re
 from datetime import date, datetime
-from typing import Any
+from typing import Any, assert_never
 
 from treerules.formats.arithmetic import expand_lets
 from treerules.formats.executable import answers, header, refuse_characters
-from treerules.formats.lowering import NEVER, holds_numbers, holds_text, lower, text_markers, typed_markers
-from treerules.model.conditions import And, Compare, Condition, InSet, IsMissing, Or, Test
-from treerules.model.expressions import Arithmetic, Constant, Expression, Negate, Reference
+from treerules.formats.lowering import (
+    NEVER,
+    Lowered,
+    LoweredTest,
+    holds_numbers,
+    holds_text,
+    lower,
+    parts_of,
+    text_markers,
+    typed_markers,
+)
+from treerules.model.conditions import And, Compare, InSet, IsMissing, Or
+from treerules.model.expressions import Arithmetic, Constant, Expression, Negate, Reference, operands
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType, Value
 
@@ -43,18 +53,18 @@ class _Writer:
         self._inputs = {item.name: item for item in model.used_inputs}
         self._lets = expand_lets(model, "JSONLogic")
 
-    def condition(self, condition: Condition, present: set[str]) -> Logic:
+    def condition(self, condition: Lowered, present: set[str]) -> Logic:
         """`present` holds the names that earlier parts of the enclosing conjunctions have checked."""
         if condition == NEVER:
             return False
         if isinstance(condition, Or):
-            return {"or": [self.condition(part, set(present)) for part in condition.parts]}
+            return {"or": [self.condition(part, set(present)) for part in parts_of(condition)]}
         parts = []
-        for part in condition.parts if isinstance(condition, And) else (condition,):
-            if isinstance(part, Test) and self._needs_check(part) and part.name not in present:
+        for part in parts_of(condition) if isinstance(condition, And) else (condition,):
+            if isinstance(part, LoweredTest) and self._needs_check(part) and part.name not in present:
                 present.add(part.name)
                 parts.append({"!": [self.missing(part.name)]})
-            parts.append(self._test(part) if isinstance(part, Test) else self.condition(part, present))
+            parts.append(self._test(part) if isinstance(part, LoweredTest) else self.condition(part, present))
         return _joined("and", parts)
 
     def missing(self, name: str) -> Logic:
@@ -76,15 +86,16 @@ class _Writer:
             found.append(_is_nan(raw))
         return _joined("or", found)
 
-    def _needs_check(self, test: Test) -> bool:
+    def _needs_check(self, test: LoweredTest) -> bool:
         if isinstance(test, InSet):
             return test.negated or test.name in self._lets or isinstance(test.values[0], date)
         return isinstance(test, Compare)
 
-    def _test(self, test: Test) -> Logic:
+    def _test(self, test: LoweredTest) -> Logic:
         if isinstance(test, Compare):
             return {test.op: [self._value(test.name), _literal(test.value)]}
-        assert isinstance(test, InSet | IsMissing)
+        if not isinstance(test, InSet | IsMissing):
+            assert_never(test)
         holds = _among(self._value(test.name), [*test.values]) if isinstance(test, InSet) else self.missing(test.name)
         return {"!": [holds]} if test.negated else holds
 
@@ -99,13 +110,10 @@ class _Writer:
     def _collect_checks(self, expression: Expression, checks: dict[str, Logic]) -> None:
         if isinstance(expression, Reference):
             checks[f"input {expression.name}"] = self.missing(expression.name)
-        elif isinstance(expression, Negate):
-            self._collect_checks(expression.operand, checks)
-        elif isinstance(expression, Arithmetic):
-            self._collect_checks(expression.left, checks)
-            self._collect_checks(expression.right, checks)
-            if expression.op == "/":
-                checks[f"divisor {id(expression.right)}"] = {"===": [_calculation(expression.right), 0]}
+        for operand in operands(expression):
+            self._collect_checks(operand, checks)
+        if isinstance(expression, Arithmetic) and expression.op == "/":
+            checks[f"divisor {id(expression.right)}"] = {"===": [_calculation(expression.right), 0]}
 
 
 def _variable(name: str) -> Logic:
@@ -124,6 +132,7 @@ def _calculation(expression: Expression) -> Logic:
             return {"-": [_calculation(operand)]}
         case Arithmetic(op, left, right):
             return {op: [_calculation(left), _calculation(right)]}
+    assert_never(expression)
 
 
 def _sortable_time(item: Input) -> Logic:

@@ -12,9 +12,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from itertools import count
-from typing import Any
+from typing import Any, assert_never
 
-from treerules.model.conditions import Between, Compare, InSet, IsMissing, Test, literals
+from treerules.model.conditions import Among, Bounded, IsMissing, Test, constraint, literals
 from treerules.model.schema import Input, InputType, Value
 from treerules.model.values import fold, plain
 
@@ -60,22 +60,22 @@ class Axis(ABC):
 
     @abstractmethod
     def example(self, cell: int) -> Value | None:
-        """A value of the cell, as plain as it has."""
+        """A value in the cell, as round or as short as possible."""
 
     def where(self, test: Test, truth: bool = True) -> int:
         """The cells on which the test is true, or false. It is unknown on those that are in neither set."""
-        if isinstance(test, IsMissing):
-            return self.possible & (MISSING if truth != test.negated else ~MISSING)
-        if isinstance(test, InSet) or (isinstance(test, Compare) and test.op in ("=", "!=")):
-            equal = sum(1 << cell for cell in {self.cell(value) for value in literals(test)})
-            negated = test.negated if isinstance(test, InSet) else test.op == "!="
-            return self.possible & (equal if truth != negated else ~(equal | MISSING))
-        stop = self._comparable_stop()
-        if isinstance(test, Between):
-            inside = run(self.cell(test.low), self.cell(test.high) + 1)
-        else:
-            edge = self.cell(test.value) + (test.op in ("<=", ">"))
-            inside = run(1, edge) if test.op in ("<", "<=") else run(edge, stop)
+        asked = constraint(test)
+        if isinstance(asked, IsMissing):
+            return self.possible & (MISSING if truth != asked.negated else ~MISSING)
+        if isinstance(asked, Among):
+            equal = sum(1 << cell for cell in {self.cell(value) for value in asked.values})
+            return self.possible & (equal if truth != asked.negated else ~(equal | MISSING))
+        if not isinstance(asked, Bounded):
+            assert_never(asked)
+        stop, inside = self._comparable_stop(), self.possible
+        for op, value in asked.bounds:
+            edge = self.cell(value) + (op in ("<=", ">"))
+            inside &= run(1, edge) if op in ("<", "<=") else run(edge, stop)
         return self.possible & (inside if truth else run(1, stop) & ~inside)
 
     def _comparable_stop(self) -> int:
@@ -117,15 +117,15 @@ class RangeAxis(Axis):
         self.markers = markers = [marker for marker in item.missing_markers if _same_kind(marker, self.lowest)]
         starts: set[Any] = {self.lowest, *markers}
         ends: set[Any] = set(markers)
-        for test in tests:
-            if isinstance(test, Between):
-                starts.add(test.low)
-                ends.add(test.high)
-            elif isinstance(test, Compare) and test.op not in ("=", "!="):
-                (starts if test.op in ("<", ">=") else ends).add(test.value)
-            else:
-                starts.update(literals(test))
-                ends.update(literals(test))
+        for asked in map(constraint, tests):
+            if isinstance(asked, Bounded):
+                for op, value in asked.bounds:
+                    (starts if op in ("<", ">=") else ends).add(value)
+            elif isinstance(asked, Among):
+                starts.update(asked.values)
+                ends.update(asked.values)
+            elif not isinstance(asked, IsMissing):
+                assert_never(asked)
         self.starts: list[Any] = sorted(starts.union(neighbour(end, +1) for end in ends if end != self.highest))
         super().__init__(item, len(self.starts) + 1, markers)
 

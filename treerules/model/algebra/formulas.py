@@ -1,4 +1,4 @@
-"""Sets of records, as formulas over the cells of `algebra_axes`.
+"""Sets of records, as formulas over the cells of `axes`.
 
 A condition has three truth values, but "the records on which it is true" is an ordinary set, because the
 missing value is a cell like any other. So formulas have two truth values and need no `not`. A formula is
@@ -8,6 +8,7 @@ never larger than its condition: `or` is not multiplied out.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 from treerules.model.algebra.axes import Axis, make_axis
@@ -16,6 +17,7 @@ from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType
 
 Bound = tuple[int, int]  # the position of an axis, and a set of its cells
+Box = dict[int, int]  # the cells allowed on each axis that is restricted
 
 
 class Formula(NamedTuple):
@@ -106,18 +108,19 @@ class Space:
             return next(iter(parts))
         return Formula(conjunctive or (len(bounds) == 1 and not parts), tuple(sorted(bounds.items())), tuple(parts))
 
-    def hull(self, formula: Formula) -> dict[int, int]:
+    def hull(self, formula: Formula) -> Box:
         """A box that contains the formula, as the cells of each axis that it restricts."""
         if formula.conjunctive:
-            box = dict(formula.bounds)
-            for part in formula.parts:
-                for axis, cells in self.hull(part).items():
-                    box[axis] = box.get(axis, cells) & cells
-            return box
+            return reduce(intersection, map(self.hull, formula.parts), dict(formula.bounds))
         first, *others = [{axis: cells} for axis, cells in formula.bounds] + [*map(self.hull, formula.parts)] or [{}]
         for other in others:
             first = {axis: cells | other[axis] for axis, cells in first.items() if axis in other}
         return first
+
+
+def intersection(box: Box, other: Box) -> Box:
+    """The box of the records that are in both. It is empty if an axis is left with no cell."""
+    return box | {axis: cells & box.get(axis, cells) for axis, cells in other.items()}
 
 
 def group_tests(conditions: Iterable[Condition]) -> dict[str, list[Test]]:

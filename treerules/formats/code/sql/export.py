@@ -2,12 +2,23 @@
 
 import re
 from collections.abc import Callable, Iterable
+from typing import assert_never
 
 from treerules.formats.arithmetic import expand_lets, infix
 from treerules.formats.code.sql.dialects import Standard, dialect_named
 from treerules.formats.executable import ExportError, answers, header, notices_blanks, refuse_characters
-from treerules.formats.lowering import NEVER, holds_numbers, holds_text, lower, text_markers, typed_markers
-from treerules.model.conditions import And, Compare, Condition, InSet, IsMissing, Or, Test
+from treerules.formats.lowering import (
+    NEVER,
+    Lowered,
+    LoweredTest,
+    holds_numbers,
+    holds_text,
+    lower,
+    parts_of,
+    text_markers,
+    typed_markers,
+)
+from treerules.model.conditions import And, Compare, InSet, IsMissing, Or
 from treerules.model.expressions import Constant, Reference
 from treerules.model.rules import Rule, RuleModel
 from treerules.model.schema import Input, InputType, Outcome, Value
@@ -65,19 +76,20 @@ class _Writer:
         literal = self.dialect.literal(value)
         return self.dialect.double(literal) if isinstance(value, float) else literal
 
-    def condition(self, condition: Condition, gap: str = "") -> str:
+    def condition(self, condition: Lowered, gap: str = "") -> str:
         if condition == NEVER:
             return "1 = 0"
         if not isinstance(condition, And | Or):
-            assert isinstance(condition, Test)
             return self._test(condition)
         joiner = f"{gap} {'AND' if isinstance(condition, And) else 'OR'} "
-        parts = [f"({self.condition(p)})" if isinstance(p, And | Or) else self.condition(p) for p in condition.parts]
+        parts = [
+            f"({self.condition(p)})" if isinstance(p, And | Or) else self.condition(p) for p in parts_of(condition)
+        ]
         while len(parts) > _LONGEST_CHAIN:
             parts = [f"({joiner.join(parts[i : i + _LONGEST_CHAIN])})" for i in range(0, len(parts), _LONGEST_CHAIN)]
         return joiner.join(parts)
 
-    def _test(self, test: Test) -> str:
+    def _test(self, test: LoweredTest) -> str:
         operand, item = self._operands[test.name], self._inputs.get(test.name)
         if item is None or holds_numbers(item):
             if notices_blanks(test) or (isinstance(test, Compare) and test.op in (">", ">=")):
@@ -88,8 +100,9 @@ class _Writer:
             return self._membership(operand, test.values, test.negated)
         if isinstance(test, Compare):
             return f"{operand} {test.op} {self.dialect.literal(test.value)}"
-        assert isinstance(test, IsMissing)
-        return f"{operand} IS {'NOT ' if test.negated else ''}NULL"
+        if isinstance(test, IsMissing):
+            return f"{operand} IS {'NOT ' if test.negated else ''}NULL"
+        assert_never(test)
 
     def _membership(self, operand: str, values: tuple[Value, ...], negated: bool) -> str:
         listed = ", ".join(map(self.dialect.literal, values))

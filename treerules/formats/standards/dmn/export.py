@@ -1,10 +1,20 @@
 """A DMN 1.3 decision table with hit policy FIRST: a column for each input and a row for each rule."""
 
+from typing import assert_never
 from xml.etree.ElementTree import Element
 
 from treerules.formats.arithmetic import infix
 from treerules.formats.executable import ExportError, answers, header, identifier, notices_blanks, unique_name
-from treerules.formats.lowering import NEVER, by_input, holds_numbers, holds_text, lower, typed_markers
+from treerules.formats.lowering import (
+    NEVER,
+    Lowered,
+    by_input,
+    holds_numbers,
+    holds_text,
+    lower,
+    parts_of,
+    typed_markers,
+)
 from treerules.formats.readable.english import outcome_name, title
 from treerules.formats.standards.dmn import feel
 from treerules.formats.standards.xml_tree import document, element
@@ -130,18 +140,19 @@ class _Writer:
             cells[None] = self._expression(And(tuple(others)))
         return cells
 
-    def _expression(self, condition: Condition) -> str:
+    def _expression(self, condition: Lowered) -> str:
         match condition:
-            case And(parts) | Or(parts):
+            case And() | Or():
                 joiner = " and " if isinstance(condition, And) else " or "
-                return "false" if condition == NEVER else f"({joiner.join(map(self._expression, parts))})"
+                return "false" if condition == NEVER else f"({joiner.join(map(self._expression, parts_of(condition)))})"
             case IsMissing(name, negated):
                 return f"{self._values[name]} {'!=' if negated else '='} null"
             case InSet(name, values, negated):
                 among = f"{self._values[name]} in ({feel.listed(values)})"
                 return f"({self._values[name]} != null and not({among}))" if negated else f"({among})"
-        assert isinstance(condition, Compare)
-        return f"{self._values[condition.name]} {condition.op} {feel.literal(condition.value)}"
+            case Compare(name, op, value):
+                return f"{self._values[name]} {op} {feel.literal(value)}"
+        assert_never(condition)
 
     def _cleaned(self, item: Input, blank_matters: bool) -> str:
         """The input, or null where it is missing."""

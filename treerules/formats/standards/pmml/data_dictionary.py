@@ -1,6 +1,7 @@
 """The fields of a PMML document: the inputs, and what is derived from them."""
 
 from datetime import date, datetime
+from typing import assert_never
 from xml.etree.ElementTree import Element
 
 from treerules.formats.executable import unique_name
@@ -111,6 +112,7 @@ class Fields:
                 return _arithmetic("/", self._calculation(left), _if_present(divisor, nonzero))
             case Arithmetic(op, left, right):
                 return _arithmetic(op, self._calculation(left), self._calculation(right))
+        assert_never(expression)
 
 
 def _if_present(field: str, value: Element) -> Element:

@@ -2,16 +2,16 @@
 
 import re
 from datetime import date, datetime
-from typing import Any
+from typing import Any, assert_never
 from xml.etree.ElementTree import Element
 
 from treerules.formats.executable import answers, header, notices_blanks, refuse_characters, unique_name
-from treerules.formats.lowering import NEVER, holds_text, lower
+from treerules.formats.lowering import NEVER, Lowered, holds_text, lower, parts_of
 from treerules.formats.readable.english import outcome_name, title
 from treerules.formats.standards.pmml.data_dictionary import Fields, data_field, mining_field, text, time_part
 from treerules.formats.standards.xml_tree import NOT_XML, document, element
 from treerules.language.display import printable
-from treerules.model.conditions import And, Compare, Condition, InSet, IsMissing, Or, Test, literals
+from treerules.model.conditions import And, Compare, InSet, IsMissing, Or, literals
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome, Value
 
@@ -95,12 +95,12 @@ class _Writer:
         method = element("RuleSelectionMethod", criterion="firstHit")
         return element("RuleSet", method, *rules, defaultScore=text(model.default.outcome))
 
-    def _predicate(self, condition: Condition) -> Element:
+    def _predicate(self, condition: Lowered) -> Element:
         if condition == NEVER:
             return element("False")
         if isinstance(condition, And | Or):
-            return _compound("and" if isinstance(condition, And) else "or", list(map(self._predicate, condition.parts)))
-        assert isinstance(condition, Test)
+            parts = list(map(self._predicate, parts_of(condition)))
+            return _compound("and" if isinstance(condition, And) else "or", parts)
         name, item = condition.name, self._inputs.get(condition.name)
         if isinstance(condition, Compare | InSet) and isinstance(literals(condition)[0], date):
             return self._time_predicate(condition)
@@ -110,7 +110,8 @@ class _Writer:
             return _membership(field, condition)
         if isinstance(condition, Compare):
             return _simple(field, condition.op, condition.value)
-        assert isinstance(condition, IsMissing)
+        if not isinstance(condition, IsMissing):
+            assert_never(condition)
         return element("SimplePredicate", field=field, operator="isNotMissing" if condition.negated else "isMissing")
 
     def _time_predicate(self, test: Compare | InSet) -> Element:
