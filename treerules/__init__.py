@@ -10,14 +10,15 @@ if TYPE_CHECKING:
     from treerules.engine.record import Decision
     from treerules.estimators.rule_classifier import RuleClassifier
     from treerules.estimators.ruleset_classifier import RuleSetClassifier
-    from treerules.estimators.sklearn_import import from_sklearn
     from treerules.estimators.tree_classifier import TreeClassifier
+    from treerules.keep_pinned import relearn
     from treerules.language.errors import RuleFileError
     from treerules.live import LiveRules
     from treerules.selection.comparison import compare
     from treerules.selection.error_estimates import error_estimates
-    from treerules.selection.shortcuts import frontier, relearn
+    from treerules.selection.frontier import frontier
     from treerules.selection.size_curve import size_curve
+    from treerules.sklearn_import import from_sklearn
 
 __version__ = "0.1.0"
 __all__ = [
@@ -50,12 +51,12 @@ _LAZY = {
     "RuleFileError": "treerules.language.errors",
     "TreeClassifier": "treerules.estimators.tree_classifier",
     "RuleSetClassifier": "treerules.estimators.ruleset_classifier",
-    "from_sklearn": "treerules.estimators.sklearn_import",
+    "from_sklearn": "treerules.sklearn_import",
     "compare": "treerules.selection.comparison",
     "error_estimates": "treerules.selection.error_estimates",
     "size_curve": "treerules.selection.size_curve",
-    "frontier": "treerules.selection.shortcuts",
-    "relearn": "treerules.selection.shortcuts",
+    "frontier": "treerules.selection.frontier",
+    "relearn": "treerules.keep_pinned",
 }
 
 

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from treerules.data.columns import LabelledTable
     from treerules.learn.learner import Learner
     from treerules.selection.frontier import Frontier
-    from treerules.selection.validate import Validation
+    from treerules.selection.held_out import Validation
 
 _DEFAULTS = Settings()
 
@@ -118,11 +118,11 @@ def command(
     points, validation = None, None
     from treerules.cli.compiling import announcing_compiles
     from treerules.selection.frontier import trace_frontier
-    from treerules.selection.validate import validate
+    from treerules.selection.held_out import validate
 
     with _naming_options(), progress("Learning") as show, announcing_compiles(show) as step:
         if frontier:
-            points = trace_frontier(learner, settings, RuleSet, step)
+            points = trace_frontier(learner, settings, step)
             point = points.suggested if pick is None else points.pick(pick)
             model, validation = point.model, point.validation
         else:
@@ -204,7 +204,7 @@ def _remarks(model: RuleModel, old: RuleModel | None, table: "LabelledTable", se
 
 
 def _print(
-    model: RuleModel, rows: int, validation: "Validation | None", points: "Frontier[RuleSet] | None", as_json: bool
+    model: RuleModel, rows: int, validation: "Validation | None", points: "Frontier | None", as_json: bool
 ) -> None:
     text = RuleSet(model).to_text()
     if as_json:

@@ -1,5 +1,6 @@
 """A caller's table and labels, made ready to learn from."""
 
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -15,7 +16,7 @@ from treerules.data.labels import learn_labels, open_labels, warn_if_misaligned
 from treerules.data.raw import RawColumn
 from treerules.data.suspects import suspect_notes, target_notes
 from treerules.data.weights import read_weights
-from treerules.model.errors import DataError, TreeRulesError, did_you_mean
+from treerules.model.errors import DataError, TreeRulesError, TreeRulesWarning, did_you_mean
 from treerules.model.schema import Target
 
 
@@ -68,6 +69,12 @@ def labelled_table(
     notes += target_notes(classes, len(labels)) + suspect_notes(columns, labels)
     target = Target(_target_name(target_name, y, source.names), classes)
     return LabelledTable(tuple(columns), target, labels, weights, tuple(notes))
+
+
+def warn_of_notes(notes: Iterable[str], stacklevel: int = 2) -> None:
+    """`stacklevel` counts from the caller, as if it called `warnings.warn` itself."""
+    for note in notes:
+        warnings.warn(note, TreeRulesWarning, stacklevel=stacklevel + 1)
 
 
 def _check_shape(source: MemoryTable) -> None:

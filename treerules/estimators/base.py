@@ -7,14 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_is_fitted
 
 from treerules.data.adapters import is_lazy
 from treerules.data.columns import LabelledTable
-from treerules.data.training import labelled_table
-from treerules.model.errors import DataError, TreeRulesError, TreeRulesWarning
+from treerules.data.training import labelled_table, warn_of_notes
+from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.schema import Outcome
 
 
@@ -88,8 +88,7 @@ class LearningClassifier(Classifier):
     def read_table(self, X: Any, y: Any, sample_weight: Any = None) -> LabelledTable:
         """The typed table that `fit` learns from."""
         table = labelled_table(X, y, sample_weight=sample_weight, types=self.types, missing=self.missing)
-        for note in table.notes:
-            warnings.warn(note, TreeRulesWarning, stacklevel=3)
+        warn_of_notes(table.notes, stacklevel=3)
         return table
 
     @abstractmethod
@@ -108,6 +107,14 @@ class LearningClassifier(Classifier):
     @abstractmethod
     def size_(self) -> tuple[int, int]:
         """The number of rules, the default included, or of leaves; and the conditions that they have as rules."""
+
+
+def fresh_copy(estimator: Any) -> LearningClassifier:
+    """An unfitted clone, so that the caller's estimator stays as it is."""
+    if not isinstance(estimator, LearningClassifier):
+        raise TreeRulesError(f"This needs a RuleClassifier or a TreeClassifier, not a {type(estimator).__name__}.")
+    copy: LearningClassifier = clone(estimator)
+    return copy
 
 
 def class_array(classes: Sequence[Outcome]) -> NDArray[Any]:

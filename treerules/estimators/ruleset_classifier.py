@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from treerules.estimators.base import Classifier, class_array
-from treerules.estimators.importances import rule_importances
+from treerules.learn.importances import rule_importances
 from treerules.model.errors import TreeRulesError
 from treerules.ruleset import RuleSet
 

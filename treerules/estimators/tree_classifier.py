@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 from treerules.data.adapters import open_table
 from treerules.data.columns import Column, LabelledTable
 from treerules.data.frames import read_columns
+from treerules.decision_tree import DecisionTree
 from treerules.estimators.base import LearningClassifier, class_array
-from treerules.estimators.decision_tree import DecisionTree
-from treerules.estimators.importances import tree_importances
+from treerules.learn.importances import tree_importances
 from treerules.learn.settings import Settings
 from treerules.learn.trees.build import learn_tree
 from treerules.learn.trees.presets import FROM_PRESET, TreeSettings

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 from treerules.learn.core.checks import is_number, is_whole, require
 from treerules.model.costs import Costs
+from treerules.model.errors import TreeRulesError, did_you_mean
 
 METHODS = ("compact", "c45")
 DIRECTIONS = {"increasing": 1, "decreasing": -1, 1: 1, -1: -1, 0: 0}
@@ -28,6 +29,14 @@ class Settings:
     default_class: Any = None
     monotone: Mapping[str, str | int] | None = None
     n_jobs: int | None = None
+
+    @classmethod
+    def from_keywords(cls, given: Mapping[str, Any]) -> Self:
+        """Like `Settings(**given)`, but a misspelt name gets a suggestion."""
+        known = [field.name for field in fields(cls)]
+        for name in sorted(given.keys() - known):
+            raise TreeRulesError(f"There is no setting {name!r}. {did_you_mean(name, known)}".strip())
+        return cls(**given)
 
     def __post_init__(self) -> None:
         require(self, "method", self.method in METHODS, '"compact" or "c45"')

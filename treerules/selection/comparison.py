@@ -1,7 +1,8 @@
 """What readability costs on one table: rules and trees beside simpler and stronger models."""
 
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,12 @@ from treerules.estimators.tree_classifier import TreeClassifier
 from treerules.language.display import TextResult
 from treerules.learn.core.arrays import Floats
 from treerules.learn.core.folds import FOLDS
+from treerules.learn.learner import Progress
 from treerules.learn.trees.presets import PRESETS
 from treerules.selection.baselines import GradientBoosting, MajorityGuess, NaiveBayes
-from treerules.selection.cross_validation import HeldOut, TableModel, cross_validate, fold_numbers, row_weights
+from treerules.selection.cross_validation import HeldOut, TableModel, cross_validate, row_weights, try_model
 from treerules.selection.error_estimates import HEADINGS, ErrorEstimates, estimate_errors
+from treerules.selection.splits import k_fold
 
 _DEFAULT, _CEILING = "compact rules", "gradient boosting"
 _WARM_UP_ROWS = 300
@@ -88,21 +91,23 @@ def compare(
 
 
 def compare_table(
-    table: LabelledTable, folds: int = FOLDS, estimates: bool = False, progress: Callable[[str], None] | None = None
+    table: LabelledTable, folds: int = FOLDS, estimates: bool = False, progress: Progress | None = None
 ) -> Comparison:
     """With `estimates`, rules and trees also get every estimate of their error."""
-    tell, weights = progress or (lambda _step: None), row_weights(table)
-    sample = table.take(np.argsort(fold_numbers(table, folds), kind="stable")[:_WARM_UP_ROWS])
+    tell, plan = progress or (lambda _step: None), k_fold(table, folds)
+    test_rows = np.concatenate([split.test for split in plan.splits])
+    sample, tested = table.take(test_rows[:_WARM_UP_ROWS]), table.take(np.sort(test_rows))
+    weights = row_weights(tested)
     scores, right = [], {}
     for name, model in _contenders().items():
         tell(f"Preparing {name}")
         model.fit_table(sample)  # so that no time includes loading code
         tell(f"Measuring {name}")
-        held_out = cross_validate(model, table, folds)
+        held_out = cross_validate(partial(try_model, model, table), plan)
         own = estimate_errors(model, table, held_out) if estimates and isinstance(model, LearningClassifier) else None
-        right[name] = (held_out.predicted == table.labels).astype(float)
-        scores.append(_score(name, table, held_out, _mean_and_error(right[name], weights), own))
-    return Comparison(len(table), folds, tuple(scores), *_mean_and_error(right[_CEILING] - right[_DEFAULT], weights))
+        right[name] = (held_out.predicted == tested.labels).astype(float)
+        scores.append(_score(name, tested, held_out, _mean_and_error(right[name], weights), own))
+    return Comparison(len(tested), folds, tuple(scores), *_mean_and_error(right[_CEILING] - right[_DEFAULT], weights))
 
 
 def _contenders() -> dict[str, TableModel]:
@@ -125,10 +130,9 @@ def _score(
     name: str, table: LabelledTable, held_out: HeldOut, accuracy: tuple[float, float], estimates: ErrorEstimates | None
 ) -> ModelScore:
     confusion = metrics.confusion_matrix(table.labels, held_out.predicted, len(table.classes), row_weights(table))
-    rules, conditions = held_out.size or (None, None)
-    return ModelScore(
-        name, *accuracy, metrics.balanced_accuracy(confusion), rules, conditions, held_out.seconds, estimates
-    )
+    rules, conditions = held_out.mean_size or (None, None)
+    seconds = fmean(trial.fit_seconds for trial in held_out.trials)
+    return ModelScore(name, *accuracy, metrics.balanced_accuracy(confusion), rules, conditions, seconds, estimates)
 
 
 def _score_row(score: ModelScore) -> list[str]:

@@ -1,21 +1,59 @@
-"""Predicting each row of a table by a model that has not seen it."""
+"""Predicting rows by models that have not seen them. Imports no scikit-learn, since `treerules learn` runs it."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
 
 from treerules.data.columns import LabelledTable
-from treerules.estimators.base import LearningClassifier
 from treerules.learn.core.arrays import Floats
-from treerules.learn.core.checks import is_whole
-from treerules.learn.core.folds import stratified_folds
 from treerules.learn.core.problem import unit_mean
-from treerules.model.errors import TreeRulesError
+from treerules.learn.learner import Progress, Rows
+from treerules.selection.splits import Plan, Split
+
+
+class Trial(NamedTuple):
+    """One model, fitted to a split's training rows: the class that it gives each test row, and what else is known."""
+
+    predicted: NDArray[Any]
+    size: tuple[int, int] | None = None
+    fit_seconds: float = 0.0
+    training_error: float = np.nan
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """A trial for each split of `plan`. `rows` are all tested rows, in the table's order, and `predicted` is theirs."""
+
+    plan: Plan
+    trials: tuple[Trial, ...]
+    rows: Rows
+    predicted: NDArray[Any]
+
+    def split_errors(self, table: LabelledTable) -> list[float]:
+        """The error rate on each split's test rows."""
+        pairs = zip(self.plan.splits, self.trials, strict=True)
+        return [error_rate(table.take(split.test), trial.predicted) for split, trial in pairs]
+
+    @property
+    def mean_size(self) -> list[float] | None:
+        """Rules and conditions; None for a model that is not made of them."""
+        sizes = [trial.size for trial in self.trials]
+        return None if None in sizes else np.array(sizes).mean(axis=0).tolist()
+
+
+def cross_validate(run: Callable[[Split], Trial], plan: Plan, progress: Progress | None = None) -> HeldOut:
+    trials = []
+    for number, split in enumerate(plan.splits, 1):
+        if progress:
+            progress(f"Measuring held-out accuracy ({number} of {len(plan.splits)})")
+        trials.append(run(split))
+    rows = np.concatenate([split.test for split in plan.splits])
+    order = np.argsort(rows)
+    return HeldOut(plan, tuple(trials), rows[order], np.concatenate([trial.predicted for trial in trials])[order])
 
 
 class TableModel(Protocol):
@@ -28,39 +66,14 @@ class TableModel(Protocol):
     def predict_table(self, table: LabelledTable) -> NDArray[Any]: ...
 
 
-@dataclass(frozen=True)
-class HeldOut:
-    """Per row, its fold and its predicted class. The size and the time of one fit are means over the folds."""
-
-    fold: NDArray[np.intp]
-    predicted: NDArray[np.intp]
-    size: tuple[float, float] | None
-    seconds: float
-
-
-def cross_validate(model: TableModel, table: LabelledTable, folds: int) -> HeldOut:
-    fold, predicted, sizes, seconds = fold_numbers(table, folds), np.empty(len(table), np.intp), [], 0.0
-    for number, (training, test) in enumerate(parts(table, fold)):
-        start = time.perf_counter()
-        model.fit_table(training)
-        seconds += time.perf_counter() - start
-        predicted[fold == number] = model.predict_table(test)
-        sizes.append(model.size_)
-    size = None if None in sizes else tuple(np.array(sizes).mean(axis=0).tolist())
-    return HeldOut(fold, predicted, size, seconds / folds)
-
-
-def fold_numbers(table: LabelledTable, folds: int) -> NDArray[np.intp]:
-    if not is_whole(folds, 2):
-        raise TreeRulesError(f"folds must be a whole number, 2 or more, not {folds!r}.")
-    if folds > len(table):
-        raise TreeRulesError(f"{folds} folds need at least {folds} rows, but the table has {len(table)}.")
-    return stratified_folds(table.labels, folds)
-
-
-def parts(table: LabelledTable, fold: NDArray[np.intp]) -> Iterator[tuple[LabelledTable, LabelledTable]]:
-    """The training and the test rows of each fold."""
-    return ((table.take(fold != number), table.take(fold == number)) for number in range(fold.max() + 1))
+def try_model(model: TableModel, table: LabelledTable, split: Split, *, on_training: bool = False) -> Trial:
+    """Fits `model` in place. With `on_training`, it is also tested on the rows that it learned from."""
+    training = table.take(split.training)
+    start = time.perf_counter()
+    model.fit_table(training)
+    seconds = time.perf_counter() - start
+    training_error = error_rate(training, model.predict_table(training)) if on_training else np.nan
+    return Trial(model.predict_table(table.take(split.test)), model.size_, seconds, training_error)
 
 
 def row_weights(table: LabelledTable) -> Floats:
@@ -69,11 +82,3 @@ def row_weights(table: LabelledTable) -> Floats:
 
 def error_rate(table: LabelledTable, predicted: NDArray[Any]) -> float:
     return float(np.average(predicted != table.labels, weights=row_weights(table)))
-
-
-def fresh_copy(estimator: Any) -> LearningClassifier:
-    """An unfitted clone, so that the caller's estimator stays as it is."""
-    if not isinstance(estimator, LearningClassifier):
-        raise TreeRulesError(f"This needs a RuleClassifier or a TreeClassifier, not a {type(estimator).__name__}.")
-    copy: LearningClassifier = clone(estimator)
-    return copy

@@ -1,6 +1,7 @@
 """Five estimates of the error that a model will make on new rows."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,15 @@ import numpy as np
 from treerules.analysis.figures import percent
 from treerules.analysis.text_table import text_table
 from treerules.data.columns import LabelledTable
-from treerules.estimators.base import LearningClassifier
+from treerules.estimators.base import LearningClassifier, fresh_copy
 from treerules.language.display import TextResult
 from treerules.learn.core.checks import is_number
 from treerules.learn.core.folds import FOLDS
 from treerules.learn.core.pessimistic import error_limit
 from treerules.learn.trees.holdout import read_validation
 from treerules.model.errors import TreeRulesError
-from treerules.selection.cross_validation import HeldOut, cross_validate, error_rate, fresh_copy, row_weights
+from treerules.selection.cross_validation import HeldOut, cross_validate, error_rate, row_weights, try_model
+from treerules.selection.splits import k_fold
 
 HEADINGS = ("training", "pessimistic", "upper bound", "validation", "cross-validation")
 PENALTY, CONFIDENCE = 0.5, 0.25
@@ -62,7 +64,8 @@ def error_estimates(
     model = fresh_copy(estimator)
     table = model.read_table(X, y, sample_weight)
     given = None if X_val is None and y_val is None else read_validation(table, X_val, y_val)
-    estimates = estimate_errors(model, table, cross_validate(model, table, folds), penalty, confidence)
+    held_out = cross_validate(partial(try_model, model, table), k_fold(table, folds))
+    estimates = estimate_errors(model, table, held_out, penalty, confidence)
     return estimates if given is None else replace(estimates, validation=error_rate(given, model.predict_table(given)))
 
 
@@ -75,7 +78,7 @@ def estimate_errors(
 ) -> ErrorEstimates:
     """Leaves `model` fitted to the whole table."""
     predicted, weights = model.fit_table(table).predict_table(table), row_weights(table)
-    deciders, training, first = model.decide_table(table), error_rate(table, predicted), held_out.fold == 0
+    deciders, training = model.decide_table(table), error_rate(table, predicted)
     groups = zip(
         np.bincount(deciders, weights * (predicted != table.labels)), np.bincount(deciders, weights), strict=True
     )
@@ -83,6 +86,6 @@ def estimate_errors(
         training,
         min(training + penalty * model.size_[0] / len(table), 1.0),
         float(sum(total * error_limit(errors, total, float(confidence)) for errors, total in groups) / len(table)),
-        error_rate(table.take(first), held_out.predicted[first]),
-        error_rate(table, held_out.predicted),
+        held_out.split_errors(table)[0],
+        error_rate(table.take(held_out.rows), held_out.predicted),
     )

@@ -1,7 +1,6 @@
 """Training and test error against the size of a model: under- and overfitting in one picture."""
 
 from dataclasses import asdict, dataclass
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,14 @@ import numpy as np
 from treerules.analysis.figures import amount, percent
 from treerules.analysis.text_table import text_table
 from treerules.data.columns import LabelledTable
-from treerules.estimators.base import LearningClassifier
+from treerules.estimators.base import LearningClassifier, fresh_copy
 from treerules.estimators.tree_classifier import TreeClassifier
 from treerules.formats.pictures.drawing import new_axes
 from treerules.language.display import TextResult
 from treerules.learn.core.folds import FOLDS
-from treerules.selection.cross_validation import error_rate, fold_numbers, fresh_copy, parts
-from treerules.selection.validate import MOST_CROSS_VALIDATED_ROWS
+from treerules.selection.cross_validation import Trial, try_model
+from treerules.selection.splits import Split, k_fold_or_hold_out
+from treerules.selection.sweep import Limit, rising_limits, sweep
 
 _GROWTH = 1.3  # from one limit to the next
 
@@ -78,20 +78,22 @@ def size_curve(estimator: Any, X: Any, y: Any, *, sample_weight: Any = None, fol
 
 def table_size_curve(model: LearningClassifier, table: LabelledTable, folds: int = FOLDS) -> SizeCurve:
     """Changes the settings of `model`. On a large table one fold is enough."""
-    rounds = folds if len(table) <= MOST_CROSS_VALIDATED_ROWS else 1
-    pairs = list(islice(parts(table, fold_numbers(table, folds)), rounds))
+    plan = k_fold_or_hold_out(table, folds)
     if isinstance(model, TreeClassifier):
         model.set_params(pruning=None, alpha=None, max_depth=None)
         setting, largest = "max_depth", model.fit_table(table).tree_.depth
     else:
         setting, largest = "max_rules", model.set_params(max_rules=None).fit_table(table).size_[0] - 1
-    limits = [0]
-    while limits[-1] < largest:
-        limits.append(min(max(limits[-1] + 1, int(limits[-1] * _GROWTH)), largest))
 
-    def measure(limit: int, training: LabelledTable, test: LabelledTable) -> list[float]:
-        model.set_params(**{setting: limit}).fit_table(training)
-        return [model.size_[0], *(error_rate(rows, model.predict_table(rows)) for rows in (training, test))]
+    def run(limit: Limit, split: Split) -> Trial:
+        return try_model(model.set_params(**{setting: limit}), table, split, on_training=True)
 
-    means = np.array([[measure(limit, *pair) for pair in pairs] for limit in limits]).mean(axis=1)
-    return SizeCurve(setting, tuple(limits), *map(tuple, means.T.tolist()))
+    limits = rising_limits(largest, _GROWTH)
+    results = sweep(run, limits, plan)
+    return SizeCurve(
+        setting,
+        tuple(limits),
+        sizes=tuple(own.mean_size[0] for own in results if own.mean_size),
+        training_errors=tuple(float(np.mean([trial.training_error for trial in own.trials])) for own in results),
+        test_errors=tuple(float(np.mean(own.split_errors(table))) for own in results),
+    )

@@ -10,8 +10,8 @@ from treerules.data.training import labelled_table
 from treerules.learn.core.folds import stratified_folds
 from treerules.learn.learner import Learner
 from treerules.learn.settings import Settings
-from treerules.selection import validate as validation
-from treerules.selection.validate import validate
+from treerules.selection import splits
+from treerules.selection.held_out import validate
 
 
 def three_patterns(n_rows, noise=0.05):
@@ -44,7 +44,7 @@ def test_noise_is_not_mistaken_for_skill():
 
 
 def test_large_tables_get_one_hold_out_and_tiny_ones_none(monkeypatch):
-    monkeypatch.setattr(validation, "MOST_CROSS_VALIDATED_ROWS", 100)
+    monkeypatch.setattr(splits, "MOST_CROSS_VALIDATED_ROWS", 100)
     assert validate(Learner(labelled_table(*three_patterns(200))), Settings()).rows == 40
     assert validate(Learner(labelled_table(*three_patterns(9))), Settings()) is None
 

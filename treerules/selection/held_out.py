@@ -1,20 +1,21 @@
 """How well learned rules do on rows that they were not learned from."""
 
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from treerules.analysis.evaluate import metrics
 from treerules.analysis.figures import amount, percent
-from treerules.learn.core.folds import FOLDS, stratified_folds
+from treerules.data.columns import LabelledTable
 from treerules.learn.learner import NO_CLASS, Learner, Progress
 from treerules.learn.settings import Settings
 from treerules.model.costs import cost_matrix
+from treerules.selection.cross_validation import HeldOut, Trial, cross_validate
+from treerules.selection.splits import Split, k_fold_or_hold_out
 
 FEWEST_ROWS = 10
-# Above this, one fold of the five is enough: its standard error is at most 0.8 points.
-MOST_CROSS_VALIDATED_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -53,22 +54,24 @@ class Validation:
 
 def validate(learner: Learner, settings: Settings, progress: Progress | None = None) -> Validation | None:
     """None if there are too few rows to hold any out."""
-    table = learner.table
-    if len(table) < FEWEST_ROWS:
+    if len(learner.table) < FEWEST_ROWS:
         return None
-    fold = stratified_folds(table.labels)
-    rounds = FOLDS if len(table) <= MOST_CROSS_VALIDATED_ROWS else 1
-    predicted = np.full(len(table), NO_CLASS, np.intp)
-    for number in range(rounds):
-        if progress:
-            progress(f"Measuring held-out accuracy ({number + 1} of {rounds})")
-        held_out = np.flatnonzero(fold == number)
-        predicted[held_out] = learner.predict_held_out(settings, np.flatnonzero(fold != number), held_out)
-    scored = np.flatnonzero(predicted != NO_CLASS)
+    held_out = cross_validate(partial(try_learner, learner, settings), k_fold_or_hold_out(learner.table), progress)
+    return held_out_figures(held_out, learner.table, settings)
+
+
+def try_learner(learner: Learner, settings: Settings, split: Split) -> Trial:
+    return Trial(learner.predict_held_out(settings, split.training, split.test))
+
+
+def held_out_figures(held_out: HeldOut, table: LabelledTable, settings: Settings) -> Validation | None:
+    """None if no held-out row got one of the table's classes."""
+    has_class = held_out.predicted != NO_CLASS
+    scored, predicted = held_out.rows[has_class], held_out.predicted[has_class]
     if not len(scored):
         return None
     weights = np.ones(len(scored)) if table.weights is None else table.weights[scored] / table.weights[scored].max()
-    confusion = metrics.confusion_matrix(table.labels[scored], predicted[scored], len(table.classes), weights)
+    confusion = metrics.confusion_matrix(table.labels[scored], predicted, len(table.classes), weights)
     accuracy = metrics.accuracy(confusion)
     cost = majority_cost = None
     if settings.costs is not None:
@@ -76,7 +79,7 @@ def validate(learner: Learner, settings: Settings, progress: Progress | None = N
         cost = metrics.total_cost(confusion, costs) / float(totals.sum())
         majority_cost = float(totals @ costs[:, totals.argmax()] / totals.sum())
     return Validation(
-        f"{FOLDS}-fold cross-validation" if rounds > 1 else f"a hold-out of 1 row in {FOLDS}",
+        held_out.plan.method,
         len(scored),
         accuracy,
         float(np.sqrt(max(0.0, accuracy * (1 - accuracy)) * (weights**2).sum()) / weights.sum()),
@@ -84,5 +87,5 @@ def validate(learner: Learner, settings: Settings, progress: Progress | None = N
         metrics.majority_accuracy(confusion),
         cost,
         majority_cost,
-        int(np.count_nonzero(fold < rounds)) - len(scored),
+        len(held_out.rows) - len(scored),
     )
