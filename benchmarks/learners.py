@@ -1,6 +1,6 @@
 """Cross-validate both rule learners beside C5.0 and CART, and print a Markdown table.
 
-    python benchmarks/learners.py FOLDER [--rscript PATH]
+    python -m benchmarks.learners FOLDER [--rscript PATH]
 
 FOLDER holds Parquet tables with the columns `target` and `fold`. Each fold from 0 up is tested in turn; rows of
 fold -1 only train. C5.0 needs R with the package C50.

@@ -1,6 +1,6 @@
 """A bounded load test of `treerules serve` on loopback, while its rule file is rewritten and broken.
 
-    python benchmarks/service.py [--seconds 10] [--clients 4] [--rules 200]
+    python -m benchmarks.service [--seconds 10] [--clients 4] [--rules 200]
 
 Every answer must be a 200 whose outcome belongs to the fingerprint beside it, and that must be the fingerprint of a
 sound version. Exits with 1 otherwise. The clients share the machine with the server, which lowers the rates.

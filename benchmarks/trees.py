@@ -1,6 +1,6 @@
 """TreeClassifier beside scikit-learn's DecisionTreeClassifier, at equal depth, on synthetic numbers.
 
-usage: python benchmarks/trees.py [--rows N] [--repeats N] [--tables FOLDER]
+usage: python -m benchmarks.trees [--rows N] [--repeats N] [--tables FOLDER]
 
 With --tables, it cross-validates the three presets instead, on the folder's Parquet files. Each holds
 inputs, a `target` column and a `fold` column.

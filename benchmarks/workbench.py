@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import engine_workload as workload
+from benchmarks.engine import workload
 from tests.web.browser import LAPTOP, chromium
 from treerules import parse
 

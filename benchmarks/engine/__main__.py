@@ -1,7 +1,7 @@
 """Time `decide` and `predict` beside other rule and query engines, and check that all give the same answers.
 
     pip install datalogic-py zen-engine polars duckdb
-    python benchmarks/engine.py [decide] [predict] [inputs] [start] [--rules 20 200 2000] [--rows 1000000]
+    python -m benchmarks.engine [decide] [predict] [inputs] [start] [--rules 20 200 2000] [--rows 1000000]
 
 Each time is the best of several runs after one that warms up. Rules are prepared beforehand for every engine.
 """
@@ -16,12 +16,12 @@ import time
 from functools import partial
 from pathlib import Path
 
-import engine_peers as peers
 import numpy as np
 import pyarrow as pa
-from engine_workload import CATEGORIES, make_rows, make_rules, rule_text
 
 import treerules
+from benchmarks.engine import peers
+from benchmarks.engine.workload import CATEGORIES, make_rows, make_rules, rule_text
 
 SECONDS_PER_TIMING = 1.5
 START_UP = """

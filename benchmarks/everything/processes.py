@@ -12,11 +12,11 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
-from everything_workload import LONG_RULES, LONG_TABLE, MEDIUM, ODD, SMALL, Case, timestamps, usual
-from service import ask, serving
+from benchmarks.everything.workload import LONG_RULES, LONG_TABLE, MEDIUM, ODD, SMALL, Case, timestamps, usual
+from benchmarks.service import ask, serving
 
 TREERULES = [sys.executable, "-m", "treerules"]
-LOANS = str(Path(__file__).parents[1] / "examples" / "loans.csv")
+LOANS = str(Path(__file__).parents[2] / "examples" / "loans.csv")
 # An installed package has its bytecode on disk.
 ENVIRONMENT = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
 

@@ -1,8 +1,8 @@
 """Time every feature through Python, the command line and HTTP, on small, large and odd synthetic inputs.
 
-    python benchmarks/everything.py [PATTERN ...] [--list] [--cpu] [--profile]
+    python -m benchmarks.everything [PATTERN ...] [--list] [--cpu] [--profile]
 
-A case runs if its row matches every pattern, as in `python benchmarks/everything.py command 'learn|predict'`.
+A case runs if its row matches every pattern, as in `python -m benchmarks.everything command 'learn|predict'`.
 Prints a Markdown table. Each time is the best of the runs that fit in a tenth of a second; a longer case runs once.
 Compiled loops are loaded beforehand, except in commands, which are whole processes with warm caches on disk.
 """
@@ -18,9 +18,8 @@ import warnings
 from contextlib import ExitStack
 from itertools import chain
 
-from everything_processes import command_cases, http_cases
-from everything_python import python_cases
-
+from benchmarks.everything.library import python_cases
+from benchmarks.everything.processes import command_cases, http_cases
 from treerules import TreeRulesWarning
 
 SECONDS_PER_CASE = 0.1

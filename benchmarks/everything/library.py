@@ -5,12 +5,12 @@ from functools import cache, partial
 
 import polars as pl
 import pyarrow as pa
-from engine_workload import CATEGORIES
-from everything_workload import LONG_RULES, LONG_TABLE, MEDIUM, ODD, SHAPES, SMALL, Case, usual
-from shapes import Shape, make_table
 from sklearn.tree import DecisionTreeClassifier
 
 import treerules
+from benchmarks.engine.workload import CATEGORIES
+from benchmarks.everything.shapes import Shape, make_table
+from benchmarks.everything.workload import LONG_RULES, LONG_TABLE, MEDIUM, ODD, SHAPES, SMALL, Case, usual
 from treerules import RuleClassifier, TreeClassifier, parse
 from treerules.formats.targets import TARGETS
 

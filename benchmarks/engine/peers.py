@@ -9,7 +9,8 @@ import duckdb
 import numpy as np
 import polars as pl
 import zen
-from engine_workload import CATEGORIES, DEFAULT, NUMBERS, OUTCOMES, WITH_BLANKS
+
+from benchmarks.engine.workload import CATEGORIES, DEFAULT, NUMBERS, OUTCOMES, WITH_BLANKS
 
 _COMPARE = {"<=": operator.le, ">": operator.gt}
 _ALL_OUTCOMES = [*OUTCOMES, DEFAULT]

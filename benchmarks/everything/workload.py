@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from engine_workload import make_rows, make_rules, rule_text
-from shapes import Shape, make_table
 
 import treerules
+from benchmarks.engine.workload import make_rows, make_rules, rule_text
+from benchmarks.everything.shapes import Shape, make_table
 
 _SCRATCH = TemporaryDirectory(prefix="treerules-benchmark-")
 
