@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from treerules.model.errors import DataError, TreeRulesError, TreeRulesWarning, UnknownValueWarning
 from treerules.ruleset import RuleSet, load, parse
+from treerules.support.libraries import naming_missing_libraries
 
 if TYPE_CHECKING:
     from treerules.engine.record import Decision
@@ -63,7 +64,8 @@ _LAZY = {
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'treerules' has no attribute {name!r}")
-    return getattr(import_module(_LAZY[name]), name)
+    with naming_missing_libraries():
+        return getattr(import_module(_LAZY[name]), name)
 
 
 def __dir__() -> list[str]:

@@ -14,6 +14,7 @@ import typer
 from treerules import __version__
 from treerules.cli.output import emit, error, note
 from treerules.model.errors import TreeRulesError, TreeRulesWarning
+from treerules.support.libraries import MissingLibraryError, naming_missing_libraries
 
 BAD_INPUT = 2
 BROKEN_PIPE = 141  # what a shell reports for a program that SIGPIPE ended
@@ -39,7 +40,12 @@ COMMANDS = {
 def run(arguments: list[str] | None) -> int:
     _make_pipes_exact()
     first = (sys.argv[1:] if arguments is None else arguments)[:1]
-    app = _application(first[0] if first else None)
+    try:
+        with naming_missing_libraries():
+            app = _application(first[0] if first else None)
+    except MissingLibraryError as problem:
+        error(str(problem))
+        return BAD_INPUT
     with warnings.catch_warnings():
         warnings.simplefilter("default", TreeRulesWarning)
         warnings.showwarning = lambda message, *_, **__: note(str(message))
@@ -94,7 +100,8 @@ def _guarded(command: Callable[..., Any]) -> Callable[..., None]:
     def guarded(**options: Any) -> None:
         try:
             try:
-                command(**options)
+                with naming_missing_libraries():
+                    command(**options)
             finally:
                 sys.stdout.flush()
         except BrokenPipeError:
