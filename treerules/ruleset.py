@@ -131,17 +131,17 @@ class RuleSet:
         self, X: Any, y: Any, *, sample_weight: Any = None, confidence: float = 0.25, costs: Costs | None = None
     ) -> RuleSet:
         """These rules without what the data does not bear out."""
-        from treerules.learn.revise.refit import prune
+        from treerules.learn.revise.refit import refit
 
-        return RuleSet(prune(self._model, X, y, sample_weight=sample_weight, confidence=confidence, costs=costs))
+        return RuleSet(refit(self._model, X, y, sample_weight, costs, confidence, ranking=False))
 
     def rank(
         self, X: Any, y: Any, *, sample_weight: Any = None, confidence: float = 0.25, costs: Costs | None = None
     ) -> RuleSet:
         """These rules in the order that the learner would give them on this data."""
-        from treerules.learn.revise.refit import rank
+        from treerules.learn.revise.refit import refit
 
-        return RuleSet(rank(self._model, X, y, sample_weight=sample_weight, confidence=confidence, costs=costs))
+        return RuleSet(refit(self._model, X, y, sample_weight, costs, confidence, pruning=False))
 
     def check(self, X: Any = None, y: Any = None, *, overlaps: bool = False, costs: Costs | None = None) -> CheckResult:
         """Faults in the logic and, given data, rules that decide nothing or do harm."""

@@ -17,7 +17,6 @@ import pytest
 from tests.generators import probe_records
 from tests.learn.tables import mixed_table, rare_table
 from treerules import RuleClassifier, TreeRulesError, parse
-from treerules.learn.compact import method as compact
 from treerules.learn.core.binning import MAX_TESTED_CATEGORIES
 from treerules.model.conditions import InSet, IsMissing, count_conditions, iter_tests
 from treerules.model.reference import first_match
@@ -214,15 +213,6 @@ def test_more_categories_than_a_mask_holds(method):
     assert rules.measure(X, y).model == rules.model
     tests = [test for rule in rules.rules for test in iter_tests(rule.condition)]
     assert all(isinstance(test, InSet) and not test.negated for test in tests)
-
-
-def test_a_table_larger_than_the_search_sample(method, monkeypatch):
-    monkeypatch.setattr(compact, "_SEARCH_ROWS", 1000)
-    X, y = mixed_table(0, n=5000, noise=0)
-    rules = learn(method, X, y, min_support=15)
-    assert (rules.predict(X) == y).mean() > 0.8
-    assert rules.measure(X, y).model == rules.model
-    assert min(rule.counts.total for rule in rules.rules) >= 15
 
 
 @pytest.mark.parametrize(

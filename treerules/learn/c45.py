@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from treerules.learn.compact.rule_list import RuleList, Stakes
 from treerules.learn.core.binning import ORDERED
 from treerules.learn.core.clauses import BinRules
 from treerules.learn.core.coverage import dense_covers
+from treerules.learn.core.objective import Loss
 from treerules.learn.core.problem import Problem
+from treerules.learn.core.rule_list import RuleList
 from treerules.learn.core.value_sets import shorten_value_sets
 from treerules.learn.rules.extract import extract_rules, leaves, node_labels
 from treerules.learn.rules.finish import default_for, drop_weakest
@@ -67,5 +68,5 @@ def rules_from_tree(
     covers = dense_covers(rules, problem.index)
     order = order_classes(covers, rules.labels, problem.weighing)
     listed = RuleList.of(rules.take(order), default_for(covers, problem), problem)
-    drop_weakest(listed, Stakes.of(problem), problem.max_rules)
+    drop_weakest(listed, Loss.of(problem), problem.max_rules)
     return listed.rules(), listed.default

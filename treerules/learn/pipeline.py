@@ -5,6 +5,7 @@ from collections.abc import Callable
 from treerules.data.columns import LabelledTable
 from treerules.learn.c45 import default_tree, rules_from_tree
 from treerules.learn.compact.method import compact_rules, narrowed
+from treerules.learn.compact.tuning import DEFAULT_TUNING, Tuning
 from treerules.learn.core.problem import pose_problem, weigh_classes
 from treerules.learn.rules.assemble import assemble
 from treerules.learn.rules.finish import finish
@@ -12,15 +13,20 @@ from treerules.learn.settings import Settings
 from treerules.model.rules import RuleModel
 
 
-def learn_rules(table: LabelledTable, settings: Settings, progress: Callable[[str], None] | None = None) -> RuleModel:
+def learn_rules(
+    table: LabelledTable,
+    settings: Settings,
+    progress: Callable[[str], None] | None = None,
+    tuning: Tuning = DEFAULT_TUNING,
+) -> RuleModel:
     """`progress` hears the name of each step as it starts."""
     progress = progress or (lambda _step: None)
     progress("Sorting columns")
     table = weigh_classes(table, settings)
     problem = pose_problem(table, settings)
     if settings.method == "compact":
-        problem = narrowed(problem)
-        rules, default = compact_rules(problem, float(settings.simplicity), progress)
+        problem = narrowed(problem, tuning)
+        rules, default = compact_rules(problem, float(settings.simplicity), progress, tuning)
     else:
         progress("Growing the tree")
         rules, default = rules_from_tree(default_tree(problem), problem, progress)

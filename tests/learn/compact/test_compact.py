@@ -1,7 +1,11 @@
 import numpy as np
 
 from tests.learn.tables import mixed_table
-from treerules import RuleClassifier
+from treerules import RuleClassifier, RuleSet
+from treerules.data.training import labelled_table
+from treerules.learn.compact.tuning import Tuning
+from treerules.learn.pipeline import learn_rules
+from treerules.learn.settings import Settings
 
 
 def test_compact_is_the_default_and_needs_far_fewer_conditions_than_c45():
@@ -47,3 +51,14 @@ def test_a_rare_class_does_not_become_the_default_for_a_few_rows():
         X = rng.normal(size=(2000, 4))
         y = rng.random(2000) < np.where(X[:, 0] > 1, 0.25, 0.012)
         assert RuleClassifier().fit(X, y).ruleset_.default.outcome is False
+
+
+def test_a_table_larger_than_the_search_sample():
+    X, y = mixed_table(0, n=5000, noise=0)
+    steps = []
+    model = learn_rules(labelled_table(X, y), Settings(min_support=15), steps.append, Tuning(min_search_rows=1000))
+    rules = RuleSet(model)
+    assert "Refining on all rows" in steps
+    assert (rules.predict(X) == y).mean() > 0.8
+    assert rules.measure(X, y).model == rules.model
+    assert min(rule.counts.total for rule in rules.rules) >= 15

@@ -11,7 +11,7 @@ from treerules.analysis.check.run_examples import failing_examples
 from treerules.engine.table import TableEngine
 from treerules.language.formatter import format_condition, format_model
 from treerules.language.parse import parse_model
-from treerules.learn.revise.refit import rank, refit
+from treerules.learn.revise.refit import refit
 from treerules.model.conditions import conjuncts
 
 X = pd.DataFrame(np.random.default_rng(0).integers(0, 100, (2000, 4)), columns=["a", "b", "c", "noise"])
@@ -116,7 +116,8 @@ def test_any_ruleset_is_only_shortened_and_ranking_adds_no_error():
         assert sum(rule.counts.total for rule in result.deciders) == 80
         if not pinned:
             was, now = (
-                (TableEngine(m).predict(records) == labels).sum() for m in (model, rank(model, records, labels))
+                (TableEngine(m).predict(records) == labels).sum()
+                for m in (model, refit(model, records, labels, pruning=False))
             )
             assert now >= was
 

@@ -1,30 +1,29 @@
-"""Imagined rows that lie between real ones.
+"""Synthetic rows that lie between real ones.
 
-Labelled by the committee, they tell the search where a rule's edges belong in places that the
+Labelled by the ensemble, they tell the search where a rule's edges belong in places that the
 table leaves empty. They never count as support, and never appear in a rule's counts.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treerules.learn.core.arrays import Codes, Floats, Ints
-from treerules.learn.core.binning import NOMINAL, Grid
+from treerules.learn.compact.tuning import Tuning
+from treerules.learn.core.arrays import Codes, Ints
+from treerules.learn.core.binning import NOMINAL
+from treerules.learn.core.problem import Problem
 from treerules.support.compiled import kernel
 
-# A row blends with the nearest of this many others per class, so that related columns stay in step.
-_TRIES_PER_CLASS = 8
-_MAX_TRIES = 64
 
-
-def blend_rows(grid: Grid, row_codes: Codes, weights: Floats, n_classes: int, count: int) -> Codes:
-    """`count` rows, each taking every value from one of two similar rows. Rows are drawn by weight."""
-    random = np.random.default_rng(0)
-    reach = weights.cumsum()
-    firsts = reach.searchsorted((np.arange(count) + 0.5) * (reach[-1] / count))
-    others = firsts[random.integers(count, size=(count, min(_TRIES_PER_CLASS * n_classes, _MAX_TRIES)))]
-    # Any two categories are as far apart as two numbers half the range apart.
-    steps = np.where(grid.scales == NOMINAL, 0.5, 1 / np.maximum(grid.n_bins, 1)).astype(np.float32)
-    limits = np.where(grid.scales == NOMINAL, 0.5, 1).astype(np.float32)
+def synthetic_rows(problem: Problem, row_codes: Codes, count: int, tuning: Tuning) -> Codes:
+    """Each takes every value from one of two rows, drawn by weight and similar, so related columns stay in step."""
+    random, grid = np.random.default_rng(0), problem.grid
+    n_neighbours = min(tuning.neighbours_per_class * problem.n_classes, tuning.max_neighbours)
+    cumulative = problem.weights.cumsum()
+    firsts = cumulative.searchsorted((np.arange(count) + 0.5) * (cumulative[-1] / count))
+    others = firsts[random.integers(count, size=(count, n_neighbours))]
+    nominal = grid.scales == NOMINAL
+    steps = np.where(nominal, tuning.category_distance, 1 / np.maximum(grid.n_bins, 1)).astype(np.float32)
+    limits = np.where(nominal, tuning.category_distance, 1).astype(np.float32)
     seconds = _nearest(row_codes, firsts, others, steps, limits)
     from_first = random.integers(2, size=(count, row_codes.shape[1]), dtype=bool)
     return np.where(from_first, row_codes[firsts], row_codes[seconds])
@@ -41,9 +40,8 @@ def _nearest(
             distance = np.int32(0)
             for column in range(len(steps)):
                 apart = abs(np.float32(row_codes[first, column]) - np.float32(row_codes[other, column]))
-                distance += np.int32(
-                    np.float32(1024) * min(apart * steps[column], limits[column])
-                )  # whole, to vectorise
+                # Whole numbers, because a sum of floats is not vectorised.
+                distance += np.int32(np.float32(1024) * min(apart * steps[column], limits[column]))
             if other != first and distance < least:
                 seconds[position], least = other, distance
     return seconds

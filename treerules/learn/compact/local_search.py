@@ -4,42 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treerules.learn.compact.refine import GAIN_TOLERANCE, Bench, Prices, refine, rule_price
-from treerules.learn.compact.rule_list import RuleList, Stakes, free_slot, insert, remove
+from treerules.learn.compact.refine import refine
+from treerules.learn.compact.workspace import GAIN_TOLERANCE, Search
 from treerules.learn.core.arrays import Bits, Floats, Ints, Rows
-from treerules.learn.core.binning import Grid
-from treerules.learn.core.clauses import BinRules, copy_words
-from treerules.learn.core.coverage import Covers, RowIndex
+from treerules.learn.core.clauses import copy_words
+from treerules.learn.core.coverage import Covers
+from treerules.learn.core.objective import row_saving, rule_price
+from treerules.learn.core.rule_list import RuleList, fill_free_slot, free_slot, insert, remove
 from treerules.support.compiled import count_bits, kernel, lowest_bit, subkernel
-
-# A round ends when this many candidates in a row have come to nothing.
-_PATIENCE = 8
-
-
-class Shape(NamedTuple):
-    """What a list may look like."""
-
-    max_groups: Ints  # per class: how many runs of adjacent rules it may have
-    min_support: int
-    real_rows: Bits  # those that count towards support
-
-
-class Search(NamedTuple):
-    grid: Grid
-    row_index: RowIndex
-    stakes: Stakes
-    shape: Shape
-    bench: Bench
-    by_slot: Floats
-    groups: Ints
-    all_words: Rows
-
-    @classmethod
-    def allocate(
-        cls, rules: RuleList, grid: Grid, index: RowIndex, stakes: Stakes, shape: Shape, bench: Bench
-    ) -> "Search":
-        groups, all_words = np.empty(len(shape.max_groups), np.int64), np.arange(rules.covers.shape[1], dtype=np.uint32)
-        return cls(grid, index, stakes, shape, bench, np.zeros(len(rules.order)), groups, all_words)
 
 
 class Candidates(NamedTuple):
@@ -48,35 +20,12 @@ class Candidates(NamedTuple):
     labels: Ints
     covers: Covers
 
-    @classmethod
-    def of(cls, rules: BinRules, covers: Covers) -> "Candidates":
-        return cls(rules.clauses, rules.starts, rules.labels, covers)
-
-
-@kernel
-def prices_of(clauses: Ints, starts: Ints, grid: Grid, prices: Prices) -> Floats:
-    each = np.empty(len(starts) - 1)
-    for rule in range(len(each)):
-        each[rule] = rule_price(clauses[starts[rule] : starts[rule + 1]], grid, prices)
-    return each
-
 
 @subkernel
-def _best_position(
-    positions: Rows,
-    words: Bits,
-    label: int,
-    rules: RuleList,
-    stakes: Stakes,
-    caution: float,
-    group_price: float,
-    max_groups: Ints,
-    groups: Ints,
-    by_slot: Floats,
-) -> tuple[float, int]:
-    """The most that a rule with this cover can save, and where in the list. `groups` must be up to date."""
-    weights, profiles, losses = stakes
+def _best_position(positions: Rows, words: Bits, label: int, rules: RuleList, search: Search) -> tuple[float, int]:
+    """The most that a rule with this cover can save, and where in the list. Call `_count_groups` first."""
     order, labels, deciders, already = rules.order, rules.labels, rules.deciders, rules.predicted[label]
+    groups, max_groups, by_slot = search.work.groups, search.max_groups, search.work.by_slot
     for entry in range(len(words)):
         word = positions[entry]
         bits = words[entry] & ~already[word]
@@ -84,8 +33,9 @@ def _best_position(
             row = np.uint64(word * 64 + lowest_bit(bits))
             bits &= bits - 1
             slot = deciders[row]
-            score = weights[row] * (losses[profiles[row], labels[slot]] - losses[profiles[row], label])
-            by_slot[slot] += min(score, score * caution)
+            score = row_saving(search.loss, row, labels[slot], label)
+            by_slot[slot] += min(score, score * search.harm_weight)
+    # At a position, the rule takes rows from all rules below it, so the savings add up from the bottom.
     best, best_position, saved, size = -np.inf, 0, 0.0, rules.size[0]
     for position in range(size, -1, -1):
         slot = order[position]
@@ -97,7 +47,7 @@ def _best_position(
         if label == above or label == below:  # noqa: SIM109
             best, best_position = saved, position
         elif groups[label] < max_groups[label] and (above != below or groups[above] < max_groups[above]):
-            net = saved - group_price * (1 + (above == below))
+            net = saved - search.group_price * (1 + (above == below))  # splitting a group makes two new ones
             if net > best:
                 best, best_position = net, position
     return best, best_position
@@ -115,110 +65,76 @@ def _count_groups(rules: RuleList, groups: Ints) -> None:
 
 
 @subkernel
-def _settle(rules: RuleList, position: int, search: Search, prices: Prices) -> bool:
+def _refine_and_insert(rules: RuleList, position: int, search: Search) -> bool:
     """Refine the rule in the free slot, and insert it at its best place if it pays. Returns whether it did."""
-    slot, shape, net = free_slot(rules), search.shape, 0.0
+    slot, net = free_slot(rules), 0.0
     cover = rules.covers[slot]
-    _count_groups(rules, search.groups)
-    for _ in range(2):
-        refine(rules, position, search.grid, search.row_index, search.stakes, prices, search.bench)
+    _count_groups(rules, search.work.groups)
+    for _ in range(search.max_moves):
+        refine(rules, position, search)
         before = position
-        saved, position = _best_position(
-            search.all_words,
-            cover,
-            rules.labels[slot],
-            rules,
-            search.stakes,
-            prices.caution,
-            prices.group,
-            shape.max_groups,
-            search.groups,
-            search.by_slot,
-        )
-        net = saved - rule_price(rules.clauses[slot, : rules.lengths[slot]], search.grid, prices)
-        moved = False
+        saved, position = _best_position(search.work.all_words, cover, rules.labels[slot], rules, search)
+        net = saved - rule_price(rules.clauses[slot, : rules.lengths[slot]], search.grid, search.prices)
+        moved = False  # past a rule of another class, which changes the rows to refine it on
         for passed in range(min(before, position), max(before, position)):
             moved |= rules.labels[rules.order[passed]] != rules.labels[slot]
         if not moved:
             break
     if net <= GAIN_TOLERANCE or rules.lengths[slot] == 0:
         return False
-    if shape.min_support > 1:
+    if search.min_support > 1:
         support = 0
         for word in range(len(cover)):
-            bits = cover[word] & shape.real_rows[word]
+            bits = cover[word] & search.real_rows[word]
             for earlier in range(position):
                 bits &= ~rules.covers[rules.order[earlier], word]
             support += count_bits(bits)
-        if support < shape.min_support:
+        if support < search.min_support:
             return False
     insert(rules, position)
     return True
 
 
 @subkernel
-def _rate(
-    rules: RuleList,
-    candidates: Candidates,
-    first: int,
-    end: int,
-    search: Search,
-    prices: Prices,
-    saved: Floats,
-    places: Ints,
-) -> None:
-    """What each of these candidates would save at its best place."""
-    _count_groups(rules, search.groups)
+def _rate(rules: RuleList, candidates: Candidates, rule: int, search: Search) -> tuple[float, int]:
     starts, positions, words = candidates.covers
-    stakes, max_groups, groups, by_slot = search.stakes, search.shape.max_groups, search.groups, search.by_slot
-    for rule in range(first, end):
-        own_positions, own_words = positions[starts[rule] : starts[rule + 1]], words[starts[rule] : starts[rule + 1]]
-        saved[rule], places[rule] = _best_position(
-            own_positions,
-            own_words,
-            candidates.labels[rule],
-            rules,
-            stakes,
-            prices.caution,
-            prices.group,
-            max_groups,
-            groups,
-            by_slot,
-        )
+    first, end = starts[rule], starts[rule + 1]
+    return _best_position(positions[first:end], words[first:end], candidates.labels[rule], rules, search)
 
 
 @kernel
-def improve(rules: RuleList, candidates: Candidates, hurdles: Floats, search: Search, prices: Prices) -> None:
-    """One round: revisit every rule, then add the candidates that save more than their `hurdles`, best first.
+def improve(rules: RuleList, candidates: Candidates, min_savings: Floats, search: Search) -> None:
+    """One round: revisit every rule, then add the candidates that save more than their `min_savings`, best first.
 
-    A revisited rule is taken out, and put back refined and in its best place if it still pays. With
-    no hurdles, nothing is added.
+    A revisited rule is taken out, and put back refined and in its best place if it still pays. If
+    `min_savings` is empty, nothing is added.
     """
-    count, size = len(hurdles), rules.size[0]
+    count, size = len(min_savings), rules.size[0]
     slots = np.empty(size, np.int64)
     copy_words(rules.order[:size], slots)
     for slot in slots:
         position = rules.positions[slot]
-        remove(rules, position, search.stakes)
-        _settle(rules, position, search, prices)
+        remove(rules, position, search.loss)
+        _refine_and_insert(rules, position, search)
 
     saved, places = np.empty(count), np.empty(count, np.int64)
-    _rate(rules, candidates, 0, count, search, prices, saved, places)
-    bar, failures = 0.0, 0
+    _count_groups(rules, search.work.groups)
+    threshold, failures = 0.0, 0
     for rule in range(count):
-        bar = max(bar, saved[rule] - hurdles[rule])
-    while bar > 0:
-        bar = bar * 0.8 if bar > 0.1 * prices.rule else 0.0
+        saved[rule], places[rule] = _rate(rules, candidates, rule, search)
+        threshold = max(threshold, saved[rule] - min_savings[rule])
+    while threshold > 0:
+        threshold *= search.threshold_decay if threshold > search.last_threshold * search.prices.rule else 0.0
         for rule in range(count):
-            # Savings mostly fall as the list grows, so a candidate is rated again only when it seems among the best.
-            if saved[rule] - hurdles[rule] > bar:
-                _rate(rules, candidates, rule, rule + 1, search, prices, saved, places)
-            if saved[rule] - hurdles[rule] <= bar:
+            # Lazy greedy: savings mostly fall as the list grows, so only the seeming best are rated again.
+            if saved[rule] - min_savings[rule] > threshold:
+                _count_groups(rules, search.work.groups)
+                saved[rule], places[rule] = _rate(rules, candidates, rule, search)
+            if saved[rule] - min_savings[rule] <= threshold:
                 continue
-            if rules.size[0] + 1 == len(rules.order) or failures == _PATIENCE:
+            if rules.size[0] + 1 == len(rules.order) or failures == search.patience:
                 return
-            slot, own = free_slot(rules), candidates.clauses[candidates.starts[rule] : candidates.starts[rule + 1]]
-            for position in range(len(own)):
-                copy_words(own[position], rules.clauses[slot, position])
-            rules.lengths[slot], rules.labels[slot], saved[rule] = len(own), candidates.labels[rule], -np.inf
-            failures = 0 if _settle(rules, places[rule], search, prices) else failures + 1
+            own = candidates.clauses[candidates.starts[rule] : candidates.starts[rule + 1]]
+            fill_free_slot(rules, own, candidates.labels[rule])
+            saved[rule] = -np.inf
+            failures = 0 if _refine_and_insert(rules, places[rule], search) else failures + 1

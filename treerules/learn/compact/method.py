@@ -1,8 +1,4 @@
-"""The compact method: candidates from many trees, chosen and refined as one list.
-
-The list minimises its loss plus a price for every condition, value and rule. docs/learning.md
-explains the steps and the constants.
-"""
+"""The steps of the compact method, in order."""
 
 import math
 from collections.abc import Callable
@@ -11,123 +7,101 @@ from dataclasses import replace
 import numpy as np
 
 from treerules.learn.c45 import TINY_TABLE, default_tree
-from treerules.learn.compact.boosting import convene
-from treerules.learn.compact.candidates import candidate_rules, mending_rules
-from treerules.learn.compact.schedule import Draft, ListBuilder, Round, cheapest
-from treerules.learn.compact.screening import Survey, screen_columns, survey
-from treerules.learn.compact.soft_labels import Guidance, by_committee, by_labels
+from treerules.learn.compact.boosting import boost
+from treerules.learn.compact.candidates import candidate_rules, residual_rules
+from treerules.learn.compact.schedule import ListBuilder, Solution, cheapest
+from treerules.learn.compact.screening import Pilot, run_pilot, screen_columns
+from treerules.learn.compact.soft_labels import TrainingSet, with_hard_labels, with_soft_labels
+from treerules.learn.compact.tuning import Round, Tuning
 from treerules.learn.core.clauses import BinRules
 from treerules.learn.core.problem import Problem
 from treerules.support.compiled import map_threads
 
-# A longer rule is no use to a reader.
-MAX_LENGTH = 16
-# The search runs on a sample of larger tables, and its result is then refined on every row.
-_SEARCH_ROWS = 50_000  # or an eighth of the table
-_MAX_SEARCH_ROWS = 125_000
-_MAX_SEARCH_CELLS = 8_000_000  # rows times classes
-_CANDIDATE_ROWS = 8000
-# The committee trees whose paths become candidates.
-_CANDIDATE_TREES = 5
-# Below this error rate the labels need no smoothing.
-_CLEAN_ERROR = 0.02
 
-_NOISE_PRICE = 0.26
-_LEAST_PRICE = 0.33
-_USUAL_LENGTH = 30
-_LENGTH_DISCOUNT = 0.3
-
-# High prices first, so that the broad rules and the order of the classes are settled before the details.
-_FIRST_DRAFT = (Round(9.0, group_price=2.0), Round(3.0, group_price=2.0), Round())
-_REDRAFT = (Round(0.6, caution=0.7), Round())
-_REDRAFTS = 2
-_RARE_DEFAULT_HANDICAP = 0.03  # as a share of the cost
-_FORGOTTEN_SHARE = 0.3
-_MAX_MENDINGS = 8
-_WORTH_MENDING_AGAIN = 0.003  # the share of the cost that the last mending must have saved
-
-
-def narrowed(problem: Problem) -> Problem:
+def narrowed(problem: Problem, tuning: Tuning) -> Problem:
     """The problem within the limits of this method, on the length of a rule and the number of columns."""
-    problem = replace(problem, max_conditions=min(problem.max_conditions, MAX_LENGTH))
-    return screen_columns(problem, _CANDIDATE_ROWS)
+    return screen_columns(replace(problem, max_conditions=min(problem.max_conditions, tuning.max_conditions)), tuning)
 
 
-def compact_rules(whole: Problem, simplicity: float, progress: Callable[[str], None]) -> tuple[BinRules, int]:
+def compact_rules(
+    whole: Problem, simplicity: float, progress: Callable[[str], None], tuning: Tuning
+) -> tuple[BinRules, int]:
     """The rules, grouped by class, and the default class, for a problem that is `narrowed`."""
     progress("Growing trees")
-    size = min(max(_SEARCH_ROWS, len(whole) // 8), _MAX_SEARCH_ROWS, _MAX_SEARCH_CELLS // whole.n_classes)
-    problem = whole.sampled(size)
-    few = problem.sampled(_CANDIDATE_ROWS)
-    surveyed = survey(few)
-    if len(problem) < TINY_TABLE:  # too few rows for a committee
-        guidance, committee = by_labels(problem), [default_tree(problem)]
-    elif surveyed.error < _CLEAN_ERROR:
-        guidance, committee = by_labels(problem), convene(few, few.index, _CANDIDATE_TREES)[0]
+    size = max(tuning.min_search_rows, int(len(whole) * tuning.search_share))
+    problem = whole.sampled(min(size, tuning.max_search_rows, tuning.max_search_cells // whole.n_classes))
+    sample = problem.sampled(tuning.candidate_rows)
+    pilot = run_pilot(sample, tuning)
+    if len(problem) < TINY_TABLE:  # too few rows for boosting
+        training, trees = with_hard_labels(problem), [default_tree(problem)]
+    elif pilot.error < tuning.clean_error:
+        training, trees = with_hard_labels(problem), boost(sample, sample.index, tuning.candidate_trees, tuning)[0]
     else:
-        guidance, committee = by_committee(problem)
+        training, trees = with_soft_labels(problem, tuning)
 
     progress("Pruning rules")
-    candidates = candidate_rules(surveyed.trees + committee[:: max(1, len(committee) // _CANDIDATE_TREES)], few)
+    candidates = candidate_rules(pilot.trees + trees[:: max(1, len(trees) // tuning.candidate_trees)], sample)
 
     progress("Choosing and refining rules")
-    builder = ListBuilder(guidance, candidates)
-    draft = _first_draft(builder, problem, simplicity * noise_price(problem, surveyed))
+    builder, base_price = ListBuilder(training, candidates, tuning), _noise_price(problem, pilot, tuning)
+    best = _first_solution(builder, problem, simplicity * base_price, tuning)
     # Readers judge length by ratio: ten more conditions spoil a short list and are lost in a long one.
-    markup = simplicity * ((len(draft.rules.clauses) + 5) / _USUAL_LENGTH) ** -_LENGTH_DISCOUNT
-    price = markup * noise_price(problem, surveyed)
-    draft = _mend(guidance, _redraft(builder, draft, problem, price), problem, few, price)
+    relative_length = (len(best.rules.clauses) + tuning.length_offset) / tuning.usual_length
+    factor = simplicity * relative_length**-tuning.length_discount
+    best = _restart(builder, best, factor * base_price, problem.threads, tuning)
+    best = _fit_residuals(training, best, problem, sample, factor * base_price, tuning)
 
     if problem is not whole:
         progress("Refining on all rows")
-        guidance, price = by_labels(whole), markup * noise_price(whole, surveyed)
-        builder = ListBuilder(guidance, builder.no_rules)
-        draft = _mend(guidance, builder.rated(draft, price), whole, few, price)
-    return draft.rules, draft.default
+        training, price = with_hard_labels(whole), factor * _noise_price(whole, pilot, tuning)
+        best = ListBuilder(training, builder.no_rules, tuning).priced(best, price)
+        best = _fit_residuals(training, best, whole, sample, price, tuning)
+    return best.rules, best.default
 
 
-def noise_price(problem: Problem, surveyed: Survey) -> float:
-    """The errors that a condition must save. More can be saved by luck with noise, many rows and uneven weights."""
-    luck = math.sqrt(surveyed.error * float(np.square(problem.weights).mean()))
+def _noise_price(problem: Problem, pilot: Pilot, tuning: Tuning) -> float:
+    """The errors that a condition must save. Chance alone saves more with noise, many rows and uneven weights."""
+    noise = math.sqrt(pilot.error * float(np.square(problem.weights).mean()))
     rows = len(problem) / problem.n_classes
-    if not surveyed.signal:  # only what luck cannot explain: a standard deviation of the errors
-        return max(_LEAST_PRICE, luck * math.sqrt(rows))
-    return max(_LEAST_PRICE, _NOISE_PRICE * luck * math.cbrt(rows))
+    if not pilot.signal:  # then a condition must save a whole standard deviation of the number of errors
+        return max(tuning.min_price, noise * math.sqrt(rows))
+    return max(tuning.min_price, tuning.noise_price * noise * math.cbrt(rows))
 
 
-def _first_draft(builder: ListBuilder, problem: Problem, price: float) -> Draft:
-    """The default shapes the whole list, so the two likeliest are both tried."""
+def _first_solution(builder: ListBuilder, problem: Problem, price: float, tuning: Tuning) -> Solution:
+    """The default shapes the whole list, so a list is built for each of the likeliest."""
     rows = np.bincount(problem.labels, minlength=problem.n_classes)
-    likeliest = np.lexsort((-rows, (problem.class_weights @ problem.costs).round(6)))[:2].tolist()
+    likeliest = np.lexsort((-rows, (problem.class_weights @ problem.costs).round(6)))[: tuning.n_defaults].tolist()
     defaults = likeliest if problem.default_class is None else [problem.default_class]
-    drafts = map_threads(
-        lambda default: builder.build(Draft(builder.no_rules, default), price, _FIRST_DRAFT), defaults, problem.threads
-    )
+    starts = [Solution(builder.no_rules, default) for default in defaults]
+    solutions = map_threads(lambda start: builder.build(start, price, tuning.first_rounds), starts, problem.threads)
 
-    def handicapped(draft: Draft) -> float:
-        """The default also gets every record with blanks, so a rare class must clearly earn that place."""
-        rarity = 1 - rows[draft.default] / rows[defaults].max()
-        return float(draft.cost + rarity * (price + _RARE_DEFAULT_HANDICAP * draft.cost))
+    def penalised(solution: Solution) -> float:
+        """The default also gets every record with missing values, so a rare class must be clearly better."""
+        rarity = 1 - rows[solution.default] / rows[defaults].max()
+        return float(solution.cost + rarity * (price + tuning.rare_default_penalty * solution.cost))
 
-    return min(drafts, key=handicapped)
-
-
-def _redraft(builder: ListBuilder, draft: Draft, problem: Problem, price: float) -> Draft:
-    """Escape local optima: forget some rules at random and rebuild, two ways at a time, and keep the best."""
-    random, draft = np.random.default_rng(0), builder.rated(draft, price)
-    for _ in range(_REDRAFTS):
-        kept = random.random((2, len(draft.rules))) > _FORGOTTEN_SHARE
-        starts = [Draft(draft.rules.take(own), draft.default) for own in kept]
-        rebuilt = map_threads(lambda start: builder.build(start, price, _REDRAFT), starts, problem.threads)
-        draft = cheapest([draft, *rebuilt])
-    return draft
+    return min(solutions, key=penalised)
 
 
-def _mend(guidance: Guidance, draft: Draft, problem: Problem, few: Problem, price: float) -> Draft:
-    """Offer new candidates where the list's mistakes on `problem` cluster, while that pays."""
-    for seed in range(_MAX_MENDINGS):
-        candidates = mending_rules(problem, draft.predicted[: len(problem)], few, seed)
-        before, draft = draft, cheapest([draft, ListBuilder(guidance, candidates).build(draft, price, [Round()])])
-        if draft.cost >= before.cost * (1 - _WORTH_MENDING_AGAIN):
+def _restart(builder: ListBuilder, best: Solution, price: float, threads: int, tuning: Tuning) -> Solution:
+    """Escape local optima: drop some rules at random, search again, and keep the best list."""
+    random, best = np.random.default_rng(0), builder.priced(best, price)
+    for _ in range(tuning.restarts):
+        kept = random.random((tuning.lists_per_restart, len(best.rules))) > tuning.dropped_share
+        starts = [Solution(best.rules.take(own), best.default) for own in kept]
+        rebuilt = map_threads(lambda start: builder.build(start, price, tuning.restart_rounds), starts, threads)
+        best = cheapest([best, *rebuilt])
+    return best
+
+
+def _fit_residuals(
+    training: TrainingSet, best: Solution, problem: Problem, sample: Problem, price: float, tuning: Tuning
+) -> Solution:
+    """Search with new candidates for the list's errors on `problem`, while that lowers the cost."""
+    for seed in range(tuning.max_residual_trees):
+        candidates = residual_rules(problem, best.predictions[: len(problem)], sample, seed, tuning)
+        before, best = best, cheapest([best, ListBuilder(training, candidates, tuning).build(best, price, [Round()])])
+        if best.cost >= before.cost * (1 - tuning.min_residual_gain):
             break
-    return draft
+    return best

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from treerules.learn.compact.boosting import convene, find_leaves
+from treerules.learn.compact.boosting import boost, find_leaves
+from treerules.learn.compact.tuning import Tuning
 from treerules.learn.core.arrays import Floats
 from treerules.learn.core.binning import Grid
 from treerules.learn.core.clauses import COLUMN
@@ -14,27 +15,18 @@ from treerules.learn.trees.grow import GrownTree, Sample, grow_tree
 from treerules.learn.trees.split import Growth
 from treerules.support.compiled import map_threads
 
-_FOLDS = 3
-# From this many rows, two folds fix the error rate well enough.
-_ROWS_FOR_TWO_FOLDS = 2000
-# With fewer rows, a real signal too often fails the test.
-_ROWS_TO_TEST_SIGNAL = 300
-_SIGNAL_Z = 2.0
-# The search reads every column at every step, and no readable list uses more than this.
-MAX_COLUMNS = 150
-_SCOUTS = 12
-
 
 @dataclass(frozen=True)
-class Survey:
-    trees: list[GrownTree]  # ordinary trees, each grown without a third of the rows
+class Pilot:
+    trees: list[GrownTree]  # ordinary trees, each grown without one fold
     error: float  # their error rate on the rows left out
     signal: bool  # false if, on those rows, they do no better than chance
 
 
-def survey(problem: Problem) -> Survey:
-    folds = np.random.default_rng(0).permutation(len(problem)) % _FOLDS
-    growth, prior = Growth(max_depth=32, min_fragment=0.2), problem.class_weights / problem.class_weights.sum()
+def run_pilot(problem: Problem, tuning: Tuning) -> Pilot:
+    folds = np.random.default_rng(0).permutation(len(problem)) % tuning.pilot_folds
+    growth = Growth(max_depth=tuning.pilot_depth, min_fragment=tuning.pilot_min_fragment)
+    prior = problem.class_weights / problem.class_weights.sum()
 
     def grow_and_test(fold: int) -> tuple[GrownTree, Floats]:
         rows, leaves = np.flatnonzero(folds != fold).astype(np.uint32), np.empty(len(problem), np.uint32)
@@ -42,28 +34,27 @@ def survey(problem: Problem) -> Survey:
         find_leaves(tree, problem.index, growth.max_depth, leaves)
         leaves, labels, weights = (array[folds == fold] for array in (leaves, problem.labels, problem.weights))
         wrong = node_labels(tree, problem.costs)[leaves] != labels
-        # How far a row's leaf leans towards its class: 0 on average if the class is independent of the inputs.
-        leaning = tree.totals / tree.totals.sum(axis=1, keepdims=True).clip(1e-12)
-        leaning = leaning - leaning[0]
-        agreement = weights * (leaning[leaves, labels] - (leaning @ prior)[leaves])
+        # How much a row's leaf raises its class's share: 0 on average if the class is independent of the inputs.
+        lift = tree.totals / tree.totals.sum(axis=1, keepdims=True).clip(1e-12)
+        lift = lift - lift[0]
+        agreement = weights * (lift[leaves, labels] - (lift @ prior)[leaves])
         return tree, np.array([weights.sum(), weights[wrong].sum(), agreement.sum(), np.square(agreement).sum()])
 
     problem.prepare()
-    n_folds = _FOLDS if len(problem) < _ROWS_FOR_TWO_FOLDS else 2
+    n_folds = tuning.pilot_folds if len(problem) < tuning.rows_for_two_folds else 2
     trees, sums = zip(*map_threads(grow_and_test, range(n_folds), problem.threads), strict=True)
     tried, wrong, agreement, variance = np.sum(sums, axis=0)
-    return Survey(
-        list(trees), wrong / tried, len(problem) < _ROWS_TO_TEST_SIGNAL or agreement > _SIGNAL_Z * variance**0.5
-    )
+    signal = len(problem) < tuning.rows_to_test_signal or agreement > tuning.signal_z * variance**0.5
+    return Pilot(list(trees), wrong / tried, signal)
 
 
-def screen_columns(problem: Problem, sample_size: int) -> Problem:
+def screen_columns(problem: Problem, tuning: Tuning) -> Problem:
     """A very wide problem, narrowed to the columns by which some trees on a sample part the most rows."""
-    if len(problem.bins) <= MAX_COLUMNS:
+    if len(problem.bins) <= tuning.max_columns:
         return problem
-    few, use = problem.sampled(sample_size), np.zeros(len(problem.bins))
-    for tree in convene(few, few.index, _SCOUTS)[0]:
+    sample, use = problem.sampled(tuning.candidate_rows), np.zeros(len(problem.bins))
+    for tree in boost(sample, sample.index, tuning.screening_trees, tuning)[0]:
         np.add.at(use, tree.clauses[1:, COLUMN], tree.totals[1:].sum(axis=1))
-    kept = np.sort(np.argsort(-use, kind="stable")[:MAX_COLUMNS])
+    kept = np.sort(np.argsort(-use, kind="stable")[: tuning.max_columns])
     grid = Grid._make(array[kept] for array in problem.grid)
     return replace(problem, grid=grid, bins=[problem.bins[column] for column in kept])

@@ -88,9 +88,9 @@ def unit_mean(weights: Floats) -> Floats:
 def split_costs(costs: Floats) -> tuple[Floats, Floats]:
     """A cost matrix as a weight per actual class, its mean cost of error, and the costs relative to that weight."""
     costs = costs - costs.min(axis=1, keepdims=True)  # what a row costs whatever is predicted changes no choice
-    stakes = costs.sum(axis=1) / max(len(costs) - 1, 1)
-    stakes = np.maximum(stakes, 1e-6 * stakes.max()) if stakes.any() else np.ones(len(costs))
-    return stakes, costs / stakes[:, None]
+    mean_costs = costs.sum(axis=1) / max(len(costs) - 1, 1)
+    mean_costs = np.maximum(mean_costs, 1e-6 * mean_costs.max()) if mean_costs.any() else np.ones(len(costs))
+    return mean_costs, costs / mean_costs[:, None]
 
 
 def weigh_classes(table: LabelledTable, settings: Settings) -> LabelledTable:
@@ -119,8 +119,8 @@ def pose_problem(table: LabelledTable, settings: Settings, max_bins: int = MAX_B
     default_class = None if default is None else class_position(default, table.classes, "default_class")
     weights, costs = np.ones(len(table)) if table.weights is None else unit_mean(table.weights), 1 - np.eye(n_classes)
     if settings.costs is not None:
-        stakes, costs = split_costs(np.array(cost_matrix(settings.costs, table.classes)))
-        weights = unit_mean(weights * stakes[table.labels])
+        mean_costs, costs = split_costs(np.array(cost_matrix(settings.costs, table.classes)))
+        weights = unit_mean(weights * mean_costs[table.labels])
     grid, bins = bin_columns(table.columns, len(table), max_bins, threads)
     if settings.monotone:
         grid = grid._replace(directions=_directions(table, settings, bins) * (-1 if default_class == 1 else 1))

@@ -14,13 +14,12 @@ from treerules.data.columns import MISSING_CODE, Column, LabelledTable
 from treerules.data.frames import read_columns
 from treerules.data.labels import match_labels
 from treerules.engine.table import TableEngine
-from treerules.engine.table.masks import with_lets
+from treerules.engine.table.masks import calculate_lets
 from treerules.language.formatter import format_model
 from treerules.language.parse import parse_model
 from treerules.learn.learner import Learner, Progress, Rows
 from treerules.learn.pipeline import learn_rules
 from treerules.learn.settings import Settings
-from treerules.model.conditions import IsMissing
 from treerules.model.counts import Counts
 from treerules.model.errors import DataError
 from treerules.model.expressions import iter_references
@@ -97,8 +96,7 @@ class Relearner(Learner):
         for let in self._old.lets:
             if all(part.name in numbers or part.name in names for part in iter_references(let.expression)):
                 names.append(let.name)
-        probes = tuple(Rule(name, IsMissing(name), self._old.default.outcome) for name in names)
-        calculated = with_lets(replace(self._old, rules=probes), numbers, n_rows)
+        calculated = calculate_lets((let for let in self._old.lets if let.name in names), numbers, n_rows)
         return [replace(calculated[name], values=np.array(calculated[name].values)) for name in names]
 
 

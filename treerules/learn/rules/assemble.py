@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from treerules.analysis.evaluate.metrics import sum_by_pair
 from treerules.data.columns import LabelledTable
-from treerules.learn.compact.rule_list import RuleList
 from treerules.learn.core.problem import Problem
+from treerules.learn.core.rule_list import RuleList
 from treerules.learn.rules.unbinning import Wording
 from treerules.model.counts import Counts
 from treerules.model.rules import Default, Rule, RuleModel

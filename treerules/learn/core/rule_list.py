@@ -4,25 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treerules.learn.core.arrays import Bits, Floats, Ints, Rows
+from treerules.learn.core.arrays import Bits, Floats, Ints, Rows, pack
 from treerules.learn.core.clauses import BinRules, copy_words
 from treerules.learn.core.coverage import RowIndex, rule_rows
+from treerules.learn.core.objective import Loss, row_saving
 from treerules.learn.core.problem import Problem
 from treerules.support.compiled import kernel, lowest_bit, subkernel
 
 DEFAULT_SLOT = 0
-
-
-class Stakes(NamedTuple):
-    """Predicting class c for a row loses `weights[row] * losses[profiles[row], c]`."""
-
-    weights: Floats
-    profiles: Rows
-    losses: Floats
-
-    @classmethod
-    def of(cls, problem: Problem) -> "Stakes":
-        return cls(problem.weights, problem.labels.astype(np.uint32), problem.costs)
 
 
 class RuleList(NamedTuple):
@@ -41,21 +30,27 @@ class RuleList(NamedTuple):
     @classmethod
     def of(cls, rules: BinRules, default: int, problem: Problem, room: int = 0, max_length: int = 0) -> "RuleList":
         """The list of `rules`, with `room` for more."""
-        slots, everything = len(rules) + room + 1, problem.index.planes[-1]
-        max_length = max(max_length, int(rules.lengths.max(initial=0)))
+        shape = len(rules) + room + 1, max(max_length, int(rules.lengths.max(initial=0))), rules.clauses.shape[1]
+        new = cls.empty(default, len(problem), problem.n_classes, shape)
+        _append_all(new, rules.clauses, rules.starts, rules.labels, problem.index)
+        return new
+
+    @classmethod
+    def empty(cls, default: int, n_rows: int, n_classes: int, shape: tuple[int, int, int]) -> "RuleList":
+        """Only the default, with room for clauses of this `shape`."""
+        slots, everything = shape[0], pack(np.ones(n_rows, bool))
         new = cls(
             np.zeros(1, np.int64),
             np.arange(slots, dtype=np.int64),
             np.zeros(slots, np.int64),
-            np.zeros((slots, max_length, rules.clauses.shape[1]), np.int64),
+            np.zeros(shape, np.int64),
             np.zeros(slots, np.int64),
             np.full(slots, default, np.int64),
             np.empty((slots, len(everything)), np.int64),
-            np.zeros(len(problem), np.uint32),
-            np.zeros((problem.n_classes, len(everything)), np.int64),
+            np.zeros(n_rows, np.uint32),
+            np.zeros((n_classes, len(everything)), np.int64),
         )
         new.covers[DEFAULT_SLOT] = new.predicted[default] = everything
-        _append_all(new, rules.clauses, rules.starts, rules.labels, problem.index)
         return new
 
     @property
@@ -71,8 +66,8 @@ class RuleList(NamedTuple):
         held = np.arange(self.clauses.shape[1]) < lengths[:, None]
         return BinRules.from_lengths(self.clauses[self.slots][held], lengths, self.labels[self.slots])
 
-    def loss(self, stakes: Stakes) -> float:
-        return float((stakes.weights * stakes.losses[stakes.profiles, self.labels[self.deciders]]).sum())
+    def predictions(self) -> Ints:
+        return self.labels[self.deciders]
 
 
 @subkernel
@@ -81,16 +76,19 @@ def free_slot(rules: RuleList) -> int:
     return int(rules.order[rules.size[0] + 1])
 
 
+@subkernel
+def fill_free_slot(rules: RuleList, clauses: Ints, label: int) -> int:
+    slot = free_slot(rules)
+    for position in range(len(clauses)):
+        copy_words(clauses[position], rules.clauses[slot, position])
+    rules.lengths[slot], rules.labels[slot] = len(clauses), label
+    return slot
+
+
 @kernel
 def insert(rules: RuleList, position: int) -> None:
     """Put the rule in the free slot, whose cover is filled in, before the rule now at `position`."""
-    order, positions, labels, deciders, predicted = (
-        rules.order,
-        rules.positions,
-        rules.labels,
-        rules.deciders,
-        rules.predicted,
-    )
+    order, positions, labels, deciders = rules.order, rules.positions, rules.labels, rules.deciders
     slot = free_slot(rules)
     rules.size[0] += 1
     for moved in range(rules.size[0], position, -1):
@@ -104,22 +102,15 @@ def insert(rules: RuleList, position: int) -> None:
             row, bit = np.uint64(word * 64 + lowest_bit(bits)), bits & -bits
             bits ^= bit
             if positions[deciders[row]] > position:
-                predicted[labels[deciders[row]], word] ^= bit
-                predicted[label, word] |= bit
+                rules.predicted[labels[deciders[row]], word] ^= bit
+                rules.predicted[label, word] |= bit
                 deciders[row] = slot
 
 
 @kernel
-def remove(rules: RuleList, position: int, stakes: Stakes) -> float:
+def remove(rules: RuleList, position: int, loss: Loss) -> float:
     """Take a rule out, and return the loss that it saved. Its slot keeps its contents."""
-    order, labels, deciders, covers, predicted = (
-        rules.order,
-        rules.labels,
-        rules.deciders,
-        rules.covers,
-        rules.predicted,
-    )
-    weights, profiles, losses = stakes
+    order, labels, deciders, covers = rules.order, rules.labels, rules.deciders, rules.covers
     slot = order[position]
     for moved in range(position, rules.size[0]):
         order[moved] = order[moved + 1]
@@ -128,34 +119,34 @@ def remove(rules: RuleList, position: int, stakes: Stakes) -> float:
     rules.size[0] -= 1
     label, saved = labels[slot], 0.0
     for word in range(covers.shape[1]):
-        bits, orphans = covers[slot, word] & predicted[label, word], 0
+        bits, released = covers[slot, word] & rules.predicted[label, word], 0
         while bits:
             if deciders[np.uint64(word * 64 + lowest_bit(bits))] == slot:
-                orphans |= bits & -bits
+                released |= bits & -bits
             bits &= bits - 1
-        predicted[label, word] ^= orphans
+        rules.predicted[label, word] ^= released
         later = position
-        while orphans:
-            heir = order[later]
-            bits = orphans & covers[heir, word]
+        while released:
+            successor = order[later]
+            bits = released & covers[successor, word]
             later += 1
             if bits:
-                orphans ^= bits
-                predicted[labels[heir], word] |= bits
+                released ^= bits
+                rules.predicted[labels[successor], word] |= bits
             while bits:
                 row = np.uint64(word * 64 + lowest_bit(bits))
                 bits &= bits - 1
-                deciders[row] = heir
-                saved += weights[row] * (losses[profiles[row], labels[heir]] - losses[profiles[row], label])
+                deciders[row] = successor
+                saved += row_saving(loss, row, labels[successor], label)
     return saved
 
 
 @kernel
-def savings(rules: RuleList, stakes: Stakes) -> Floats:
-    """Per position, the loss that the list would gain without that rule."""
+def savings(rules: RuleList, loss: Loss) -> Floats:
+    """Per position, how much the loss would rise without that rule."""
     saved = np.empty(rules.size[0])
     for position in range(len(saved)):
-        saved[position] = remove(rules, position, stakes)
+        saved[position] = remove(rules, position, loss)
         insert(rules, position)
     return saved
 
@@ -164,9 +155,6 @@ def savings(rules: RuleList, stakes: Stakes) -> Floats:
 def _append_all(rules: RuleList, clauses: Ints, starts: Ints, labels: Ints, index: RowIndex) -> None:
     scratch = np.empty(index.planes.shape[1], np.int64)
     for rule in range(len(labels)):
-        slot, own = free_slot(rules), clauses[starts[rule] : starts[rule + 1]]
-        for position in range(len(own)):
-            copy_words(own[position], rules.clauses[slot, position])
-        rules.lengths[slot], rules.labels[slot] = len(own), labels[rule]
-        rule_rows(own, index, rules.covers[slot], scratch)
+        own = clauses[starts[rule] : starts[rule + 1]]
+        rule_rows(own, index, rules.covers[fill_free_slot(rules, own, labels[rule])], scratch)
         insert(rules, rules.size[0])
