@@ -101,3 +101,14 @@ def test_prune_and_rank_reach_the_learner():
     y, costs = ["no"] * 30 + ["yes"] * 30, {("no", "yes"): 2}
     assert rules.prune(X, y, costs=costs).rules[0].condition == rules.rules[0].condition.parts[0]
     assert [rule.name for rule in rules.rank(X, y, costs=costs).rules] == ["a", "b"]
+
+
+def test_a_subclass_that_overrides_decide_runs_on_every_call():
+    class Logged(RuleSet):
+        def decide(self, record):
+            seen.append(record)
+            return super().decide(record)
+
+    seen, rules = [], Logged(treerules.parse('if x < 1 then "low"\ndefault "high"').model)
+    assert [rules.decide({"x": x}).outcome for x in (0, 1, 2)] == ["low", "high", "high"]
+    assert len(seen) == 3

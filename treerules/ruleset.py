@@ -82,9 +82,7 @@ class RuleSet:
 
     def decide(self, record: Any) -> Decision:
         """The decision for one record: a mapping, or an object with attributes."""
-        # Later calls go straight to the engine's function: passing through here would add a twentieth to each.
-        decide = vars(self)["decide"] = self._record_engine.decide
-        return decide(record)
+        return self._record_engine.decide(record)
 
     def prepare(self) -> RuleSet:
         """Do now the work that the first `decide` would wait for. Returns the same ruleset."""
