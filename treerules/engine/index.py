@@ -15,7 +15,7 @@ from treerules.model.algebra.formulas import Box, Formula, intersection, space_o
 from treerules.model.conditions import count_conditions
 from treerules.model.rules import RuleModel
 
-# Masks grow with the number of rules, and so does their number. Blocks keep the total linear.
+# Both the length and the number of masks grow with the rules. Indexing them in blocks keeps memory linear.
 _BLOCK_CONDITIONS = 12_000
 _BOXES_PER_CONDITION = 4
 

@@ -114,7 +114,7 @@ class LiveRules:
         else:
             try:
                 rules = self._admit(text, Version(self._serving, self.current.model))
-            except Exception as error:  # whatever the cause, the old rules must go on serving and the thread live
+            except Exception as error:  # whatever the cause, the old rules stay in service and the thread keeps running
                 self._report(str(error) if isinstance(error, TreeRulesError) else repr(error))
             else:
                 self._status = Status(rules, datetime.now(UTC), self._status.reloads + 1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from treerules.model.schema import Outcome
 
-# Imagined rows, spread evenly over the classes. For two classes this is Laplace's estimate.
+# Pseudo-counts, spread evenly over the classes. For two classes this is Laplace's estimate.
 PRIOR_ROWS = 2.0
 
 

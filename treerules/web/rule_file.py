@@ -48,6 +48,6 @@ def replace_revision(path: Path, old: Revision, new: Revision) -> None:
     """Write `new` atomically, unless the file differs from `old`."""
     with atomic_path(path) as temporary:
         temporary.write_text(new.content, encoding="utf-8", newline="")
-        # Compared after the writing, which leaves another program the least time to slip in.
+        # Compared just before the rename, so that another program has the least time to change the file unnoticed.
         if path.exists() and Revision(read_rule_text(path)) != old:
             raise ChangedOnDiskError(f"Not saved: {path.name} was changed on disk meanwhile.")

@@ -48,7 +48,7 @@ class Rows(NamedTuple):
 class Trial:
     def __init__(self, model: RuleModel, table: FileTable, read_costs: CostReader) -> None:
         self.model, self.table = model, table
-        # Unknown categories are counted into a throwaway: the findings report them.
+        # Passing `unknown` turns off the warnings about unknown categories, which the findings report.
         self.columns = read_columns(table.X, model, unknown={})
         self.labels, self.classes = read_labels(table.y, model.outcomes)
         matches = find_matches(model, self.columns, len(table))

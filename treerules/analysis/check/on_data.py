@@ -70,7 +70,7 @@ def _harmful_rules(model: RuleModel, evaluation: Evaluation, dearest_error: floa
         if score.errors is None or score.removal is None or score.removal.cost_change > -1e-9:
             continue
         gain, changed = -score.removal.cost_change, score.removal.changed
-        # Were the rule no worse than its successors, the gain would stray from 0 by about the root of the rows.
+        # If the rule were as good as the later ones, the gain's standard deviation would be about sqrt(rows).
         clear = gain > 2 * dearest_error * math.sqrt(changed)
         # A pinned rule is policy, and one that was learned with weights does not aim at the plain error count.
         deliberate = rule.pinned or (

@@ -1,6 +1,6 @@
 """What the logic alone says about whole rules: which can decide, which matter, and where order matters.
 
-Each step leaves out the rules that earlier steps have condemned. So the findings can all be acted on at once:
+Each step leaves out the rules that earlier steps have reported. So the findings can all be acted on at once:
 of two rules that make each other redundant, only one is reported.
 """
 
@@ -17,8 +17,8 @@ from treerules.model.conditions import all_of, conjuncts
 from treerules.model.rules import RuleModel
 
 MAX_OVERLAPS = 10_000
-# Dropping the needless members of a set of culprits takes a search per member.
-_MOST_CULPRITS_TRIMMED = 30
+# Making a set of causes minimal takes a search per member, so larger sets are reported as they are.
+_MOST_CAUSES_MINIMISED = 30
 
 
 def logic_findings(model: RuleModel, overlaps: bool) -> Iterator[Finding]:
@@ -27,23 +27,23 @@ def logic_findings(model: RuleModel, overlaps: bool) -> Iterator[Finding]:
         yield Finding("undecided", "info", message, span=model.rules[0].span)
         return
     rules = _Rules(model)
-    restock = rules.finder.solver.restock  # hard questions of one kind must not starve the next kind
+    reset_budget = rules.finder.solver.reset_budget  # each kind of finding gets a full budget
     yield from rules.dead()
-    alive = rules.kept
-    restock()
+    reachable = rules.kept
+    reset_budget()
     yield from rules.redundant()
-    restock()
-    for position in members(alive):
+    reset_budget()
+    for position in members(reachable):
         rule = model.rules[position]
         earlier = rules.kept & run(0, position) if rules.kept >> position & 1 else 0
         yield from redundant_conditions(model, rule, rules.finder, earlier)
     if overlaps:
-        restock()
-        yield from rules.overlaps(alive)
+        reset_budget()
+        yield from rules.overlaps(reachable)
 
 
 class _Rules:
-    """Sets of rules are masks of positions. `kept` is the set that no finding has condemned yet."""
+    """Sets of rules are masks of positions. `kept` is the set that no finding has reported yet."""
 
     def __init__(self, model: RuleModel) -> None:
         self.model = model
@@ -79,46 +79,48 @@ class _Rules:
             elif answer.doubt and position not in self._in_doubt:
                 yield self._undecided(position, "is redundant", answer.doubt)
 
-    def overlaps(self, alive: int) -> Iterator[Finding]:
+    def overlaps(self, reachable: int) -> Iterator[Finding]:
         """Pairs with different outcomes, where the first decides a record of which the second is true too."""
         n_listed = 0
-        for position in members(alive):
+        for position in members(reachable):
             rule, formula = self.model.rules[position], self.formulas[position]
-            rivals = alive & ~run(0, position) & ~self._giving[rule.outcome]
-            for later in members(self.finder.solver.index.overlapping(formula, rivals)):
+            other_outcome = reachable & ~run(0, position) & ~self._giving[rule.outcome]
+            for later in members(self.finder.solver.index.overlapping(formula, other_outcome)):
                 if n_listed == MAX_OVERLAPS or self.finder.exhausted:
                     limit = WORK_LIMIT if self.finder.exhausted else f"{MAX_OVERLAPS:,} overlaps are listed already"
                     yield self._undecided(position, "and those after it have more overlaps", limit)
                     return
-                rival = self.model.rules[later]
-                answer = self.finder.find(self.space.all_of(formula, self.formulas[later]), alive & run(0, position))
+                opposing = self.model.rules[later]
+                answer = self.finder.find(
+                    self.space.all_of(formula, self.formulas[later]), reachable & run(0, position)
+                )
                 n_listed += not answer.impossible
                 if answer.point:
                     message = (
-                        f"gives {format_value(rule.outcome)} where the later rule {format_name(rival.name)} "
-                        f"would give {format_value(rival.outcome)}."
+                        f"gives {format_value(rule.outcome)} where the later rule {format_name(opposing.name)} "
+                        f"would give {format_value(opposing.outcome)}."
                     )
                     yield self._finding("overlap", "info", position, message, 1 << later, self.finder.record(answer))
                 elif answer.doubt:
-                    yield self._undecided(position, f"overlaps rule {format_name(rival.name)}", answer.doubt)
+                    yield self._undecided(position, f"overlaps rule {format_name(opposing.name)}", answer.doubt)
 
     def _effect(self, position: int) -> Answer:
         """A record that would get another outcome without the rule."""
         formula, outcome = self.formulas[position], self.model.rules[position].outcome
         earlier = self.kept & run(0, position)
         later = self.kept & ~run(0, position + 1)
-        allies = later & self._giving[outcome]
+        same_outcome = later & self._giving[outcome]
         doubt = None
         if outcome != self.model.default.outcome:
-            answer = self.finder.find(formula, earlier | allies)
+            answer = self.finder.find(formula, earlier | same_outcome)
             if answer.point:
                 return answer
             doubt = answer.doubt
-        for tried, rival in enumerate(members(self.finder.solver.index.overlapping(formula, later ^ allies))):
+        for tried, opposing in enumerate(members(self.finder.solver.index.overlapping(formula, later ^ same_outcome))):
             if tried and self.finder.exhausted:
                 return Answer(doubt=WORK_LIMIT)
-            both = self.space.all_of(formula, self.formulas[rival])
-            answer = self.finder.find(both, earlier | allies & run(0, rival))
+            both = self.space.all_of(formula, self.formulas[opposing])
+            answer = self.finder.find(both, earlier | same_outcome & run(0, opposing))
             if answer.point:
                 return answer
             doubt = doubt or answer.doubt
@@ -127,7 +129,7 @@ class _Rules:
     def _never_true(self, position: int) -> Finding:
         parts = conjuncts(self.model.rules[position].condition)
         needed = list(parts)
-        for part in parts if len(parts) <= _MOST_CULPRITS_TRIMMED else ():
+        for part in parts if len(parts) <= _MOST_CAUSES_MINIMISED else ():
             rest = [other for other in needed if other is not part]
             if rest and self.finder.refute(self.space.formula(all_of(rest))).impossible:
                 needed = rest
@@ -135,29 +137,29 @@ class _Rules:
         return self._finding("never-true", "error", position, message)
 
     def _shadowed(self, position: int, causes: int) -> Finding:
-        culprits = self._sole_culprit(position) or self._trimmed(position, causes)
-        names = listed([self.model.rules[culprit].name for culprit in members(culprits)])
-        takers = f"rule {names} takes" if culprits.bit_count() == 1 else f"rules {names} together take"
+        shadowing = self._single_cause(position) or self._minimal_causes(position, causes)
+        names = listed([self.model.rules[cause].name for cause in members(shadowing)])
+        takers = f"rule {names} takes" if shadowing.bit_count() == 1 else f"rules {names} together take"
         message = f"never decides: the earlier {takers} every record of which it is true."
-        return self._finding("shadowed", "error", position, message, culprits)
+        return self._finding("shadowed", "error", position, message, shadowing)
 
-    def _sole_culprit(self, position: int) -> int:
-        """The mask of the first rule that shadows this one by itself, or 0. Each escaping point clears suspects."""
-        suspects, accused = self.kept & run(0, position), 0
+    def _single_cause(self, position: int) -> int:
+        """The mask of the first rule that shadows this one by itself, or 0. Each counterexample removes candidates."""
+        candidates, tested = self.kept & run(0, position), 0
         while True:
-            answer = self.finder.refute(self.formulas[position], accused)
+            answer = self.finder.refute(self.formulas[position], tested)
             if answer.point is None:
-                return accused if answer.impossible else 0
-            suspects = sum(1 << suspect for suspect in self.finder.solver.holding(answer.point, suspects))
-            if not suspects or self.finder.exhausted:
+                return tested if answer.impossible else 0
+            candidates = sum(1 << candidate for candidate in self.finder.solver.holding(answer.point, candidates))
+            if not candidates or self.finder.exhausted:
                 return 0
-            accused = 1 << first_member(suspects)
+            tested = 1 << first_member(candidates)
 
-    def _trimmed(self, position: int, culprits: int) -> int:
-        for culprit in members(culprits) if culprits.bit_count() <= _MOST_CULPRITS_TRIMMED else ():
-            if culprits >> culprit & 1 and not self.finder.exhausted:
-                culprits = self.finder.refute(self.formulas[position], culprits ^ 1 << culprit).causes or culprits
-        return culprits
+    def _minimal_causes(self, position: int, shadowing: int) -> int:
+        for cause in members(shadowing) if shadowing.bit_count() <= _MOST_CAUSES_MINIMISED else ():
+            if shadowing >> cause & 1 and not self.finder.exhausted:
+                shadowing = self.finder.refute(self.formulas[position], shadowing ^ 1 << cause).causes or shadowing
+        return shadowing
 
     def _undecided(self, position: int, question: str, doubt: str) -> Finding:
         rule = self.model.rules[position]

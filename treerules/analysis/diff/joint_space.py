@@ -114,7 +114,7 @@ class JointSpace:
             if len({type(category) for category in (*one.categories, *other.categories)}) > 1:
                 self.sampled.append(one.name)
             values = dict.fromkeys((*one.categories, *other.categories, *markers))
-            # With a space after it, a value stands for its other spellings, where a side may read those otherwise.
+            # Where the rulesets may read other spellings of a value differently, a trailing space samples those.
             namesakes = Counter(fold(str(value)) for value in values)
             respelt = [f"{value} " for value in values if namesakes[fold(str(value))] > 1 or value in markers]
             return _samples_axis(one.name, [*values, *respelt])

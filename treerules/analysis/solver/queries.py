@@ -61,42 +61,42 @@ class RecordFinder:
         self.space = views[0][1]
         self.formulas = [space.formula(rule.condition) for model, space in views for rule in model.rules]
         self._lets = [_Lets(model, space) for model, space in views if model.used_lets]
-        absurd = [formula for lets in self._lets for formula in lets.impossible_records()]
-        self._absurd = run(len(self.formulas), len(self.formulas) + len(absurd))
+        impossible = [formula for lets in self._lets for formula in lets.impossible_records()]
+        self._impossible = run(len(self.formulas), len(self.formulas) + len(impossible))
         self._inputs = {item.name: space.positions[item.name] for model, space in views for item in model.used_inputs}
         self._operands = {name: self._inputs[name] for lets in self._lets for name in lets.readers}
         self._calculated = [*self._operands.values(), *(axis for lets in self._lets for axis in lets.axes.values())]
         self._rng = Random(0)
-        self.solver = Solver(self.space, self.formulas + absurd)
+        self.solver = Solver(self.space, self.formulas + impossible)
 
     def find(self, goal: Formula, avoid: int = 0) -> Answer:
         """A record for which the goal holds and none of the rules in the mask `avoid` is true."""
         answer = self.refute(goal, avoid)
         if answer.point is None or not self._lets:
             return answer
-        wish: list[int] | None = answer.point
+        aim: list[int] | None = answer.point
         box = self.space.hull(goal)
         for restart in range(RESTARTS):
-            for numbers, cells in self._near(wish, box, restart // 2) if wish else ():
+            for numbers, cells in self._near(aim, box, restart // 2) if aim else ():
                 settled = self.space.all_of(goal, Formula(True, tuple(cells.items())))
                 if point := self.solver.search(settled, avoid).point:
                     return Answer(point, numbers=numbers)
             if self.exhausted:
                 return Answer(doubt=WORK_LIMIT)
             floors = {axis: self._rng.randrange(self.space.axes[axis].size) for axis in self._calculated}
-            wish = self.solver.search(goal, avoid | self._absurd, floors).point
+            aim = self.solver.search(goal, avoid | self._impossible, floors).point
         return Answer(doubt=ARITHMETIC)
 
     def refute(self, goal: Formula, avoid: int = 0) -> Answer:
-        """Like `find`, for when only a proof matters: with `let`s, no record may stand behind the point."""
-        point, causes = self.solver.search(goal, avoid | self._absurd)
+        """Like `find`, for when only a proof matters: with `let`s, the point may be one that no record gives."""
+        point, causes = self.solver.search(goal, avoid | self._impossible)
         if causes is not None:
             return Answer(causes=causes & avoid)
         return Answer(doubt=WORK_LIMIT) if point is None else Answer(point)
 
     @property
     def exhausted(self) -> bool:
-        """Whether the shared stock of work is used up. Easy searches still succeed, but no long series should start."""
+        """Whether the shared budget is used up. Easy searches still succeed, but no long series should start."""
         return self.solver.exhausted
 
     def record(self, answer: Answer) -> Record:
@@ -106,11 +106,11 @@ class RecordFinder:
         examples = {name: axes[axis].example(first_member(point[axis])) for name, axis in self._inputs.items()}
         return {**examples, **(answer.numbers or {})}
 
-    def _near(self, wish: list[int], box: dict[int, int], spread: int) -> Iterator[tuple[Record, dict[int, int]]]:
+    def _near(self, aim: list[int], box: dict[int, int], spread: int) -> Iterator[tuple[Record, dict[int, int]]]:
         """Operands that put themselves and the `let`s in the box, with their cells. One moves at a time."""
         rng = self._rng
-        numbers = {name: _some_value(self.space, at, wish[at], rng, spread) for name, at in self._operands.items()}
-        trial, astray = numbers, []
+        numbers = {name: _some_value(self.space, at, aim[at], rng, spread) for name, at in self._operands.items()}
+        trial, movable = numbers, []
         for _ in range(MOVES_PER_RESTART):
             self.solver.work_left -= len(self._calculated)
             cells = self._cells(trial)
@@ -119,12 +119,12 @@ class RecordFinder:
                 yield trial, cells
             if cells and set(outside).isdisjoint(self._operands.values()):
                 numbers = trial
-                unwished = outside or [axis for axis, cell in cells.items() if cell != wish[axis]]
-                astray = [(lets, name) for lets in self._lets for name, axis in lets.axes.items() if axis in unwished]
-            if not astray:
+                off_aim = outside or [axis for axis, cell in cells.items() if cell != aim[axis]]
+                movable = [(lets, name) for lets in self._lets for name, axis in lets.axes.items() if axis in off_aim]
+            if not movable:
                 return
-            lets, name = rng.choice(astray)
-            target = _some_value(self.space, lets.axes[name], wish[lets.axes[name]], rng, spread)
+            lets, name = rng.choice(movable)
+            target = _some_value(self.space, lets.axes[name], aim[lets.axes[name]], rng, spread)
             trial = {**numbers, **lets.move(numbers, name, target, rng)}
 
     def _cells(self, numbers: Record) -> dict[int, int]:
@@ -205,7 +205,9 @@ def _some_value(space: Space, position: int, cell_mask: int, rng: Random, spread
     if not isinstance(axis, RangeAxis) or not isinstance(example, float):
         return example
     if not spread:
-        return 1.0 if example == 0 and axis.cell(1.0) == cell else example  # zero spoils products and quotients
+        return (
+            1.0 if example == 0 and axis.cell(1.0) == cell else example
+        )  # a zero operand would fix a product, or void a quotient
     low, high = axis.bounds(cell)
     drawn = round(example + rng.choice((-1, 1, 1)) * 10 ** rng.uniform(-2, spread), 2)
     if not low <= drawn <= high and math.isfinite(high - low):

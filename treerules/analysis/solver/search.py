@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from treerules.analysis.solver.prefilter import FormulaIndex
 from treerules.model.algebra.axes import first_member
-from treerules.model.algebra.formulas import Formula, Space
+from treerules.model.algebra.formulas import Box, Formula, Space, intersection
 
 # Work is counted in formulas and gaps looked at, not in seconds, so that answers are the same on every machine.
 SHARED_WORK = 2_000_000
@@ -26,7 +26,7 @@ BOUNDS_PER_WORK = 12
 class Gap(NamedTuple):
     """A box without solutions, and the mask of the listed formulas that show it."""
 
-    box: dict[int, int]
+    box: Box
     causes: int
 
 
@@ -47,17 +47,17 @@ def effort(formula: Formula) -> int:
 
 
 class Solver:
-    """Searches among `formulas`, which callers pick by masks of positions. All searches share one stock of work."""
+    """Searches among `formulas`, which callers pick by masks of positions. All searches share one budget of work."""
 
     def __init__(self, space: Space, formulas: Sequence[Formula]) -> None:
         self.space = space
         self.formulas = formulas
         self.index = FormulaIndex(space, formulas)
         self._efforts = [effort(formula) for formula in formulas]
-        self.restock()
+        self.reset_budget()
         self._corner = [cells & -cells for cells in space.possible]
 
-    def restock(self) -> None:
+    def reset_budget(self) -> None:
         self.work_left = SHARED_WORK + WORK_PER_FORMULA * len(self.formulas)
 
     @property
@@ -110,7 +110,7 @@ class Solver:
                         kept.append(gap)
                         exits = [axis]
                     else:
-                        gap = _joined(gap, forced_by, axis)
+                        gap = _resolve(gap, forced_by, axis)
             axis = exits[0]
             steps.append((axis, box[axis], gap if len(exits) == 1 else None))
             narrow(axis, box[axis] & ~gap.box[axis])
@@ -135,7 +135,7 @@ class Solver:
 
     @staticmethod
     def _tightest(gaps: Iterator[Gap], box: list[int]) -> tuple[Gap, list[int]] | None:
-        """Of the first few gaps, the one with the fewest exits (axes on which the box sticks out), and least beyond."""
+        """Of the first few gaps, the one that leaves the least of the box, with its exits: the axes that lead out."""
         best, lowest = None, (len(box) + 1, 0)
         for count, gap in enumerate(gaps, start=1):
             exits = [axis for axis, cells in gap.box.items() if box[axis] & cells != box[axis]]
@@ -146,7 +146,7 @@ class Solver:
                 break
         return best
 
-    def _same_truth(self, formula: Formula, truth: bool, point: list[int], box: dict[int, int]) -> dict[int, int]:
+    def _same_truth(self, formula: Formula, truth: bool, point: list[int], box: Box) -> Box:
         """Narrow `box` around the point until the formula has throughout it the `truth` that it has there."""
         needs_all = formula.conjunctive is truth
         for axis, cells in formula.bounds:
@@ -163,9 +163,7 @@ class Solver:
         return box
 
 
-def _joined(one: Gap, other: Gap, along: int) -> Gap:
-    """Two gaps laid end to end along one axis, cut down to what they share on the others."""
-    box = dict(one.box)
-    for axis, cells in other.box.items():
-        box[axis] = box[axis] | cells if axis == along else box.get(axis, cells) & cells
+def _resolve(one: Gap, other: Gap, along: int) -> Gap:
+    """The resolution step: the union of two gaps along one axis, and their intersection on the others."""
+    box = intersection(one.box, other.box) | {along: one.box[along] | other.box[along]}
     return Gap(box, one.causes | other.causes)

@@ -20,8 +20,8 @@ from treerules.model.schema import Input, Outcome
 if TYPE_CHECKING:
     from treerules.engine.table.compiled_index import CompiledIndex
 
-# Loading the compiled loops takes as long as numpy needs to look up this many values. They are used once that much
-# work has come, and never for a small table.
+# Loading the compiled loops takes as long as numpy needs to look up this many values. So an engine switches to them
+# only after it has done that many look-ups, and never for a small table.
 LOOKUPS_BEFORE_COMPILING = 15_000_000
 FEWEST_COMPILED_ROWS = 5_000
 

@@ -10,7 +10,6 @@ from numba.extending import intrinsic
 
 from treerules.support.compiled import kernel, lowest_bit
 
-# numba's cache notices a change only in this file, so the constants that the loops use belong here.
 GROUP_WORDS = 8  # one cache line
 GROUP_SLOTS = 64 * GROUP_WORDS
 FLIPS_AT_ONCE = 4
@@ -110,12 +109,12 @@ def search_groups(rows: Any, masks: Any, wanted: Any, owners: Any, found: Any) -
 def _generate_first_slot(_typing: Any, start: Any, table: Any, rows: Any, column: Any) -> Any:
     """The lowest bit of `start & table[rows[0, column]] & table[rows[1, column]] & ...`, where each is one group.
 
-    numba has no vector type, and word by word this takes twice as long.
+    This is LLVM IR because numba has no vector type. Word by word, a whole `predict` takes about 1.5 times as long.
     """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         first, masks, picks = (
-            context.make_array(kind)(context, builder, value)
+            cgutils.create_struct_proxy(kind)(context, builder, value)
             for kind, value in zip(signature.args[:3], args[:3], strict=True)
         )
         word = ir.IntType(64)

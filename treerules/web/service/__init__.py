@@ -62,7 +62,7 @@ def create_app(live: LiveRules, *, token: str | None = None, max_body: int = MAX
         return endpoint
 
     async def health(request: Request) -> Response:
-        # Always 200: a supervisor must not restart a service whose file would now stop it from starting.
+        # Always 200. Otherwise a supervisor would restart the service, and it cannot start on a broken file.
         status = live.status
         summary = {"status": "degraded" if status.problem else "ok"}
         try:

@@ -24,7 +24,7 @@ _STATIC = {
 }
 _HEADERS = {
     "Cache-Control": "no-store",
-    # CodeMirror and the bars set styles inline; no script may be.
+    # CodeMirror and the bar charts need inline styles. Inline scripts stay forbidden.
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self' 'unsafe-inline'; "
         "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
