@@ -5,7 +5,6 @@ import pytest
 
 from tests.learn.trees.tables import mixed_table, problem_of, repeated
 from treerules import RuleClassifier, TreeClassifier, TreeRulesError, parse
-from treerules.learn.c45_variants import with_bounds
 from treerules.learn.core.arrays import unpack
 from treerules.learn.core.coverage import dense_covers
 from treerules.learn.rules.extract import extract_rules, leaves, node_labels
@@ -37,8 +36,8 @@ def test_bounds_cover_the_rows_of_the_branches_that_they_replace():
     X, y = mixed_table(0)
     settings = TreeSettings.of("id3", discretize="equal_width", n_intervals=5)
     problem = problem_of(X, y, settings)
-    tree = with_bounds(grow(problem, settings), problem.grid)
-    rules = extract_rules(tree, leaves(tree), node_labels(tree))
+    tree = grow(problem, settings)
+    rules = extract_rules(tree, leaves(tree), node_labels(tree), problem.grid)
     covers = unpack(dense_covers(rules, problem.index), len(y))
     np.testing.assert_array_equal(covers @ np.eye(3)[problem.labels], tree.totals[leaves(tree)])
 

@@ -4,7 +4,8 @@ Every split becomes a map from intervals of a number to children: categories are
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import date
+from dataclasses import replace
+from datetime import date, datetime
 from math import inf
 from typing import Any, NamedTuple
 
@@ -13,10 +14,9 @@ from numpy.typing import NDArray
 
 from treerules.data.columns import Column
 from treerules.data.convert import missing_mask, stored
-from treerules.model.conditions import Compare, InSet, IsMissing, Test, iter_tests, literals
-from treerules.model.rules import Default, Rule, RuleModel
-from treerules.model.schema import InputType, Schema
-from treerules.model.tree import Tree, excludes, known_values
+from treerules.model.conditions import Compare, Test, iter_tests, literals
+from treerules.model.schema import Input, InputType, Schema
+from treerules.model.tree import Tree, excludes, known_values, role
 from treerules.support.compiled import kernel
 
 Floats = NDArray[np.float64]
@@ -40,10 +40,9 @@ class TreeEngine:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
         tests = {node: next(iter_tests(tree.condition(own[0]))) for node, own in enumerate(tree.children) if own}
-        self.reader = reader_of(tree.schema, tests.values())
-        self._inputs = self.reader.used_inputs
+        self.inputs = _tested_inputs(tree.schema, tests.values())
         self._times = _time_cuts(tests)
-        self._codes = {item.name: {value: at for at, value in enumerate(known_values(item))} for item in self._inputs}
+        self._codes = {item.name: {value: at for at, value in enumerate(known_values(item))} for item in self.inputs}
         self._splits = self._number_splits(tests)
         self._labels = np.array(tree.labels)
         self._children = np.array([(own.start, own.stop) for own in tree.children], np.int64)
@@ -68,12 +67,12 @@ class TreeEngine:
         labels: Ints = self._labels[stops]
         divided = np.flatnonzero(self._splits.columns[stops] >= 0)
         if len(divided):
-            own = {item.name: columns[item.name].take(divided) for item in self._inputs}
+            own = {item.name: columns[item.name].take(divided) for item in self.inputs}
             labels[divided] = self.probabilities(own, len(divided)).argmax(axis=1)
         return labels
 
     def _batches(self, columns: Mapping[str, Column], n_rows: int) -> Iterator[tuple[slice, Floats]]:
-        numbers = [self._numbers(columns[item.name]) for item in self._inputs]
+        numbers = [self._numbers(columns[item.name]) for item in self.inputs]
         size = max(_CELLS_PER_BATCH // max(len(numbers), 1), 1024)
         for start in range(0, n_rows, size):
             values = np.empty((min(size, n_rows - start), len(numbers)))
@@ -90,15 +89,17 @@ class TreeEngine:
         )
 
     def _number_splits(self, tests: dict[int, Test]) -> _Splits:
-        positions = {item.name: position for position, item in enumerate(self._inputs)}
+        positions = {item.name: position for position, item in enumerate(self.inputs)}
         columns, sizes, blank_targets = np.full((3, len(self.tree)), [[-1], [0], [_ALL_BRANCHES]], np.int64)
         intervals: list[tuple[float, int]] = []
         for node, test in tests.items():
             children = self.tree.children[node]
-            if isinstance(test, IsMissing):
+            if role(test) == "missing":
                 blank_targets[node], own = children[0], [(inf, children[1])]
+            elif role(test) == "values":
+                own = self._by_value(test.name, children)
             else:
-                own = self._by_value(test.name, children) if _lists_values(test) else self._by_cut(test.name, children)
+                own = self._by_cut(test.name, children)
             columns[node], sizes[node] = positions[test.name], len(own)
             intervals += own
         highs, targets = np.array(intervals).reshape(-1, 2).T
@@ -125,14 +126,14 @@ class TreeEngine:
         return [*intervals, (len(codes) - 0.5, other), (inf, _ALL_BRANCHES)]
 
 
-def reader_of(schema: Schema, tests: Iterable[Test]) -> RuleModel:
-    """Rules on the tested inputs, so that `read_columns` reads and checks a table exactly as it does for rules."""
-    by_name = {test.name: test for test in sorted(tests, key=lambda test: not isinstance(test, IsMissing))}
-    return RuleModel(schema, tuple(Rule(name, test, 0) for name, test in by_name.items()), Default(0))
-
-
-def _lists_values(test: Test) -> bool:
-    return isinstance(test, InSet) or (isinstance(test, Compare) and test.op == "=")
+def _tested_inputs(schema: Schema, tests: Iterable[Test]) -> tuple[Input, ...]:
+    """As in rules, the thresholds of a datetime say whether it must have a time zone."""
+    tested: dict[str, Input] = {}
+    for test in tests:
+        item = tested.setdefault(test.name, schema.by_name[test.name])
+        if isinstance(test, Compare) and isinstance(test.value, datetime):
+            tested[test.name] = replace(item, aware=test.value.tzinfo is not None)
+    return tuple(tested[item.name] for item in schema.inputs if item.name in tested)
 
 
 def _time_cuts(tests: dict[int, Test]) -> dict[str, Ints]:

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from treerules.learn.core.arrays import Floats
 from treerules.learn.core.binning import ORDERED
 from treerules.learn.core.clauses import BinRules
 from treerules.learn.core.coverage import dense_covers
 from treerules.learn.core.objective import Loss
-from treerules.learn.core.problem import Problem
+from treerules.learn.core.problem import UNLIMITED, Problem
 from treerules.learn.core.rule_list import RuleList
 from treerules.learn.core.value_sets import shorten_value_sets
 from treerules.learn.rules.extract import extract_rules, leaves, node_labels
@@ -18,7 +19,7 @@ from treerules.learn.rules.prune import drop_duplicates, prune_rules
 from treerules.learn.rules.rank import order_classes
 from treerules.learn.rules.select import select_rules
 from treerules.learn.trees.grow import GrownTree, Sample, grow_tree
-from treerules.learn.trees.prune.subtree_replacement import undo_idle_splits
+from treerules.learn.trees.prune.subtree_replacement import collapse_useless_splits
 from treerules.learn.trees.split import Growth
 from treerules.support.compiled import map_threads
 
@@ -28,39 +29,46 @@ _ROWS_PER_LEAF_ROW = 10_000
 _CELLS_WORTH_THREADS = 2_000_000
 
 
-def _as_evidence(problem: Problem) -> Problem:
-    """The problem with weights that sum to its effective number of rows (Kish's).
+def effective_weights(weights: Floats) -> Floats:
+    """Weights with a mean of 1, scaled to sum to Kish's effective sample size.
 
-    Every step of this method reads a weight as so many cases, and one row of weight 10 is not ten witnesses.
+    Every step of this method reads a weight as a number of cases, but one row of weight 10 is weaker evidence
+    than ten rows.
     """
-    inflation = np.square(problem.weights).mean()
-    return problem if inflation == 1 else replace(problem, weights=problem.weights / inflation)
+    return weights / float(np.square(weights).mean())
 
 
-def default_tree(problem: Problem) -> GrownTree:
-    problem = _as_evidence(problem)
-    # A tiny table cannot pay for choosing a grouping, so there each category gets a branch.
+def _with_effective_weights(problem: Problem) -> Problem:
+    return problem if (problem.weights == 1).all() else replace(problem, weights=effective_weights(problem.weights))
+
+
+def default_tree(problem: Problem, max_depth: int = UNLIMITED, min_leaf: float = 2.0) -> GrownTree:
+    problem = _with_effective_weights(problem)
+    # On a tiny table no grouping of categories gains more than its penalty, so each category gets a branch.
     multiway = len(problem) < TINY_TABLE and ORDERED not in problem.grid.scales
-    growth = Growth(multiway=multiway, min_leaf=max(2.0, len(problem) / _ROWS_PER_LEAF_ROW))
+    growth = Growth(multiway=multiway, max_depth=max_depth, min_leaf=max(min_leaf, len(problem) / _ROWS_PER_LEAF_ROW))
     tree = grow_tree(problem.grid, problem.labels, problem.n_classes, Sample.whole(problem.weights), growth)
-    return undo_idle_splits(tree, problem.costs)
+    return collapse_useless_splits(tree, problem.costs)
 
 
 def rules_from_tree(
     tree: GrownTree,
     problem: Problem,
     progress: Callable[[str], None],
-    prune: Callable[[BinRules, Problem], BinRules] = prune_rules,
+    pruning_rows: Problem | None = None,
 ) -> tuple[BinRules, int]:
-    """The rules, grouped by class, and the default class."""
+    """The rules, grouped by class, and the default class. Conditions are pruned on `pruning_rows`, if given."""
     progress("Pruning rules")
-    problem = _as_evidence(problem)
+    problem = _with_effective_weights(problem)
     labels, nodes = node_labels(tree, problem.costs), leaves(tree)
     nodes = nodes[tree.totals[nodes].any(axis=1) & (labels[nodes] != problem.default_class)]
     threads = problem.threads if len(nodes) * len(problem) > _CELLS_WORTH_THREADS else 1
-    problem.prepare()
+    pruning_rows = problem if pruning_rows is None else pruning_rows
+    pruning_rows.prepare()
     parts = map_threads(
-        lambda part: prune(extract_rules(tree, part, labels), problem), np.array_split(nodes, threads), threads
+        lambda part: prune_rules(extract_rules(tree, part, labels, problem.grid), pruning_rows),
+        np.array_split(nodes, threads),
+        threads,
     )
 
     progress("Selecting rules")

@@ -1,11 +1,12 @@
 """A decision tree on the user's own values."""
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal, assert_never
 
-from treerules.model.conditions import Compare, Condition, InSet, Test
+from treerules.model.conditions import Between, Compare, Condition, InSet, IsMissing, Test
 from treerules.model.counts import Counts
 from treerules.model.schema import Input, InputType, Outcome, Schema, Value
 
@@ -72,6 +73,28 @@ class Tree:
 def known_values(item: Input) -> tuple[Value, ...]:
     """The values that a column's codes stand for."""
     return (False, True) if item.type is InputType.BOOLEAN else item.categories
+
+
+def membership(name: str, values: Sequence[Value], negated: bool = False) -> Test:
+    """That an input is, or is not, among `values`, in the shortest form."""
+    if len(values) == 1:
+        return Compare(name, "!=" if negated else "=", values[0])
+    return InSet(name, tuple(values), negated)
+
+
+def role(test: Test) -> Literal[">", "<=", "values", "missing"]:
+    """What a branch's test is: a lower bound, an upper bound, a set of values or a test of missingness."""
+    match test:
+        case IsMissing():
+            return "missing"
+        case InSet() | Compare(op="=" | "!="):
+            return "values"
+        case Compare(op=">" | "<=" as bound):
+            return bound
+        case Compare() | Between():
+            raise ValueError(f"No branch of a tree has a test like {test}.")
+        case _:
+            assert_never(test)
 
 
 def excludes(test: Test) -> bool:

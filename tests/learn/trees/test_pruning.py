@@ -9,7 +9,7 @@ from treerules.learn.trees.build import grow
 from treerules.learn.trees.holdout import held_out_rows
 from treerules.learn.trees.presets import TreeSettings
 from treerules.learn.trees.prune.subtree_raising import prune_with_raising
-from treerules.learn.trees.routing import compacted, refilled
+from treerules.learn.trees.routing import compacted, recounted
 
 
 def pessimistic_errors(model):
@@ -61,7 +61,7 @@ def test_raising_keeps_the_class_weights_true(seed, blanks):
     splits = np.flatnonzero(tree.n_children)
     below = [tree.totals[tree.first_children[node] :][: tree.n_children[node]].sum(axis=0) for node in splits]
     np.testing.assert_allclose(tree.totals[splits], below, atol=1e-6)
-    np.testing.assert_allclose(tree.totals, refilled(compacted(tree), problem).totals, atol=1.0 if blanks else 1e-9)
+    np.testing.assert_allclose(tree.totals, recounted(compacted(tree), problem).totals, atol=1.0 if blanks else 1e-9)
 
 
 def test_raising_gives_smaller_trees_with_fewer_expected_errors():

@@ -9,7 +9,7 @@ from treerules.analysis.evaluate.metrics import sum_by_pair
 from treerules.data.columns import LabelledTable
 from treerules.learn.core.problem import Problem
 from treerules.learn.core.rule_list import RuleList
-from treerules.learn.rules.unbinning import Wording
+from treerules.learn.rules.unbinning import Unbinner
 from treerules.model.counts import Counts
 from treerules.model.rules import Default, Rule, RuleModel
 from treerules.model.schema import Outcome, Schema
@@ -33,7 +33,7 @@ def rule_names(outcomes: Sequence[Outcome]) -> list[str]:
 
 
 def assemble(listed: RuleList, problem: Problem, table: LabelledTable) -> RuleModel:
-    classes, binned, wording = table.classes, listed.rules(), Wording(problem.grid, problem.bins)
+    classes, binned, unbinner = table.classes, listed.rules(), Unbinner(problem.grid, problem.bins)
     deciders, shape = listed.positions[listed.deciders], (len(binned) + 1, len(classes))
     rows = sum_by_pair(deciders, table.labels, shape).tolist()
     if table.weights is None:
@@ -43,7 +43,7 @@ def assemble(listed: RuleList, problem: Problem, table: LabelledTable) -> RuleMo
         counts = [Counts.of(classes, own, weighted) for own, weighted in zip(rows, weights, strict=True)]
     outcomes = [classes[label] for label in binned.labels.tolist()]
     rules = tuple(
-        Rule(name, wording.conjunction(binned[position]), outcomes[position], counts=counts[position])
+        Rule(name, unbinner.conjunction(binned[position]), outcomes[position], counts=counts[position])
         for position, name in enumerate(rule_names(outcomes))
     )
     model = RuleModel(schema_of(table), rules, Default(classes[listed.default], counts=counts[-1]))

@@ -3,9 +3,21 @@
 import numpy as np
 
 from treerules.learn.core.arrays import Floats, Ints
-from treerules.learn.core.clauses import BinRules, add_clause
+from treerules.learn.core.binning import NOMINAL, Grid
+from treerules.learn.core.clauses import (
+    ABOVE,
+    AMONG,
+    AT_MOST,
+    COLUMN,
+    KIND,
+    MASK,
+    BinRules,
+    add_clause,
+    clause_width,
+    set_clause,
+)
 from treerules.learn.trees.grow import GrownTree
-from treerules.support.compiled import kernel
+from treerules.support.compiled import kernel, lowest_bit
 
 
 def node_labels(tree: GrownTree, costs: Floats | None = None) -> Ints:
@@ -20,27 +32,43 @@ def leaves(tree: GrownTree) -> Ints:
     return np.flatnonzero(tree.reachable() & (tree.n_children == 0))
 
 
-def extract_rules(tree: GrownTree, nodes: Ints, labels: Ints) -> BinRules:
-    """A rule for the path to each of `nodes`, with the tests on one input merged. `labels` is per node of the tree."""
-    clauses, lengths = _paths(tree.parents, tree.clauses, nodes)
+def extract_rules(tree: GrownTree, nodes: Ints, labels: Ints, grid: Grid | None = None) -> BinRules:
+    """A rule for the path to each of `nodes`, with the tests on one input merged. `labels` is per node of the tree.
+
+    Rules test an ordered input by bounds alone. A multiway tree's branch for one level becomes two, given its `grid`.
+    """
+    width, n_levels = tree.clauses.shape[1], np.zeros(len(tree.parents), np.int64)
+    if grid is not None:
+        sets = np.flatnonzero(tree.clauses[:, KIND] == AMONG)
+        width, n_levels[sets] = clause_width(grid), (grid.n_bins * (grid.scales != NOMINAL))[tree.clauses[sets, COLUMN]]
+    clauses, lengths = _paths(tree.parents, tree.clauses, n_levels, width, nodes)
     return BinRules.from_lengths(clauses, lengths, labels[nodes])
 
 
 @kernel
-def _paths(parents: Ints, node_clauses: Ints, nodes: Ints) -> tuple[Ints, Ints]:
-    depths, path = np.zeros(len(parents), np.int64), np.empty(len(parents), np.int64)
+def _paths(parents: Ints, node_clauses: Ints, n_levels: Ints, width: int, nodes: Ints) -> tuple[Ints, Ints]:
+    sizes, path = np.zeros(len(parents), np.int64), np.empty(len(parents), np.int64)
     for node in range(1, len(parents)):
-        depths[node] = depths[parents[node]] + 1
+        sizes[node] = sizes[parents[node]] + (2 if n_levels[node] else 1)
     room = 0
     for node in nodes:
-        room += depths[node]
-    clauses, lengths = np.empty((room, node_clauses.shape[1]), np.int64), np.zeros(len(nodes), np.int64)
-    start = 0
-    for position, node in enumerate(nodes):
-        step = node
-        for depth in range(depths[node] - 1, -1, -1):
-            path[depth], step = step, parents[step]
-        for depth in range(depths[node]):
-            lengths[position] = add_clause(clauses[start:], lengths[position], node_clauses[path[depth]])
-        start += lengths[position]
+        room += sizes[node]
+    clauses, lengths = np.empty((room, width), np.int64), np.zeros(len(nodes), np.int64)
+    start, bound = 0, np.empty(width, np.int64)
+    for position, end in enumerate(nodes):
+        rule, length, depth, node = clauses[start:], 0, 0, end
+        while node:
+            path[depth], depth, node = node, depth + 1, parents[node]
+        for node in path[:depth][::-1]:
+            clause = node_clauses[node]
+            if not n_levels[node]:
+                length = add_clause(rule, length, clause[:width])
+                continue
+            level = lowest_bit(clause[MASK])
+            for kind, cut in ((ABOVE, level - 1), (AT_MOST, level)):
+                if 0 <= cut < n_levels[node] - 1:
+                    set_clause(bound, clause[COLUMN], kind, cut)
+                    length = add_clause(rule, length, bound)
+        lengths[position] = length
+        start += length
     return clauses[:start], lengths

@@ -13,8 +13,6 @@ from treerules.support.compiled import count_bits, kernel
 def prune_rules(rules: BinRules, problem: Problem) -> BinRules:
     """Prune every rule, and drop those left without conditions, with too few rows or worse than a guess."""
     clauses, lengths = np.empty_like(rules.clauses), np.empty(len(rules), np.int64)
-    class_weights = problem.class_weights
-    guess_errors = 1 - (class_weights + 1) / (class_weights.sum() + 2)
     n_clauses = _prune_all(
         rules.clauses,
         rules.starts,
@@ -22,7 +20,7 @@ def prune_rules(rules: BinRules, problem: Problem) -> BinRules:
         problem.index,
         problem.weighing,
         problem.grid.directions,
-        guess_errors,
+        prior_errors(problem.class_weights),
         problem.confidence,
         problem.max_conditions,
         problem.min_support,
@@ -32,11 +30,17 @@ def prune_rules(rules: BinRules, problem: Problem) -> BinRules:
     return BinRules.from_lengths(clauses[:n_clauses], lengths[lengths > 0], rules.labels[lengths > 0])
 
 
+def prior_errors(class_weights: Floats) -> Floats:
+    """Per class, the Laplace error rate of always guessing it. A rule must do no worse."""
+    errors: Floats = 1 - (class_weights + 1) / (class_weights.sum() + 2)
+    return errors
+
+
 def drop_duplicates(rules: BinRules) -> BinRules:
     """Keep the first of the rules that have the same class and the same conditions in any order."""
     if not len(rules):
         return rules
-    # Scrambled clauses are summed per rule; two different rules collide once in 2^64.
+    # A rule's hash is the sum of its clauses' hashes; two different rules collide once in 2^64.
     digests = np.zeros(len(rules.clauses), np.uint64)
     for field in rules.clauses.view(np.uint64).T:
         digests = (digests + field + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
@@ -74,7 +78,7 @@ def prune_conditions(
             break
         best, best_limit = 0, np.inf
         for position in range(length):
-            if rough[position] <= 1.1 * lowest_rough:  # the exact limit is dear, and the others cannot be lowest
+            if rough[position] <= 1.1 * lowest_rough:  # the exact limit is slow, and the others cannot be lowest
                 exact = error_limit(errors_without[position], totals_without[position], confidence)
                 if exact <= best_limit:
                     best, best_limit = position, exact
@@ -100,7 +104,7 @@ def _prune_all(
     index: RowIndex,
     weighing: Weighing,
     directions: Ints,
-    guess_errors: Floats,
+    max_errors: Floats,
     confidence: float,
     max_conditions: int,
     min_support: int,
@@ -122,7 +126,7 @@ def _prune_all(
         length, limit, support = prune_conditions(
             passing, kept[:length], index.planes[-1], label, weighing, confidence, max_conditions
         )
-        lengths[rule] = length if support >= min_support and limit <= guess_errors[label] + 1e-9 else 0
+        lengths[rule] = length if support >= min_support and limit <= max_errors[label] + 1e-9 else 0
         for position in range(lengths[rule]):
             copy_words(clauses[kept[position]], pruned[top])
             top += 1

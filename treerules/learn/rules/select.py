@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from treerules.learn.core.arrays import Bits, Flags, Floats, Ints
-from treerules.learn.core.binning import NOMINAL, Grid
-from treerules.learn.core.clauses import AMONG, AT_MOST, COLUMN, KIND, MASK, BinRules
+from treerules.learn.core.binning import Grid
+from treerules.learn.core.clauses import AMONG, COLUMN, KIND, MASK, BinRules
 from treerules.learn.core.coverage import Covers, Weighing, cover_rules, weigh_word
 from treerules.learn.core.problem import Problem
 from treerules.learn.trees.split import sort_by_key
@@ -29,18 +29,25 @@ class _Subset(NamedTuple):
     sums: Floats  # rules, their bits, false positives, weight covered
 
 
-def rule_bits(rules: BinRules, grid: Grid) -> Floats:
-    """The bits that it takes to write down each rule, whose conditions may stand in any order."""
-    columns, kinds = rules.clauses[:, COLUMN], rules.clauses[:, KIND]
-    n_bins = grid.n_bins[columns]
-    inside = np.bitwise_count(rules.clauses[:, MASK:].view(np.uint64)).sum(axis=1, dtype=np.int64)
-    log_factorials = np.zeros(int(max(n_bins.max(initial=0), rules.lengths.max(initial=0))) + 1)
+def encoding_bits(n_values: Ints, n_listed: Ints, lengths: Ints, n_inputs: int) -> Floats:
+    """The bits that it takes to write down each rule, whose `lengths` tests may stand in any order.
+
+    Per test, `n_values` is the number of values of its input, or 1 for a test of missingness. `n_listed` is how many
+    of them it lists, or -1 if it is no set.
+    """
+    log_factorials = np.zeros(int(max(n_values.max(initial=0), lengths.max(initial=0))) + 1)
     np.cumsum(np.log2(np.arange(1, len(log_factorials))), out=log_factorials[1:])
-    set_bits = log_factorials[n_bins] - log_factorials[inside] - log_factorials[n_bins - inside]
-    value_bits = np.where((grid.scales[columns] == NOMINAL), set_bits, 1 + np.log2(np.maximum(n_bins, 1)) / 2)
-    bits = math.log2(max(len(grid.n_bins), 1)) + np.where((kinds >= AT_MOST) & (kinds <= AMONG), value_bits, 1.0)
-    lengths: Floats = np.add.reduceat(bits, rules.starts[:-1]) + np.log2(rules.lengths) - log_factorials[rules.lengths]
-    return lengths
+    set_bits = log_factorials[n_values] - log_factorials[n_listed] - log_factorials[n_values - n_listed.clip(0)]
+    bits = math.log2(max(n_inputs, 1)) + np.where(n_listed >= 0, set_bits, 1 + np.log2(np.maximum(n_values, 1)) / 2)
+    sums: Floats = np.add.reduceat(bits, lengths.cumsum() - lengths) + np.log2(lengths) - log_factorials[lengths]
+    return sums
+
+
+def rule_bits(rules: BinRules, grid: Grid) -> Floats:
+    kinds = rules.clauses[:, KIND]
+    n_values = np.where(kinds <= AMONG, grid.n_bins[rules.clauses[:, COLUMN]], 1)
+    n_listed = np.bitwise_count(rules.clauses[:, MASK:].view(np.uint64)).sum(axis=1, dtype=np.int64)
+    return encoding_bits(n_values, np.where(kinds == AMONG, n_listed, -1), rules.lengths, len(grid.n_bins))
 
 
 def select_rules(rules: BinRules, problem: Problem) -> BinRules:
@@ -48,23 +55,25 @@ def select_rules(rules: BinRules, problem: Problem) -> BinRules:
     if not len(rules):
         return rules
     bits, index, weighing = rule_bits(rules, problem.grid), problem.index, problem.weighing
-    total = float(problem.class_weights.sum())
 
     def select_for(label: int) -> Ints:
         own = np.flatnonzero(rules.labels == label)
-        covers = cover_rules(rules.take(own), index)
-        # A low-discrepancy sequence stands in for random starts, so that no seed is needed.
-        draws = np.arange(1, len(own) + 1) * 0.6180339887498949 % 1
-        starts = draws < np.array(_START_SHARES)[:, None]
-        return own[_select(covers, bits[own], label, weighing, problem.class_weights[label], total, starts)]
+        return own[best_subset(cover_rules(rules.take(own), index), bits[own], label, weighing, problem.class_weights)]
 
     threads = problem.threads if len(rules) * len(problem) > 10**7 else 1
     return rules.take(np.concatenate(map_threads(select_for, np.unique(rules.labels).tolist(), threads)))
 
 
+def best_subset(covers: Covers, bits: Floats, label: int, weighing: Weighing, class_weights: Floats) -> Flags:
+    """Which of one class's rules give the shortest description of its rows."""
+    # Multiples of the golden ratio spread evenly, so they serve as random starts that need no seed.
+    starts = np.arange(1, len(bits) + 1) * 0.6180339887498949 % 1 < np.array(_START_SHARES)[:, None]
+    return _select(covers, bits, label, weighing, class_weights[label], float(class_weights.sum()), starts)
+
+
 @subkernel
-def _surprise(total: float, errors: float, expected: float) -> float:
-    """The bits that name `errors` among `total` cases, if `expected` errors were announced."""
+def _exception_bits(total: float, errors: float, expected: float) -> float:
+    """The bits that identify `errors` among `total` cases, in a code built for `expected` errors."""
     bits, rate = 0.0, min(max(expected / max(total, 1e-9), 1e-12), 1 - 1e-12)
     if errors > 1e-9:
         bits -= errors * math.log2(rate)
@@ -84,8 +93,8 @@ def description_length(
     return (
         THEORY_WEIGHT * (bits - math.lgamma(n_rules + 1) / math.log(2))
         + math.log2(total)
-        + _surprise(covered, false_positives, half if wide else false_positives)
-        + _surprise(total - covered, false_negatives, false_negatives if wide else half)
+        + _exception_bits(covered, false_positives, half if wide else false_positives)
+        + _exception_bits(total - covered, false_negatives, false_negatives if wide else half)
     )
 
 
@@ -143,7 +152,7 @@ def _select(
                 sums = _toggled(rule, subset, covers, bits, label, weighing)
                 _toggle(rule, subset, covers, sums)
                 length = description_length(*sums, positives, total)
-        # Descend: rate every change, then make those that still deliver half of what they promised, best first.
+        # Hill climbing: rate every change, then make them best first, each if half of its rated saving is left.
         count = 0 if enumerate_all else 1
         while count:
             count, before = 0, length

@@ -1,26 +1,25 @@
 """From clauses on bins to conditions on the user's own values."""
 
 from datetime import UTC, date, datetime, timedelta
-from typing import Any
 
 from treerules.learn.core.arrays import Ints
 from treerules.learn.core.binning import NOMINAL, ORDERED, Bins, Grid
 from treerules.learn.core.clauses import ABOVE, AMONG, AT_MOST, COLUMN, CUT, KIND, KNOWN, MISSING
 from treerules.learn.core.thresholds import roundest_time, shortest_decimal
 from treerules.learn.core.value_sets import written_form
-from treerules.model.conditions import Compare, Condition, InSet, IsMissing, all_of
+from treerules.model.conditions import Compare, Condition, IsMissing, all_of
 from treerules.model.schema import InputType, Value
-from treerules.model.tree import known_values
+from treerules.model.tree import known_values, membership
 
 _EPOCH = datetime(1970, 1, 1)
 
 
-class Wording:
-    """Words the clauses of one binned table. Rules share most of their clauses, so each is worded once."""
+class Unbinner:
+    """Converts the clauses of one binned table. Rules share most of their clauses, so each is converted once."""
 
     def __init__(self, grid: Grid, bins: list[Bins]) -> None:
         self._grid, self._bins = grid, bins
-        self._worded: dict[bytes, Condition] = {}
+        self._converted: dict[bytes, Condition] = {}
 
     def conjunction(self, clauses: Ints) -> Condition:
         """The two bounds of an input stand together, lower first; around one ordered level they become `=`."""
@@ -38,11 +37,11 @@ class Wording:
 
     def condition(self, clause: Ints) -> Condition:
         key = clause.tobytes()
-        if key not in self._worded:
-            self._worded[key] = self._word(clause)
-        return self._worded[key]
+        if key not in self._converted:
+            self._converted[key] = self._convert(clause)
+        return self._converted[key]
 
-    def _word(self, clause: Ints) -> Condition:
+    def _convert(self, clause: Ints) -> Condition:
         column, kind, cut, *mask = clause.tolist()
         bins = self._bins[column]
         name = bins.input.name
@@ -56,12 +55,12 @@ class Wording:
             for code, position in enumerate(bins.highs.tolist())
             if bool(mask[code >> 6] >> (code & 63) & 1) != negated
         ]
-        return _membership(name, values, negated) if values or not negated else IsMissing(name, negated=True)
+        return membership(name, values, negated) if values or not negated else IsMissing(name, negated=True)
 
     def _levels(self, column: int, above: int, at_most: int) -> Condition:
         bins = self._bins[column]
         positions = range(bins.highs[above] + 1, bins.highs[at_most] + 1)
-        return _membership(bins.input.name, [_level(bins, position) for position in positions], negated=False)
+        return membership(bins.input.name, [_level(bins, position) for position in positions], negated=False)
 
 
 def threshold(bins: Bins, cut: int) -> Value:
@@ -80,9 +79,3 @@ def threshold(bins: Bins, cut: int) -> Value:
 
 def _level(bins: Bins, position: int) -> Value:
     return known_values(bins.input)[position]
-
-
-def _membership(name: str, values: list[Any], negated: bool) -> Condition:
-    return (
-        Compare(name, "!=" if negated else "=", values[0]) if len(values) == 1 else InSet(name, tuple(values), negated)
-    )

@@ -1,7 +1,5 @@
 """Growing and pruning a tree as its settings say."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from treerules.data.columns import LabelledTable
@@ -14,8 +12,8 @@ from treerules.learn.trees.presets import TreeSettings
 from treerules.learn.trees.prune.bottom_up import prune_mdl, prune_reduced_error, stop_at_insignificant
 from treerules.learn.trees.prune.cost_complexity import PruningPath, TreeSequence, simplest_best, typical_alphas
 from treerules.learn.trees.prune.subtree_raising import prune_with_raising
-from treerules.learn.trees.prune.subtree_replacement import prune_pessimistic, undo_idle_splits
-from treerules.learn.trees.routing import compacted, refilled
+from treerules.learn.trees.prune.subtree_replacement import collapse_useless_splits, prune_pessimistic
+from treerules.learn.trees.routing import compacted, recounted
 from treerules.model.tree import Tree
 from treerules.support.compiled import map_threads
 
@@ -24,19 +22,14 @@ _ROWS_FOR_ONE_HOLDOUT = 10_000
 _MAX_HOLDOUTS = 10
 
 
-class Built(NamedTuple):
-    tree: GrownTree
-    path: PruningPath | None = None
-
-
 def learn_tree(
     table: LabelledTable, tree: TreeSettings, settings: Settings, validation: LabelledTable | None = None
 ) -> tuple[Tree, PruningPath | None]:
     """Of `settings`, the class weights and the threads apply."""
     table = weigh_classes(table, settings)
     problem, held = pose_tree_problem(table, settings, tree, validation and weigh_classes(validation, settings))
-    built = build_tree(problem, tree, held)
-    return freeze(built.tree, problem, table), built.path
+    grown, path = build_tree(problem, tree, held)
+    return freeze(grown, problem, table), path
 
 
 def grow(problem: Problem, settings: TreeSettings) -> GrownTree:
@@ -45,38 +38,41 @@ def grow(problem: Problem, settings: TreeSettings) -> GrownTree:
     return tree if settings.significance is None else stop_at_insignificant(tree, float(settings.significance))
 
 
-def build_tree(problem: Problem, settings: TreeSettings, validation: Problem | None = None) -> Built:
+def build_tree(
+    problem: Problem, settings: TreeSettings, validation: Problem | None = None
+) -> tuple[GrownTree, PruningPath | None]:
     """Where pruning needs validation rows and none are given, it holds some out."""
     if settings.pruning == "cost_complexity":
         return _by_cost_complexity(problem, settings, validation)
     if settings.pruning == "reduced_error":
-        return Built(_by_reduced_error(problem, settings, validation))
+        return _by_reduced_error(problem, settings, validation), None
     tree, confidence = grow(problem, settings), float(settings.confidence)
     if settings.pruning == "mdl":
-        return Built(prune_mdl(tree, problem.grid))
-    if settings.pruning is None:
-        return Built(tree)
-    tree = undo_idle_splits(tree)
-    if settings.subtree_raising:
-        return Built(prune_with_raising(tree, problem, confidence))
-    return Built(prune_pessimistic(tree, confidence))
+        tree = prune_mdl(tree, problem.grid)
+    elif settings.pruning == "pessimistic" and settings.subtree_raising:
+        tree = prune_with_raising(collapse_useless_splits(tree), problem, confidence)
+    elif settings.pruning == "pessimistic":
+        tree = prune_pessimistic(collapse_useless_splits(tree), confidence)
+    return tree, None
 
 
 def _by_reduced_error(problem: Problem, settings: TreeSettings, validation: Problem | None) -> GrownTree:
     if validation is not None:
         return prune_reduced_error(grow(problem, settings), validation)
     for training, held in hold_out(problem, settings.validation_fraction, settings.random_state):
-        return refilled(compacted(prune_reduced_error(grow(training, settings), held)), problem)
+        return recounted(compacted(prune_reduced_error(grow(training, settings), held)), problem)
     return grow(problem, settings)
 
 
-def _by_cost_complexity(problem: Problem, settings: TreeSettings, validation: Problem | None) -> Built:
-    """The tree grows on all rows. Trees grown without the held-out rows stand in for it to rate each alpha."""
+def _by_cost_complexity(
+    problem: Problem, settings: TreeSettings, validation: Problem | None
+) -> tuple[GrownTree, PruningPath | None]:
+    """The tree grows on all rows. Each alpha is rated on held-out rows, with trees grown without them."""
     holdouts = []
     if validation is None and settings.alpha is None:
         limit = _MAX_HOLDOUTS if len(problem) < _ROWS_FOR_ONE_HOLDOUT else 1
         holdouts = hold_out(problem, settings.validation_fraction, settings.random_state, limit)
-    sequence, *stand_ins = map_threads(
+    sequence, *auxiliary = map_threads(
         lambda rows: TreeSequence(grow(rows, settings)),
         [problem, *(holdout.training for holdout in holdouts)],
         problem.threads,
@@ -85,10 +81,10 @@ def _by_cost_complexity(problem: Problem, settings: TreeSettings, validation: Pr
     if validation is not None and settings.alpha is None:
         errors = sequence.validation_errors(validation, sequence.alphas)
     elif holdouts:
-        alphas, pairs = typical_alphas(sequence.alphas), zip(stand_ins, holdouts, strict=True)
+        alphas, pairs = typical_alphas(sequence.alphas), zip(auxiliary, holdouts, strict=True)
         errors = np.mean([own.validation_errors(holdout.validation, alphas) for own, holdout in pairs], axis=0)
     if errors is None:
         chosen = int(sequence.alphas.searchsorted(settings.alpha or 0.0, "right")) - 1
     else:
         chosen = simplest_best(errors)
-    return Built(sequence.tree_at(sequence.alphas[chosen]), sequence.path(chosen, errors))
+    return sequence.tree_at(sequence.alphas[chosen]), sequence.path(chosen, errors)

@@ -121,7 +121,7 @@ def _grow(
         node = entries.waiting[n_waiting]
         start, end, depth = entries.spans[node, 0], entries.spans[node, 1], entries.spans[node, 2]
         tree.first_children[node], tree.n_children[node] = n_nodes, 0
-        # Deep nodes hold few of the classes, so the search numbers only those.
+        # Deep nodes hold few of the classes, so the split search gets only those, renumbered.
         n_present, weight = 0, 0.0
         for c in range(n_classes):
             local_class[c], present[n_present] = n_present, tree.totals[node, c]
@@ -212,7 +212,8 @@ def _distribute(
             rows[slot], weights[slot] = row, weight
             cursors[branch] += 1
             continue
-        # Endless division would fill every node of a mostly blank table with every row.
+        # A row without the value is divided among the branches. Tiny parts go to the heaviest one, or else every
+        # node of a mostly blank table would hold every row.
         undivided = weight
         for branch in range(n_branches):
             part = weight * shares[branch] / known_weight

@@ -7,17 +7,15 @@ import numpy as np
 
 from treerules.data.adapters import open_table
 from treerules.data.columns import LabelledTable
-from treerules.data.frames import read_columns
+from treerules.data.frames import read_inputs
 from treerules.data.labels import read_labels
 from treerules.data.weights import read_weights
-from treerules.engine.tree import reader_of
 from treerules.learn.core.arrays import Flags, Labels
 from treerules.learn.core.folds import stratified_folds
 from treerules.learn.core.problem import MAX_BINS, Problem, pose_problem, unit_mean
 from treerules.learn.settings import Settings
 from treerules.learn.trees.discretize import discretize
 from treerules.learn.trees.presets import TreeSettings
-from treerules.model.conditions import IsMissing
 from treerules.model.errors import DataError
 from treerules.model.schema import Schema
 
@@ -35,7 +33,7 @@ class Holdout(NamedTuple):
 def read_validation(table: LabelledTable, X: Any, y: Any, sample_weight: Any = None) -> LabelledTable:
     """Rows read through the inputs of `table`. Labels that it lacks become further classes."""
     source, inputs = open_table(X), tuple(column.input for column in table.columns)
-    columns = read_columns(source, reader_of(Schema(inputs), [IsMissing(item.name) for item in inputs]))
+    columns = read_inputs(source, inputs, Schema(inputs))
     (labels, classes), weights = read_labels(y, table.classes), read_weights(sample_weight, source.n_rows)
     if len(labels) != source.n_rows:
         raise DataError(f"X_val has {source.n_rows:,} rows, but y_val has {len(labels):,} labels.")
@@ -48,7 +46,7 @@ def read_validation(table: LabelledTable, X: Any, y: Any, sample_weight: Any = N
 def pose_tree_problem(
     table: LabelledTable, settings: Settings, tree: TreeSettings | None, validation: LabelledTable | None = None
 ) -> tuple[Problem, Problem | None]:
-    """The training rows and the validation rows, binned together so that a threshold parts both as its bins do."""
+    """The training rows and the validation rows, binned together so that no threshold falls inside a bin of either."""
     both = table if validation is None else _joined(table, validation)
     if tree is None:
         problem = pose_problem(both, settings)

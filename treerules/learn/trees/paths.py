@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from treerules.learn.rules.assemble import rule_names
-from treerules.model.conditions import Compare, Condition, InSet, IsMissing, Test, all_of, iter_tests, literals
+from treerules.model.conditions import Condition, IsMissing, Test, all_of, iter_tests, literals
 from treerules.model.rules import Default, Rule, RuleModel
 from treerules.model.schema import Input, Value
-from treerules.model.tree import Tree, excludes, known_values
+from treerules.model.tree import Tree, excludes, known_values, membership, role
 
-# Per input, its tests so far, by what they are: ">", "<=", "values" or "missing".
+# Per input, its tests so far, by their `role`.
 Path = dict[str, dict[str, Test]]
 
 
@@ -39,9 +39,7 @@ def value_test(item: Input, values: Sequence[Value], negated: bool = False) -> T
     if negated and len(known) <= 2 * len(values):
         excluded = set(values)
         values, negated = [value for value in known if value not in excluded], False
-    if len(values) == 1:
-        return Compare(item.name, "!=" if negated else "=", values[0])
-    return InSet(item.name, tuple(values), negated)
+    return membership(item.name, values, negated)
 
 
 def _extended(path: Path | None, condition: Condition, tree: Tree) -> Path | None:
@@ -52,16 +50,15 @@ def _extended(path: Path | None, condition: Condition, tree: Tree) -> Path | Non
         return None
     own = {kind: test for kind, test in path.get(name, {}).items() if kind != "missing"}  # other tests imply it
     for test in tests:
-        if isinstance(test, IsMissing):
-            own = own or {"missing": test}
-        elif isinstance(test, Compare) and test.op in ("<=", ">"):
-            own[test.op] = test  # a deeper bound is a tighter one
-        else:
-            own["values"] = _both(own["values"], test, tree.schema.by_name[name]) if "values" in own else test
+        kind = role(test)
+        if kind == "values" and kind in own:
+            own[kind] = _intersection(own[kind], test, tree.schema.by_name[name])
+        elif kind != "missing" or not own:
+            own[kind] = test  # a deeper bound is a tighter one
     return path | {name: own}
 
 
-def _both(first: Test, second: Test, item: Input) -> Test:
+def _intersection(first: Test, second: Test, item: Input) -> Test:
     first, second = sorted((first, second), key=excludes)
     if excludes(first):
         return value_test(item, sorted({*literals(first), *literals(second)}), negated=True)

@@ -46,7 +46,7 @@ def class_totals(tree: GrownTree, arrivals: Arrivals, problem: Problem) -> Float
     return totals
 
 
-def refilled(tree: GrownTree, problem: Problem) -> GrownTree:
+def recounted(tree: GrownTree, problem: Problem) -> GrownTree:
     """The same splits, with the class weights of these rows."""
     return tree._replace(totals=class_totals(tree, route(tree, problem), problem))
 
@@ -62,7 +62,7 @@ def compacted(tree: GrownTree) -> GrownTree:
 
 
 @kernel
-def pour(tree: GrownTree, grid: Grid, sizes: Floats, divide: Any, arrivals: Arrivals, start: Any) -> int:
+def descend(tree: GrownTree, grid: Grid, sizes: Floats, divide: Any, arrivals: Arrivals, start: Any) -> int:
     """Move the arrival at `start` down to the leaves, appending its parts. Returns the end of the arrivals."""
     first_children, n_children, clauses = tree.first_children, tree.n_children, tree.clauses
     codes, n_bins = grid.codes, grid.n_bins
@@ -110,7 +110,7 @@ def _route(tree: GrownTree, grid: Grid, sizes: Floats, weights: Floats, divide: 
         if end + len(sizes) > len(arrivals.rows):
             return -1
         arrivals.rows[end], arrivals.nodes[end], arrivals.weights[end] = row, 0, weights[row]
-        end = np.int64(pour(tree, grid, sizes, divide, arrivals, end))
+        end = np.int64(descend(tree, grid, sizes, divide, arrivals, end))
     return int(end)
 
 

@@ -20,7 +20,7 @@ MAX_BRANCHES = 64
 _STEPS = 8
 _POINTS = np.arange(4096 * _STEPS + 1) / _STEPS
 X_LOG_X = _POINTS * np.log2(np.maximum(_POINTS, 1 / _STEPS))
-# With many classes, values are ordered by their share of each of this many, the largest first.
+# A grouping is sought by ordering the values by their share of a class. Only this many largest classes are tried.
 _MAX_GROUPING_ORDERS = 6
 
 
@@ -61,7 +61,7 @@ class Histogram(NamedTuple):
 
 
 class Proposals(NamedTuple):
-    """Scratch space: two proposals per column, one on its values and one on its blanks."""
+    """Scratch space: two proposals per column, one on its values and one on whether it is missing."""
 
     clauses: Ints  # the clause of the first branch
     gains: Floats
@@ -165,7 +165,7 @@ def choose_split(
 
 @subkernel
 def _best_proposal(gains: Floats, split_bits: Floats, found: int, criterion: int) -> int:
-    # Gain ratio favours lopsided splits, so only those with at least the mean gain compete.
+    # Gain ratio favours very uneven splits, so as in C4.5 only those with at least the mean gain compete.
     floor = -0.001
     for position in range(found):
         floor += gains[position] / found
@@ -224,7 +224,7 @@ def fill(
             used[count] = code
             count += total > 0
         return count
-    # Few rows among many bins: marking them is a bucket sort whose time does not depend on the bins.
+    # With fewer rows than bins, a scan of all bins would dominate. A two-level bitmap lists the used ones in order.
     for i in range(len(rows)):
         code = codes[rows[i]]
         cells[code * stride + labels[i]] += weights[i]

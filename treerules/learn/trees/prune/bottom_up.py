@@ -10,7 +10,7 @@ from treerules.learn.core.problem import Problem
 from treerules.learn.rules.extract import node_labels
 from treerules.learn.trees.grow import GrownTree
 from treerules.learn.trees.prune.subtree_replacement import collapse
-from treerules.learn.trees.routing import compacted, refilled
+from treerules.learn.trees.routing import compacted, recounted
 
 
 def stop_at_insignificant(tree: GrownTree, significance: float) -> GrownTree:
@@ -36,7 +36,7 @@ def prune_mdl(tree: GrownTree, grid: Grid) -> GrownTree:
     """The subtree that takes fewest bits to write down, together with the labels of the training rows."""
     tree = compacted(tree)
     sizes, prior = tree.totals.sum(axis=1), 1 / tree.totals.shape[1]
-    # Each label is coded by the shares of those before it, after one imagined row spread over the classes.
+    # The code length of a node's labels under a Dirichlet prior whose parameters sum to 1.
     label_nats = gammaln(sizes + 1) - (gammaln(tree.totals + prior) - gammaln(prior)).sum(axis=1)
     split_bits, splits = np.zeros(len(sizes)), np.flatnonzero(tree.n_children)
     tests = tree.clauses[tree.first_children[splits]]
@@ -49,7 +49,7 @@ def prune_mdl(tree: GrownTree, grid: Grid) -> GrownTree:
 
 def validation_errors(tree: GrownTree, validation: Problem) -> Floats:
     """Per node of a compacted tree, the weight of the validation rows that it would get wrong as a leaf."""
-    totals = refilled(tree, validation).totals
+    totals = recounted(tree, validation).totals
     errors: Floats = totals.sum(axis=1) - totals[np.arange(len(totals)), node_labels(tree)]
     return errors
 

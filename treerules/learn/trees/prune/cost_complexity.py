@@ -59,7 +59,7 @@ class TreeSequence:
 
 
 def typical_alphas(alphas: Floats) -> Floats:
-    """The geometric middle of each tree's range of alphas, at which another tree stands in for it."""
+    """The geometric middle of each tree's range of alphas, at which cross-validation rates it."""
     return np.append(np.sqrt(alphas[:-1] * alphas[1:]), np.inf)
 
 
@@ -69,7 +69,7 @@ def simplest_best(errors: Floats) -> int:
 
 @kernel
 def _weakest_links(parents: Ints, added_leaves: Ints, savings: Floats) -> Floats:
-    """Per node, the smallest alpha at which it is no split. The last two arguments are used up.
+    """Per node, the smallest alpha at which it is no split. The last two arguments are overwritten.
 
     A split goes together with the blocks of splits below it that save more per leaf than it does.
     Each node hands its parent a heap of the blocks that are left, so the time is near linear.

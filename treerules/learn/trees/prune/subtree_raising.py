@@ -4,11 +4,10 @@ import numpy as np
 
 from treerules.learn.core.arrays import Flags, Floats, Ints, Labels
 from treerules.learn.core.binning import Grid
-from treerules.learn.core.pessimistic import error_limit
 from treerules.learn.core.problem import Problem
 from treerules.learn.trees.grow import GrownTree
-from treerules.learn.trees.prune.subtree_replacement import PRUNING_MARGIN, leaf_costs
-from treerules.learn.trees.routing import Arrivals, class_totals, compacted, pour, route
+from treerules.learn.trees.prune.subtree_replacement import PRUNING_MARGIN, leaf_cost, leaf_costs
+from treerules.learn.trees.routing import Arrivals, class_totals, compacted, descend, route
 from treerules.support.compiled import kernel
 
 _END = -1
@@ -22,36 +21,22 @@ def prune_with_raising(tree: GrownTree, problem: Problem, confidence: float) -> 
         arrivals = route(tree, problem)
         tree = tree._replace(totals=class_totals(tree, arrivals, problem))
         sizes, costs = tree.totals.sum(axis=1), leaf_costs(tree.totals, confidence)
-        chains = _chain(arrivals.nodes, len(sizes))
         parts = Arrivals.allocate(len(sizes))
-        _sweep(tree, problem.grid, problem.labels, confidence, sizes, costs, arrivals, *chains, parts, unsettled)
+        _sweep(tree, problem.grid, problem.labels, confidence, sizes, costs, arrivals, parts, unsettled)
         unsettled = unsettled[tree.reachable()]
         tree = compacted(tree)
     return tree
 
 
-def _chain(nodes: Ints, n_nodes: int) -> tuple[Ints, Ints]:
+@kernel
+def _linked_lists(nodes: Ints, n_nodes: int) -> tuple[Ints, Ints]:
     """The arrivals of each node as a linked list: its first and last, and each arrival's next."""
     ends, following = np.full((n_nodes, 2), _END, np.int64), np.empty(len(nodes), np.int64)
-    _link(nodes, ends, following)
-    return ends, following
-
-
-@kernel
-def _link(nodes: Ints, ends: Ints, following: Ints) -> None:
     for arrival in range(len(nodes) - 1, -1, -1):
         node = nodes[arrival]
         following[arrival], ends[node, 0] = ends[node, 0], arrival
         ends[node, 1] = max(ends[node, 1], arrival)
-
-
-@kernel
-def _leaf_cost(totals: Floats, extra: Floats, leaf: int, confidence: float) -> float:
-    total, largest = 0.0, 0.0
-    for c in range(totals.shape[1]):
-        weight = totals[leaf, c] + extra[leaf, c]
-        total, largest = total + weight, max(largest, weight)
-    return total * error_limit(total - largest, total, confidence)
+    return ends, following
 
 
 @kernel
@@ -63,13 +48,12 @@ def _sweep(
     sizes: Floats,
     costs: Floats,
     arrivals: Arrivals,
-    ends: Ints,
-    following: Ints,
     parts: Arrivals,
     unsettled: Flags,
 ) -> None:
     """One pass upwards, in place. Raising is tried where `unsettled`, which then marks what was raised."""
     parents, first_children, n_children, totals = tree.parents, tree.first_children, tree.n_children, tree.totals
+    ends, following = _linked_lists(arrivals.nodes, len(sizes))
     extra, gained = np.zeros(totals.shape), np.zeros(len(sizes))
     touched, new_costs = np.empty(len(sizes), np.int64), np.empty(len(sizes))
     for node in range(len(sizes) - 1, -1, -1):
@@ -78,7 +62,7 @@ def _sweep(
         for child in range(first, stop):
             heaviest = child if sizes[child] > sizes[heaviest] else heaviest
             as_is += costs[child]
-        # The heaviest branch has its own rows already; only its siblings' are poured in.
+        # The heaviest branch has its own rows already; only those of its siblings are sent down it.
         as_raised, n_touched = np.inf, 0
         if stop > first and unsettled[node] and n_children[heaviest]:
             for child in range(first, stop):
@@ -86,7 +70,7 @@ def _sweep(
                 while arrival != _END:
                     row = arrivals.rows[arrival]
                     parts.rows[0], parts.nodes[0], parts.weights[0] = row, heaviest, arrivals.weights[arrival]
-                    for part in range(pour(tree, grid, sizes, np.bool_(True), parts, np.int64(0))):
+                    for part in range(descend(tree, grid, sizes, np.bool_(True), parts, np.int64(0))):
                         leaf = parts.nodes[part]
                         touched[n_touched] = leaf
                         n_touched += gained[leaf] == 0
@@ -95,7 +79,9 @@ def _sweep(
                     arrival = following[arrival]
             as_raised = costs[heaviest]
             for leaf in touched[:n_touched]:
-                new_costs[leaf] = _leaf_cost(totals, extra, leaf, confidence)
+                for c in range(totals.shape[1]):
+                    extra[leaf, c] += totals[leaf, c]
+                new_costs[leaf] = leaf_cost(extra[leaf], confidence)
                 as_raised += new_costs[leaf] - costs[leaf]
         for child in range(first, stop):
             if ends[child, 0] != _END:
@@ -107,19 +93,16 @@ def _sweep(
         for leaf in touched[:n_touched]:
             costs[leaf], gained[leaf] = new_costs[leaf] if raises else costs[leaf], 0.0
             for c in range(totals.shape[1]):
-                totals[leaf, c] += extra[leaf, c] * raises
+                totals[leaf, c] = extra[leaf, c] if raises else totals[leaf, c]
                 extra[leaf, c] = 0.0
         if collapses:
             n_children[node] = 0
         elif raises:
-            costs[node], first_children[node], n_children[node] = (
-                as_raised,
-                first_children[heaviest],
-                n_children[heaviest],
-            )
+            costs[node] = as_raised
+            first_children[node], n_children[node] = first_children[heaviest], n_children[heaviest]
             for child in range(first_children[node], first_children[node] + n_children[node]):
                 parents[child] = node
-            # The old branches hang under a leaf now, where nothing reaches them.
+            # Put the old branches below a leaf, so that `compacted` drops them.
             n_children[heaviest] = 0
             for child in range(first, stop):
                 parents[child] = heaviest

@@ -16,28 +16,33 @@ def prune_pessimistic(tree: GrownTree, confidence: float) -> GrownTree:
     return collapse(tree, leaf_costs(tree.totals, confidence), PRUNING_MARGIN)
 
 
-def undo_idle_splits(tree: GrownTree, costs: Floats | None = None) -> GrownTree:
+def collapse_useless_splits(tree: GrownTree, costs: Floats | None = None) -> GrownTree:
     """Replace by a leaf each subtree that saves no training errors, or nothing under `costs`."""
     losses = tree.totals.sum(axis=1, keepdims=True) - tree.totals if costs is None else tree.totals @ costs
     return collapse(tree, losses.min(axis=1), 1e-6)
 
 
 def collapse(tree: GrownTree, costs: Floats, margin: float, split_costs: Floats | None = None) -> GrownTree:
-    """Bottom up, make a leaf of each node whose subtree does not undercut its cost as a leaf by more than `margin`."""
+    """Bottom up, make a leaf of each node whose subtree saves no more than `margin` of its cost as a leaf."""
     n_children, own = tree.n_children.copy(), np.zeros(len(costs)) if split_costs is None else split_costs
     _collapse(tree.first_children, n_children, costs.copy(), own, float(margin))
     return tree._replace(n_children=n_children)
 
 
 @kernel
+def leaf_cost(totals: Floats, confidence: float) -> float:
+    """The pessimistic errors of a leaf with these class weights: N·U(E, N)."""
+    total, largest = 0.0, 0.0
+    for weight in totals:
+        total, largest = total + weight, max(largest, weight)
+    return total * error_limit(total - largest, total, confidence)
+
+
+@kernel
 def leaf_costs(totals: Floats, confidence: float) -> Floats:
-    """Per row of class weights, the errors to expect of it as a leaf: N·U(E, N)."""
     costs = np.empty(len(totals))
     for node in range(len(totals)):
-        total, largest = 0.0, 0.0
-        for c in range(totals.shape[1]):
-            total, largest = total + totals[node, c], max(largest, totals[node, c])
-        costs[node] = total * error_limit(total - largest, total, confidence)
+        costs[node] = leaf_cost(totals[node], confidence)
     return costs
 
 
