@@ -4,9 +4,9 @@ from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, assert_never
+from typing import assert_never
 
-from treerules.model.conditions import Between, Compare, Condition, InSet, IsMissing, Test
+from treerules.model.conditions import Among, Bounded, Compare, Condition, InSet, IsMissing, Test, constraint
 from treerules.model.counts import Counts
 from treerules.model.schema import Input, InputType, Outcome, Schema, Value
 
@@ -82,21 +82,19 @@ def membership(name: str, values: Sequence[Value], negated: bool = False) -> Tes
     return InSet(name, tuple(values), negated)
 
 
-def role(test: Test) -> Literal[">", "<=", "values", "missing"]:
-    """What a branch's test is: a lower bound, an upper bound, a set of values or a test of missingness."""
-    match test:
+def role(test: Test) -> str:
+    """The kind of a branch's test: `values`, `missing`, or the operator of its one bound, `>` or `<=`."""
+    match constraint(test):
         case IsMissing():
             return "missing"
-        case InSet() | Compare(op="=" | "!="):
+        case Among():
             return "values"
-        case Compare(op=">" | "<=" as bound):
-            return bound
-        case Compare() | Between():
-            raise ValueError(f"No branch of a tree has a test like {test}.")
-        case _:
-            assert_never(test)
+        case Bounded(bounds):
+            return bounds[0][0]
+        case unknown:
+            assert_never(unknown)
 
 
 def excludes(test: Test) -> bool:
     """Whether the test names the values that fail it."""
-    return test.negated if isinstance(test, InSet) else isinstance(test, Compare) and test.op == "!="
+    return isinstance(asked := constraint(test), Among) and asked.negated

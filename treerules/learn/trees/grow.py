@@ -15,17 +15,18 @@ from treerules.learn.core.clauses import (
     CUT,
     KIND,
     KNOWN,
+    MASK,
     MISSING,
     clause_width,
     copy_words,
     flip_bin,
-    has_bin,
     set_clause,
 )
 from treerules.learn.trees.split import EACH_VALUE, MAX_BRANCHES, TOLERANCE, Growth, Histogram, Proposals, choose_split
 from treerules.support.compiled import kernel, subkernel
 
 _OUT_OF_NODES, _OUT_OF_ENTRIES = -1, -2
+ALL_BRANCHES = -1
 
 
 class GrownTree(NamedTuple):
@@ -141,7 +142,7 @@ def _grow(
             return _OUT_OF_NODES
         tree.n_children[node] = n_branches
         _label_branches(split, grid.n_bins[split[COLUMN]], tree.clauses[n_nodes : n_nodes + n_branches])
-        if not _distribute(grid, labels, split, node, growth.min_fragment, tree, entries):
+        if not _distribute(grid, labels, node, growth.min_fragment, tree, entries):
             return _OUT_OF_ENTRIES
         for child in range(n_nodes, n_nodes + n_branches):
             tree.parents[child], entries.spans[child, 2], entries.waiting[n_waiting] = node, depth + 1, child
@@ -167,30 +168,35 @@ def _label_branches(split: Ints, n_bins: int, clauses: Ints) -> None:
 
 
 @subkernel
-def _distribute(
-    grid: Grid, labels: Labels, split: Ints, node: int, min_fragment: float, tree: GrownTree, entries: _Entries
-) -> bool:
+def branch_of(clauses: Ints, first: int, n_branches: int, code: int, n_bins: int) -> int:
+    """The branch of a bin at the split whose first child is `first`. A missing value may take ALL_BRANCHES."""
+    kind = clauses[first, KIND]
+    if kind == MISSING:
+        return signed(code != n_bins)
+    if code == n_bins:
+        return ALL_BRANCHES
+    if kind == AT_MOST:
+        return signed(code > clauses[first, CUT])
+    return code if n_branches > 2 else 1 - ((clauses[first, MASK + (code >> 6)] >> (code & 63)) & 1)
+
+
+@subkernel
+def _distribute(grid: Grid, labels: Labels, node: int, min_fragment: float, tree: GrownTree, entries: _Entries) -> bool:
     """Replace the node's entries, which are on top of the stack, by its children's. False if they do not fit."""
     rows, weights, branches, totals = entries.rows, entries.weights, entries.branches, tree.totals
-    codes, n_bins, kind, cut = grid.codes[split[COLUMN]], grid.n_bins[split[COLUMN]], split[KIND], split[CUT]
     start, end = entries.spans[node, 0], entries.spans[node, 1]
     first, n_branches = tree.first_children[node], tree.n_children[node]
+    clauses, column = tree.clauses, tree.clauses[first, COLUMN]
+    codes, n_bins = grid.codes[column], grid.n_bins[column]
     shares, cursors, n_blank = entries.shares, entries.cursors, 0
     for branch in range(n_branches):
         shares[branch], cursors[branch] = 0.0, 0
     for i in range(start, end):
-        code = signed(codes[rows[np.uint64(i)]])
-        if kind == MISSING:
-            branch = signed(code != n_bins)
-        elif code == n_bins:
-            branches[i - start] = -1
+        branch = branch_of(clauses, first, n_branches, signed(codes[rows[np.uint64(i)]]), n_bins)
+        branches[np.uint64(i - start)] = branch
+        if branch == ALL_BRANCHES:
             n_blank += 1
             continue
-        elif kind == AT_MOST:
-            branch = signed(code > cut)
-        else:
-            branch = code if kind == EACH_VALUE else signed(not has_bin(split, code))
-        branches[np.uint64(i - start)] = branch
         shares[branch] += weights[np.uint64(i)]
         cursors[branch] += 1
 

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treerules.learn.core.arrays import Floats, Ints
+from treerules.learn.core.arrays import Floats, Ints, signed
 from treerules.learn.core.binning import Grid
-from treerules.learn.core.clauses import AT_MOST, COLUMN, CUT, KIND, MASK, MISSING
+from treerules.learn.core.clauses import COLUMN
 from treerules.learn.core.problem import Problem
-from treerules.learn.trees.grow import GrownTree
+from treerules.learn.trees.grow import ALL_BRANCHES, GrownTree, branch_of
 from treerules.learn.trees.split import Growth
 from treerules.support.compiled import kernel
 
@@ -72,31 +72,25 @@ def descend(tree: GrownTree, grid: Grid, sizes: Floats, divide: Any, arrivals: A
         node = nodes[start]
         while n_children[node]:
             first = first_children[node]
-            column, kind = clauses[first, COLUMN], clauses[first, KIND]
-            code = np.int64(codes[column, row])
-            if kind == MISSING:
-                node = first + (code != n_bins[column])
-            elif code == n_bins[column]:
-                if not divide:
-                    break
-                # As in growing: the heaviest branch takes the parts that would be too small.
-                heaviest, whole, size = first, weights[start], 0.0
-                for child in range(first, first + n_children[node]):
-                    heaviest = child if sizes[child] > sizes[heaviest] else heaviest
-                    size += sizes[child]
-                for child in range(first, first + n_children[node]):
-                    part = whole * sizes[child] / size
-                    if child != heaviest and part >= _MIN_FRAGMENT:
-                        rows[end], nodes[end], weights[end] = row, child, part
-                        weights[start] -= part
-                        end += 1
-                node = heaviest
-            elif kind == AT_MOST:
-                node = first + (code > clauses[first, CUT])
-            elif n_children[node] == 2:
-                node = first + 1 - ((clauses[first, MASK + (code >> 6)] >> (code & 63)) & 1)
-            else:
-                node = first + code
+            column = clauses[first, COLUMN]
+            branch = branch_of(clauses, first, n_children[node], signed(codes[column, row]), n_bins[column])
+            if branch != ALL_BRANCHES:
+                node = first + branch
+                continue
+            if not divide:
+                break
+            # As in growing: the heaviest branch takes the parts that would be too small.
+            heaviest, whole, size = first, weights[start], 0.0
+            for child in range(first, first + n_children[node]):
+                heaviest = child if sizes[child] > sizes[heaviest] else heaviest
+                size += sizes[child]
+            for child in range(first, first + n_children[node]):
+                part = whole * sizes[child] / size
+                if child != heaviest and part >= _MIN_FRAGMENT:
+                    rows[end], nodes[end], weights[end] = row, child, part
+                    weights[start] -= part
+                    end += 1
+            node = heaviest
         nodes[start] = node
         start += 1
     return int(end)
