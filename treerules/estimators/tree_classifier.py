@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from treerules.data.adapters import open_table
 from treerules.data.columns import Column, LabelledTable
-from treerules.data.frames import read_columns
+from treerules.data.frames import read_inputs
 from treerules.decision_tree import DecisionTree
 from treerules.estimators.base import LearningClassifier, class_array
 from treerules.learn.importances import tree_importances
@@ -124,4 +124,4 @@ class TreeClassifier(LearningClassifier):
 
     def _read(self, X: Any) -> tuple[dict[str, Column], int]:
         source = open_table(self._checked(X))
-        return read_columns(source, self.tree_.engine.reader), source.n_rows
+        return read_inputs(source, self.tree_.engine.inputs, self.tree_.model.schema), source.n_rows
