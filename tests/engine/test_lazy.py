@@ -165,3 +165,10 @@ def test_the_sample_is_stratified_spread_and_repeatable():
     assert dict(sample["y"].value_counts().rows()) == {"a": 899, "b": 100, "c": 1}
     assert np.bincount(sample["row"] // 10_000).min() > 60
     assert sample.equals(frame.sample(1000).rows.table)
+
+
+@pytest.mark.parametrize(("yes", "no", "kind"), [(1, 0, "bigint"), (0.5, 2.5, "double"), (True, False, "boolean")])
+def test_spark_gets_the_type_of_the_outcomes(spark, yes, no, kind):  # noqa: F811
+    result = parse(f"if id > 0 then {yes}\ndefault {no}".lower()).predict(spark.range(2, numPartitions=1))
+    assert result.dtypes[-1] == ("outcome", kind)
+    assert [row.outcome for row in result.collect()] == [no, yes]

@@ -183,7 +183,14 @@ def test_many_choices_are_not_multiplied_out():
     assert rules.predict(records).tolist() == [rules.decide(record).outcome for record in records] == [1, 0]
 
 
-def test_a_pandas_without_its_private_column_getter(monkeypatch):
+def test_spark_rows_are_matched_by_name_if_they_have_names():
+    Row = pytest.importorskip("pyspark.sql").Row
+    rules = parse("input a: number\ninput b: number\nif a > 1 then 1\ndefault 0")
+    assert rules.predict([Row(b=0, a=2), Row(b=2, a=0)]).tolist() == [1, 0]
+    assert rules.predict([Row(0, 2), Row(2, 0)]).tolist() == [0, 1]
+
+
+def test_pandas_columns_are_found_by_label_or_by_position():
     frame = pd.DataFrame(
         {
             "n": [1.0, None, 3.0],
@@ -193,5 +200,6 @@ def test_a_pandas_without_its_private_column_getter(monkeypatch):
         }
     )
     rules = 'if n > 2 and o = "z" then 3 if c = "b" and t > 2024-06-01 then 2 default 1'
-    monkeypatch.delattr(pd.DataFrame, "_get_column_array", raising=False)
+    assert parse(rules).predict(frame).tolist() == [1, 2, 3]
+    frame[0] = 0  # a label that is no text
     assert parse(rules).predict(frame).tolist() == [1, 2, 3]

@@ -1,7 +1,10 @@
-"""The columns of pandas, Polars, PyArrow, numpy and plain Python tables. Imports no library that is not in use."""
+"""The columns of pandas, Polars, PyArrow, numpy and plain Python tables. Imports no library that is not in use.
+
+Each library is read directly. A common layer such as narwhals would need the same branch for each dtype, and
+takes three times as long to hand over a small pandas table's columns.
+"""
 
 import os
-import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -54,10 +57,7 @@ def open_table(X: Any) -> MemoryTable:
         return X
     package = library(X)
     if package == "pandas" and X.ndim == 2:
-        # Making a Series of each column would take longer than all the rest of the work on a small table.
-        # The quick way is private, so any release of pandas may drop it.
-        array = getattr(X, "_get_column_array", lambda position: X.iloc[:, position].array)
-        return MemoryTable(_names(X.columns.tolist()), len(X), lambda position: _pandas(array(position)))
+        return _of_pandas(X)
     if package == "polars" and hasattr(X, "to_series"):
         return MemoryTable(X.columns, X.height, lambda position: _polars(X.to_series(position)))
     if package == "pyarrow" and hasattr(X, "column_names"):
@@ -98,6 +98,17 @@ def open_column(values: Any, role: str) -> RawColumn:
         got = f"shape {array.shape}" if array.ndim else f"a {type(values).__name__}"
         raise DataError(f"{role} should be a 1d array or column, with one value per row, but got {got}.")
     return _numpy(array)
+
+
+def _of_pandas(frame: Any) -> MemoryTable:
+    labels = frame.columns.tolist()
+    # Finding a column by its label takes half the time of `iloc`, which counts on a small table.
+    by_label = frame.columns.is_unique and all(type(label) is str for label in labels)
+
+    def column(position: int) -> RawColumn:
+        return _pandas_series(frame[labels[position]] if by_label else frame.iloc[:, position])
+
+    return MemoryTable(_names(labels), len(frame), column)
 
 
 def _names(labels: Iterable[object]) -> list[str]:
@@ -172,9 +183,11 @@ def _numpy(array: Any) -> RawColumn:
     return from_array(array)
 
 
+def _pandas_series(series: Any) -> RawColumn:
+    return _numpy(series.values) if isinstance(series.dtype, np.dtype) else _pandas(series.array)
+
+
 def _pandas(array: Any) -> RawColumn:
-    if isinstance(array, np.ndarray):
-        return _numpy(array)
     import pandas as pd
 
     dtype = array.dtype
@@ -215,7 +228,7 @@ def _arrow(array: Any) -> RawColumn:
 
     kind = array.type
     if pa.types.is_string(kind) or pa.types.is_large_string(kind):
-        return _few_texts(array) or Coded(*_dictionary(array.dictionary_encode()))
+        return Coded(*_dictionary(array.dictionary_encode()))
     if pa.types.is_string_view(kind):
         return _arrow(array.cast(pa.large_string()))
     if pa.types.is_dictionary(kind):
@@ -235,14 +248,6 @@ def _arrow(array: Any) -> RawColumn:
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         return from_array(np.asarray(array))
     return from_objects(array.to_pylist())
-
-
-def _few_texts(array: Any) -> Coded | None:
-    if len(array) < _MANY_ROWS or "numba" not in sys.modules:  # the gain would not pay for loading it
-        return None
-    from treerules.data.text_codes import code_few_texts
-
-    return code_few_texts(array)
 
 
 def _dictionary(array: Any) -> tuple[Any, list[Any]]:

@@ -119,9 +119,9 @@ def _value_by_value(raw: Coded, item: Input, unknown: Counter[Value] | None) -> 
 
     reader, missing = ValueReader(item), _missing(item)
     table: list[Any] = [missing] * len(raw.values)
-    strangers: dict[int, Value] = {}
+    unlisted: dict[int, Value] = {}
     counts = raw.counts().tolist()
-    # A value is read only if a row holds it: an unused category of the dtype cannot be at fault.
+    # A value is read only if a row holds it: an unused category of the dtype must not raise an error.
     for position in (position for position, count in enumerate(counts) if count):
         try:
             value = reader.read(raw.values[position])
@@ -130,9 +130,9 @@ def _value_by_value(raw: Coded, item: Input, unknown: Counter[Value] | None) -> 
         if value is not None:
             table[position] = positions.get(value, len(positions)) if listed else stored(value)
             if listed and reader.is_unknown(value):
-                strangers[position] = value
+                unlisted[position] = value
     if unknown is not None:
-        for position, value in strangers.items():
+        for position, value in unlisted.items():
             unknown[value] += counts[position]
     return _look_up(table, raw.codes, item)
 
@@ -144,8 +144,8 @@ def _plain_text_codes(values: list[Any], item: Input, positions: dict[Value, int
     codes: list[Any] = [positions.get(value) if value.strip() else MISSING_CODE for value in values]
     if None not in codes:
         return codes
-    strangers = (fold(value) for value, code in zip(values, codes, strict=True) if code is None)
-    if item.open and (not positions or {fold(str(known)) for known in positions}.isdisjoint(strangers)):
+    unlisted = (fold(value) for value, code in zip(values, codes, strict=True) if code is None)
+    if item.open and (not positions or {fold(str(known)) for known in positions}.isdisjoint(unlisted)):
         return [len(positions) if code is None else code for code in codes]
     return None
 

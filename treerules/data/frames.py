@@ -45,8 +45,8 @@ def read_inputs(
     found: UnknownValues = {} if unknown is None else unknown
     columns = {}
     for item, raw in zip(inputs, source.columns_at(_positions(source, inputs, schema)), strict=True):
-        strangers = found.setdefault(item.name, Counter()) if item.categories else None
-        columns[item.name] = typed_column(raw, item, strangers)
+        counts = found.setdefault(item.name, Counter()) if item.categories else None
+        columns[item.name] = typed_column(raw, item, counts)
     if unknown is None:
         warn_of_unknown(found)
     return columns

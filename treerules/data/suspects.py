@@ -37,12 +37,14 @@ def suspect_notes(columns: Sequence[Column], labels: NDArray[np.int32]) -> list[
     pairs = min(_SCREEN_PAIRS, *map(len, sides))
     if pairs < 2:
         return []
-    rows = np.column_stack([side[:: len(side) // pairs][:pairs] for side in sides]).ravel()  # the sides alternate
+    # Even rows of the sample are of the largest class, and odd rows of the others.
+    rows = np.column_stack([side[:: len(side) // pairs][:pairs] for side in sides]).ravel()
     sample = np.array([column.values[rows] for column in columns], np.float64)
     order = sample.argsort(axis=1, kind="stable")
     ranked = np.take_along_axis(sample, order, axis=1)
     tied = ranked[:, 1:] == ranked[:, :-1]
     nominal = np.array([column.input.type is InputType.CATEGORY for column in columns])
+    # Sorted by a column that gives the class away, neighbours are seldom of different classes.
     conflicts = ((order[:, 1:] ^ order[:, :-1]) & 1 & (tied | ~nominal[:, None])).sum(axis=1)
     distinct_wholes = ~tied.any(axis=1) & (sample == np.floor(sample)).all(axis=1)
 
@@ -78,8 +80,8 @@ def _gives_away(column: Column, labels: NDArray[np.int32]) -> bool:
     table = np.bincount(groups * len(classes) + codes, minlength=len(distinct) * len(classes)).reshape(-1, len(classes))
     errors = float(len(codes) - table.max(axis=1).sum())
     if column.input.type is InputType.CATEGORY:
-        errors += int((table.sum(axis=1) == 1).sum())  # a value seen once foretells nothing
-    else:
+        errors += int((table.sum(axis=1) == 1).sum())  # a value seen only once predicts no other row
+    else:  # each needless change of class along the values counts as half an error
         errors += max(0, int(np.count_nonzero(np.diff(table.argmax(axis=1)))) - len(classes) + 1) / 2
     guessing_errors = len(codes) - int(table.sum(axis=0).max())
     return guessing_errors >= _MIN_ROWS / 4 and errors <= _GIVEAWAY_ERRORS * guessing_errors

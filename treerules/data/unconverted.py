@@ -8,7 +8,9 @@ from treerules.data.raw import Coded
 from treerules.data.written import CURRENCIES, MANY_AMOUNTS, NAMED_DAY, WEEKDAY
 from treerules.model.values import fold, shown
 
-_PEEKS, _PROBES, _SHARE = 16, 1_000, 0.8
+_PEEKS = 16  # values in the first, quick look
+_PROBES = 1_000  # values in the second look
+_SHARE = 0.8  # of the probed rows must hold a date or an amount
 _NUMERIC_DAY = r"\d\d?(?P<mark>[./-])\d\d?(?P=mark)(19|20)\d\d|(19|20)\d\d/\d\d?/\d\d?|\d\d?/\d\d?/\d\d"
 _DAY = re.compile(rf"\s*{WEEKDAY}({_NUMERIC_DAY}|{NAMED_DAY})([\s,:]|$)")
 _DIGITS = r"(\d{1,3}(,\d{3})+(\.\d+)?|\d{1,3}(\.\d{3})+,\d+|\d+([.,]\d+)?)"
@@ -18,7 +20,7 @@ _EITHER = re.compile(f"{_DAY.pattern}|{_AMOUNT.pattern}")
 
 
 def refuse_unconverted(name: str, raw: Coded, markers: Collection[str]) -> None:
-    """Only a file's reader can settle their decimal mark and their order of day and month, so others are refused."""
+    """Such text is refused: only the file reader can work out its decimal mark and its order of day and month."""
     peeks = raw.values[:: len(raw.values) // _PEEKS + 1]
     if raw.ordered or not any(
         type(text) is str and _EITHER.match(text) and not _PLAIN.fullmatch(text) for text in peeks

@@ -31,7 +31,7 @@ def measure_on_all_rows(model: RuleModel, frame: LabelledFrame, settings: Settin
 
 
 def _with_rare_categories(item: Input, unknown: UnknownValues) -> Input:
-    """Declaring the categories that the sample missed changes no decision, and spares a warning on each."""
+    """Declaring the categories that the sample missed changes no decision, and avoids a warning about each."""
     rare = unknown.get(item.name)
     if not rare or item.type is not InputType.CATEGORY or len(item.categories) + len(rare) > MAX_CATEGORIES:
         return item

@@ -39,8 +39,14 @@ def named_fields(row: Any) -> Mapping[Any, Any] | None:
     if _has_keys(kind):
         keys = list(row.keys())
         return {key: row[key] for key in keys} if any(isinstance(key, str) for key in keys) else None
-    if hasattr(kind, "__len__"):  # named tuples, and the rows of SQLAlchemy and Spark
-        names = getattr(row, "_fields", None) or getattr(row, "__fields__", None)
+    if isinstance(row, tuple) and hasattr(kind, "asDict"):  # a Spark row
+        try:
+            named: dict[str, Any] = row.asDict()  # type: ignore[attr-defined]
+        except TypeError:  # it was made without names
+            return None
+        return named
+    if hasattr(kind, "__len__"):  # named tuples and SQLAlchemy's rows, which both document `_fields`
+        names = getattr(row, "_fields", None)
         return dict(zip(names, row, strict=True)) if names else None
     if is_dataclass(kind):
         return {field.name: getattr(row, field.name) for field in fields(kind)}

@@ -68,11 +68,11 @@ class Comparison(TextResult):
         return "\n\n".join([*parts, text_table(["error estimate", *HEADINGS], estimates)] if estimates else parts)
 
     def _verdict(self) -> str:
-        cost, doubt = 100 * self.readability_cost, 100 * self.readability_standard_error
-        gap = f"{_DEFAULT} are {abs(cost):.1f} +/- {doubt:.1f} points {'behind' if cost > 0 else 'ahead of'} {_CEILING}"
+        cost, error = 100 * self.readability_cost, 100 * self.readability_standard_error
+        gap = f"{_DEFAULT} are {abs(cost):.1f} +/- {error:.1f} points {'behind' if cost > 0 else 'ahead of'} {_CEILING}"
         if not cost:
             gap = f"{_DEFAULT} are as accurate as {_CEILING}"
-        return f"Readability {'costs accuracy' if cost > 2 * doubt else 'has no clear cost'} here: {gap}."
+        return f"Readability {'costs accuracy' if cost > 2 * error else 'has no clear cost'} here: {gap}."
 
 
 def compare(
@@ -94,15 +94,15 @@ def compare_table(
     table: LabelledTable, folds: int = FOLDS, estimates: bool = False, progress: Progress | None = None
 ) -> Comparison:
     """With `estimates`, rules and trees also get every estimate of their error."""
-    tell, plan = progress or (lambda _step: None), k_fold(table, folds)
+    report, plan = progress or (lambda _step: None), k_fold(table, folds)
     test_rows = np.concatenate([split.test for split in plan.splits])
     sample, tested = table.take(test_rows[:_WARM_UP_ROWS]), table.take(np.sort(test_rows))
     weights = row_weights(tested)
     scores, right = [], {}
-    for name, model in _contenders().items():
-        tell(f"Preparing {name}")
+    for name, model in _models().items():
+        report(f"Preparing {name}")
         model.fit_table(sample)  # so that no time includes loading code
-        tell(f"Measuring {name}")
+        report(f"Measuring {name}")
         held_out = cross_validate(partial(try_model, model, table), plan)
         own = estimate_errors(model, table, held_out) if estimates and isinstance(model, LearningClassifier) else None
         right[name] = (held_out.predicted == tested.labels).astype(float)
@@ -110,7 +110,7 @@ def compare_table(
     return Comparison(len(tested), folds, tuple(scores), *_mean_and_error(right[_CEILING] - right[_DEFAULT], weights))
 
 
-def _contenders() -> dict[str, TableModel]:
+def _models() -> dict[str, TableModel]:
     return {
         _DEFAULT: RuleClassifier("compact"),
         "c45 rules": RuleClassifier("c45"),

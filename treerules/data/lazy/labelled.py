@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treerules.data.adapters import MemoryTable, open_table
+from treerules.data.adapters import MemoryTable, library, open_table
 from treerules.data.labels import learn_labels, refuse_too_many_classes
 from treerules.data.lazy.partitions import Result, open_lazy
 from treerules.data.raw import RawColumn
@@ -49,7 +49,7 @@ class LabelledFrame:
     def map_partitions(self, inputs: Iterable[int], function: Callable[[int, Iterator[Piece]], Result]) -> list[Result]:
         """`function` gets each partition's number and its pieces, which hold these of `input_names`."""
         positions = [self._inputs[number] for number in inputs]
-        reader = partial(_on_pieces, function, len(positions), type(self._frame).take)
+        reader = partial(_on_pieces, function, len(positions))
         return self._frame.map_partitions([*positions, *self._roles], reader)
 
     def sample(self, size: int) -> Sample:
@@ -62,15 +62,14 @@ class LabelledFrame:
         # Each row draws a number, and the lowest of each class are taken. A little more than the quota is fetched,
         # so that the chance of falling short is below one in a billion.
         limits = {label: (quota + 7 * math.sqrt(quota) + 30) / counts[label] for label, quota in quotas.items()}
-        take = type(self._frame).take
-        parts = self.map_partitions(range(len(self._inputs)), partial(_draw, limits, take))
+        parts = self.map_partitions(range(len(self._inputs)), partial(_draw, limits))
         tables, draws = zip(*(drawn for part in parts for drawn in part), strict=True)
         fetched = _piece(self._frame.concat(list(tables)), len(self._inputs))
         labels, classes = learn_labels(fetched.y)
         order = np.lexsort((np.concatenate(draws), labels))
         starts = labels[order].searchsorted(np.arange(len(classes) + 1))
         chosen = [order[starts[code] : starts[code + 1]][: quotas[label]] for code, label in enumerate(classes)]
-        return Sample(_piece(take(fetched.table, np.sort(np.concatenate(chosen))), len(self._inputs)), counts.total())
+        return Sample(_piece(_take(fetched.table, np.sort(np.concatenate(chosen))), len(self._inputs)), counts.total())
 
     def _find(self, column: Any, role: str) -> int:
         names = self._frame.names
@@ -95,12 +94,16 @@ def _piece(table: Any, n_inputs: int) -> Piece:
     return Piece(table, inputs, source.column(n_inputs), weights)
 
 
-def _on_pieces(function: Callable[..., Any], n_inputs: int, take: Any, number: int, tables: Iterable[Any]) -> Any:
+def _take(table: Any, rows: NDArray[Any]) -> Any:
+    return table[rows] if library(table) == "polars" else table.take(rows)
+
+
+def _on_pieces(function: Callable[..., Any], n_inputs: int, number: int, tables: Iterable[Any]) -> Any:
     def pieces() -> Iterator[Piece]:
         for table in tables:
             piece = _piece(table, n_inputs)
             if piece.weights is not None and not piece.weights.all():
-                piece = _piece(take(table, np.flatnonzero(piece.weights)), n_inputs)
+                piece = _piece(_take(table, np.flatnonzero(piece.weights)), n_inputs)
             if piece.X.n_rows:
                 yield piece
 
@@ -127,7 +130,7 @@ def _quotas(counts: Mapping[Outcome, int], size: int) -> dict[Outcome, int]:
 
 
 def _draw(
-    limits: Mapping[Outcome, float], take: Any, number: int, pieces: Iterator[Piece]
+    limits: Mapping[Outcome, float], number: int, pieces: Iterator[Piece]
 ) -> Sequence[tuple[Any, NDArray[np.float64]]]:
     generator = np.random.default_rng(number)  # one stream per partition, however the engine cuts it into pieces
     drawn = []
@@ -135,5 +138,5 @@ def _draw(
         labels, classes = learn_labels(piece.y)
         draws = generator.random(len(labels))
         rows = np.flatnonzero(draws < np.array([limits.get(label, 0.0) for label in classes])[labels])
-        drawn.append((take(piece.table, rows), draws[rows]))
+        drawn.append((_take(piece.table, rows), draws[rows]))
     return drawn

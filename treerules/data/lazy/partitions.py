@@ -49,13 +49,8 @@ class LazyFrame(ABC):
 
     @staticmethod
     @abstractmethod
-    def take(table: Any, rows: NDArray[Any]) -> Any:
-        """Some rows of one of the tables that a partition function is given."""
-
-    @staticmethod
-    @abstractmethod
     def concat(tables: list[Any]) -> Any:
-        """Such tables as one."""
+        """Tables that partition functions were given, as one."""
 
     @abstractmethod
     def _map_partitions(self, positions: Sequence[int], function: PartitionFunction[Any]) -> list[Any]: ...
@@ -65,7 +60,7 @@ class LazyFrame(ABC):
 
 
 def open_lazy(X: Any) -> LazyFrame:
-    """`X` is something that `sources.is_lazy` accepts."""
+    """`X` is something that `is_lazy` accepts."""
     package = library(X)
     if package == "polars":
         return _Polars(X, X.collect_schema().names())
@@ -96,10 +91,6 @@ class _Dask(LazyFrame):
         if library(column) != "dask" or column.ndim != 1:
             return None
         return _Dask(self.frame.assign(**{name: column}), [*self.names, name])
-
-    @staticmethod
-    def take(table: Any, rows: NDArray[Any]) -> Any:
-        return table.take(rows)
 
     @staticmethod
     def concat(tables: list[Any]) -> Any:
@@ -134,10 +125,6 @@ class _Spark(LazyFrame):
         return _Spark(self.frame.withColumn(name, column), [*self.names, name])
 
     @staticmethod
-    def take(table: Any, rows: NDArray[Any]) -> Any:
-        return table.take(rows)
-
-    @staticmethod
     def concat(tables: list[Any]) -> Any:
         import pyarrow as pa
 
@@ -169,10 +156,15 @@ class _Spark(LazyFrame):
 
     def _map_rows(self, positions: Sequence[int], function: RowFunction, name: str, like: NDArray[Any]) -> Any:
         import pyarrow as pa
-        from pyspark.sql.pandas.types import from_arrow_type
-        from pyspark.sql.types import StructField, StructType
+        from pyspark.sql import types
 
-        kind = pa.array(like).type
+        kind = pa.array(like.tolist()).type
+        spark_type = {
+            pa.string(): types.StringType(),
+            pa.int64(): types.LongType(),
+            pa.float64(): types.DoubleType(),
+            pa.bool_(): types.BooleanType(),
+        }[kind]
         safe_names = [f"c{position}" for position in range(len(self.names) + 1)]
 
         def run(batches: Iterator[Any]) -> Iterator[Any]:
@@ -180,7 +172,7 @@ class _Spark(LazyFrame):
                 yield pa.record_batch([*batch.columns, pa.array(function(batch), kind)], safe_names)
 
         def schema(own: Any) -> Any:
-            return StructType([*own.fields, StructField(safe_names[-1], from_arrow_type(kind))])
+            return types.StructType([*own.fields, types.StructField(safe_names[-1], spark_type)])
 
         return self._run(range(len(self.names)), run, schema).toDF(*self.names, name)
 
@@ -190,10 +182,6 @@ class _Polars(LazyFrame):
         if library(column) != "polars" or type(column).__name__ not in ("Expr", "Series"):
             return None
         return _Polars(self.frame.with_columns(column.alias(name)), [*self.names, name])
-
-    @staticmethod
-    def take(table: Any, rows: NDArray[Any]) -> Any:
-        return table[rows]
 
     @staticmethod
     def concat(tables: list[Any]) -> Any:
