@@ -14,6 +14,7 @@ from treerules.model.errors import TreeRulesError
 from treerules.model.phrases import plural
 from treerules.model.rules import Default, Rule, RuleModel
 from treerules.model.schema import Input, Outcome
+from treerules.support.libraries import naming_missing_libraries, require
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -111,6 +112,7 @@ class RuleSet:
         """For each row, the probability of each of `outcomes`. Needs fresh counts: see `measure`."""
         return self._table_engine.predict_proba(X)
 
+    @naming_missing_libraries()
     def evaluate(
         self, X: Any, y: Any, *, sample_weight: Any = None, costs: Costs | None = None, beta: float = 1.0
     ) -> Evaluation:
@@ -119,12 +121,14 @@ class RuleSet:
 
         return evaluate(self._model, X, y, sample_weight=sample_weight, costs=costs, beta=beta)
 
+    @naming_missing_libraries()
     def measure(self, X: Any, y: Any, *, sample_weight: Any = None) -> RuleSet:
         """The same rules with counts taken from these rows."""
         from treerules.analysis.evaluate.recount import measure
 
         return RuleSet(measure(self._model, X, y, sample_weight=sample_weight))
 
+    @naming_missing_libraries()
     def prune(
         self, X: Any, y: Any, *, sample_weight: Any = None, confidence: float = 0.25, costs: Costs | None = None
     ) -> RuleSet:
@@ -133,6 +137,7 @@ class RuleSet:
 
         return RuleSet(refit(self._model, X, y, sample_weight, costs, confidence, ranking=False))
 
+    @naming_missing_libraries()
     def rank(
         self, X: Any, y: Any, *, sample_weight: Any = None, confidence: float = 0.25, costs: Costs | None = None
     ) -> RuleSet:
@@ -141,12 +146,14 @@ class RuleSet:
 
         return RuleSet(refit(self._model, X, y, sample_weight, costs, confidence, pruning=False))
 
+    @naming_missing_libraries()
     def check(self, X: Any = None, y: Any = None, *, overlaps: bool = False, costs: Costs | None = None) -> CheckResult:
         """Faults in the logic and, given data, rules that decide nothing or do harm."""
         from treerules.analysis.check import check
 
         return check(self._model, X, y, overlaps=overlaps, costs=costs)
 
+    @naming_missing_libraries()
     def diff(self, other: RuleSet, X: Any = None, y: Any = None, *, costs: Costs | None = None) -> Diff:
         """What changes from these rules to `other` and, given data, which decisions do."""
         from treerules.analysis.diff import diff
@@ -155,6 +162,7 @@ class RuleSet:
             raise TreeRulesError(f"diff compares with a RuleSet, not with {type(other).__name__}. Use load() first.")
         return diff(self._model, other.model, X, y, costs=costs)
 
+    @naming_missing_libraries()
     def to_frame(self) -> Any:
         """A pandas frame with one row per rule."""
         from treerules.analysis.rule_frame import to_frame
@@ -173,6 +181,7 @@ class RuleSet:
 
         return rules_dot(self._model)
 
+    @naming_missing_libraries()
     def export(self, target: str, **options: Any) -> str | bytes:
         """The rules in another language or format, such as `export("sql", dialect="sqlite")`."""
         from treerules.formats.targets import export
@@ -201,6 +210,7 @@ class RuleSet:
 
     @cached_property
     def _table_engine(self) -> TableEngine:
+        require("numpy", "numba", "pandas", "pyarrow")
         from treerules.engine.table import TableEngine
 
         return TableEngine(self._model)
