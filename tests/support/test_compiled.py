@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from collections import namedtuple
+from pathlib import Path
 
 import numba
 import numpy as np
@@ -75,6 +76,14 @@ def test_kernels_run_where_no_folder_can_be_made(tmp_path, monkeypatch):
     compiled = kernel(double)
     assert compiled(2) == 4
     assert compiled.stats.cache_path is None
+
+
+def test_an_unusable_part_of_the_cache_does_not_send_code_into_the_package(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    place = Path(kernel(double).stats.cache_path)
+    place.rmdir()
+    place.touch()
+    assert kernel(double).stats.cache_path is None
 
 
 def test_kernels_run_on_a_full_disk(tmp_path, monkeypatch):

@@ -8,9 +8,9 @@ import hashlib
 import inspect
 import shutil
 import sys
-import tempfile
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from numbers import Number
 from pathlib import Path
 from typing import Any
@@ -27,18 +27,21 @@ _digests: dict[str, str] = {}
 
 def cached(function: Callable[..., Any], **options: Any) -> Any:
     """`numba.njit(function, **options)`, kept on disk if there is a place for it."""
-    with _setting_lock:
+    # RuntimeError: the user has no home, or numba may write nowhere.
+    with _setting_lock, suppress(OSError, RuntimeError):
         users_setting = numba.config.CACHE_DIR
         root = Path(users_setting) / "treerules" if users_setting else user_cache_path("treerules", appauthor=False)
-        folder = root.absolute() / module_digest(function.__module__)
-        if numba.config.DISABLE_JIT or not _has_room(folder):
-            return numba.njit(function, **options)
-        # numba reads the setting as it decorates, so the user's own functions keep their place.
-        numba.config.CACHE_DIR = str(folder)
-        try:
-            return numba.njit(function, cache=True, **options)
-        finally:
-            numba.config.CACHE_DIR = users_setting
+        folder = root.expanduser().absolute() / module_digest(function.__module__)
+        if not numba.config.DISABLE_JIT and _has_room(folder):
+            # numba reads the setting as it decorates, so the user's own functions keep their place.
+            numba.config.CACHE_DIR = str(folder)
+            try:
+                compiled = numba.njit(function, cache=True, **options)
+            finally:
+                numba.config.CACHE_DIR = users_setting
+            if Path(compiled.stats.cache_path).is_relative_to(folder):  # else numba fell back on `__pycache__`
+                return compiled
+    return numba.njit(function, **options)
 
 
 def module_digest(name: str) -> str:
@@ -78,9 +81,5 @@ def _is_constant(value: object) -> bool:
 
 
 def _has_room(folder: Path) -> bool:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=folder):
-            return shutil.disk_usage(folder).free >= _BYTES_NEEDED
-    except OSError:
-        return False
+    folder.mkdir(parents=True, exist_ok=True)
+    return shutil.disk_usage(folder).free >= _BYTES_NEEDED
