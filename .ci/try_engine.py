@@ -62,6 +62,8 @@ for command in (
 for call in (
     "treerules.RuleClassifier",
     "treerules.compare",
+    "__import__('treerules.learn.trees.measures')",
+    "__import__('treerules.web.service')",
     "rules.predict([RECORD])",
     "rules.to_frame()",
     "rules.plot()",

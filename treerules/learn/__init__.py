@@ -3,8 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from treerules.support.libraries import require
+
 if TYPE_CHECKING:
     from treerules.steps import extract, grow, prune, rank, select
+
+require("numba")
 
 __all__ = ["extract", "grow", "prune", "rank", "select"]
 

@@ -6,18 +6,21 @@ from collections.abc import Awaitable, Callable
 from hmac import compare_digest
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
-from fastapi.concurrency import run_in_threadpool
-from fastapi.openapi.docs import get_swagger_ui_html
-from fastapi.routing import APIRoute
-
 from treerules.engine.record import Decision
 from treerules.live import LiveRules
 from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.json_objects import refusing_repeats
 from treerules.ruleset import RuleSet
-from treerules.web.server import Refusal, is_loopback, read_body
-from treerules.web.service import openapi
+from treerules.support.libraries import naming_missing_libraries
+
+with naming_missing_libraries():
+    from fastapi import FastAPI, Request, Response
+    from fastapi.concurrency import run_in_threadpool
+    from fastapi.openapi.docs import get_swagger_ui_html
+    from fastapi.routing import APIRoute
+
+    from treerules.web.server import Refusal, is_loopback, read_body
+    from treerules.web.service import openapi
 
 MAX_BODY_BYTES = 10_000_000
 MAX_BATCH_RECORDS = 100_000
