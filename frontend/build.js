@@ -2,7 +2,7 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
 
-const folder = process.argv[2] ?? "../treerules/web/static";
+const folder = process.argv[2] ?? "../treerules/web/workbench/static";
 
 const { metafile } = await build({
   entryPoints: ["src/main.js"],

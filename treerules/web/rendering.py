@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable
 from functools import cache
 from typing import Any, NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from treerules.analysis import figures
 from treerules.analysis.check.findings import SEVERITIES, Finding
@@ -93,7 +93,7 @@ def _cells(evaluation: Evaluation) -> dict[tuple[Outcome, Outcome], float]:
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=PackageLoader("treerules.web"),
+        loader=ChoiceLoader([PackageLoader(f"treerules.web{part}") for part in ("", ".report", ".workbench")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

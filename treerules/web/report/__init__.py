@@ -29,7 +29,7 @@ def render_report(trial: Trial, name: str, old: Trial | None = None, old_name: s
         for at, score in enumerate(trial.evaluation.rules)
         if rows and score.errors
     }
-    styles = (files("treerules.web").joinpath("static", sheet) for sheet in ("common.css", "report.css"))
+    styles = (files("treerules.web").joinpath(sheet) for sheet in ("static/common.css", "report/static/report.css"))
     return render(
         "report.html",
         trial=trial,

@@ -16,11 +16,12 @@ from treerules.web.workbench.actions import Workbench
 
 MAX_REQUEST_BYTES = 2 * MAX_FILE_BYTES  # JSON's escapes make a text longer
 
+# For each name that is served, its folder in `treerules.web` and its media type.
 _STATIC = {
-    "workbench.js": "text/javascript",
-    "common.css": "text/css",
-    "workbench.css": "text/css",
-    "workbench.licenses.txt": "text/plain",
+    "common.css": ("static", "text/css"),
+    "workbench.css": ("workbench/static", "text/css"),
+    "workbench.js": ("workbench/static", "text/javascript"),
+    "workbench.licenses.txt": ("workbench/static", "text/plain"),
 }
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -45,7 +46,8 @@ def create_app(workbench: Workbench, token: str) -> FastAPI:
             return _respond(200, workbench.page(), "text/html")
         if name not in _STATIC:
             raise Refusal(404, "There is no such page.")
-        return _respond(200, files("treerules.web").joinpath("static", name).read_text("utf-8"), _STATIC[name])
+        folder, kind = _STATIC[name]
+        return _respond(200, files("treerules.web").joinpath(folder, name).read_text("utf-8"), kind)
 
     @app.post("/{path:path}")
     async def post(request: Request, path: str) -> Response:
