@@ -56,7 +56,7 @@ def plain(rules):
     return [(rules[rule].tolist(), int(rules.labels[rule])) for rule in range(len(rules))]
 
 
-def naive_cost(rules, training):
+def naive_cost(rules, training, priced=True):
     """Loss plus price, with class 0 as the default."""
     grid, predictions, price = training.problem.grid, np.zeros(N_ROWS, int), 0.0
     for clauses, label in reversed(rules):
@@ -70,7 +70,7 @@ def naive_cost(rules, training):
             price += PRICES.missing_test if kind in (MISSING, KNOWN) else PRICES.conditions[column]
         predictions[covered] = label
     weights, targets, table = training.loss
-    return weights @ table[targets, predictions] + price
+    return weights @ table[targets, predictions] + price * priced
 
 
 def naive_edits(clauses):
@@ -110,20 +110,21 @@ def naive_round(rules, candidates, training, tuning):
     return rules
 
 
+@pytest.mark.filterwarnings("ignore:overflow")  # called from Python, `refine` is not compiled, and its bitsets wrap
 def test_refine_makes_the_best_single_edit(problem, candidates, training):
     rng, improved = np.random.default_rng(0), 0
     for _ in range(15):
         chosen, position = rng.choice(len(candidates), 4, replace=False), int(rng.integers(4))
         *others, (clauses, label) = plain(candidates.take(chosen))
         listed = RuleList.of(candidates.take(chosen[:3]), 0, problem, 1, 8)
-        slot = fill_free_slot(listed, np.array(clauses), label)
+        fill_free_slot(listed, np.array(clauses), label)
         refine(listed, position, Search.allocate(training, listed, PRICES, Tuning(max_edits=1)))
         insert(listed, position)
-        costs = [
-            naive_cost([*others[:position], (own, label), *others[position:]], training) for own in naive_edits(clauses)
-        ]
-        assert listed.order[position] == slot
-        assert naive_cost(plain(listed.rules()), training) == pytest.approx(min(costs))
+        lists = [[*others[:position], (own, label), *others[position:]] for own in naive_edits(clauses)]
+        costs, refined = [naive_cost(own, training) for own in lists], plain(listed.rules())
+        best = lists[np.argmin(costs)]
+        assert naive_cost(refined, training, priced=False) == pytest.approx(naive_cost(best, training, priced=False))
+        assert naive_cost(refined, training) < min(costs) + 1e-9  # less where the new clause merges with another
         improved += min(costs) < costs[0]
     assert improved > 5
 

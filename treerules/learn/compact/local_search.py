@@ -26,6 +26,7 @@ def _best_position(positions: Rows, words: Bits, label: int, rules: RuleList, se
     """The most that a rule with this cover can save, and where in the list. Call `_count_groups` first."""
     order, labels, deciders, already = rules.order, rules.labels, rules.deciders, rules.predicted[label]
     groups, max_groups, by_slot = search.work.groups, search.max_groups, search.work.by_slot
+    loss, harm_weight = search.loss, search.harm_weight
     for entry in range(len(words)):
         word = positions[entry]
         bits = words[entry] & ~already[word]
@@ -33,8 +34,8 @@ def _best_position(positions: Rows, words: Bits, label: int, rules: RuleList, se
             row = np.uint64(word * 64 + lowest_bit(bits))
             bits &= bits - 1
             slot = deciders[row]
-            score = row_saving(search.loss, row, labels[slot], label)
-            by_slot[slot] += min(score, score * search.harm_weight)
+            score = row_saving(loss, row, labels[slot], label)
+            by_slot[slot] += min(score, score * harm_weight)
     # At a position, the rule takes rows from all rules below it, so the savings add up from the bottom.
     best, best_position, saved, size = -np.inf, 0, 0.0, rules.size[0]
     for position in range(size, -1, -1):

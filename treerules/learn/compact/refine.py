@@ -88,15 +88,15 @@ def refine(rules: RuleList, position: int, search: Search) -> None:
 def _add_scores(rows: Bits, label: int, rules: RuleList, search: Search, histogram: Floats) -> float:
     """Add the score of each of `rows` to its bin in every column, and return the sum."""
     labels, deciders, row_codes, offsets = rules.labels, rules.deciders, search.row_codes, search.work.offsets
-    total = 0.0
+    loss, harm_weight, total = search.loss, search.harm_weight, 0.0
     for word in range(len(rows)):
         bits = rows[word]
         while bits:
             row = np.uint64(word * 64 + lowest_bit(bits))
             bits &= bits - 1
-            score = row_saving(search.loss, row, labels[deciders[row]], label)
+            score = row_saving(loss, row, labels[deciders[row]], label)
             if score != 0:
-                score = min(score, score * search.harm_weight)
+                score = min(score, score * harm_weight)
                 total += score
                 for column in range(row_codes.shape[1]):
                     histogram[offsets[column] + row_codes[row, column]] += score

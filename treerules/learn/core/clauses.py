@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treerules.learn.core.arrays import Ints
+from treerules.learn.core.arrays import Ints, signed
 from treerules.learn.core.binning import NOMINAL, NUMERIC, Grid
 from treerules.support.compiled import subkernel
 
@@ -84,7 +84,7 @@ def has_bin(clause: Ints, code: int) -> bool:
 
 @subkernel
 def flip_bin(clause: Ints, code: int) -> None:
-    clause[MASK + (code >> 6)] ^= 1 << (code & 63)
+    clause[MASK + (code >> 6)] ^= signed(1) << (code & 63)
 
 
 @subkernel

@@ -98,7 +98,7 @@ def _fill_planes(grid: Grid, offsets: Ints, planes: Bits) -> None:
             elif n_planes:
                 for i in range(len(codes)):
                     if codes[i] != n_bins:
-                        planes[first + 1 + codes[i], word] |= 1 << i
+                        planes[first + 1 + codes[i], word] |= signed(1) << i
 
 
 @subkernel
