@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treerules.learn.core.arrays import Codes, Floats, Ints, Labels, Rows
+from treerules.learn.core.arrays import Codes, Floats, Ints, Labels, Rows, signed
 from treerules.learn.core.binning import NOMINAL, NUMERIC, Grid
 from treerules.learn.core.clauses import AMONG, AT_MOST, CUT, KIND, MASK, MISSING, flip_bin, set_clause
 from treerules.support.compiled import lowest_bit, subkernel
@@ -228,8 +228,8 @@ def fill(
     for i in range(len(rows)):
         code = codes[rows[i]]
         cells[code * stride + labels[i]] += weights[i]
-        marks[code >> 6] |= 1 << (code & 63)
-        summary[code >> 12] |= 1 << ((code >> 6) & 63)
+        marks[code >> 6] |= signed(1) << (code & 63)
+        summary[code >> 12] |= signed(1) << ((code >> 6) & 63)
     for block in range((n_bins >> 12) + 1):
         while summary[block]:
             word = block * 64 + lowest_bit(summary[block])
