@@ -66,11 +66,11 @@ def serving(workbench):
     token = secrets.token_urlsafe(24)
     server = make_server(create_app(workbench, token))
     with listen("127.0.0.1", 0, protected=True) as listener:
-        served = SimpleNamespace(token=token, url=f"{url_of(listener)}/{token}/", server_address=listener.getsockname())
+        url, address = f"{url_of(listener)}/{token}/", listener.getsockname()
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
-            yield served
+            yield SimpleNamespace(workbench=workbench, token=token, url=url, server_address=address)
         finally:
             server.should_exit = True
             thread.join()
