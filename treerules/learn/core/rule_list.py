@@ -95,15 +95,15 @@ def insert(rules: RuleList, position: int) -> None:
         order[moved] = order[moved - 1]
         positions[order[moved]] = moved
     order[position], positions[slot] = slot, position
-    cover, label = rules.covers[slot], labels[slot]
+    cover, label, predicted = rules.covers[slot], labels[slot], rules.predicted
     for word in range(len(cover)):
         bits = cover[word]
         while bits:
             row, bit = np.uint64(word * 64 + lowest_bit(bits)), bits & -bits
             bits ^= bit
             if positions[deciders[row]] > position:
-                rules.predicted[labels[deciders[row]], word] ^= bit
-                rules.predicted[label, word] |= bit
+                predicted[labels[deciders[row]], word] ^= bit
+                predicted[label, word] |= bit
                 deciders[row] = slot
 
 
@@ -117,14 +117,14 @@ def remove(rules: RuleList, position: int, loss: Loss) -> float:
         rules.positions[order[moved]] = moved
     order[rules.size[0]] = slot
     rules.size[0] -= 1
-    label, saved = labels[slot], 0.0
+    label, predicted, saved = labels[slot], rules.predicted, 0.0
     for word in range(covers.shape[1]):
-        bits, released = covers[slot, word] & rules.predicted[label, word], 0
+        bits, released = covers[slot, word] & predicted[label, word], 0
         while bits:
             if deciders[np.uint64(word * 64 + lowest_bit(bits))] == slot:
                 released |= bits & -bits
             bits &= bits - 1
-        rules.predicted[label, word] ^= released
+        predicted[label, word] ^= released
         later = position
         while released:
             successor = order[later]
@@ -132,7 +132,7 @@ def remove(rules: RuleList, position: int, loss: Loss) -> float:
             later += 1
             if bits:
                 released ^= bits
-                rules.predicted[labels[successor], word] |= bits
+                predicted[labels[successor], word] |= bits
             while bits:
                 row = np.uint64(word * 64 + lowest_bit(bits))
                 bits &= bits - 1
