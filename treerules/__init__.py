@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from treerules.model.errors import DataError, TreeRulesError, TreeRulesWarning, UnknownValueWarning
-from treerules.ruleset import RuleSet, load, parse
+from treerules.ruleset import RuleSet, import_rules, load, parse
 from treerules.support.libraries import naming_missing_libraries
 
 if TYPE_CHECKING:
@@ -38,6 +38,7 @@ __all__ = [
     "error_estimates",
     "from_sklearn",
     "frontier",
+    "import_rules",
     "load",
     "parse",
     "relearn",

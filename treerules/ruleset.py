@@ -260,3 +260,11 @@ def load(path: str | PathLike[str]) -> RuleSet:
     from treerules.language.parse import load_model
 
     return RuleSet(load_model(path))
+
+
+@naming_missing_libraries()
+def import_rules(path: str | PathLike[str], **options: Any) -> RuleSet:
+    """Read a policy from a `.sql`, `.dmn` or `.xlsx` file. What cannot be translated exactly is an error."""
+    from treerules.formats.importing import import_model
+
+    return RuleSet(import_model(path, **options))

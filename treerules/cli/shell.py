@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable
 from functools import wraps
 from importlib import import_module
+from keyword import iskeyword
 from typing import Annotated, Any
 
 import typer
@@ -30,6 +31,7 @@ COMMANDS = {
     "diff": "Show what changes between two rule files.",
     "prune": "Prune and rank hand-written rules against data.",
     "export": "Translate rules to SQL, code and other formats.",
+    "import": "Make a rule file from SQL, DMN or a workbook.",
     "report": "Write an HTML report on rules and data.",
     "edit": "Edit rules in the browser, beside their effect on data.",
     "compare": "Compare rules with other models on a table.",
@@ -67,7 +69,8 @@ def _application(chosen: str | None) -> typer.Typer:
     )
     app.callback()(_program)
     if chosen in COMMANDS:
-        app.command(chosen)(_guarded(import_module(f"treerules.cli.{chosen}").command))
+        module = f"{chosen}_" if iskeyword(chosen) else chosen
+        app.command(chosen)(_guarded(import_module(f"treerules.cli.{module}").command))
     else:
         for name, summary in COMMANDS.items():
             app.command(name, help=summary)(_misplaced)
