@@ -40,13 +40,19 @@ class Column:
 
 @dataclass(frozen=True)
 class LabelledTable:
-    """Rows to learn from. `labels` are positions in `target.outcomes`; `weights` are all positive."""
+    """Rows to learn from. `labels` are positions in `target.outcomes`; `weights` are all positive.
+
+    `counts` are the cases that each row stands for: evidence, whereas weights are only relative.
+    """
 
     columns: tuple[Column, ...]
     target: Target
     labels: NDArray[np.int32]
     weights: NDArray[np.float64] | None = None
     notes: tuple[str, ...] = ()
+    counts: NDArray[np.int64] | None = None
+    weight_column: str | None = None
+    count_column: str | None = None
 
     @property
     def classes(self) -> tuple[Outcome, ...]:
@@ -55,6 +61,10 @@ class LabelledTable:
     @property
     def columns_by_name(self) -> dict[str, Column]:
         return {column.input.name: column for column in self.columns}
+
+    @property
+    def n_cases(self) -> int:
+        return len(self) if self.counts is None else int(self.counts.sum())
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -66,4 +76,5 @@ class LabelledTable:
             columns=tuple(column.take(rows) for column in self.columns),
             labels=self.labels[rows],
             weights=None if self.weights is None else self.weights[rows],
+            counts=None if self.counts is None else self.counts[rows],
         )
