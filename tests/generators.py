@@ -21,6 +21,7 @@ AWKWARD_WORDS = [
 NUMBERS = [-7.5, -1.0, 0.0, 0.1, 0.2, 0.3, 1.0, 2.0, 3.0, 18.0, 42.5, 80000.0]
 EXTREME_NUMBERS = [0.1 + 0.2, 1 / 3, 1e-5, 1e-300, 2.0**53, 1e22, -1e300]
 OUTCOME_KINDS = ("text", "int", "float", "bool")
+FORMAT_1_TYPES = tuple(kind for kind in InputType if kind not in (InputType.TEXT, InputType.TIME))
 _ORDERINGS = ["<", "<=", ">", ">="]
 
 
@@ -29,7 +30,7 @@ def random_model(
     *,
     n_rules=None,
     n_inputs=None,
-    types=tuple(InputType),
+    types=FORMAT_1_TYPES,
     outcomes=OUTCOME_KINDS,
     awkward=True,
     extreme_numbers=True,

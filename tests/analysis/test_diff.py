@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from tests.analysis.brute_force import all_records, outcome
-from tests.generators import random_model
+from tests.generators import FORMAT_1_TYPES, random_model
 from treerules.analysis.check import check
 from treerules.analysis.diff import diff
 from treerules.analysis.solver import queries as solver_records
@@ -54,7 +54,7 @@ def edited_inputs(rng, model):
 def test_verdicts_are_those_of_brute_force(edit, lets):
     rng, verdicts = random.Random(4), []
     for _ in range(200):
-        kinds = ["number"] if lets else list(InputType)
+        kinds = ["number"] if lets else list(FORMAT_1_TYPES)
         old = random_model(rng, n_rules=rng.randint(1, 6), n_inputs=rng.randint(1, 2), lets=lets, types=kinds)
         new = edit(rng, old)
         result = diff(old, new)

@@ -7,14 +7,13 @@ from datetime import date
 import pytest
 
 from tests.analysis.brute_force import decider, outcome, telling_values
-from tests.generators import probe_records, random_model
+from tests.generators import FORMAT_1_TYPES, probe_records, random_model
 from treerules.engine.explain import explain
 from treerules.engine.explain import through_lets as explain_lets
 from treerules.engine.record import RecordEngine
 from treerules.language.parse import parse_model
 from treerules.model.errors import DataError
 from treerules.model.reference import _compare, read_record
-from treerules.model.schema import InputType
 
 LOANS = parse_model("""
     input age: number required
@@ -54,7 +53,7 @@ def test_the_text_of_an_explanation():
 def test_explanations_agree_with_the_engine_and_with_brute_force(lets):
     rng, n_changes = random.Random(5), 0
     for _ in range(30 if lets else 150):
-        model = random_model(rng, lets=lets, types=["number"] if lets else list(InputType))
+        model = random_model(rng, lets=lets, types=["number"] if lets else list(FORMAT_1_TYPES))
         engine = RecordEngine(model)
         for record in probe_records(model, rng, 3):
             result, values = explain(model, record), read_record(model, record)

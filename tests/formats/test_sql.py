@@ -9,12 +9,12 @@ import sqlglot
 from tests.formats import cases
 from tests.formats.cases import NAN, grid
 from tests.formats.databases import duckdb_runner, postgres_runner, run_spark, run_sqlite
+from tests.generators import FORMAT_1_TYPES
 from tests.spark import spark  # noqa: F401
 from treerules.formats.code.sql.dialects import DIALECTS
 from treerules.formats.targets import export
 from treerules.language.parse import parse_model
 from treerules.model.errors import TreeRulesError
-from treerules.model.schema import InputType
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +60,7 @@ def test_sqlite_rejects_a_standard_datetime():
 
 @everywhere
 def test_generated_rulesets(request, database, dialect):
-    types = [kind for kind in InputType if kind != "datetime" or (database, dialect) != ("sqlite", "standard")]
+    types = [kind for kind in FORMAT_1_TYPES if kind != "datetime" or (database, dialect) != ("sqlite", "standard")]
     run = runner(request, database)
     for case in cases.generated(40, seed=database + dialect, types=types):
         if database == "postgres" and case.model.used_lets:  # it stops with an error at overflow and underflow

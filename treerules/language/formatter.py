@@ -8,7 +8,7 @@ from treerules.language.literals import braces, format_name, format_outcome, for
 from treerules.model.conditions import And, Between, Compare, Condition, InSet, IsMissing, Not, Or
 from treerules.model.counts import Counts
 from treerules.model.expressions import Arithmetic, Constant, Expression, Let, Negate, Reference, precedence
-from treerules.model.rules import FORMAT_VERSION, Default, Example, Rule, RuleModel
+from treerules.model.rules import Default, Example, Rule, RuleModel
 from treerules.model.schema import Input, Target, Value
 from treerules.model.source import Comments, Node
 
@@ -126,7 +126,7 @@ def _statement(text: str, node: Node) -> str:
 def _opening(model: RuleModel) -> list[str]:
     if model.name is None:
         return list(model.comments.above)
-    return [_statement(f"ruleset {format_value(model.name)} format {FORMAT_VERSION}", model)]
+    return [_statement(f"ruleset {format_value(model.name)} format {model.format_version}", model)]
 
 
 def _stamp(model: RuleModel, counts: bool) -> list[str]:

@@ -67,5 +67,5 @@ def _check_format(source: SourceText, version: Token) -> None:
     if float(version.text) > FORMAT_VERSION:
         message = f"This file is in format {shorten(version.text)}, but this treerules reads format {FORMAT_VERSION}."
         source.fail(version, message, "Upgrade treerules.")
-    if version.text != str(FORMAT_VERSION):
+    if version.text not in map(str, range(1, FORMAT_VERSION + 1)):
         source.fail(version, f"There is no format {shorten(version.text)}.", f"Write 'format {FORMAT_VERSION}'.")

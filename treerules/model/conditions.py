@@ -1,4 +1,4 @@
-"""The IF part of a rule. A test's `name` is that of an input or of a `let`.
+"""The IF part of a rule. A test's `name` is that of an input, a `let` or a score.
 
 Every dispatch on a kind of node ends in `assert_never`, so the type check lists the places that a new kind must reach.
 """
@@ -6,24 +6,36 @@ Every dispatch on a kind of node ends in `assert_never`, so the type check lists
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, assert_never
 
-from treerules.model.schema import Value
+from treerules.model.schema import NamedConstant, Value
 from treerules.model.source import Node
+from treerules.model.values import fold
 
 Comparator = Literal["<", "<=", ">", ">=", "=", "!="]
+TextOperator = Literal["contains", "starts with", "ends with"]
 
 
 @dataclass(frozen=True)
-class Compare(Node):
+class LiteralTest(Node):
+    """`constants` has, for each operand in turn, the name under which the text gave it.
+
+    A name is written back only while its value is still the operand's, so `replace` may change operands freely.
+    """
+
+    constants: tuple[NamedConstant | None, ...] = field(default=(), compare=False, repr=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Compare(LiteralTest):
     name: str
     op: Comparator
     value: Value
 
 
 @dataclass(frozen=True)
-class Between(Node):
+class Between(LiteralTest):
     """Both ends are included."""
 
     name: str
@@ -32,7 +44,7 @@ class Between(Node):
 
 
 @dataclass(frozen=True)
-class InSet(Node):
+class InSet(LiteralTest):
     name: str
     values: tuple[Value, ...]
     negated: bool = False
@@ -42,6 +54,29 @@ class InSet(Node):
 class IsMissing(Node):
     name: str
     negated: bool = False
+
+
+@dataclass(frozen=True)
+class CompareNames(Node):
+    """Two names of one type. Unknown if either is missing."""
+
+    name: str
+    op: Comparator
+    other: str
+
+
+@dataclass(frozen=True)
+class TextMatch(LiteralTest):
+    """Looks for plain text in a `text` input."""
+
+    name: str
+    op: TextOperator
+    value: str
+
+    @property
+    def needle(self) -> str:
+        """What to look for in the input's folded value. Outer spaces count here, as in `contains " ltd"`."""
+        return fold(f"|{self.value}|")[1:-1]
 
 
 @dataclass(frozen=True)
@@ -59,7 +94,8 @@ class Not(Node):
     part: Condition
 
 
-Test = Compare | Between | InSet | IsMissing
+ValueTest = Compare | Between | InSet | IsMissing  # these cut one name's values into ranges and lists
+Test = ValueTest | CompareNames | TextMatch
 Condition = Test | And | Or | Not
 
 
@@ -76,7 +112,7 @@ class Bounded(NamedTuple):
     bounds: tuple[tuple[Comparator, Value], ...]
 
 
-def constraint(test: Test) -> Among | Bounded | IsMissing:
+def constraint(test: ValueTest) -> Among | Bounded | IsMissing:
     """What a test asks of its value, however it is written. Code that does not print tests can work on this alone."""
     if isinstance(test, Compare):
         if test.op in ("=", "!="):
@@ -114,14 +150,19 @@ def iter_tests(condition: Condition) -> Iterator[Test]:
             yield node
 
 
+def tested_names(test: Test) -> tuple[str, ...]:
+    return (test.name, test.other) if isinstance(test, CompareNames) else (test.name,)
+
+
 def literals(test: Test) -> tuple[Value, ...]:
+    """The whole values that the test compares its name with."""
     if isinstance(test, Compare):
         return (test.value,)
     if isinstance(test, Between):
         return (test.low, test.high)
     if isinstance(test, InSet):
         return test.values
-    if isinstance(test, IsMissing):
+    if isinstance(test, IsMissing | CompareNames | TextMatch):
         return ()
     assert_never(test)
 

@@ -1,34 +1,86 @@
-"""A short digest of a ruleset's logic.
+"""Short digests of a ruleset: the fingerprint of its logic, and the digest of all that a caller can see.
 
-Saved files hold it, so the encoding below is part of the file format: changing it would turn the
+Saved files and audit logs hold them, so the encoding below is part of the file format: changing it would turn the
 statistics of every saved ruleset stale.
 """
 
 import hashlib
 import json
 from collections.abc import Iterable
-from datetime import date
-from typing import assert_never
+from dataclasses import fields
+from datetime import date, time
+from typing import Any, assert_never
 
-from treerules.model.conditions import And, Between, Compare, Condition, InSet, IsMissing, Not, Or
-from treerules.model.expressions import Arithmetic, Constant, Expression, Let, Negate, Reference
+from treerules.model.conditions import (
+    And,
+    Between,
+    Compare,
+    CompareNames,
+    Condition,
+    InSet,
+    IsMissing,
+    Not,
+    Or,
+    TextMatch,
+)
+from treerules.model.expressions import (
+    Arithmetic,
+    Call,
+    Computed,
+    Constant,
+    Derived,
+    Expression,
+    Given,
+    Let,
+    Negate,
+    Outputs,
+    Reference,
+)
 from treerules.model.schema import Input, InputType, Outcome, Value
 
 
 def fingerprint(
-    inputs: Iterable[Input], lets: Iterable[Let], rules: Iterable[tuple[Condition, Outcome]], default: Outcome
+    inputs: Iterable[Input],
+    lets: Iterable[Derived],
+    rules: Iterable[tuple[Condition, Given, Outputs]],
+    default: tuple[Given, Outputs],
+    means: Iterable[tuple[Outcome, Outcome]],
 ) -> str:
+    """What format 2 added is encoded only where it is used."""
     logic = [
         [_input(item) for item in sorted(inputs, key=lambda item: item.name)],
-        [[let.name, _expression(let.expression)] for let in sorted(lets, key=lambda let: let.name)],
-        [[_condition(condition), outcome] for condition, outcome in rules],
-        default,
+        [[let.name, _derived(let)] for let in sorted(lets, key=lambda let: let.name)],
+        [[_condition(condition), _verdict(outcome, outputs)] for condition, outcome, outputs in rules],
+        _verdict(*default),
+        *sorted(means, key=str),
     ]
-    return hashlib.sha256(json.dumps(logic, default=_isoformat).encode()).hexdigest()[:16]
+    return digest(logic)
 
 
-def _isoformat(value: date) -> str:
-    return value.isoformat()
+def digest(parts: object) -> str:
+    """Of values and nodes, in lists."""
+    return hashlib.sha256(json.dumps(parts, default=_encoded).encode()).hexdigest()[:16]
+
+
+def _encoded(value: Any) -> object:
+    if isinstance(value, date | time):
+        return value.isoformat()
+    # A field at its default is left out, so that adding a field changes no digest.
+    own = ((item, getattr(value, item.name)) for item in fields(value) if item.compare)
+    return {item.name: content for item, content in own if content != item.default}
+
+
+def _verdict(outcome: Given, outputs: Outputs) -> object:
+    if outputs:
+        return ["with", _verdict(outcome, ()), sorted([name, _verdict(given, ())] for name, given in outputs)]
+    return ["computed", _expression(outcome.expression)] if isinstance(outcome, Computed) else outcome
+
+
+def _derived(let: Derived) -> object:
+    if isinstance(let, Let):
+        return _expression(let.expression)
+    adds = ([_expression(add.amount), add.condition and _condition(add.condition)] for add in let.adds)
+    return ["score", float(let.start), *adds]
 
 
 def _unordered(values: Iterable[Value]) -> list[Value]:
@@ -37,12 +89,21 @@ def _unordered(values: Iterable[Value]) -> list[Value]:
 
 def _input(item: Input) -> list[object]:
     categories = item.categories if item.type is InputType.ORDERED else _unordered(item.categories)
-    return [item.name, item.type.value, categories, item.required, _unordered(item.missing_markers)]
+    return [
+        item.name,
+        item.type.value,
+        categories,
+        item.required,
+        _unordered(item.missing_markers),
+        *(item.valid or ()),
+    ]
 
 
 def _condition(node: Condition) -> list[object]:
-    if isinstance(node, Compare):
+    if isinstance(node, Compare | TextMatch):
         return [node.op, node.name, node.value]
+    if isinstance(node, CompareNames):
+        return [node.op, node.name, [node.other]]
     if isinstance(node, Between):
         return ["between", node.name, node.low, node.high]
     if isinstance(node, InSet):
@@ -65,4 +126,6 @@ def _expression(node: Expression) -> object:
         return ["-", _expression(node.operand)]
     if isinstance(node, Arithmetic):
         return [node.op, _expression(node.left), _expression(node.right)]
+    if isinstance(node, Call):
+        return [node.function, *map(_expression, node.arguments)]
     assert_never(node)

@@ -1,14 +1,14 @@
 """The inputs and the target of a ruleset."""
 
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, time
 from enum import StrEnum
 from functools import cached_property
 
 from treerules.model.source import Node
 
 # A value as the rules hold it: every number is a float, and an aware datetime is in UTC.
-Value = float | str | bool | date | datetime
+Value = float | str | bool | date | datetime | time
 Category = str | float
 Outcome = str | int | float | bool
 
@@ -25,6 +25,8 @@ class InputType(StrEnum):
     BOOLEAN = "boolean"
     DATE = "date"
     DATETIME = "datetime"
+    TEXT = "text"
+    TIME = "time"
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,9 @@ class Input(Node):
     A category that lists no values is `open`: no value of it is reported as unknown. The text
     states neither an open input's `categories` nor `aware`; `RuleModel.used_inputs` fills both in
     from the literals that the rules compare it with.
+
+    A value outside `valid`, whose ends are included, is an error. A `fixed` input is never offered as the way to
+    another outcome. `written` says how data files spell the column.
     """
 
     name: str
@@ -43,6 +48,9 @@ class Input(Node):
     missing_markers: tuple[Value, ...] = ()
     open: bool = False
     aware: bool | None = None
+    valid: tuple[Value, Value] | None = None
+    fixed: bool = False
+    written: str | None = None
 
     @cached_property
     def positions(self) -> dict[Value, int]:
@@ -52,8 +60,19 @@ class Input(Node):
 
 @dataclass(frozen=True)
 class Target(Node):
+    """`means` pairs an outcome with the label that it stands for. Any other outcome stands for itself."""
+
     name: str
     outcomes: tuple[Outcome, ...] = ()
+    means: tuple[tuple[Outcome, Outcome], ...] = ()
+
+
+@dataclass(frozen=True)
+class NamedConstant(Node):
+    """A `let` of one value, or of a set as a tuple. Tests hold the value itself, so only text shows the name."""
+
+    name: str
+    value: Value | tuple[Value, ...]
 
 
 @dataclass(frozen=True)

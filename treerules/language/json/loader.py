@@ -67,7 +67,7 @@ def _check_format(root: Node) -> None:
     version = root.entries().get("format")
     if version is None:
         raise RuleFileError("This JSON is not a ruleset: it has no 'format'.", hint="Export one with --to json.")
-    if float(version.expect(Number).text) != FORMAT_VERSION:
+    if float(version.expect(Number).text) not in range(1, FORMAT_VERSION + 1):
         message = f"The file is in format {shorten(version.value.text)}; this treerules reads format {FORMAT_VERSION}."
         raise RuleFileError(message, hint="A newer format needs a newer treerules.")
 

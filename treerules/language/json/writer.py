@@ -7,7 +7,7 @@ from typing import Any, assert_never
 
 from treerules.model.conditions import And, Between, Compare, Condition, InSet, IsMissing, Not, Or
 from treerules.model.expressions import Arithmetic, Constant, Expression, Negate, Reference
-from treerules.model.rules import FORMAT_VERSION, Default, Rule, RuleModel
+from treerules.model.rules import Default, Rule, RuleModel
 from treerules.model.schema import Input, Outcome
 
 Json = dict[str, Any]
@@ -17,7 +17,7 @@ def model_to_json(model: RuleModel) -> str:
     """JSON text with a line for each input, rule and example, so that versions diff well."""
     target = model.schema.target
     document = _given(
-        format=FORMAT_VERSION,
+        format=model.format_version,
         name=model.name,
         target=target and _given(name=target.name, outcomes=target.outcomes or None),
         inputs=[_input(item) for item in model.schema.inputs if model.schema.declared] or None,
