@@ -10,16 +10,18 @@ from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from dataclasses import replace
+from datetime import UTC, date, datetime, time, timedelta
 from itertools import count
 from typing import Any, assert_never
 
-from treerules.model.conditions import Among, Bounded, IsMissing, Test, constraint, literals
+from treerules.model.conditions import Among, Bounded, IsMissing, ValueTest, constraint, literals
 from treerules.model.schema import Input, InputType, Value
 from treerules.model.values import fold, plain
 
 MISSING = 1  # the set that holds only the missing value
-RANGE_TYPES = (InputType.NUMBER, InputType.DATE, InputType.DATETIME)
+RANGE_TYPES = (InputType.NUMBER, InputType.DATE, InputType.DATETIME, InputType.TIME)
+_SOME_DAY = date(2000, 1, 1)  # times of day have no arithmetic of their own
 
 
 def members(mask: int) -> Iterator[int]:
@@ -45,7 +47,7 @@ def run(start: int, stop: int) -> int:
 
 
 class Axis(ABC):
-    """`possible` leaves out the missing value of a required input, and the values that are read as missing."""
+    """`possible` leaves out the values that are refused, and those that are read as missing."""
 
     def __init__(self, item: Input, size: int, markers: Iterable[Value]) -> None:
         self.input = item
@@ -62,7 +64,7 @@ class Axis(ABC):
     def example(self, cell: int) -> Value | None:
         """A value in the cell, as round or as short as possible."""
 
-    def where(self, test: Test, truth: bool = True) -> int:
+    def where(self, test: ValueTest, truth: bool = True) -> int:
         """The cells on which the test is true, or false. It is unknown on those that are in neither set."""
         asked = constraint(test)
         if isinstance(asked, IsMissing):
@@ -85,7 +87,7 @@ class Axis(ABC):
 class ListAxis(Axis):
     """Cell i + 1 is `values[i]`. Except for booleans, one last cell, `other`, holds every value not listed."""
 
-    def __init__(self, item: Input, tests: Iterable[Test] = ()) -> None:
+    def __init__(self, item: Input, tests: Iterable[ValueTest] = ()) -> None:
         boolean = item.type is InputType.BOOLEAN
         named = (value for test in tests for value in literals(test))
         self.values: tuple[Value, ...] = (False, True) if boolean else tuple(dict.fromkeys((*item.categories, *named)))
@@ -112,11 +114,14 @@ class ListAxis(Axis):
 class RangeAxis(Axis):
     """Numbers, dates or times. Cell i + 1 runs from `starts[i]` up to just before the next start."""
 
-    def __init__(self, item: Input, tests: Iterable[Test] = ()) -> None:
+    def __init__(self, item: Input, tests: Iterable[ValueTest] = ()) -> None:
         self.lowest, self.highest = _extremes(item)
         self.markers = markers = [marker for marker in item.missing_markers if _same_kind(marker, self.lowest)]
         starts: set[Any] = {self.lowest, *markers}
         ends: set[Any] = set(markers)
+        if item.valid:
+            starts.add(item.valid[0])
+            ends.add(item.valid[1])
         for asked in map(constraint, tests):
             if isinstance(asked, Bounded):
                 for op, value in asked.bounds:
@@ -128,6 +133,8 @@ class RangeAxis(Axis):
                 assert_never(asked)
         self.starts: list[Any] = sorted(starts.union(neighbour(end, +1) for end in ends if end != self.highest))
         super().__init__(item, len(self.starts) + 1, markers)
+        if item.valid:
+            self.possible &= MISSING | run(self.cell(item.valid[0]), self.cell(item.valid[1]) + 1)
 
     def cell(self, value: Value | None) -> int:
         return 0 if value is None else bisect_right(self.starts, value)
@@ -141,13 +148,30 @@ class RangeAxis(Axis):
             return None
         low, high = self.bounds(cell)
         if low == self.lowest and high == self.highest:
+            if isinstance(low, time):
+                return low
             return 0.0 if isinstance(low, float) else self.lowest.replace(year=2000)
         edge, inward = (high, -1) if low == self.lowest else (low, +1)
         return next((value for value in _round_values(edge, inward) if low <= value <= high), edge)
 
 
-def make_axis(item: Input, tests: Iterable[Test] = ()) -> Axis:
+class TextAxis(ListAxis):
+    """Texts are equal if they fold alike, so `values` are folded."""
+
+    def __init__(self, item: Input, tests: Iterable[ValueTest] = ()) -> None:
+        texts = (*item.categories, *(value for test in tests for value in literals(test)))
+        markers = tuple(fold(marker) for marker in item.missing_markers if isinstance(marker, str))
+        super().__init__(replace(item, categories=tuple(fold(str(text)) for text in texts), missing_markers=markers))
+        self.input = item
+
+    def cell(self, value: Value | None) -> int:
+        return super().cell(fold(value) if isinstance(value, str) else value)
+
+
+def make_axis(item: Input, tests: Iterable[ValueTest] = ()) -> Axis:
     """The axis of an input from `RuleModel.used_inputs`. It can answer for these tests only."""
+    if item.type is InputType.TEXT:
+        return TextAxis(item, tests)
     return RangeAxis(item, tests) if item.type in RANGE_TYPES else ListAxis(item, tests)
 
 
@@ -155,6 +179,8 @@ def neighbour(value: Any, direction: int) -> Any:
     """The next float64, day or microsecond above (+1) or below (-1) a value."""
     if isinstance(value, float):
         return math.nextafter(value, direction * math.inf)
+    if isinstance(value, time):
+        return neighbour(datetime.combine(_SOME_DAY, value), direction).time()
     return value + direction * (timedelta(microseconds=1) if isinstance(value, datetime) else timedelta(days=1))
 
 
@@ -163,6 +189,8 @@ def _extremes(item: Input) -> tuple[Any, Any]:
         return -math.inf, math.inf
     if item.type is InputType.DATE:
         return date.min, date.max
+    if item.type is InputType.TIME:
+        return time.min, time.max
     zone = UTC if item.aware else None
     return datetime.min.replace(tzinfo=zone), datetime.max.replace(tzinfo=zone)
 
@@ -179,6 +207,11 @@ def _round_values(edge: Any, inward: int) -> Iterator[Any]:
         for digits in range(17):
             yield round(edge, digits) + 0.0  # adding zero turns -0.0 into 0.0
             yield round(edge + inward * 10.0**-digits, digits) + 0.0
+    elif isinstance(edge, time):
+        moment = datetime.combine(_SOME_DAY, edge)
+        for unit in (timedelta(hours=1), timedelta(minutes=1), timedelta(seconds=1)):
+            rounded = moment - (moment - datetime.min) % unit
+            yield from (rounded.time(), (rounded + unit).time())
     elif isinstance(edge, datetime):
         second = edge.replace(microsecond=0)
         midnight = second.replace(hour=0, minute=0, second=0)

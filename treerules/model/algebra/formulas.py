@@ -7,17 +7,20 @@ never larger than its condition: `or` is not multiplied out.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
 
-from treerules.model.algebra.axes import Axis, make_axis
-from treerules.model.conditions import And, Condition, Not, Or, Test, iter_tests
+from treerules.model.algebra.axes import Axis, ListAxis, make_axis
+from treerules.model.conditions import And, CompareNames, Condition, Not, Or, Test, TextMatch, ValueTest, iter_tests
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType
 
 Bound = tuple[int, int]  # the position of an axis, and a set of its cells
 Box = dict[int, int]  # the cells allowed on each axis that is restricted
+# These tests cut no single name's values, so each is a boolean axis of its own, with a cell for each truth value.
+DerivedTest = CompareNames | TextMatch
+TRUTH_CELLS = {None: 0, False: 1, True: 2}
 
 
 class Formula(NamedTuple):
@@ -41,17 +44,25 @@ class Formula(NamedTuple):
                 return not conjunctive
         return conjunctive
 
+    def axes(self) -> Iterator[int]:
+        """The axes that it restricts, with repeats."""
+        yield from (axis for axis, _ in self.bounds)
+        for part in self.parts:
+            yield from part.axes()
+
 
 ALWAYS = Formula(True)
 NEVER = Formula(False)
 
 
 class Space:
-    """The axes that formulas refer to by position."""
+    """The axes that formulas refer to by position: those given, then one for each of the `derived` tests."""
 
-    def __init__(self, axes: Iterable[Axis]) -> None:
+    def __init__(self, axes: Iterable[Axis], derived: Iterable[DerivedTest] = ()) -> None:
         self.axes = list(axes)
         self.positions = {axis.input.name: position for position, axis in enumerate(self.axes)}
+        self.derived = {test: position for position, test in enumerate(derived, len(self.axes))}
+        self.axes += [truth_axis() for _ in self.derived]
         self.possible = [axis.possible for axis in self.axes]
 
     def formula(self, condition: Condition, truth: bool = True) -> Formula:
@@ -64,6 +75,8 @@ class Space:
         return self.within(*self.bound(condition, truth))
 
     def bound(self, test: Test, truth: bool) -> Bound:
+        if isinstance(test, DerivedTest):
+            return self.derived[test], 1 << TRUTH_CELLS[truth]
         position = self.positions[test.name]
         return position, self.axes[position].where(test, truth)
 
@@ -123,19 +136,33 @@ def intersection(box: Box, other: Box) -> Box:
     return box | {axis: cells & box.get(axis, cells) for axis, cells in other.items()}
 
 
-def group_tests(conditions: Iterable[Condition]) -> dict[str, list[Test]]:
-    found: dict[str, list[Test]] = {}
+def truth_axis() -> Axis:
+    return ListAxis(Input("", InputType.BOOLEAN))
+
+
+def group_tests(conditions: Iterable[Condition]) -> dict[str, list[ValueTest]]:
+    """The tests that cut each name's values."""
+    found: dict[str, list[ValueTest]] = {}
     for condition in conditions:
         for test in iter_tests(condition):
-            found.setdefault(test.name, []).append(test)
+            if not isinstance(test, DerivedTest):
+                found.setdefault(test.name, []).append(test)
     return found
 
 
-def space_of(model: RuleModel, conditions: Iterable[Condition] | None = None) -> Space:
-    """One axis per used input, then one per used `let`, cut by the tests of `conditions` (by default, all rules).
+def derived_tests(conditions: Iterable[Condition]) -> list[DerivedTest]:
+    """Each only once."""
+    tests = (test for condition in conditions for test in iter_tests(condition))
+    return list(dict.fromkeys(test for test in tests if isinstance(test, DerivedTest)))
 
-    A `let` is an axis of its own, which may be any number or missing whatever its inputs are.
+
+def space_of(model: RuleModel, conditions: Iterable[Condition] | None = None) -> Space:
+    """An axis for each used input, each used `let` or score, and each derived test, in this order.
+
+    They are cut by the tests of `conditions`: by default, those of all rules and `add` lines. The axes are independent,
+    so a `let` may be any number or missing whatever its inputs are.
     """
-    tests = group_tests((rule.condition for rule in model.rules) if conditions is None else conditions)
-    derived = (Input(let.name, InputType.NUMBER) for let in model.used_lets)
-    return Space(make_axis(item, tests.get(item.name, ())) for item in (*model.used_inputs, *derived))
+    conditions = model.used_conditions if conditions is None else list(conditions)
+    tests = group_tests(conditions)
+    items = (*model.used_inputs, *(Input(let.name, InputType.NUMBER) for let in model.used_lets))
+    return Space((make_axis(item, tests.get(item.name, ())) for item in items), derived_tests(conditions))
