@@ -1,12 +1,15 @@
 """What the executable targets share: their header, their answers, and how they refuse."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from treerules.model.conditions import InSet, IsMissing, Test, iter_tests, literals
+from treerules.model.conditions import CompareNames, Condition, InSet, IsMissing, Not, TextMatch, literals
 from treerules.model.errors import TreeRulesError
+from treerules.model.expressions import Given
 from treerules.model.rules import RuleModel
-from treerules.model.schema import InputType, Outcome
+from treerules.model.schema import InputType
+
+SIGNATURE = "Exported by treerules"
 
 
 class ExportError(TreeRulesError):
@@ -20,34 +23,41 @@ class ExportError(TreeRulesError):
         return type(self), self._arguments
 
 
-def header(model: RuleModel, *notes: str, times_as_text: bool = False) -> list[str]:
-    """Lines that say what an export expects. They hold no text from the ruleset, so they fit any comment."""
-    lines = [
-        f"Exported by treerules from the ruleset with fingerprint {model.fingerprint}.",
-        "Takes values of the declared types, with categories and missing markers spelt as declared.",
-        "Null, NaN, empty text and the markers are missing values.",
-    ]
+def header(model: RuleModel, *notes: str, times_as_text: bool = False, strict: bool = True) -> list[str]:
+    """Lines that say what an export expects. They hold no text from the ruleset, so they fit any comment.
+
+    A `strict` export does not read other spellings of a value, as treerules does.
+    """
+    lines = [f"{SIGNATURE} from the ruleset with fingerprint {model.fingerprint}."]
+    if strict:
+        lines.append("Takes values of the declared types, with categories and missing markers spelt as declared.")
+    lines.append("Null, NaN, empty text and the markers are missing values.")
     if any(item.required for item in model.used_inputs):
         lines.append("Gives null where a required input is missing.")
+    if any(item.valid for item in model.used_inputs):
+        lines.append("Gives null where a value is outside its input's valid range.")
     if times_as_text and any(item.type in (InputType.DATE, InputType.DATETIME) for item in model.used_inputs):
         lines.append("Dates are text such as 2024-01-31, and datetimes such as 2024-01-31T09:30:00.25, with seconds.")
         lines.append("A datetime with a time zone must be in UTC, and end in Z or +00:00.")
     return [*lines, *notes]
 
 
-def answers(model: RuleModel, gives: str) -> list[Outcome]:
-    """What to answer for each decider."""
-    if gives not in ("outcome", "rule"):
-        raise TreeRulesError(f"An export gives 'outcome' or 'rule', not {gives!r}.")
-    return [rule.outcome if gives == "outcome" else rule.name for rule in model.deciders]
+def answers(model: RuleModel, gives: str) -> list[Given]:
+    """What to answer for each decider: its outcome, its name, or one of its outputs."""
+    if gives in ("outcome", "rule"):
+        return [rule.outcome if gives == "outcome" else rule.name for rule in model.deciders]
+    if gives not in model.output_names:
+        choices = " or ".join(map(repr, ("outcome", "rule", *model.output_names)))
+        raise TreeRulesError(f"An export gives {choices}, not {gives!r}.")
+    return [dict(rule.outputs)[gives] for rule in model.deciders]
 
 
-def notices_blanks(test: Test) -> bool:
+def notices_blanks(test: Condition) -> bool:
     """Whether a lowered test would take NaN or blank text for a value, unless it is made null first."""
-    return isinstance(test, IsMissing) or (isinstance(test, InSet) and test.negated)
+    return isinstance(test, IsMissing | CompareNames | TextMatch | Not) or (isinstance(test, InSet) and test.negated)
 
 
-def refuse_characters(model: RuleModel, given: list[Outcome], forbidden: re.Pattern[str], target: str) -> None:
+def refuse_characters(model: RuleModel, given: Iterable[Given], forbidden: re.Pattern[str], target: str) -> None:
     """Refuses if a name or value that the target must keep exactly holds a character that it cannot."""
     for text in (*given, *_names_and_values(model)):
         if isinstance(text, str) and (found := forbidden.search(text)):
@@ -57,9 +67,8 @@ def refuse_characters(model: RuleModel, given: list[Outcome], forbidden: re.Patt
 def _names_and_values(model: RuleModel) -> Iterator[object]:
     for item in model.used_inputs:
         yield from (item.name, *item.categories, *item.missing_markers)
-    for rule in model.rules:
-        for test in iter_tests(rule.condition):
-            yield from literals(test)
+    for test in model.used_tests:
+        yield from (test.value,) if isinstance(test, TextMatch) else literals(test)
 
 
 def unique_name(wanted: str, taken: set[str]) -> str:

@@ -11,28 +11,31 @@ from treerules.model.conditions import (
     Bounded,
     Comparator,
     Compare,
+    CompareNames,
     Condition,
     InSet,
     IsMissing,
     Not,
     Or,
     Test,
+    TextMatch,
     conjuncts,
     constraint,
     iter_tests,
+    tested_names,
 )
 from treerules.model.reference import COMPARISONS
 from treerules.model.schema import Input, InputType, Schema, Value
-from treerules.model.values import ValueReader
+from treerules.model.values import ValueReader, fold
 
 # What `lower` leaves. A new kind of test is either lowered to these, or added here and then to every target.
-LoweredTest = Compare | InSet | IsMissing
+LoweredTest = Compare | InSet | IsMissing | CompareNames | TextMatch | Not
 Lowered = LoweredTest | And | Or
 _Part = TypeVar("_Part", bound=Condition)
 
 NEVER = Or(())
 
-_OPPOSITE: dict[Comparator, Comparator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
+OPPOSITE: dict[Comparator, Comparator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 
 
 def joined(kind: type[And] | type[Or], parts: Iterable[_Part]) -> _Part | And | Or:
@@ -45,8 +48,16 @@ def parts_of(condition: And | Or) -> tuple[Lowered, ...]:
     return cast(tuple[Lowered, ...], condition.parts)
 
 
-def without_not(condition: Condition, negate: bool = False) -> Test | And | Or:
-    """The same condition with every `not` moved into its tests. Unknown can then be read as false."""
+def negated_match(condition: Not) -> TextMatch:
+    """The only test that `lower` and `without_not` leave under a `Not`."""
+    return cast(TextMatch, condition.part)
+
+
+def without_not(condition: Condition, negate: bool = False) -> Test | And | Or | Not:
+    """The same condition with every `not` moved into its tests. Unknown can then be read as false.
+
+    A `TextMatch` has no opposite, so a `Not` stays directly around it.
+    """
     match condition:
         case Not(part):
             return without_not(part, not negate)
@@ -54,7 +65,11 @@ def without_not(condition: Condition, negate: bool = False) -> Test | And | Or:
             kind = And if isinstance(condition, And) != negate else Or
             return joined(kind, [without_not(part, negate) for part in parts])
         case Compare(name, op, value):
-            return Compare(name, _OPPOSITE[op], value) if negate else condition
+            return Compare(name, OPPOSITE[op], value) if negate else condition
+        case CompareNames(name, op, other):
+            return CompareNames(name, OPPOSITE[op], other) if negate else condition
+        case TextMatch():
+            return Not(condition) if negate else condition
         case Between(name, low, high):
             return Or((Compare(name, "<", low), Compare(name, ">", high))) if negate else condition
         case InSet() | IsMissing():
@@ -66,15 +81,20 @@ def lower(condition: Condition, schema: Schema) -> Lowered:
     """A condition that is true for the same records, made only of these:
 
     - `And` and `Or`, and `NEVER` in place of the whole;
-    - `Compare` with `< <= > >=`, on numbers, dates and datetimes;
+    - `Compare` with `< <= > >=`, on numbers, dates and times;
     - `InSet` of at least one value; unless it is negated, no missing value passes it;
-    - `IsMissing`.
+    - `IsMissing`;
+    - `CompareNames`, for ordered inputs only with `=` and `!=`;
+    - `TextMatch`, alone or under `Not`.
     """
     return _lower(without_not(condition), schema)
 
 
 def _lower(condition: Condition, schema: Schema) -> Lowered:
-    assert not isinstance(condition, Not)
+    if isinstance(condition, TextMatch | Not):
+        return condition
+    if isinstance(condition, CompareNames):
+        return _compare_names(condition, schema)
     if isinstance(condition, And | Or):
         lowered = [_lower(part, schema) for part in condition.parts]
         return NEVER if isinstance(condition, And) and NEVER in lowered else joined(type(condition), lowered)
@@ -94,10 +114,23 @@ def _lower(condition: Condition, schema: Schema) -> Lowered:
     assert_never(asked)
 
 
+def _compare_names(test: CompareNames, schema: Schema) -> Lowered:
+    item = schema.by_name.get(test.name)
+    if item is None or item.type is not InputType.ORDERED or test.op in ("=", "!="):
+        return test
+    mirrored = cast(Comparator, test.op.translate(str.maketrans("<>", "><")))
+    pairs = (And((Compare(test.name, "=", v), Compare(test.other, mirrored, v))) for v in item.categories)
+    return _lower(Or(tuple(pairs)), schema)
+
+
 def _membership(name: str, values: Iterable[Value], negated: bool, schema: Schema) -> Lowered:
-    markers = schema.by_name[name].missing_markers if name in schema.by_name else ()
-    if negated and name in schema.by_name and schema.by_name[name].type is InputType.BOOLEAN:
+    item = schema.by_name.get(name)
+    markers = item.missing_markers if item else ()
+    if item and item.type is InputType.BOOLEAN and negated:
         values, negated = {False, True}.difference(values), False
+    if item and item.type is InputType.TEXT:
+        blanks = {fold(str(marker)) for marker in typed_markers(item)}
+        values = [value for value in values if fold(str(value)) not in blanks]
     kept = tuple(value for value in dict.fromkeys(values) if value not in markers and str(value).strip())
     if kept:
         return InSet(name, kept, negated)
@@ -108,13 +141,13 @@ def by_input(condition: Condition) -> dict[str | None, list[Condition]]:
     """The parts that must all hold, by the one name that each tests; under None, those that test several."""
     groups: dict[str | None, list[Condition]] = {}
     for part in conjuncts(condition):
-        names = {test.name for test in iter_tests(part)}
+        names = {name for test in iter_tests(part) for name in tested_names(test)}
         groups.setdefault(names.pop() if len(names) == 1 else None, []).append(part)
     return groups
 
 
 def holds_text(item: Input) -> bool:
-    listing = item.type in (InputType.CATEGORY, InputType.ORDERED)
+    listing = item.type in (InputType.CATEGORY, InputType.ORDERED, InputType.TEXT)
     return listing and not (item.categories and isinstance(item.categories[0], float))
 
 
