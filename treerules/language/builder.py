@@ -1,24 +1,31 @@
 """Builds the typed model of a file from its syntax."""
 
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import replace
 from hashlib import sha256
+from itertools import pairwise
 from typing import Any
 
+from treerules.language.calculations import Calculations
 from treerules.language.comments import attach_comments
-from treerules.language.declarations import Outcomes, build_input, distinct, entries
+from treerules.language.constants import constant_values
+from treerules.language.declarations import Outcomes, build_input, distinct
 from treerules.language.examples import ExampleReader
-from treerules.language.formatter import format_condition, format_outcome
+from treerules.language.formatter import format_condition, format_given
+from treerules.language.inference import infer_inputs
 from treerules.language.lark_parser import Branch, Token
-from treerules.language.literals import read_name, read_outcome, read_text, read_value
-from treerules.language.logic import LetBuilder, build_condition
-from treerules.language.scope import Scope, infer_inputs
+from treerules.language.literals import read_name, read_text
+from treerules.language.logic import build_condition
+from treerules.language.provenance import build_held_out, build_purpose
+from treerules.language.scope import Scope
 from treerules.language.source_text import SourceText
 from treerules.language.syntax import Syntax
+from treerules.language.verdicts import VerdictBuilder
 from treerules.model.conditions import Condition
-from treerules.model.counts import Counts
+from treerules.model.expressions import Given
 from treerules.model.rules import DEFAULT_RULE_NAME, Default, Example, Rule, RuleModel
-from treerules.model.schema import Input, Outcome, Schema
+from treerules.model.schema import Input, NamedConstant, Schema
 from treerules.model.source import Comments
 
 
@@ -38,55 +45,90 @@ class ModelBuilder:
     def build(self) -> RuleModel:
         source, statements = self._source, self._statements
         targets = [self._outcomes.build_target(node, **self._origin(node)) for node in statements["target"]]
-        inputs = self._inputs()
-        scope = Scope(source, inputs, declared=bool(statements["input"]))
-        let_builder = LetBuilder(scope, statements["let"])
-        lets = tuple(let_builder.build(node, **self._origin(node)) for node in statements["let"])
-        rules = self._rules(scope)
+        inputs, constants = self._names()
+        scope = Scope(source, inputs, constants, declared=bool(statements["input"]))
+        calculations = Calculations(scope)
+        # A constant that is a number is a `let` too, so that calculations can use it.
+        others = {name: constant for name, constant in constants.items() if not isinstance(constant.value, float)}
+        lets = calculations.build(self._calculated(others), self._origin)
+        verdicts = VerdictBuilder(source, self._outcomes, calculations)
+        rules = self._rules(scope, verdicts)
+        default = self._default(verdicts)
+        scope.check_partners()
+        held_out = [build_held_out(source, node, **self._origin(node)) for node in statements["held_out"]]
         model = RuleModel(
             Schema(tuple(inputs), targets[0] if targets else None, scope.declared),
             rules,
-            self._default(),
+            default,
             lets,
-            name=self._text_of("header"),
-            measured=self._text_of("measured"),
+            name=self._text_after("header", "RULESET"),
+            measured=self._text_after("measured", "MEASURED"),
+            version=self._text_after("header", "VERSION"),
+            constants=tuple(others.values()),
+            purpose=build_purpose(source, self._outcomes, statements["purpose"], self._comments),
+            held_out=held_out[0] if held_out else None,
             comments=self._file_comments,
         )
         if not statements["example"]:
             return model
         reader = ExampleReader(source, model)
-        examples = tuple(
-            Example(reader.record(node.children[1]), self._outcomes.outcome(node.children[3]), **self._origin(node))
-            for node in statements["example"]
-        )
-        return replace(model, examples=examples)
+        return replace(model, examples=tuple(self._example(reader, node) for node in statements["example"]))
 
     def _check_place(self, statement: Branch) -> None:
         kind, seen, keyword = statement.type, self._statements, statement.children[0]
-        if kind in ("header", "target", "default", "measured") and seen[kind]:
+        if kind in ("header", "target", "default", "held_out", "measured") and seen[kind]:
             hint = f"The first is on line {self._source.line_of(seen[kind][0].start)}."
             self._source.fail(keyword, f"A file has only one {keyword.text.lower()!r} line.", hint)
         if kind == "header" and statement is not self._syntax.statements[0]:
             self._source.fail(keyword, "The 'ruleset' line comes first.", "Move it to the top.")
+        if kind == "header" and len(statement.children) == 1:
+            self._source.fail(keyword, "The ruleset's name is left out.", 'Write, for example: ruleset "loans"')
         # This also means that a file which is cut short and still parses has lost none of its rules.
-        if kind in ("target", "input", "let", "rule") and seen["default"]:
+        if kind in ("target", "purpose", "input", "let", "score", "add", "rule") and seen["default"]:
             self._source.fail(keyword, "Only examples may follow the default.", "Move this above the 'default' line.")
 
     def _origin(self, statement: Branch) -> dict[str, Any]:
         return {"span": self._source.span(statement), "comments": self._comments.get(statement, Comments())}
 
-    def _text_of(self, kind: str) -> str | None:
-        return next((read_text(self._source, node.children[1]) for node in self._statements[kind]), None)
+    def _text_after(self, kind: str, keyword: str) -> str | None:
+        pairs = (pair for statement in self._statements[kind] for pair in pairwise(statement.children))
+        found = (text for word, text in pairs if (word.type, text.type) == (keyword, "STRING"))
+        return next((read_text(self._source, text) for text in found), None)
 
-    def _inputs(self) -> list[Input]:
-        source, statements = self._source, self._statements
-        names = [node.children[1] for node in self._syntax.statements if node.type in ("input", "let")]
-        distinct(source, ((read_name(source, name), name) for name in names), "The name {} is defined twice.")
-        if not statements["input"]:
-            return infer_inputs(source, statements["let"], statements["rule"])
-        return [build_input(source, node, **self._origin(node)) for node in statements["input"]]
+    def _of_kinds(self, *kinds: str) -> list[Branch]:
+        return [node for node in self._syntax.statements if node.type in kinds]
 
-    def _rules(self, scope: Scope) -> tuple[Rule, ...]:
+    def _names(self) -> tuple[list[Input], dict[str, NamedConstant]]:
+        source, declarations = self._source, self._statements["input"]
+        tokens = [node.children[1] for node in self._of_kinds("input", "let", "score")]
+        defined = set(
+            distinct(source, ((read_name(source, name), name) for name in tokens), "The name {} is defined twice.")
+        )
+        logic = self._of_kinds("let", "add") + self._of_kinds("rule", "default")
+        values = constant_values(
+            source, logic, defined, declared=bool(declarations), format_version=self._syntax.format_version
+        )
+        named = (
+            NamedConstant(read_name(source, let.children[1]), value, **self._origin(let))
+            for let, value in values.items()
+        )
+        constants = {constant.name: constant for constant in named}
+        if declarations:
+            return [build_input(source, node, **self._origin(node)) for node in declarations], constants
+        return infer_inputs(source, [node for node in logic if node not in values], defined, constants), constants
+
+    def _calculated(self, constants: Container[str]) -> list[Branch]:
+        lines = self._of_kinds("let", "score", "add")
+        return [
+            node for node in lines if node.type != "let" or read_name(self._source, node.children[1]) not in constants
+        ]
+
+    def _example(self, reader: ExampleReader, statement: Branch) -> Example:
+        _, record, _, outcome, *by = statement.children
+        given = reader.record(record), self._outcomes.outcome(outcome)
+        return Example(*given, reader.rule(by[1]) if by else None, **self._origin(statement))
+
+    def _rules(self, scope: Scope, verdicts: VerdictBuilder) -> tuple[Rule, ...]:
         source, statements = self._source, self._statements["rule"]
         labels: list[list[Token]] = [
             node.children[0].children[1:-1] if node.children[0].type == "label" else [] for node in statements
@@ -100,51 +142,25 @@ class ModelBuilder:
         rules = []
         for statement, label, token in zip(statements, labels, tokens, strict=True):
             condition = build_condition(scope, statement.children[-3])
-            outcome, reason, counts = self._verdict(statement.children[-1])
+            outcome, reason, counts, outputs = verdicts.build(statement.children[-1])
             name = read_name(source, token) if token else _generate_name(condition, outcome, taken)
             pinned = bool(label) and label[-1].type == "PINNED"
-            rules.append(Rule(name, condition, outcome, pinned, reason, counts, bool(token), **self._origin(statement)))
+            origin = self._origin(statement)
+            rules.append(Rule(name, condition, outcome, pinned, reason, counts, bool(token), outputs, **origin))
         return tuple(rules)
 
-    def _default(self) -> Default:
+    def _default(self, verdicts: VerdictBuilder) -> Default:
         if not self._statements["default"]:
             end = self._syntax.tokens[-1].end if self._syntax.tokens else self._source.start
             hint = 'End the rules with the outcome for all other records, as in: default "ok"'
             self._source.fail(Token("$END", "", end, end), "The ruleset has no default.", hint)
         statement = self._statements["default"][0]
-        return Default(*self._verdict(statement.children[1]), **self._origin(statement))
-
-    def _verdict(self, verdict: Branch) -> tuple[Outcome, str | None, Counts | None]:
-        value, *rest = verdict.children
-        outcome = self._outcomes.outcome(value)
-        if not rest:
-            return outcome, None, None
-        distinct(self._source, ((note.children[0].type, note.children[0]) for note in rest), "'{}' is given twice.")
-        notes = {note.children[0].type: note.children[1] for note in rest}
-        reason = read_text(self._source, notes["BECAUSE"]) if "BECAUSE" in notes else None
-        if "COUNTS" not in notes:
-            if "WEIGHTS" in notes:
-                self._source.fail(notes["WEIGHTS"], "'weights' go with 'counts'.", "Remove them, and measure again.")
-            return outcome, reason, None
-        weights = self._totals(notes["WEIGHTS"], float) if "WEIGHTS" in notes else None
-        return outcome, reason, Counts(self._totals(notes["COUNTS"], int), weights)
-
-    def _totals(self, mapping: Branch, kind: type) -> tuple[tuple[Outcome, Any], ...]:
-        pairs = entries(mapping)
-        found = ((self._outcomes.label(key), key) for key, _ in pairs)
-        labels: dict[Outcome, Any] = distinct(self._source, found, "{} is counted twice.")
-        amounts = []
-        for _, node in pairs:
-            amount = (read_outcome if kind is int else read_value)(self._source, node)
-            if node.type != "NUMBER" or type(amount) is not kind:
-                self._source.fail(node, f"Expected a {'whole ' if kind is int else ''}number of 0 or more.")
-            amounts.append(amount)
-        return tuple(zip(labels, amounts, strict=True))
+        return Default(*verdicts.build(statement.children[1]), **self._origin(statement))
 
 
-def _generate_name(condition: Condition, outcome: Outcome, taken: dict[str, int]) -> str:
+def _generate_name(condition: Condition, outcome: Given, taken: dict[str, int]) -> str:
     """A name that follows from the rule alone, so that edits elsewhere leave it as it is."""
-    digest = sha256(f"{format_condition(condition)} then {format_outcome(outcome)}".encode()).hexdigest()
+    digest = sha256(f"{format_condition(condition)} then {format_given(outcome)}".encode()).hexdigest()
     name = stem = f"rule_{digest[:6]}"
     while name in taken:
         taken[stem] += 1

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from treerules.language.errors import shorten
 from treerules.language.lark_parser import Branch, Token
-from treerules.language.literals import format_outcome, format_value, read_name, read_outcome, read_value
+from treerules.language.literals import format_outcome, format_value, read_name, read_outcome, read_text, read_value
 from treerules.language.source_text import SourceText
 from treerules.model.errors import did_you_mean
 from treerules.model.phrases import listing
@@ -16,13 +16,24 @@ from treerules.model.schema import Input, InputType, Outcome, Target, Value
 
 _Key = TypeVar("_Key", bound=Hashable)
 
-KINDS = {str: "text", float: "a number", int: "a number", bool: "a boolean", date: "a date", datetime: "a datetime"}
+KINDS = {
+    str: "text",
+    float: "a number",
+    int: "a number",
+    bool: "a boolean",
+    date: "a date",
+    datetime: "a datetime",
+    time: "a time of day",
+}
+_RANGE_TYPES = {InputType.NUMBER: float, InputType.DATE: date, InputType.DATETIME: datetime, InputType.TIME: time}
+_ONE_KIND = "Outcomes are all text, all numbers or all booleans."
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}(\.\d*)?")
 _OTHER_TYPE_NAMES = {
-    "number": ("int", "integer", "float", "double", "decimal", "numeric", "real"),
-    "category": ("str", "string", "text", "enum", "nominal"),
+    "number": ("int", "integer", "float", "double", "decimal", "numeric", "real", "duration", "money"),
+    "category": ("str", "string", "enum", "nominal"),
     "boolean": ("bool", "flag"),
-    "datetime": ("timestamp", "time"),
+    "datetime": ("timestamp",),
+    "text": ("varchar",),
 }
 
 
@@ -78,16 +89,19 @@ def build_input(source: SourceText, statement: Branch, **origin: Any) -> Input:
     if kind is InputType.ORDERED and not listed:
         source.fail(type_name, "An ordered input needs its values.", 'List them lowest first: ordered {"low", "high"}.')
     distinct(source, ((option.children[0].type, option.children[0]) for option in rest), "'{}' is given twice.")
-    options = {option.children[0].type: option.children[-1] for option in rest}
+    options = {option.children[0].type: option.children[1:] for option in rest}
     return Input(
         read_name(source, name),
         kind,
         _categories(source, listed) if listed else (),
         "REQUIRED" in options,
-        tuple(_marker(source, node, kind) for node in members(source, options["MISSING"]))
+        tuple(_marker(source, node, kind) for node in members(source, options["MISSING"][0]))
         if "MISSING" in options
         else (),
         open=kind is InputType.CATEGORY and not listed,
+        valid=_valid_range(source, options["BETWEEN"], kind) if "BETWEEN" in options else None,
+        fixed="FIXED" in options,
+        written=read_text(source, options["WRITTEN"][0]) if "WRITTEN" in options else None,
         **origin,
     )
 
@@ -111,43 +125,87 @@ def _categories(source: SourceText, listed: Branch) -> tuple[Any, ...]:
     return tuple(distinct(source, found, "The category {} is listed twice."))
 
 
+def _valid_range(source: SourceText, nodes: list[Any], kind: InputType) -> tuple[Value, Value]:
+    both = Branch("", nodes)
+    if kind not in _RANGE_TYPES:
+        source.fail(both, f"A {kind} input has no range.", "'between' goes with numbers, dates and times.")
+    ends: list[Any] = [read_value(source, node) for node in nodes[::2]]
+    low, high = ends = [as_moment(end) if kind is InputType.DATETIME else end for end in ends]
+    for node, end in zip(nodes[::2], ends, strict=True):
+        if type(end) is not _RANGE_TYPES[kind]:
+            source.fail(node, f"A {kind} input never holds {KINDS[type(end)]}.")
+    if kind is InputType.DATETIME and (low.tzinfo is None) != (high.tzinfo is None):
+        source.fail(both, "Only one end of this range has a time zone.", "Give both a zone, or neither.")
+    if low > high:
+        source.fail(both, "This range is empty.", "Put the lower end first.")
+    return low, high
+
+
 def _marker(source: SourceText, node: Any, kind: InputType) -> Value:
     value = read_value(source, node)
     if kind is InputType.DATETIME:
         value = as_moment(value)
-    own_type = {InputType.BOOLEAN: bool, InputType.DATE: date, InputType.DATETIME: datetime}.get(kind)
-    if type(value) not in (str, float, own_type):
+    if type(value) not in (str, float, bool if kind is InputType.BOOLEAN else _RANGE_TYPES.get(kind)):
         source.fail(node, f"A {kind} input never holds {KINDS[type(value)]}.", "Put the marker in double quotes.")
     return value
 
 
 class Outcomes:
-    """Reads outcomes: all of one kind, and among those of the target if it lists any."""
+    """Reads outcomes: all of one kind, and among those of the target if it lists any. Likewise the labels of data."""
 
     def __init__(self, source: SourceText) -> None:
         self._source = source
-        self._spelling: dict[Outcome, Outcome] = {}  # 1 and 1.0 are one outcome, of the type that came first
+        self._outcomes: dict[Outcome, Outcome] = {}  # 1 and 1.0 are one outcome, of the type that came first
+        self._labels = self._outcomes  # they part only if the target says what its outcomes mean
         self._declared: dict[Outcome, Any] = {}
+        self._computed = False
 
     def build_target(self, statement: Branch, **origin: Any) -> Target:
-        _, name, *listed = statement.children
-        nodes = listed[1::2]
-        found = [(self.label(node), node) for node in nodes]
+        _, name, *rest = statement.children
+        listed = [entry.children[::2] for entry in rest[1::2]]
+        found = [(self._read(nodes[0], self._outcomes, "outcome"), nodes[0]) for nodes in listed]
         self._declared = distinct(self._source, found, "The outcome {} is listed twice.")
-        return Target(read_name(self._source, name), tuple(self._declared), **origin)
+        if any(nodes[1:] for nodes in listed):
+            self._labels = {}
+        labels = [self.label(nodes[-1]) for nodes in listed]
+        means = tuple(
+            (own, label) for own, label, nodes in zip(self._declared, labels, listed, strict=True) if nodes[1:]
+        )
+        return Target(read_name(self._source, name), tuple(self._declared), means, **origin)
 
     def outcome(self, node: Any) -> Outcome:
-        outcome = self.label(node)
+        outcome = self._read(node, self._outcomes, "outcome")
         if self._declared and outcome not in self._declared:
             hint = suggest(outcome, self._declared, "outcomes") + " A new outcome must be added to the 'target' line."
             self._source.fail(node, f"Unknown outcome {shorten(format_outcome(outcome))}.", hint)
         return outcome
 
     def label(self, node: Any) -> Outcome:
-        """An outcome that need not be declared: counts hold whatever labels the data had."""
-        label = read_outcome(self._source, node)
-        first = next(iter(self._spelling), label)
-        if KINDS[type(first)] != KINDS[type(label)]:
-            message = f"This is {KINDS[type(label)]}, but the outcome {shorten(format_outcome(first))} is not."
-            self._source.fail(node, message, "Outcomes are all text, all numbers or all booleans.")
-        return self._spelling.setdefault(label, label)
+        """It need not be declared: counts hold whatever labels the data had."""
+        return self._read(node, self._labels, "outcome" if self._labels is self._outcomes else "label")
+
+    def either(self, node: Any) -> Outcome:
+        """An outcome or a label."""
+        return self.outcome(node) if read_outcome(self._source, node) in self._declared else self.label(node)
+
+    def allow_computed(self, node: Any) -> None:
+        first = next(iter(self._outcomes), 0)
+        if isinstance(first, str | bool):
+            quotes = f"Text needs double quotes: {format_value(shorten(node.text))}. " if node.type == "NAME" else ""
+            message = f"This is a number, but the outcome {shorten(format_outcome(first))} is not."
+            self._source.fail(node, message, f"{quotes}{_ONE_KIND}")
+        if self._declared:
+            self._source.fail(node, "A computed outcome can be any number.", "Take the list off the 'target' line.")
+        self._computed = True
+
+    def _read(self, node: Any, spelling: dict[Outcome, Outcome], what: str) -> Outcome:
+        value = read_outcome(self._source, node)
+        first, kind = next(iter(spelling), value), KINDS[type(value)]
+        if KINDS[type(first)] != kind:
+            message = f"This is {kind}, but the {what} {shorten(format_outcome(first))} is not."
+            self._source.fail(
+                node, message, _ONE_KIND if what == "outcome" else "Give each outcome a 'means' of one kind."
+            )
+        if self._computed and isinstance(value, str | bool):
+            self._source.fail(node, f"This is {kind}, but an earlier outcome is a computed number.", _ONE_KIND)
+        return spelling.setdefault(value, value)

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
-from datetime import date
+from datetime import date, time
 from typing import Any
 
 from treerules.language.literals import format_name, format_outcome, format_value
@@ -43,7 +43,7 @@ def verdict_text(outcome: Outcome, rule: str) -> str:
 
 def json_value(value: Value | None) -> Outcome | None:
     """A value that strict JSON can hold and that an input reads back exactly. Infinity is the text "1e999"."""
-    if isinstance(value, date):
+    if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, float):
         if math.isinf(value):

@@ -19,7 +19,8 @@ class ExampleReader:
     def __init__(self, source: SourceText, model: RuleModel) -> None:
         self._source = source
         self._schema = model.schema
-        self._lets = {let.name for let in model.lets}
+        self._lets = {let.name for let in model.lets} | {constant.name for constant in model.constants}
+        self._rules = {rule.name for rule in model.deciders}
         self._readers = {item.name: ValueReader(item) for item in (*model.schema.inputs, *model.used_inputs)}
 
     def record(self, mapping: Branch) -> tuple[tuple[str, Value], ...]:
@@ -30,6 +31,15 @@ class ExampleReader:
                 self._check_extra(name, key, [other for other in self._readers if other not in keys])
         return tuple((name, self._value(name, node)) for name, (_, node) in zip(keys, pairs, strict=True))
 
+    def rule(self, token: Token) -> str:
+        """The name after `by`."""
+        name = read_name(self._source, token)
+        if name not in self._rules:
+            self._source.fail(
+                token, f"No rule is named {shorten(name)!r}.", suggest(name, sorted(self._rules), "rules")
+            )
+        return name
+
     def _name(self, key: Token) -> str:
         if key.type not in ("NAME", "STRING"):
             self._source.fail(key, "Expected the name of an input.", "Put it between backticks.")
@@ -37,7 +47,9 @@ class ExampleReader:
 
     def _check_extra(self, name: str, key: Token, left_out: list[str]) -> None:
         if name in self._lets:
-            self._source.fail(key, f"{shorten(name)!r} is derived by 'let'.", "Give the inputs that it is made from.")
+            self._source.fail(
+                key, f"{shorten(name)!r} is derived, and no input.", "Give the inputs that it is made from."
+            )
         # Without declarations, this may be an input whose last rule was just deleted.
         if self._schema.declared or did_you_mean(shorten(name), left_out):
             self._source.fail(key, f"Unknown input {shorten(name)!r}.", suggest(name, left_out, "inputs left out"))

@@ -1,27 +1,63 @@
 """From the model to canonical text."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import assert_never
 
+from treerules.language.lark_parser import scan
 from treerules.language.layout import INDENT, WIDTH, with_comments, wrap
 from treerules.language.literals import braces, format_name, format_outcome, format_value
-from treerules.model.conditions import And, Between, Compare, Condition, InSet, IsMissing, Not, Or
+from treerules.model.conditions import (
+    And,
+    Between,
+    Compare,
+    CompareNames,
+    Condition,
+    InSet,
+    IsMissing,
+    LiteralTest,
+    Not,
+    Or,
+    TextMatch,
+)
 from treerules.model.counts import Counts
-from treerules.model.expressions import Arithmetic, Constant, Expression, Let, Negate, Reference, precedence
+from treerules.model.expressions import (
+    Add,
+    Arithmetic,
+    Call,
+    Computed,
+    Constant,
+    Derived,
+    Expression,
+    Given,
+    Let,
+    Negate,
+    Outputs,
+    Reference,
+    Score,
+    precedence,
+)
+from treerules.model.purpose import HeldOut, Purpose
 from treerules.model.rules import Default, Example, Rule, RuleModel
-from treerules.model.schema import Input, Target, Value
+from treerules.model.schema import Input, NamedConstant, Target, Value
 from treerules.model.source import Comments, Node
 
 __all__ = [
+    "format_add",
     "format_condition",
+    "format_constant",
     "format_counts",
     "format_example",
     "format_expression",
+    "format_given",
+    "format_held_out",
     "format_input",
     "format_let",
     "format_model",
     "format_name",
     "format_outcome",
+    "format_outputs",
+    "format_purpose",
     "format_rule",
     "format_target",
     "format_value",
@@ -29,28 +65,68 @@ __all__ = [
 
 
 def format_model(model: RuleModel, *, counts: bool = True) -> str:
-    """The text of a whole file. With `counts=False` its statistics are left out."""
-    schema = model.schema
+    """The text of a whole file, in the lowest format that holds it. With `counts=False` its statistics are left out."""
+    schema, purpose = model.schema, model.purpose
+    settings = format_purpose(purpose)
+    comments = dict(purpose.comments)
+    names = {rule.name for rule in model.deciders}
     sections = [
-        [*_opening(model), *([format_target(schema.target)] if schema.target else [])],
+        [*_opening(model, counts), *([format_target(schema.target)] if schema.target else [])],
+        [with_comments(text, comments.get(setting, Comments())) for setting, text in settings.items()],
         [format_input(item) for item in schema.inputs if schema.declared],
-        [format_let(let) for let in model.lets],
+        *_definition_sections(model),
         *_rule_sections(model.rules, counts),
         [format_rule(model.default, counts=counts)],
-        [format_example(example) for example in model.examples],
-        _stamp(model, counts),
+        [format_example(item if item.rule in names else replace(item, rule=None)) for item in model.examples],
+        _statistics(model, counts),
         list(model.comments.below),
     ]
-    return "\n\n".join("\n".join(lines).strip("\n") for lines in sections if lines) + "\n"
+    text = "\n\n".join("\n".join(lines).strip("\n") for lines in sections if lines) + "\n"
+    return _with_bare_paths(text) if "`" in text and _written_format(model, counts) > 1 else text
 
 
 def format_rule(rule: Rule | Default, *, counts: bool = True) -> str:
     """One rule, or the default, with its comments."""
-    verdict = format_outcome(rule.outcome) + ("" if rule.reason is None else f" because {format_value(rule.reason)}")
+    outputs = f" with {format_outputs(rule.outputs)}" if rule.outputs else ""
+    verdict = format_given(rule.outcome) + outputs + _because(rule.reason)
     lines = _rule_lines(rule, verdict) if isinstance(rule, Rule) else [f"default {verdict}"]
     # Counts never move a line break, so measuring a formatted file leaves it formatted.
     statistics = f" {format_counts(rule.counts)}" if counts and rule.counts else ""
     return with_comments("\n".join(map(wrap, lines)) + statistics, rule.comments)
+
+
+def format_given(given: Given) -> str:
+    """An outcome or output, literal or computed."""
+    if not isinstance(given, Computed):
+        return format_outcome(given)
+    text = _calculation(given.expression)
+    return f"({text})" if isinstance(given.expression, Constant) else text
+
+
+def format_outputs(outputs: Outputs) -> str:
+    return braces(f"{format_name(name)}: {format_given(given)}" for name, given in outputs)
+
+
+def format_purpose(purpose: Purpose) -> dict[str, str]:
+    """A statement for each setting, by the name that the grammar gives it."""
+    costs = (f"{format_outcome(a)} as {format_outcome(b)}: {format_value(cost)}" for (a, b), cost in purpose.costs)
+    weights = (f"{format_outcome(label)}: {format_value(weight)}" for label, weight in purpose.class_weights)
+    column = "" if purpose.weight_column is None else f" by {format_name(purpose.weight_column)}"
+    settings = {
+        "costs": purpose.costs and f"costs {braces(costs)}",
+        "class_weights": purpose.class_weights and f"class weights {braces(weights)}",
+        "weight_column": purpose.weighted and f"weighted{column}",
+        "count_column": purpose.count_column is not None and f"counted by {format_name(purpose.count_column)}",
+        "flagged": purpose.flagged is not None and f"flags {format_outcome(purpose.flagged)}",
+        "flag_rate": purpose.flag_rate and f"flag rate {format_value(purpose.flag_rate)}",
+        "min_precision": purpose.min_precision and f"min precision {format_value(purpose.min_precision)}",
+    }
+    return {setting: wrap(f"purpose {text}") for setting, text in settings.items() if text}
+
+
+def format_held_out(result: HeldOut) -> str:
+    metric, value, method = map(format_value, (result.metric, result.value, result.method))
+    return f"held out {metric} {value} on {result.rows} rows by {method}"
 
 
 def format_counts(counts: Counts) -> str:
@@ -65,12 +141,14 @@ def format_counts(counts: Counts) -> str:
 def format_condition(condition: Condition) -> str:
     """The condition on one line."""
     match condition:
-        case Compare(name, op, value):
-            return f"{format_name(name)} {op} {format_value(value)}"
+        case Compare(name, op, value) | TextMatch(name, op, value):
+            return f"{format_name(name)} {op} {_literal(condition, 0, value)}"
+        case CompareNames(name, op, other):
+            return f"{format_name(name)} {op} {_calculation(Reference(other))}"
         case InSet(name, values, negated):
-            return f"{format_name(name)} {'not in' if negated else 'in'} {_set(values)}"
+            return f"{format_name(name)} {'not in' if negated else 'in'} {_literal(condition, 0, values)}"
         case Between(name, low, high):
-            return f"{format_name(name)} between {format_value(low)} and {format_value(high)}"
+            return f"{format_name(name)} between {_literal(condition, 0, low)} and {_literal(condition, 1, high)}"
         case IsMissing(name, negated):
             return f"{format_name(name)} {'is not' if negated else 'is'} missing"
         case Not(part):
@@ -93,9 +171,44 @@ def format_expression(expression: Expression) -> str:
             return f"{_operand(left, level)} {op} {_operand(right, level + 1)}"
         case Negate(operand):
             text = format_expression(operand)
-            return f"-{text}" if isinstance(operand, Reference) else f"-({text})"
+            return f"-{text}" if isinstance(operand, Reference | Call) else f"-({text})"
+        case Call(function, arguments):
+            return f"{function}({', '.join(map(format_expression, arguments))})"
         case _:
             assert_never(expression)
+
+
+def _calculation(expression: Expression) -> str:
+    """For a place where a value may stand too: there, a name that is written as text needs parentheses."""
+    text = format_expression(expression)
+    return f"({text})" if isinstance(expression, Reference) and text.startswith('"') else text
+
+
+def _literal(test: LiteralTest, position: int, value: Value | tuple[Value, ...]) -> str:
+    constant = test.constant(position, value)
+    if constant and constant.name.isprintable():
+        return format_name(constant.name)
+    return _set(value) if isinstance(value, tuple) else format_value(value)
+
+
+def _because(reason: str | None) -> str:
+    return "" if reason is None else f" because {format_value(reason)}"
+
+
+def _with_bare_paths(text: str) -> str:
+    """Format 1 needs backticks around `customer.country`, and format 2 does not."""
+    pieces, done = [], 0
+    for token in scan(text):
+        name = token.text[1:-1]
+        if (
+            token.text[0] == "`"
+            and "." in name
+            and all(part.isidentifier() for part in name.split("."))
+            and len(list(scan(name))) == 1
+        ):
+            pieces += [text[done : token.start], name]
+            done = token.end
+    return "".join(pieces) + text[done:]
 
 
 def _operand(expression: Expression, level: int) -> str:
@@ -123,21 +236,40 @@ def _statement(text: str, node: Node) -> str:
     return with_comments(wrap(text), node.comments)
 
 
-def _opening(model: RuleModel) -> list[str]:
-    if model.name is None:
-        return list(model.comments.above)
-    return [_statement(f"ruleset {format_value(model.name)} format {model.format_version}", model)]
+def _written_format(model: RuleModel, counts: bool) -> int:
+    return (replace(model, held_out=None) if model.held_out and not counts else model).format_version
 
 
-def _stamp(model: RuleModel, counts: bool) -> list[str]:
+def _opening(model: RuleModel, counts: bool) -> list[str]:
+    version = _written_format(model, counts)
+    if model.name is None and version == 1:
+        return _comment_lines(model.comments)
+    name = "" if model.name is None else f" {format_value(model.name)}"
+    label = "" if model.version is None else f" version {format_value(model.version)}"
+    return [_statement(f"ruleset{name} format {version}{label}", model)]
+
+
+def _statistics(model: RuleModel, counts: bool) -> list[str]:
+    lines = []
+    if result := model.held_out:
+        lines += (
+            [with_comments(format_held_out(result), result.comments)] if counts else _comment_lines(result.comments)
+        )
     comments = model.comments.measured or Comments()
     if counts and model.measured is not None:
-        return [with_comments(f"measured {format_value(model.measured)}", comments)]
+        return [*lines, with_comments(f"measured {format_value(model.measured)}", comments)]
+    return lines + _comment_lines(comments)
+
+
+def _comment_lines(comments: Comments) -> list[str]:
+    """Those of a statement that is left out."""
     return [*comments.above, *(comment.text for comment in comments.inside), *filter(None, [comments.beside])]
 
 
 def format_target(target: Target) -> str:
-    outcomes = ": " + ", ".join(map(format_outcome, target.outcomes)) if target.outcomes else ""
+    means = {outcome: f" means {format_outcome(label)}" for outcome, label in target.means}
+    listed = ", ".join(format_outcome(outcome) + means.get(outcome, "") for outcome in target.outcomes)
+    outcomes = f": {listed}" if listed else ""
     return _statement(f"target {format_name(target.name)}{outcomes}", target)
 
 
@@ -145,20 +277,59 @@ def format_input(item: Input) -> str:
     words = [f"input {format_name(item.name)}: {item.type.value}"]
     if item.categories and not item.open:
         words.append(_set(item.categories))
+    if item.valid:
+        words.append("between " + " and ".join(map(format_value, item.valid)))
     if item.required:
         words.append("required")
+    if item.fixed:
+        words.append("fixed")
     if item.missing_markers:
         words.append(f"missing {_set(item.missing_markers)}")
+    if item.written is not None:
+        words.append(f"written {format_value(item.written)}")
     return _statement(" ".join(words), item)
 
 
-def format_let(let: Let) -> str:
-    return _statement(f"let {format_name(let.name)} = {format_expression(let.expression)}", let)
+def format_let(let: Derived) -> str:
+    """A `let`, or a score with its `add` lines."""
+    if isinstance(let, Let):
+        return _statement(f"let {format_name(let.name)} = {_calculation(let.expression)}", let)
+    start = _statement(f"score {format_name(let.name)} starts at {format_value(let.start)}", let)
+    return "\n".join([start, *(format_add(add, let.name) for add in let.adds)])
+
+
+def format_add(add: Add, score: str) -> str:
+    condition = "" if add.condition is None else f" if {format_condition(add.condition)}"
+    return _statement(
+        f"add {format_expression(add.amount)} to {format_name(score)}{condition}{_because(add.reason)}", add
+    )
+
+
+def format_constant(constant: NamedConstant) -> str:
+    value = _set(constant.value) if isinstance(constant.value, tuple) else format_value(constant.value)
+    return _statement(f"let {format_name(constant.name)} = {value}", constant)
+
+
+def _definition_sections(model: RuleModel) -> list[list[str]]:
+    """The leading numbers, the other constants, then the calculations. Each score stands apart."""
+    sections: list[list[str]] = [[]]
+    constants = [format_constant(constant) for constant in model.written_constants]
+    for let in model.lets:
+        if not (isinstance(let, Let) and isinstance(let.expression, Constant)):
+            sections[-1] += constants
+            constants = []
+        if isinstance(let, Score):
+            sections += [[format_let(let)], []]
+        else:
+            sections[-1].append(format_let(let))
+    sections[-1] += constants
+    return sections
 
 
 def format_example(example: Example) -> str:
     record = braces(f"{format_name(name)}: {format_value(value)}" for name, value in example.record)
-    return _statement(f"example {record} gives {format_outcome(example.outcome)}", example)
+    rule = "" if example.rule is None else f" by {format_name(example.rule)}"
+    return _statement(f"example {record} gives {format_outcome(example.outcome)}{rule}", example)
 
 
 def _rule_sections(rules: Iterable[Rule], counts: bool) -> list[list[str]]:

@@ -55,6 +55,11 @@ PUNCTUATION = frozenset("(),:")
 
 _TERMINAL_OF = {word: terminal for terminal, word in SPELLINGS.items()}
 _NAMELIKE = frozenset({*KEYWORDS, "STRING"})
+# After these, a word such as `score` is a name and starts no statement.
+_BEFORE_NAMES = frozenset(
+    {"IF", "AND", "OR", "NOT", "IN", "BETWEEN", "THEN", "TO", "BY", "TARGET", "INPUT", "LET", "RULE", "DEFAULT"}
+    | {"LPAR", "LBRACE", "COMMA", "EQUAL", "COMPARATOR", "PLUS", "MINUS", "STAR", "SLASH"}
+)
 _TOKEN = re.compile(
     "|".join(f"(?P<{name}>{pattern})" for name, pattern in {**PATTERNS, "STRAY": r"\S"}.items() if name != "SPACE")
 )
@@ -84,14 +89,25 @@ def _is_name(terminal: str, allowed: Container[str]) -> bool:
     return "NAME" in allowed and ("DATE" if terminal == "STRING" else terminal) not in allowed
 
 
+def last_statement(tokens: Sequence[Token]) -> Sequence[Token]:
+    """The tokens from the start of the last statement. They need not have been parsed, or be free of mistakes."""
+    for index in reversed(range(1, len(tokens))):
+        kind = tokens[index].type
+        within_add = kind == "IF" and index > 1 and tokens[index - 2].type == "TO"
+        if kind in STATEMENT_STARTS and tokens[index - 1].type not in _BEFORE_NAMES and not within_add:
+            return tokens[index:]
+    return tokens
+
+
 def next_terminals(tokens: Sequence[Token]) -> set[str]:
     """The terminals that may follow these tokens; none if their last statement is already wrong."""
-    first = next((index for index in reversed(range(len(tokens))) if tokens[index].type in STATEMENT_STARTS), 0)
     parser = new_parser()
     try:
-        for token in tokens[first:]:
+        for token in last_statement(tokens):
             feed(parser, token)
     except lark.UnexpectedToken:
         return set()
     allowed = parser.accepts()  # type: ignore[no-untyped-call]
+    if tokens and tokens[-1].type == "NUMBER" and len(allowed) > 1:
+        allowed -= {"COLON"}  # most numbers could begin a time of day, which is not worth saying
     return {terminal for terminal in allowed if not _is_name(terminal, allowed)}

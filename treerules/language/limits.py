@@ -6,3 +6,4 @@ MAX_PARENTHESES = 100  # open at one time
 # Some exports must write a `let` out in full, so these two count through the `let`s that it refers to.
 MAX_EXPRESSION_DEPTH = 100
 MAX_EXPRESSION_TERMS = 10_000
+MAX_ROUNDING_DIGITS = 15  # float64 has no more

@@ -4,7 +4,8 @@ import json
 import math
 import re
 from collections.abc import Iterable
-from datetime import UTC, date, datetime
+from contextlib import suppress
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from functools import lru_cache
 
@@ -18,6 +19,7 @@ from treerules.model.values import as_number
 # Keywords that would be ambiguous or hard to read as names. Others, such as `default`, need no backticks.
 RESERVED = frozenset({"and", "between", "false", "if", "in", "is", "not", "or", "pinned", "then", "true"})
 _WORD = re.compile(r"\w+")
+_TIME = re.compile(r"\d\d?:\d\d(:\d\d(\.\d{1,6})?)?")
 _QUOTE = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -37,7 +39,9 @@ def format_value(value: Value | int) -> str:
         return "true" if value else "false"
     if isinstance(value, datetime) and value.tzinfo:
         return value.astimezone(UTC).isoformat().replace("+00:00", "Z")
-    if isinstance(value, date):
+    if isinstance(value, time) and not (value.second or value.microsecond):
+        return value.isoformat("minutes")
+    if isinstance(value, date | time):
         return value.isoformat()
     return _format_float(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
@@ -86,7 +90,9 @@ def read_value(source: SourceText, node: Token | Branch) -> Value:
     kind = node.type
     if kind in ("NUMBER", "negative"):
         return _read_number(source, node)
-    token: Token = node  # type: ignore[assignment]
+    if isinstance(node, Branch):
+        return _read_time(source, node)
+    token = node
     if kind == "STRING":
         return read_text(source, token)
     if kind == "NAME":
@@ -100,8 +106,8 @@ def read_outcome(source: SourceText, node: Token | Branch) -> Outcome:
         if text.lstrip("-").isdigit() and len(text) <= 20:
             return int(text)
     value = read_value(source, node)
-    if isinstance(value, date):
-        source.fail(node, "An outcome cannot be a date.", "Put it in double quotes.")
+    if isinstance(value, date | time):
+        source.fail(node, "An outcome or output cannot be a date or time.", "Put it in double quotes.")
     return value
 
 
@@ -123,6 +129,14 @@ def _read_number(source: SourceText, node: Token | Branch) -> float:
         hint = "If it is an identifier, make the input a category and write it in double quotes."
         source.fail(node, f"float64 cannot hold {shorten(text)} exactly.", hint)
     return number
+
+
+def _read_time(source: SourceText, node: Branch) -> time:
+    text = "".join(token.text for token in node.children)
+    if _TIME.fullmatch(text):
+        with suppress(ValueError):
+            return time.fromisoformat(text if text[2] == ":" else "0" + text)
+    source.fail(node, f"There is no such time of day as {shorten(text)}.", "Write one from 00:00 to 23:59:59.")
 
 
 def _read_date(source: SourceText, token: Token) -> date:

@@ -1,35 +1,44 @@
-"""Builds typed conditions and `let` expressions from their syntax, within the limits on depth."""
+"""Builds typed conditions from their syntax, within the limit on depth."""
 
 from typing import Any, Literal, assert_never
 
+from treerules.language.declarations import members
 from treerules.language.errors import shorten
 from treerules.language.lark_parser import Branch
-from treerules.language.limits import MAX_CONDITION_DEPTH, MAX_EXPRESSION_DEPTH, MAX_EXPRESSION_TERMS
-from treerules.language.literals import read_name, read_value
-from treerules.language.scope import Scope, literal_nodes
-from treerules.model.conditions import And, Between, Compare, Condition, InSet, IsMissing, Not, Or
-from treerules.model.expressions import Arithmetic, Constant, Expression, Let, Negate, Reference
-from treerules.model.schema import InputType
+from treerules.language.limits import MAX_CONDITION_DEPTH
+from treerules.language.scope import Scope
+from treerules.language.usage import is_name, ungrouped
+from treerules.model.conditions import (
+    And,
+    Between,
+    Compare,
+    CompareNames,
+    Condition,
+    InSet,
+    IsMissing,
+    Not,
+    Or,
+    TextMatch,
+    TextOperator,
+)
+from treerules.model.schema import Input, InputType, NamedConstant, Value
+from treerules.model.source import Span
 
-# The types that the grammar gives to the nodes of a condition and of an expression.
-_ConditionKind = Literal["and", "or", "not", "compare", "between", "in_set", "is_missing"]
-_ExpressionKind = Literal["arithmetic", "negate", "NUMBER", "negative", "NAME"]
-
-
-def _ungrouped(node: Any) -> Any:
-    while node.type == "group":
-        node = node.children[1]
-    return node
+# The types that the grammar gives to the nodes of a condition.
+_ConditionKind = Literal["and", "or", "not", "compare", "between", "in_set", "text_match", "is_missing"]
+_TEXT_OPERATORS: dict[str, TextOperator] = {"CONTAINS": "contains", "STARTS": "starts with", "ENDS": "ends with"}
 
 
 def build_condition(scope: Scope, node: Any, depth: int = 0) -> Condition:
-    node = _ungrouped(node)
+    node = ungrouped(node)
     kind: _ConditionKind = node.type
     children, span = node.children, scope.source.span(node)
     if depth == MAX_CONDITION_DEPTH and kind in ("and", "or", "not"):
         hint = f"'and', 'or' and 'not' may nest {MAX_CONDITION_DEPTH} deep. Split the rule."
         scope.source.fail(node, "This condition is nested too deeply.", hint)
     match kind:
+        case "compare":
+            return _compare(scope, node, span)
         case "and" | "or":
             parts = tuple([build_condition(scope, part, depth + 1) for part in children[::2]])
             return And(parts, span=span) if kind == "and" else Or(parts, span=span)
@@ -37,77 +46,59 @@ def build_condition(scope: Scope, node: Any, depth: int = 0) -> Condition:
             return Not(build_condition(scope, children[1], depth + 1), span=span)
         case "is_missing":
             return IsMissing(scope.find(children[0]).name, children[2].type == "NOT", span=span)
-        case "in_set" | "between" | "compare":
+        case "in_set":
+            return _in_set(scope, node, span)
+        case "between":
             item = scope.find(children[0])
-            values = [scope.literal(item, value) for value in literal_nodes(scope.source, node)]
-            if kind == "in_set":
-                return InSet(item.name, tuple(values), children[1].type == "NOT", span=span)
-            op = children[1].text.replace("==", "=")
-            if op not in ("=", "!="):
-                scope.require_order(item, children[1])
-            if kind == "between":
-                return Between(item.name, values[0], values[1], span=span)
-            return Compare(item.name, op, values[0], span=span)
+            (low, first), (high, second) = (_value(scope, item, end) for end in children[2::2])
+            scope.require_order(item, children[1])
+            return Between(item.name, low, high, span=span, constants=(first, second) if first or second else ())
+        case "text_match":
+            return _text_match(scope, node, span)
         case _:
             assert_never(kind)
 
 
-class LetBuilder:
-    """Builds the `let`s of one file, in order."""
+def _compare(scope: Scope, node: Branch, span: Span) -> Compare | CompareNames:
+    name, sign, right = node.children
+    item, op = scope.find(name), sign.text.replace("==", "=")
+    test: Compare | CompareNames
+    if is_name(right) and not scope.constant(ungrouped(right)):
+        test = CompareNames(item.name, op, scope.partner(item, ungrouped(right)).name, span=span)
+    else:
+        value, constant = _value(scope, item, ungrouped(right))
+        test = Compare(item.name, op, value, span=span, constants=(constant,) if constant else ())
+    if op not in ("=", "!="):
+        scope.require_order(item, sign)
+    return test
 
-    def __init__(self, scope: Scope, statements: list[Branch]) -> None:
-        self._scope = scope
-        self._source = scope.source
-        self._names = {read_name(scope.source, statement.children[1]) for statement in statements}
-        self._sizes: dict[str, tuple[int, int]] = {}  # depth and terms, with other `let`s written out
-        self._depth = self._terms = 0
 
-    def build(self, statement: Branch, **origin: Any) -> Let:
-        _, token, _, body = statement.children
-        name = read_name(self._source, token)
-        self._depth = self._terms = 0
-        expression = self._expression(body, 0)
-        self._sizes[name] = (self._depth + 1, self._terms)
-        self._scope.add_let(name)
-        return Let(name, expression, **origin)
+def _in_set(scope: Scope, node: Branch, span: Span) -> InSet:
+    item, negated, listed = scope.find(node.children[0]), node.children[1].type == "NOT", node.children[-1]
+    if listed.type == "set":
+        values = [scope.literal(item, member) for member in members(scope.source, listed)]
+        return InSet(item.name, tuple(values), negated, span=span)
+    constant = scope.named_set(listed)
+    return InSet(item.name, scope.members_for(item, constant, listed), negated, span=span, constants=(constant,))
 
-    def _expression(self, node: Any, depth: int) -> Expression:
-        node = _ungrouped(node)
-        span = self._source.span(node)
-        self._add_size(node, depth, 0)
-        kind: _ExpressionKind = node.type
-        match kind:
-            case "arithmetic":
-                left, right = (self._expression(side, depth + 1) for side in node.children[::2])
-                return Arithmetic(node.children[1].text, left, right, span=span)
-            case "negate":
-                return Negate(self._expression(node.children[1], depth + 1), span=span)
-            case "NUMBER" | "negative":
-                self._add_size(node, depth, 1)
-                return Constant(read_value(self._source, node), span=span)  # type: ignore[arg-type]
-            case "NAME":
-                return Reference(self._referenced_name(node, depth), span=span)
-            case _:
-                assert_never(kind)
 
-    def _referenced_name(self, node: Any, depth: int) -> str:
-        name = read_name(self._source, node)
-        if name in self._names and name not in self._sizes:
-            hint = "A 'let' can use inputs and the 'let's above it."
-            self._source.fail(node, f"{shorten(name)!r} is used before it is defined.", hint)
-        item = self._scope.find(node)
-        if item.type is not InputType.NUMBER:
-            self._source.fail(node, f"'let' works on numbers, but the type of {shorten(name)!r} is {item.type}.")
-        below, terms = self._sizes.get(name, (0, 1))
-        self._add_size(node, depth + below, terms)
-        return name
+def _text_match(scope: Scope, node: Branch, span: Span) -> TextMatch:
+    item, word, right = scope.find(node.children[0]), node.children[1], node.children[-1]
+    op = _TEXT_OPERATORS[word.type]
+    if item.type is not InputType.TEXT:
+        hint = f"Declare it as text on line {item.span.line}." if scope.declared and item.span else ""
+        scope.source.fail(word, f"'{op}' works on text, but the type of {shorten(item.name)!r} is {item.type}.", hint)
+    value, constant = _value(scope, item, right, blank=True)
+    if not value:
+        scope.source.fail(right, "All text holds the empty text.", "Test for any text with 'is not missing'.")
+    return TextMatch(item.name, op, str(value), span=span, constants=(constant,) if constant else ())
 
-    def _add_size(self, node: Any, depth: int, terms: int) -> None:
-        self._depth = max(self._depth, depth)
-        self._terms += terms
-        if self._depth > MAX_EXPRESSION_DEPTH or self._terms > MAX_EXPRESSION_TERMS:
-            hint = (
-                f"With the 'let's that it uses, it may be {MAX_EXPRESSION_DEPTH} steps deep and have "
-                f"{MAX_EXPRESSION_TERMS:,} terms. Group a long sum in parentheses, or compute it beforehand."
-            )
-            self._source.fail(node, "This calculation is too long.", hint)
+
+def _value(scope: Scope, item: Input, node: Any, blank: bool = False) -> tuple[Value, NamedConstant | None]:
+    """A literal, or the value of a constant with that constant."""
+    if node.type != "NAME":
+        return scope.literal(item, node, blank), None
+    constant = scope.constant(node) or scope.refuse_word(node)
+    if isinstance(constant.value, tuple):
+        scope.source.fail(node, f"{shorten(constant.name)!r} is a set.", "Test it with 'in' or 'not in'.")
+    return scope.checked(item, node, constant.value, blank), constant

@@ -4,7 +4,7 @@ import re
 from typing import NoReturn
 
 from treerules.language.errors import shorten
-from treerules.language.lark_parser import KEYWORDS, SPELLINGS, STATEMENT_STARTS, Token, next_terminals
+from treerules.language.lark_parser import KEYWORDS, SPELLINGS, STATEMENT_STARTS, Token, last_statement, next_terminals
 from treerules.language.literals import RESERVED, format_value
 from treerules.language.source_text import SourceText
 from treerules.model.errors import did_you_mean
@@ -41,6 +41,16 @@ _MISTAKES = [
     ),
     (r";", "Unexpected ';'.", "A statement needs no mark at its end, and values are separated by commas."),
 ]
+MISSING_WORDS = ("null", "none", "nan", "na", "missing", "empty")
+MISSING_HINT = "Test for a missing value with 'is missing'. In an example, leave the input out."
+_IN_A_LET = "belongs in a 'let' line above the rule. Then test that name."
+_FORMS = {
+    "SCORE": "score risk starts at 0",
+    "ADD": "add 5 to risk if amount > 500",
+    "PURPOSE": 'purpose costs {"bad" as "good": 5}',
+    "HELD": 'held out "accuracy" 0.8 on 500 rows by "a test file"',
+}
+_OPERATORS = ("PLUS", "MINUS", "STAR", "SLASH")
 _BACKTICKS = "A name with spaces or signs stands between backticks: `annual income`."
 
 
@@ -49,11 +59,20 @@ def explain_mistake(source: SourceText, before: list[Token], token: Token) -> No
     _blame_open_quote(source, before, token)
     _blame_known_mistake(source, token)
     expected = next_terminals(before)
-    if before and before[-1].type == "NAME" and before[-1].text.lower() in RESERVED:
+    if _took_keyword_for_name(before):
         token, before = before[-1], before[:-1]  # a reserved word was read as a name: blame that word
         expected = next_terminals(before)
     found = "The file ends too early" if token.type == "$END" else f"Unexpected {shorten(token.text)!r}"
     source.fail(token, f"{found}: expected {_describe(expected)}.", _hint(before, token, expected))
+
+
+def _took_keyword_for_name(before: list[Token]) -> bool:
+    if len(before) < 2 or before[-1].type != "NAME":
+        return False
+    word = before[-1].text.lower()
+    return word in RESERVED or (
+        before[-2].type in ("THEN", "DEFAULT") and word in ("default", "rule", "because", "with", "example")
+    )
 
 
 def _blame_open_quote(source: SourceText, before: list[Token], token: Token) -> None:
@@ -80,12 +99,13 @@ def _blame_known_mistake(source: SourceText, token: Token) -> None:
 
 def _describe(expected: set[str]) -> str:
     groups = [
-        ("COMPARATOR", "a comparison such as '<' or '='", {"EQUAL"}),
+        ("COMPARATOR", "a comparison such as '<' or '='", {"EQUAL", "CONTAINS", "STARTS", "ENDS"}),
         (
             "DATE",
-            "a value" if "NAME" not in expected else "a name",
-            {"NAME", "STRING", "NUMBER", "TRUE", "FALSE", "MINUS"},
+            "a name" if {"NAME", "RBRACE"} <= expected else "a value",
+            {"NAME", "STRING", "NUMBER", "TRUE", "FALSE", "MINUS", "LPAR"},
         ),
+        ("STAR", "arithmetic", {*_OPERATORS, "LPAR"}),
         ("NAME", "a name", set()),
         ("NUMBER", "a number", set()),
         ("STRING", "text in double quotes", set()),
@@ -108,31 +128,31 @@ def _hint(before: list[Token], token: Token, expected: set[str]) -> str:
     word = token.text.lower()
     if word in ("else", "otherwise", "elif"):
         return "Start each further rule with 'if', and end with 'default' and an outcome."
-    if word in ("null", "none", "nan", "na", "missing", "empty") and ("DATE" in expected or "MISSING" in expected):
-        return "Test for a missing value with 'is missing'. In an example, leave the input out."
+    if word in MISSING_WORDS and ("DATE" in expected or "MISSING" in expected):
+        return MISSING_HINT
+    if hint := _hint_on_newer_syntax(before, token, expected):
+        return hint
     if previous == "IS":
         return "'is' goes only with 'missing'. Compare values with '=' or '!='."
     if previous == "IN" or (token.type == "LPAR" and "LBRACE" in expected):
         return 'A set stands in braces: {"a", "b"}.'
     if token.type == "COMPARATOR" and "NAME" in expected:
         return "Each test starts with a name. Write a range as 'age between 18 and 25'."
-    if token.type == "NAME" and expected == {"STRING"}:
+    if token.type == "NAME" and (expected == {"STRING"} or previous == "RULESET"):
         return "Text stands in double quotes."
     if token.type == "RBRACE" and previous == "LBRACE":
         return "A set needs at least one value."
     if word in RESERVED and "NAME" in expected:
         return f"Something is left out here. If {token.text!r} is a name, put it between backticks."
     if token.type == "NAME" and "DATE" in expected:
-        if previous == "COMPARATOR" and before[-1].text[0] in "<>":
-            return "A test compares with a fixed value. To compare two inputs, test a 'let' of their difference."
         return f"Text needs double quotes: {format_value(shorten(token.text))}."
     keywords = [keyword for terminal, keyword in KEYWORDS.items() if terminal in expected]
     if token.type == "NAME" and (guess := did_you_mean(token.text, keywords)):
         return guess
     if "COMPARATOR" in expected:
         return _hint_after_name(before[-1], token)
-    if token.type in ("PLUS", "MINUS", "STAR", "SLASH") and "AND" in expected:
-        return "Arithmetic belongs in a 'let' line."
+    if token.type in _OPERATORS and "AND" in expected:
+        return f"Arithmetic {_IN_A_LET}"
     if token.type == "COMPARATOR" and "AND" in expected:
         return "Write a range as 'age between 18 and 25'."
     if token.type == "NUMBER" and "NAME" in expected:
@@ -153,11 +173,57 @@ def _hint(before: list[Token], token: Token, expected: set[str]) -> str:
     return "Something is left out before this point."
 
 
+def _hint_on_newer_syntax(before: list[Token], token: Token, expected: set[str]) -> str:
+    """For mistakes with functions, text tests, scores and outputs."""
+    statement = last_statement(before)
+    kinds = ["", "", *(earlier.type for earlier in statement)]
+    word, first = token.text.lower(), kinds[2] if statement else ""
+    testing = "IF" in kinds and "THEN" not in kinds
+    if testing and token.type == "LPAR" and kinds[-1] == "NAME":
+        if statement[-1].text.lower() in ("today", "now"):
+            return "There is no clock. Make the date an input, so that a decision can be repeated."
+        return f"A function {_IN_A_LET}"
+    if testing and kinds[-2] == "IN" and kinds[-1] == "NAME" and token.type == "COMMA":
+        return 'A set stands in braces: {"a", "b"}.'
+    if testing and "LPAR" in kinds[-2:] and {"COMPARATOR", "EQUAL"} & set(kinds[-3:-1]):
+        return f"Arithmetic {_IN_A_LET}"
+    if "CONTAINS" in expected and word in ("like", "ilike", "matches", "includes", "startswith", "endswith", "begins"):
+        return "Text is tested with 'contains', 'starts with' or 'ends with'. There are no patterns."
+    if (kinds[-1] == "NOT" and token.type in ("CONTAINS", "STARTS", "ENDS")) or (
+        "CONTAINS" in expected and word == "does"
+    ):
+        return "Put 'not' before the whole test: not email contains \"@\"."
+    if (
+        testing
+        and kinds[-1] == "NAME"
+        and kinds[-2] in ("EQUAL", "CONTAINS", "WITH")
+        and token.type in ("NAME", "STRAY")
+    ):
+        return "" if did_you_mean(word, ["and", "or", "then"]) else "Text needs double quotes."
+    if kinds[-2:] == ["THEN", "NAME"] and token.type in ("NAME", "STRAY"):
+        return "Text needs double quotes."
+    if kinds[-2:] == ["THEN", "NAME"] and statement[-1].text.lower() == "add":
+        return "Points are added on a line of their own: add 5 to risk if amount > 500"
+    if token.type == "DATE" and "NAME" in expected and first in ("LET", "ADD", "IF", "DEFAULT") and not testing:
+        return "A calculation takes dates from inputs only. To compare with a fixed date, test the input."
+    if word == "subtract" and "$END" in expected:
+        return "Add a negative amount: add -5 to risk if amount > 500"
+    if first == "LET" and token.type in ("COMPARATOR", "EQUAL", "AND", "OR", "IN") and "STAR" in expected:
+        return "A 'let' holds a number, a value or a set. Conditions stand in rules and 'add' lines."
+    if token.type == "LBRACE" and "WITH" in expected:
+        return "Put 'with' before the outputs."
+    if "THEN" not in kinds and "$END" not in expected and not testing and first in _FORMS:
+        return f"Write it as in: {_FORMS[first]}"
+    if (kinds[-1] == "WITH" and "LBRACE" in expected) or ("WITH" in kinds and not testing and expected == {"COLON"}):
+        return 'Write outputs as in: with {queue: "fraud", limit: 0}'
+    return ""
+
+
 def _hint_after_name(name: Token, token: Token) -> str:
     if name.text.startswith('"'):
         return 'Each test starts with a name. For one of several values, write: home in {"rent", "other"}.'
     if token.type in ("THEN", "AND", "OR", "RPAR"):
         return f"Test a boolean with '{shorten(name.text)} = true'."
-    if token.type in ("PLUS", "MINUS", "STAR", "SLASH"):
-        return f"Arithmetic belongs in a 'let' line. {_BACKTICKS}"
+    if token.type in _OPERATORS:
+        return f"Arithmetic {_IN_A_LET} {_BACKTICKS}"
     return _BACKTICKS

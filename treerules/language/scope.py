@@ -1,67 +1,42 @@
-"""The names of a ruleset and their types: declared, or inferred from the literals that they meet."""
+"""The names of a ruleset and their types."""
 
-from datetime import date, datetime
+from datetime import date, datetime, time
 from typing import Any, NoReturn
 
-from treerules.language.declarations import KINDS, as_moment, members, refuse_blank, suggest
+from treerules.language.declarations import KINDS, as_moment, refuse_blank, suggest
 from treerules.language.errors import shorten
-from treerules.language.lark_parser import Branch, Token
+from treerules.language.lark_parser import Token
 from treerules.language.literals import format_value, read_name, read_value
+from treerules.language.mistakes import MISSING_HINT, MISSING_WORDS
 from treerules.language.source_text import SourceText
-from treerules.model.schema import Input, InputType, Value
+from treerules.model.errors import did_you_mean
+from treerules.model.schema import Input, InputType, NamedConstant, Value
 from treerules.model.values import as_boolean, as_datetime, as_number
 
-_TYPE_OF_LITERAL = {
+TYPE_OF_LITERAL = {
     float: InputType.NUMBER,
     str: InputType.CATEGORY,
     bool: InputType.BOOLEAN,
     date: InputType.DATE,
     datetime: InputType.DATETIME,
+    time: InputType.TIME,
 }
-_LITERAL_OF_TYPE = {kind: literal for literal, kind in _TYPE_OF_LITERAL.items()}
-
-
-def infer_inputs(source: SourceText, lets: list[Branch], rules: list[Branch]) -> list[Input]:
-    """The inputs of a file that declares none, in order of first use. The first literal gives the type."""
-    derived = {read_name(source, let.children[1]) for let in lets}
-    first_use: dict[str, Token] = {}
-    types: dict[str, InputType] = {}
-    pending = [*(rule.children[-3] for rule in reversed(rules)), *(let.children[3] for let in reversed(lets))]
-    literals: list[Value]
-    while pending:
-        node = pending.pop()
-        if node.type == "NAME":  # only an expression leads to a bare name
-            token, literals = node, [0.0]
-        elif node.type in ("compare", "between", "in_set", "is_missing"):
-            token, literals = node.children[0], [read_value(source, value) for value in literal_nodes(source, node)]
-        else:
-            pending += reversed(getattr(node, "children", ()))
-            continue
-        name = read_name(source, token)
-        first_use.setdefault(name, token)
-        for literal in literals:
-            kind = _TYPE_OF_LITERAL[type(literal)]
-            if types.setdefault(name, kind) is InputType.DATE and kind is InputType.DATETIME:
-                types[name] = kind
-    kinds = {name: types.get(name, InputType.CATEGORY) for name in first_use if name not in derived}
-    return [
-        Input(name, kind, open=kind is InputType.CATEGORY, span=source.span(first_use[name]))
-        for name, kind in kinds.items()
-    ]
-
-
-def literal_nodes(source: SourceText, test: Branch) -> list[Any]:
-    if test.type == "in_set":
-        return members(source, test.children[-1])
-    return [] if test.type == "is_missing" else test.children[2::2]
+_LITERAL_OF_TYPE = {kind: literal for literal, kind in TYPE_OF_LITERAL.items()} | {InputType.TEXT: str}
+_WORDS = {InputType.CATEGORY, InputType.TEXT}
 
 
 class Scope:
-    """Checks each use of a name."""
+    """Checks each use of a name. `pending` holds the `let`s and scores that are not complete yet."""
 
-    def __init__(self, source: SourceText, inputs: list[Input], *, declared: bool) -> None:
+    def __init__(
+        self, source: SourceText, inputs: list[Input], constants: dict[str, NamedConstant], *, declared: bool
+    ) -> None:
         self.source = source
         self.declared = declared
+        self.pending: set[str] = set()
+        self._constants = constants
+        self._checked_sets: dict[tuple[str, str], tuple[Value, ...]] = {}
+        self._compared: list[tuple[Input, Input, Token]] = []
         self._names = {item.name: item for item in inputs}
         self._categories = {item.name: frozenset(item.categories) for item in inputs if item.categories}
         self._literal_types: dict[str, type] = {
@@ -69,29 +44,128 @@ class Scope:
             for item in inputs
             if not item.open
         }
-        self._aware: dict[str, bool] = {}
+        self._aware = {
+            item.name: item.valid[0].tzinfo is not None
+            for item in inputs
+            if item.valid and isinstance(item.valid[0], datetime)
+        }
 
     def add_let(self, name: str) -> None:
         self._names[name] = Input(name, InputType.NUMBER)
         self._literal_types[name] = float
+        self.pending.discard(name)
+
+    def knows(self, token: Token) -> bool:
+        name = read_name(self.source, token)
+        return name in self._names or name in self._constants or name in self.pending
 
     def find(self, token: Token) -> Input:
+        """An input, or a `let` or score as if it were one."""
         name = read_name(self.source, token)
-        if name not in self._names:
-            self.source.fail(token, f"Unknown input {shorten(name)!r}.", suggest(name, self._names, "inputs"))
-        return self._names[name]
+        if name in self._names:
+            return self._names[name]
+        if name in self.pending:
+            hint = "A line can use inputs, and the 'let's and scores that are complete above it."
+            self.source.fail(token, f"{shorten(name)!r} is used before it is defined.", hint)
+        if name in self._constants:
+            hint = "It can stand only on the right of a test. Elsewhere, write its value."
+            self.source.fail(token, f"{shorten(name)!r} is a constant, but no number.", hint)
+        self.source.fail(token, f"Unknown input {shorten(name)!r}.", suggest(name, self._names, "inputs"))
+
+    def constant(self, token: Token) -> NamedConstant | None:
+        return self._constants.get(read_name(self.source, token))
+
+    def named_set(self, token: Token) -> NamedConstant:
+        constant = self.constant(token)
+        if constant is None or not isinstance(constant.value, tuple):
+            name = shorten(read_name(self.source, token))
+            sets = [other.name for other in self._constants.values() if isinstance(other.value, tuple)]
+            hint = did_you_mean(name, sets) or 'A set stands in braces, here or in a \'let\': {"a", "b"}.'
+            self.source.fail(token, f"{name!r} is not a set.", hint)
+        return constant
+
+    def members_for(self, item: Input, constant: NamedConstant, node: Token) -> tuple[Value, ...]:
+        """The values of a named set, which are checked once for each input."""
+        key = (item.name, constant.name)
+        if key not in self._checked_sets and isinstance(constant.value, tuple):
+            self._checked_sets[key] = tuple(self.checked(item, node, value) for value in constant.value)
+        return self._checked_sets[key]
+
+    def refuse_word(self, token: Token, item: Input | None = None) -> NoReturn:
+        """A name stands where only a value can, or is unknown. Mostly its quotes were forgotten."""
+        word = shorten(read_name(self.source, token))
+        if self.knows(token):
+            hint = "Compare two names with '=', '<=' or '>=', one test for each pair."
+            self.source.fail(
+                token, f"Expected a value or a constant, but {word!r} differs from record to record.", hint
+            )
+        hint = f"Text needs double quotes: {format_value(word)}."
+        others = [name for name in (*self._names, *self._constants) if item is None or name != item.name]
+        if word.lower() in MISSING_WORDS:
+            hint = MISSING_HINT
+        elif item and self._literal_types.get(item.name, str) is not str and self.declared:
+            hint = suggest(word, others, "names")
+        elif self.declared:
+            hint = f"{hint} {did_you_mean(word, others)}".strip()
+        else:
+            kind = item.type if item else InputType.NUMBER
+            hint += f" If it is an input, declare the inputs, as in: input {shorten(token.text)}: {kind}"
+        self.source.fail(token, f"Unknown name {word!r}: expected a value, an input or a 'let'.", hint)
+
+    def partner(self, item: Input, token: Token) -> Input:
+        """The name on the right of a test of `item`."""
+        if not self.knows(token):
+            self.refuse_word(token, item)
+        other = self.find(token)
+        left, right = shorten(item.name), shorten(other.name)
+        if item.type is not other.type and {item.type, other.type} != _WORDS:
+            quotes = (
+                f"Text needs double quotes: {format_value(right)}." if item.type in (*_WORDS, InputType.ORDERED) else ""
+            )
+            message = f"The type of {left!r} is {item.type}, but that of {right!r} is {other.type}."
+            self.source.fail(token, message, quotes or "A test compares two names of one type.")
+        if item.type is InputType.ORDERED and item.categories != other.categories:
+            self.source.fail(token, f"{left!r} and {right!r} list different values.", "Give both the same list.")
+        self._compared.append((item, other, token))
+        return other
+
+    def check_partners(self) -> None:
+        """Once every literal is known: names that are compared, even through others, must hold one kind of value."""
+        kinds = {name: KINDS[kind] for name, kind in self._literal_types.items()}
+        kinds |= {name: f"a time {'with' if aware else 'without'} a zone" for name, aware in self._aware.items()}
+        kinds = {name: kind for name, kind in kinds.items() if kind != KINDS[datetime]}
+        partners: dict[str, list[tuple[str, Token]]] = {}
+        for item, other, token in self._compared:
+            partners.setdefault(item.name, []).append((other.name, token))
+            partners.setdefault(other.name, []).append((item.name, token))
+        pending = [name for name in partners if name in kinds]
+        while pending:
+            known = pending.pop()
+            for name, token in partners[known]:
+                if name not in kinds:
+                    kinds[name] = kinds[known]
+                    pending.append(name)
+                elif kinds[name] != kinds[known]:
+                    message = f"{shorten(known)!r} is {kinds[known]}, but {shorten(name)!r} is {kinds[name]}."
+                    self.source.fail(token, message, "A test compares two names of one type.")
 
     def require_order(self, item: Input, where: Any) -> None:
         if item.type is InputType.CATEGORY:
             example = "1, 2" if self._literal_types.get(item.name) is float else '"low", "high"'
             hint = f"Declare it as 'ordered {{{example}}}', or test it with '=' or 'in'."
             self.source.fail(where, f"The categories of {shorten(item.name)!r} have no order.", hint)
+        if item.type is InputType.TEXT:
+            hint = "Test it with '=', 'in', 'contains', 'starts with' or 'ends with'."
+            self.source.fail(where, f"{shorten(item.name)!r} is text, which has no order.", hint)
         if item.type is InputType.BOOLEAN:
             self.source.fail(where, f"{shorten(item.name)!r} is a boolean, which has no order.", "Test it with '='.")
 
-    def literal(self, item: Input, node: Any) -> Value:
+    def literal(self, item: Input, node: Any, blank: bool = False) -> Value:
         """The value at `node`, which a test compares with `item`."""
-        value = read_value(self.source, node)
+        return self.checked(item, node, read_value(self.source, node), blank)
+
+    def checked(self, item: Input, node: Any, value: Value, blank: bool = False) -> Value:
+        """`value` as `item` holds it. With `blank`, text may be only spaces."""
         expected = self._literal_types.get(item.name)
         if expected is None:  # an open category takes its kind from its first literal
             expected = self._literal_types[item.name] = float if type(value) is float else str
@@ -103,7 +177,7 @@ class Scope:
             if value not in self._categories[item.name]:
                 message = f"{shorten(format_value(value))} is not a category of {shorten(item.name)!r}."
                 self.source.fail(node, message, suggest(value, item.categories, "categories"))
-        elif isinstance(value, str):
+        elif isinstance(value, str) and not blank:
             refuse_blank(self.source, node, value)
         elif isinstance(value, datetime):
             aware = value.tzinfo is not None
@@ -114,7 +188,13 @@ class Scope:
 
     def _refuse_type(self, item: Input, node: Any, value: Value, expected: type) -> NoReturn:
         hint = ""
-        if expected is str:
+        if node.type == "NAME":
+            hint = f"{shorten(node.text)} holds {shorten(format_value(value))}."
+        elif expected is time:
+            hint = "Write a time of day as 18:00 or 18:00:30."
+        elif expected is float and isinstance(value, time):
+            hint = "Write a duration as a number of seconds."
+        elif expected is str:
             hint = f'Put it in double quotes: "{shorten(self.source.text[node.start : node.end])}".'
         elif expected is bool and as_boolean(value) is not None:
             hint = f"Write {format_value(bool(as_boolean(value)))}."

@@ -1,11 +1,13 @@
-"""Writes fresh counts into the text of a ruleset, and changes nothing else."""
+"""Writes fresh statistics into the text of a ruleset, and changes nothing else."""
 
 import re
 from bisect import bisect_left
+from dataclasses import replace
+from itertools import takewhile
 from operator import attrgetter
 
 from treerules.language.builder import ModelBuilder
-from treerules.language.formatter import format_counts, format_value
+from treerules.language.formatter import format_counts, format_held_out, format_purpose, format_value
 from treerules.language.lark_parser import Branch
 from treerules.language.source_text import SourceText
 from treerules.language.syntax import Syntax, parse_syntax
@@ -17,18 +19,21 @@ _Edit = tuple[int, int, str]  # text[start:end] is replaced
 
 
 def rewrite_counts(text: str, measured: RuleModel) -> str:
-    """`text` with the statistics of `measured`, which must have the same logic."""
+    """`text` with the counts, purpose and held-out result of `measured`, which must have the same logic."""
     source = SourceText(text)
     syntax = parse_syntax(source)
-    if ModelBuilder(source, syntax).build().fingerprint != measured.fingerprint:
+    old = ModelBuilder(source, syntax).build()
+    if old.fingerprint != measured.fingerprint:
         raise TreeRulesError("The rules have changed since they were measured. Measure them again.")
     line_end = re.search(r"\r\n?|\n", text)
     newline = line_end[0] if line_end else "\n"
     verdicts = [statement.children[-1] for statement in syntax.statements if statement.type in ("rule", "default")]
-    edits = []
+    edits = _format_edits(source, syntax, old, measured, newline) + _purpose_edits(
+        source, syntax, old, measured, newline
+    )
     for verdict, rule in zip(verdicts, measured.deciders, strict=True):
         edits += _count_edits(source, syntax, verdict, rule.counts, newline)
-    edits += _stamp_edits(source, syntax, measured.measured, newline)
+    edits += _closing_edits(source, syntax, measured, newline)
     pieces, done = [], 0
     for start, end, replacement in sorted(edits, key=lambda edit: edit[:2]):
         pieces += [text[done:start], replacement]
@@ -45,7 +50,7 @@ def _count_edits(
     source: SourceText, syntax: Syntax, verdict: Branch, counts: Counts | None, newline: str
 ) -> list[_Edit]:
     fresh = format_counts(counts) if counts else ""
-    old = [note for note in verdict.children[1:] if note.children[0].type != "BECAUSE"]
+    old = [note for note in verdict.children[1:] if note.children[0].type in ("COUNTS", "WEIGHTS")]
     if not old:
         return [(verdict.end, verdict.end, f" {fresh}")] if fresh else []
     edits = []
@@ -58,15 +63,60 @@ def _count_edits(
     return edits
 
 
-def _stamp_edits(source: SourceText, syntax: Syntax, stamp: str | None, newline: str) -> list[_Edit]:
-    for statement in syntax.statements:
-        if statement.type == "measured":
-            if stamp is None:
-                return [(statement.start, statement.end, _comments_within(syntax, statement, newline))]
-            return [(statement.children[1].start, statement.end, format_value(stamp))]
-    if stamp is None:
+def _format_edits(source: SourceText, syntax: Syntax, old: RuleModel, new: RuleModel, newline: str) -> list[_Edit]:
+    """Raises the stated format if the lines that are written need it."""
+    needed = replace(old, purpose=new.purpose, held_out=new.held_out).format_version
+    if needed <= max(syntax.format_version, old.format_version):
         return []
+    header = syntax.statements[0]
+    if header.type != "header":
+        return [(source.start, source.start, f"ruleset format {needed}{newline}{newline}")]
+    last = header.children[-1]
+    return [(last.start, last.end, str(needed)) if last.type == "NUMBER" else (last.end, last.end, f" format {needed}")]
+
+
+def _purpose_edits(source: SourceText, syntax: Syntax, old: RuleModel, new: RuleModel, newline: str) -> list[_Edit]:
+    before, after = format_purpose(old.purpose), format_purpose(new.purpose)
+    lines = {node.children[1].type: node for node in syntax.statements if node.type == "purpose"}
+    edits = [
+        _replacement(source, syntax, node, after.get(setting, ""), newline)
+        for setting, node in lines.items()
+        if before.get(setting) != after.get(setting)
+    ]
+    added = "\n".join(text for setting, text in after.items() if setting not in lines).replace("\n", newline)
+    if not added:
+        return edits
+    opening = list(takewhile(lambda node: node.type in ("header", "target", "purpose"), syntax.statements))
+    if not opening:
+        return [*edits, (source.start, source.start, added + 2 * newline)]
+    offset = _after(source, opening[-1])
+    return [*edits, (offset, offset, newline * (1 if opening[-1].type == "purpose" else 2) + added)]
+
+
+def _closing_edits(source: SourceText, syntax: Syntax, measured: RuleModel, newline: str) -> list[_Edit]:
+    old = {node.type: node for node in syntax.statements if node.type in ("held_out", "measured")}
+    new = {
+        "held_out": format_held_out(measured.held_out) if measured.held_out else "",
+        "measured": "" if measured.measured is None else f"measured {format_value(measured.measured)}",
+    }
+    edits = [_replacement(source, syntax, node, new[kind], newline) for kind, node in old.items()]
+    added = newline.join(text for kind, text in new.items() if text and kind not in old)
+    if added and "measured" in old:
+        return [*edits, (old["measured"].start, old["measured"].start, added + newline)]
     # After the last statement's line, so that the file's closing comments stay last.
-    line_end = re.compile(r"[\r\n]|\Z").search(source.text, syntax.statements[-1].end)
-    offset = line_end.start() if line_end else len(source.text)
-    return [(offset, offset, f"{newline}{newline}measured {format_value(stamp)}")]
+    offset = _after(source, syntax.statements[-1])
+    return [*edits, (offset, offset, 2 * newline + added)] if added else edits
+
+
+def _replacement(source: SourceText, syntax: Syntax, statement: Branch, text: str, newline: str) -> _Edit:
+    """A statement that is deleted takes its line with it, if it had that to itself."""
+    start, end = statement.start, statement.end
+    if not text and source.text.endswith(newline, 0, start) and source.text.startswith(newline, end):
+        start -= len(newline)
+    return start, end, text.replace("\n", newline) + _comments_within(syntax, statement, newline)
+
+
+def _after(source: SourceText, statement: Branch) -> int:
+    """The end of the statement's line, unless another statement starts on it."""
+    rest = re.compile(r"[ \t]*(#[^\r\n]*)?(?=[\r\n]|\Z)").match(source.text, statement.end)
+    return rest.end() if rest else statement.end

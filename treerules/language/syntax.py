@@ -6,7 +6,7 @@ from typing import NamedTuple
 from lark import UnexpectedToken
 
 from treerules.language.errors import shorten
-from treerules.language.lark_parser import Branch, Token, feed, new_parser, scan
+from treerules.language.lark_parser import STATEMENT_STARTS, Branch, Token, feed, new_parser, scan
 from treerules.language.limits import MAX_EXPRESSION_TERMS, MAX_PARENTHESES
 from treerules.language.mistakes import explain_mistake
 from treerules.language.source_text import SourceText
@@ -15,13 +15,14 @@ from treerules.model.rules import FORMAT_VERSION
 # No ruleset within the limits needs a deeper parser stack; this refuses `not not not …` without reading it all.
 _MAX_STACK = 10 * MAX_PARENTHESES
 _OPERATORS = frozenset({"PLUS", "MINUS", "STAR", "SLASH"})
-_OPERAND_ENDS = frozenset({"NAME", "NUMBER", "RPAR"})
+_OPERAND_ENDS = frozenset({"NAME", "NUMBER", "STRING", "RPAR"})
 
 
 class Syntax(NamedTuple):
     statements: list[Branch]
     tokens: list[Token]
     comments: list[Token]
+    format_version: int  # as the file states it, or 1
 
 
 def parse_syntax(source: SourceText) -> Syntax:
@@ -30,6 +31,7 @@ def parse_syntax(source: SourceText) -> Syntax:
     tokens: list[Token] = []
     comments: list[Token] = []
     depth = operators = 0
+    version = 1
     for token in _with_end(source):
         kind = token.type
         if kind == "COMMENT":
@@ -46,12 +48,18 @@ def parse_syntax(source: SourceText) -> Syntax:
             operators += 1
             if operators > MAX_EXPRESSION_TERMS:
                 source.fail(token, "This calculation is too long.", f"It may have {MAX_EXPRESSION_TERMS:,} terms.")
-        elif token.type == "LET":
+        elif kind == "COLON" or token.type in STATEMENT_STARTS:
             operators = 0
         tokens.append(token)
-        if len(tokens) == 4 and kind == "NUMBER" and tokens[2].type == "FORMAT":
-            _check_format(source, token)  # checked now, since the rest of a newer file may not parse
-    return Syntax(tree.children, tokens[:-1], comments)
+        if kind == "NUMBER" and len(tokens) <= 4 and tokens[-2].type == "FORMAT":
+            version = _read_format(source, token)  # checked now, since the rest of a newer file may not parse
+    return Syntax([part for statement in tree.children for part in _parts(statement)], tokens[:-1], comments, version)
+
+
+def _parts(statement: Branch) -> tuple[Branch, ...]:
+    if statement.type == "add_and_rule":
+        return Branch("add", statement.children[:4]), Branch("rule", statement.children[4:])
+    return (statement,)
 
 
 def _with_end(source: SourceText) -> Iterator[Token]:
@@ -63,9 +71,10 @@ def _with_end(source: SourceText) -> Iterator[Token]:
     yield Token("$END", "", end, end)
 
 
-def _check_format(source: SourceText, version: Token) -> None:
+def _read_format(source: SourceText, version: Token) -> int:
     if float(version.text) > FORMAT_VERSION:
         message = f"This file is in format {shorten(version.text)}, but this treerules reads format {FORMAT_VERSION}."
         source.fail(version, message, "Upgrade treerules.")
     if version.text not in map(str, range(1, FORMAT_VERSION + 1)):
         source.fail(version, f"There is no format {shorten(version.text)}.", f"Write 'format {FORMAT_VERSION}'.")
+    return int(version.text)

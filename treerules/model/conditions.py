@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import date, datetime, time
 from typing import Literal, NamedTuple, assert_never
 
 from treerules.model.schema import NamedConstant, Value
@@ -25,6 +26,17 @@ class LiteralTest(Node):
     """
 
     constants: tuple[NamedConstant | None, ...] = field(default=(), compare=False, repr=False, kw_only=True)
+
+    def constant(self, position: int, operand: Value | tuple[Value, ...]) -> NamedConstant | None:
+        """The constant that stands for this operand."""
+        constant = self.constants[position] if self.constants else None
+        return constant if constant and _moments(constant.value) == _moments(operand) else None
+
+
+def _moments(operand: Value | tuple[Value, ...]) -> list[Value]:
+    """A date that was written for a datetime input became its midnight."""
+    values = operand if isinstance(operand, tuple) else (operand,)
+    return [datetime.combine(value, time()) if type(value) is date else value for value in values]
 
 
 @dataclass(frozen=True)

@@ -174,6 +174,12 @@ class RuleModel(Node):
         tests = (test for test in self._tests() if isinstance(test, LiteralTest))
         return {constant.name: constant for test in tests for constant in test.constants if constant}
 
+    @property
+    def written_constants(self) -> tuple[NamedConstant, ...]:
+        """`constants`, and those of tests that came from another ruleset without their `let`."""
+        defined = {let.name for let in self.lets} | {constant.name for constant in self.constants}
+        return (*self.constants, *(constant for name, constant in self.used_constants.items() if name not in defined))
+
     @cached_property
     def used_inputs(self) -> tuple[Input, ...]:
         """The inputs that the rules depend on, completed with what their literals imply."""
