@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from treerules.engine.record import Decision, RecordEngine
     from treerules.engine.table import TableEngine
     from treerules.model.costs import Costs
+    from treerules.model.purpose import HeldOut, Purpose
 
 
 class RuleSet:
@@ -49,6 +50,11 @@ class RuleSet:
         return self._model.name
 
     @property
+    def version(self) -> str | None:
+        """The author's label, from the `ruleset` line."""
+        return self._model.version
+
+    @property
     def inputs(self) -> tuple[Input, ...]:
         return self._model.schema.inputs
 
@@ -56,6 +62,16 @@ class RuleSet:
     def outcomes(self) -> tuple[Outcome, ...]:
         """Every outcome, in the order of the columns of `predict_proba`."""
         return self._model.outcomes
+
+    @property
+    def labels(self) -> tuple[Outcome, ...]:
+        """The classes in data that the outcomes stand for. Without `means`, these are the outcomes."""
+        return self._model.labels
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        """The further outputs that every decision has."""
+        return self._model.output_names
 
     @property
     def rules(self) -> tuple[Rule, ...]:
@@ -70,6 +86,31 @@ class RuleSet:
     def n_conditions(self) -> int:
         """A comparison, set test or missing test is 1; `between` is 2."""
         return self._model.n_conditions
+
+    @property
+    def n_terms(self) -> int:
+        """The numbers that `score` and `add` lines hold."""
+        return self._model.n_terms
+
+    @property
+    def n_values(self) -> int:
+        """The values that `in` and `not in` list."""
+        return self._model.n_values
+
+    @property
+    def purpose(self) -> Purpose:
+        """The costs, weights and limits that the rules were made for."""
+        return self._model.purpose
+
+    @property
+    def held_out(self) -> HeldOut | None:
+        """How well the rules did on unseen rows. None if that is not recorded, or the logic was edited since."""
+        return self._model.fresh_held_out
+
+    @property
+    def digest(self) -> str:
+        """For an audit log: it changes with anything that a caller can see, names and reasons included."""
+        return self._model.digest
 
     @property
     def fingerprint(self) -> str:
