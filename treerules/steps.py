@@ -20,7 +20,7 @@ from treerules.engine.table.masks import condition_mask, with_lets
 from treerules.learn.c45 import default_tree, effective_weights
 from treerules.learn.core.arrays import Bits, Floats, pack
 from treerules.learn.core.coverage import Covers, Weighing
-from treerules.learn.core.problem import MAX_BINS, pose_problem, unit_mean
+from treerules.learn.core.problem import MAX_BINS, exact_bins, pose_problem, unit_mean
 from treerules.learn.rules.prune import prior_errors, prune_conditions
 from treerules.learn.rules.rank import choose_default, order_classes, rank_within_classes
 from treerules.learn.rules.select import best_subset, encoding_bits
@@ -47,7 +47,7 @@ def grow(
     """The c45 method's tree: grown by gain ratio, without the splits that save no training errors."""
     limits = TreeSettings.of(max_depth=max_depth, min_leaf=min_leaf).growth
     table = labelled_table(X, y, sample_weight=sample_weight, types=types, missing=missing)
-    problem = pose_problem(table, Settings(method="c45"))
+    problem = pose_problem(table, Settings(method="c45"), exact_bins(table))
     return DecisionTree(freeze(default_tree(problem, limits.max_depth, limits.min_leaf), problem, table))
 
 

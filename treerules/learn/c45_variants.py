@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from treerules.data.columns import LabelledTable
 from treerules.learn.c45 import default_tree, rules_from_tree
-from treerules.learn.core.problem import weigh_classes
 from treerules.learn.rules.assemble import assemble
 from treerules.learn.rules.finish import finish
 from treerules.learn.settings import Settings
@@ -26,8 +25,7 @@ def learn_tree_rules(
     validation: LabelledTable | None = None,
 ) -> RuleModel:
     """With `validation_fraction`, rules are pruned on the `validation` rows, or else on that part of the table."""
-    table = weigh_classes(table, settings)
-    problem, held = pose_tree_problem(table, settings, tree, validation and weigh_classes(validation, settings))
+    problem, held = pose_tree_problem(table, settings, tree, validation)
     growing = problem
     if validation_fraction is not None and held is None:
         growing, held = next(iter(hold_out(problem, validation_fraction)), (problem, None))

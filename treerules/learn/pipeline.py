@@ -6,8 +6,9 @@ from treerules.data.columns import LabelledTable
 from treerules.learn.c45 import default_tree, rules_from_tree
 from treerules.learn.compact.method import compact_rules, narrowed
 from treerules.learn.compact.tuning import DEFAULT_TUNING, Tuning
-from treerules.learn.core.problem import pose_problem, weigh_classes
+from treerules.learn.core.problem import exact_bins, pose_problem
 from treerules.learn.rules.assemble import assemble
+from treerules.learn.rules.exact_cuts import exact_cuts
 from treerules.learn.rules.finish import finish
 from treerules.learn.settings import Settings
 from treerules.model.rules import RuleModel
@@ -22,12 +23,12 @@ def learn_rules(
     """`progress` hears the name of each step as it starts."""
     progress = progress or (lambda _step: None)
     progress("Sorting columns")
-    table = weigh_classes(table, settings)
-    problem = pose_problem(table, settings)
     if settings.method == "compact":
-        problem = narrowed(problem, tuning)
+        problem = narrowed(pose_problem(table, settings), tuning)
         rules, default = compact_rules(problem, float(settings.simplicity), progress, tuning)
+        rules, problem = exact_cuts(rules, default, problem, table.columns_by_name)
     else:
+        problem = pose_problem(table, settings, exact_bins(table))
         progress("Growing the tree")
         rules, default = rules_from_tree(default_tree(problem), problem, progress)
     return assemble(finish(rules, default, problem), problem, table)

@@ -33,7 +33,8 @@ def problem():
     X = pd.DataFrame({"a": rng.integers(9, size=N_ROWS) / 2, "b": rng.integers(7, size=N_ROWS) / 2})
     X["c"] = rng.choice(list("pqrs"), N_ROWS).astype(object)
     y = np.digitize(X.a + X.b + 2 * X.c.isin(["p", "r"]) + rng.normal(size=N_ROWS), [3.5, 5.5])
-    return narrowed(problem_of(X.mask(rng.random(X.shape) < 0.1), y, rng.uniform(0.5, 2, N_ROWS)), Tuning())
+    posed = narrowed(problem_of(X.mask(rng.random(X.shape) < 0.1), y, rng.uniform(0.5, 2, N_ROWS)), Tuning())
+    return posed.with_columns(np.argsort([own.input.name for own in posed.bins]))
 
 
 @pytest.fixture(scope="module")

@@ -10,12 +10,11 @@ import numpy as np
 
 from treerules.learn.compact.tuning import Tuning
 from treerules.learn.core.arrays import Floats, Ints, Labels, Rows
-from treerules.learn.core.clauses import copy_words
-from treerules.learn.core.coverage import RowIndex, clause_rows
+from treerules.learn.core.coverage import RowIndex
 from treerules.learn.core.problem import Problem
-from treerules.learn.trees.grow import GrownTree, Sample, grow_tree
+from treerules.learn.trees.grow import GrownTree, Sample, find_leaves, grow_tree
 from treerules.learn.trees.split import GINI, Growth, draw
-from treerules.support.compiled import kernel, lowest_bit
+from treerules.support.compiled import kernel
 
 
 def boost(problem: Problem, scored: RowIndex, n_trees: int, tuning: Tuning) -> tuple[list[GrownTree], Floats]:
@@ -40,35 +39,6 @@ def boost(problem: Problem, scored: RowIndex, n_trees: int, tuning: Tuning) -> t
             _newton_step(leaves, len(tree.parents), labels, problem.weights, step, proba)
             trees.append(tree)
     return trees, proba
-
-
-@kernel
-def find_leaves(tree: GrownTree, index: RowIndex, max_depth: int, found: Rows) -> None:
-    """The leaf of a binary tree that each row reaches. A missing value follows the heavier branch."""
-    n_words = index.planes.shape[1]
-    waiting, rows = np.zeros(max_depth + 1, np.int64), np.empty((max_depth + 1, n_words), np.int64)
-    copy_words(index.planes[-1], rows[0])
-    top = 0
-    while top >= 0:
-        node, own = waiting[top], rows[top]
-        if not tree.n_children[node]:
-            for word in range(n_words):
-                bits = own[word]
-                while bits:
-                    found[np.uint64(word * 64 + lowest_bit(bits))] = node
-                    bits &= bits - 1
-            top -= 1
-            continue
-        first, lead = tree.first_children[node], 0.0
-        for c in range(tree.totals.shape[1]):
-            lead += tree.totals[first, c] - tree.totals[first + 1, c]
-        waiting[top], waiting[top + 1] = first + (lead < 0), first + (lead >= 0)
-        top += 1
-        lighter = rows[top]
-        clause_rows(tree.clauses[waiting[top]], index, lighter)
-        for word in range(n_words):
-            lighter[word] &= own[word]
-            own[word] ^= lighter[word]
 
 
 @kernel

@@ -14,12 +14,14 @@ from treerules.learn.compact.screening import Pilot, run_pilot, screen_columns
 from treerules.learn.compact.soft_labels import TrainingSet, with_hard_labels, with_soft_labels
 from treerules.learn.compact.tuning import Round, Tuning
 from treerules.learn.core.clauses import BinRules
+from treerules.learn.core.many_values import pool_values
 from treerules.learn.core.problem import Problem
 from treerules.support.compiled import map_threads
 
 
 def narrowed(problem: Problem, tuning: Tuning) -> Problem:
-    """The problem within the limits of this method, on the length of a rule and the number of columns."""
+    """The problem within this method's limits: on the values that it may list, the columns and a rule's length."""
+    problem = pool_values(problem, tuning.few_values, tuning.false_discovery_rate)
     return screen_columns(replace(problem, max_conditions=min(problem.max_conditions, tuning.max_conditions)), tuning)
 
 
@@ -28,6 +30,7 @@ def compact_rules(
 ) -> tuple[BinRules, int]:
     """The rules, grouped by class, and the default class, for a problem that is `narrowed`."""
     progress("Growing trees")
+    whole = whole.with_rows_in_order()
     size = max(tuning.min_search_rows, int(len(whole) * tuning.search_share))
     problem = whole.sampled(min(size, tuning.max_search_rows, tuning.max_search_cells // whole.n_classes))
     sample = problem.sampled(tuning.candidate_rows)

@@ -114,13 +114,13 @@ def _best_clause(histogram: Floats, total: float, label: int, search: Search) ->
         missing = histogram[start + n_bins]
         known, price = total - missing, prices.conditions[column]
         kept = max(missing, known) - prices.missing_test
-        if missing != 0 and not grid.pooled[column] and kept > best + GAIN_TOLERANCE:
+        if missing != 0 and not grid.rare_as_missing[column] and kept > best + GAIN_TOLERANCE:
             best = kept
             set_clause(found, column, MISSING if missing > known else KNOWN, 0)
         if n_bins < 2:
             continue
         if grid.scales[column] == NOMINAL:
-            ceiling, top, bottom = 0.0, 0, 0
+            ceiling, top, bottom, rest = 0.0, 0, 0, n_bins - 1 if grid.has_rest[column] else -1
             for code in range(n_bins):
                 ceiling += max(histogram[start + code], 0.0)
                 top = code if histogram[start + code] > histogram[start + top] else top
@@ -131,7 +131,8 @@ def _best_clause(histogram: Floats, total: float, label: int, search: Search) ->
                 set_clause(trial, column, AMONG, 0)
                 kept = 0.0
                 for code in range(n_bins):
-                    if code == top or (code != bottom and histogram[start + code] > floor):
+                    inside = code == top or (code != bottom and histogram[start + code] > floor)
+                    if floor < 0 if code == rest else inside:  # pooled values cannot be listed
                         flip_bin(trial, code)
                         kept += histogram[start + code]
                 kept -= clause_price(trial, grid, prices)

@@ -1,17 +1,16 @@
 """A first look at a table: how noisy it is, whether it holds any signal, and which columns matter."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from treerules.learn.compact.boosting import boost, find_leaves
+from treerules.learn.compact.boosting import boost
 from treerules.learn.compact.tuning import Tuning
 from treerules.learn.core.arrays import Floats
-from treerules.learn.core.binning import Grid
 from treerules.learn.core.clauses import COLUMN
 from treerules.learn.core.problem import Problem
 from treerules.learn.rules.extract import node_labels
-from treerules.learn.trees.grow import GrownTree, Sample, grow_tree
+from treerules.learn.trees.grow import GrownTree, Sample, find_leaves, grow_tree
 from treerules.learn.trees.split import Growth
 from treerules.support.compiled import map_threads
 
@@ -52,9 +51,7 @@ def screen_columns(problem: Problem, tuning: Tuning) -> Problem:
     """A very wide problem, narrowed to the columns by which some trees on a sample part the most rows."""
     if len(problem.bins) <= tuning.max_columns:
         return problem
-    sample, use = problem.sampled(tuning.candidate_rows), np.zeros(len(problem.bins))
+    sample, use = problem.with_rows_in_order().sampled(tuning.candidate_rows), np.zeros(len(problem.bins))
     for tree in boost(sample, sample.index, tuning.screening_trees, tuning)[0]:
         np.add.at(use, tree.clauses[1:, COLUMN], tree.totals[1:].sum(axis=1))
-    kept = np.sort(np.argsort(-use, kind="stable")[: tuning.max_columns])
-    grid = Grid._make(array[kept] for array in problem.grid)
-    return replace(problem, grid=grid, bins=[problem.bins[column] for column in kept])
+    return problem.with_columns(np.sort(np.argsort(-use, kind="stable")[: tuning.max_columns]))

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from treerules.learn.core.many_values import FALSE_DISCOVERY_RATE, FEW_VALUES
+
 
 class Round(NamedTuple):
     """How one round of the search departs from the true objective."""
@@ -39,6 +41,8 @@ class Tuning:
     usual_bins: int = 16
 
     # Screening
+    few_values: int = FEW_VALUES
+    false_discovery_rate: float = FALSE_DISCOVERY_RATE
     screening_trees: int = 12
     pilot_folds: int = 3
     rows_for_two_folds: int = 2000  # from here on, testing two folds fixes the error rate well enough

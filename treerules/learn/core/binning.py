@@ -27,7 +27,8 @@ class Grid(NamedTuple):
     n_bins: Ints
     scales: Ints  # NUMERIC, ORDERED or NOMINAL
     shares: Floats  # (columns, most nominal bins): the part of the known rows in each bin of a nominal column
-    pooled: Flags  # rare categories share the missing code, so only `in` is exact
+    rare_as_missing: Flags  # rare categories share the missing code, so only `in` is exact
+    has_rest: Flags  # the last bin stands for all values that have none of their own
     directions: Ints  # +1 or -1 where larger values may only favour, or only disfavour, class 1
 
     def take(self, rows: NDArray[Any]) -> "Grid":
@@ -42,8 +43,9 @@ class Bins:
     lows: NDArray[Any]
     highs: NDArray[Any]
     narrow: type[np.floating[Any]] | None = None
-    pooled: bool = False
+    rare_as_missing: bool = False
     shares: Floats | None = None
+    has_rest: bool = False
 
     @property
     def scale(self) -> int:
@@ -62,19 +64,23 @@ def bin_columns(columns: Sequence[Column], n_rows: int, max_bins: int, threads: 
         range(len(learnable)),
         threads if codes.size > _CELLS_WORTH_THREADS else 1,
     )
+    return grid_of(codes, bins), bins
+
+
+def grid_of(codes: Codes, bins: Sequence[Bins]) -> Grid:
     nominal = {position: own.shares for position, own in enumerate(bins) if own.shares is not None}
     shares = np.zeros((len(bins), max(map(len, nominal.values()), default=0)))
     for position, own_shares in nominal.items():
         shares[position, : len(own_shares)] = own_shares
-    grid = Grid(
+    return Grid(
         codes,
         np.array([len(own.highs) for own in bins], np.int64),
         np.array([own.scale for own in bins], np.int64),
         shares,
-        np.array([own.pooled for own in bins], bool),
+        np.array([own.rare_as_missing for own in bins], bool),
+        np.array([own.has_rest for own in bins], bool),
         np.zeros(len(bins), np.int64),
     )
-    return grid, bins
 
 
 def _bin_column(column: Column, max_bins: int, codes: Codes) -> Bins:
@@ -105,13 +111,13 @@ def _bin_categories(column: Column, codes: Codes) -> Bins:
     shifted = column.values.astype(np.intp) + 1  # missing becomes 0
     frequencies = np.bincount(shifted, minlength=size + 1)[1 : size + 1]
     present = frequencies.nonzero()[0]
-    pooled = len(present) > MAX_TESTED_CATEGORIES and column.input.type is InputType.CATEGORY
-    if pooled:
+    too_many = len(present) > MAX_TESTED_CATEGORIES and column.input.type is InputType.CATEGORY
+    if too_many:
         present = np.sort(np.argsort(-frequencies, kind="stable")[:MAX_TESTED_CATEGORIES])
     code_of = np.full(size + 2, len(present), codes.dtype)
     code_of[present + 1] = np.arange(len(present))
     code_of.take(shifted, out=codes, mode="clip")
-    return Bins(column.input, present, present, None, pooled, frequencies[present] / max(frequencies.sum(), 1))
+    return Bins(column.input, present, present, None, too_many, frequencies[present] / max(frequencies.sum(), 1))
 
 
 @kernel

@@ -140,6 +140,15 @@ def clause_rows(clause: Ints, index: RowIndex, out: Bits) -> None:
 
 
 @kernel
+def clause_covers(clauses: Ints, index: RowIndex) -> Bits:
+    """(clauses, words): the rows that pass each."""
+    covers = np.empty((len(clauses), index.planes.shape[1]), np.int64)
+    for position in range(len(clauses)):
+        clause_rows(clauses[position], index, covers[position])
+    return covers
+
+
+@kernel
 def rule_rows(clauses: Ints, index: RowIndex, out: Bits, scratch: Bits) -> None:
     copy_words(index.planes[-1], out)
     for position in range(len(clauses)):

@@ -9,6 +9,7 @@ import numpy as np
 from treerules.data.columns import LabelledTable
 from treerules.learn.core.arrays import Floats, Ints, Labels
 from treerules.learn.core.binning import NOMINAL, Bins, Grid, bin_columns
+from treerules.learn.core.canonical import column_order, row_order
 from treerules.learn.core.coverage import RowIndex, Weighing, index_rows
 from treerules.learn.settings import DIRECTIONS, Settings
 from treerules.model.costs import class_position, cost_matrix
@@ -17,6 +18,7 @@ from treerules.support.compiled import thread_count
 
 MAX_BINS = 256
 UNLIMITED = 2**31
+_MAX_HISTOGRAM_CELLS = 2**24  # one per bin and class
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,8 @@ class Problem:
     """Predicting p for a row of class a loses `weights[row] * costs[a, p]`.
 
     `weights` has a mean of 1. It holds sample weights, class weights, and each class's mean cost
-    of error, so that steps which know only weights follow the costs too.
+    of error, so that steps which know only weights follow the costs too. `class_factors` is the part
+    of it that comes from the last two.
     """
 
     grid: Grid
@@ -32,6 +35,7 @@ class Problem:
     labels: Labels
     weights: Floats
     costs: Floats
+    class_factors: Floats
     confidence: float = 0.25
     max_rules: int = UNLIMITED
     max_conditions: int = UNLIMITED
@@ -51,6 +55,11 @@ class Problem:
         return np.bincount(self.labels, self.weights, self.n_classes).astype(float)
 
     @cached_property
+    def row_weights(self) -> Floats:
+        """The sample weights alone: they say what is likely, whatever is at stake."""
+        return unit_mean(self.weights / self.class_factors[self.labels])
+
+    @cached_property
     def index(self) -> RowIndex:
         return index_rows(self.grid)
 
@@ -61,6 +70,19 @@ class Problem:
     def prepare(self) -> None:
         """Build the bitsets now, so that threads do not each build their own."""
         _ = self.index, self.weighing
+
+    def with_columns(self, columns: Ints) -> "Problem":
+        bins = [self.bins[column] for column in columns]
+        return replace(self, grid=Grid._make(array[columns] for array in self.grid), bins=bins)
+
+    def with_columns_in_order(self) -> "Problem":
+        """The columns in an order that does not depend on how they came, since ties go to the earlier one."""
+        return self.with_columns(column_order(self.grid, self.bins, self.labels))
+
+    def with_rows_in_order(self) -> "Problem":
+        """The same for the rows, for steps that draw rows at random."""
+        rows = row_order(self.grid, self.labels, self.weights)
+        return replace(self, grid=self.grid.take(rows), labels=self.labels[rows], weights=self.weights[rows])
 
     def sampled(self, size: int) -> "Problem":
         """About `size` rows that stand for all: a rare class keeps more than its share, at a lower weight."""
@@ -81,7 +103,7 @@ class Problem:
 def unit_mean(weights: Floats) -> Floats:
     """Weights are relative: confidence comes from the number of rows, not from the unit of their weights."""
     scaled: Floats = weights / weights.max()
-    scaled /= scaled.mean()
+    scaled /= np.sort(scaled).mean()  # sorted, so that even the rounding is the same in any order of the rows
     return scaled.clip(1e-12)
 
 
@@ -97,40 +119,46 @@ def weigh_classes(table: LabelledTable, settings: Settings) -> LabelledTable:
     """The table with `class_weight` multiplied into its weights. Rows whose weight becomes 0 are left out."""
     if settings.class_weight is None:
         return table
-    weights = np.ones(len(table)) if table.weights is None else table.weights
-    factors = np.ones(len(table.classes))
-    if isinstance(settings.class_weight, str):
-        totals = np.bincount(table.labels, weights, len(factors))
-        np.divide(totals.sum() / np.count_nonzero(totals), totals, out=factors, where=totals > 0)
-    else:
-        for label, factor in settings.class_weight.items():
-            factors[class_position(label, table.classes, "class_weight")] = factor
-    weights = weights * factors[table.labels]
-    if not weights.any():
-        raise TreeRulesError("class_weight gives every row a weight of zero, so there is nothing to learn from.")
+    weights = _class_weights(table, settings)[table.labels] * (1 if table.weights is None else table.weights)
     weighted = replace(table, weights=weights)
     return weighted if weights.all() else weighted.take(weights > 0)
 
 
+def _class_weights(table: LabelledTable, settings: Settings) -> Floats:
+    factors = np.ones(len(table.classes))
+    if isinstance(settings.class_weight, str):
+        totals = np.bincount(table.labels, table.weights, len(factors))
+        np.divide(totals.sum() / np.count_nonzero(totals), totals, out=factors, where=totals > 0)
+    else:
+        for label, factor in (settings.class_weight or {}).items():
+            factors[class_position(label, table.classes, "class_weight")] = factor
+    if not factors[table.labels].any():
+        raise TreeRulesError("class_weight gives every row a weight of zero, so there is nothing to learn from.")
+    return factors
+
+
 def pose_problem(table: LabelledTable, settings: Settings, max_bins: int = MAX_BINS) -> Problem:
-    """Bin the table and resolve the settings against it. Class weights are already in the table's weights."""
+    """Bin the table and resolve the settings against it. A class's weight multiplies the costs of its errors."""
     threads, n_classes = thread_count(settings.n_jobs), len(table.classes)
     default = settings.default_class
     default_class = None if default is None else class_position(default, table.classes, "default_class")
     weights, costs = np.ones(len(table)) if table.weights is None else unit_mean(table.weights), 1 - np.eye(n_classes)
-    if settings.costs is not None:
-        mean_costs, costs = split_costs(np.array(cost_matrix(settings.costs, table.classes)))
-        weights = unit_mean(weights * mean_costs[table.labels])
+    labels, class_factors = table.labels.astype(np.uint16), np.ones(n_classes)
+    if settings.costs is not None or settings.class_weight is not None:
+        costs = costs if settings.costs is None else np.array(cost_matrix(settings.costs, table.classes))
+        class_factors, costs = split_costs(costs * _class_weights(table, settings)[:, None])
+        weights = unit_mean(weights * class_factors[labels])
     grid, bins = bin_columns(table.columns, len(table), max_bins, threads)
     if settings.monotone:
         grid = grid._replace(directions=_directions(table, settings, bins) * (-1 if default_class == 1 else 1))
     support = settings.min_support
-    return Problem(
+    problem = Problem(
         grid,
         bins,
-        table.labels.astype(np.uint16),
+        labels,
         weights,
         costs,
+        class_factors,
         float(settings.confidence),
         UNLIMITED if settings.max_rules is None else min(int(settings.max_rules), UNLIMITED),
         UNLIMITED if settings.max_conditions is None else min(int(settings.max_conditions), UNLIMITED),
@@ -138,6 +166,12 @@ def pose_problem(table: LabelledTable, settings: Settings, max_bins: int = MAX_B
         default_class,
         threads,
     )
+    return problem.with_columns_in_order()
+
+
+def exact_bins(table: LabelledTable) -> int:
+    """The `max_bins` that gives each value a bin of its own, as far as the grower's histogram has room."""
+    return max(_MAX_HISTOGRAM_CELLS // len(table.classes), MAX_BINS)
 
 
 def _directions(table: LabelledTable, settings: Settings, bins: list[Bins]) -> Ints:

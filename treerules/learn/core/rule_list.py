@@ -152,6 +152,20 @@ def savings(rules: RuleList, loss: Loss) -> Floats:
 
 
 @kernel
+def saving_on(rules: RuleList, rows: Bits, position: int, loss: Loss) -> float:
+    """What the rule in the free slot would save on these rows, if it stood at `position` and covered them."""
+    label, saved = rules.labels[free_slot(rules)], 0.0
+    for word in range(len(rows)):
+        bits = rows[word] & ~rules.predicted[label, word]
+        while bits:
+            row = np.uint64(word * 64 + lowest_bit(bits))
+            bits &= bits - 1
+            if rules.positions[rules.deciders[row]] >= position:
+                saved += row_saving(loss, row, rules.labels[rules.deciders[row]], label)
+    return saved
+
+
+@kernel
 def _append_all(rules: RuleList, clauses: Ints, starts: Ints, labels: Ints, index: RowIndex) -> None:
     scratch = np.empty(index.planes.shape[1], np.int64)
     for rule in range(len(labels)):

@@ -15,7 +15,8 @@ def written_form(clause: Ints, grid: Grid) -> tuple[int, bool]:
     """The number of values that an AMONG clause lists, and whether it is written with `not in`.
 
     `not in` also admits values never seen in training. So it is used only where it is shorter and
-    the set already holds most rows: a narrow set does not speak for the unseen.
+    the set already holds most rows: a narrow set does not speak for the unseen. The bin of pooled
+    values does speak for them, and is never listed.
     """
     column, inside, share = clause[COLUMN], 0, 0.0
     for code in range(grid.n_bins[column]):
@@ -23,7 +24,9 @@ def written_form(clause: Ints, grid: Grid) -> tuple[int, bool]:
             inside += 1
             share += grid.shares[column, code]
     outside = grid.n_bins[column] - inside
-    if outside < inside and share >= 0.5 and not grid.pooled[column]:
+    if grid.has_rest[column]:
+        return (outside, True) if has_bin(clause, grid.n_bins[column] - 1) else (inside, False)
+    if outside < inside and share >= 0.5 and not grid.rare_as_missing[column]:
         return outside, True
     return inside, False
 

@@ -1,5 +1,7 @@
 """Growing and pruning a tree as its settings say."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from treerules.data.columns import LabelledTable
@@ -26,8 +28,8 @@ def learn_tree(
     table: LabelledTable, tree: TreeSettings, settings: Settings, validation: LabelledTable | None = None
 ) -> tuple[Tree, PruningPath | None]:
     """Of `settings`, the class weights and the threads apply."""
-    table = weigh_classes(table, settings)
-    problem, held = pose_tree_problem(table, settings, tree, validation and weigh_classes(validation, settings))
+    table, validation = weigh_classes(table, settings), validation and weigh_classes(validation, settings)
+    problem, held = pose_tree_problem(table, replace(settings, class_weight=None), tree, validation)
     grown, path = build_tree(problem, tree, held)
     return freeze(grown, problem, table), path
 

@@ -48,7 +48,8 @@ def discretize(problem: Problem, table: LabelledTable, method: str, n_intervals:
     find_cuts = equal_width_cuts if method == "equal_width" else equal_frequency_cuts
     grid, bins = problem.grid, list(problem.bins)
     codes, n_bins, scales = grid.codes.copy(), grid.n_bins.copy(), grid.scales.copy()
-    for position, column in enumerate(column for column in table.columns if column.learnable):
+    columns = table.columns_by_name
+    for position, column in enumerate(columns[own.input.name] for own in problem.bins):
         if column.input.type is InputType.NUMBER:
             cuts = np.array(find_cuts(column.values[:n_rows], n_intervals, column.narrow))
             n_bins[position], scales[position] = len(cuts) + 1, ORDERED

@@ -63,7 +63,7 @@ def freeze(tree: GrownTree, problem: Problem, table: LabelledTable) -> Tree:
 def _decided(
     tree: GrownTree, order: Ints, problem: Problem, table: LabelledTable
 ) -> tuple["array[int] | None", "array[float] | None"]:
-    if problem.grid.pooled.any():  # the bins do not tell a rare category from a blank, but the rules do
+    if problem.grid.rare_as_missing.any():  # the bins do not tell a rare category from a blank, but the rules do
         return None, None
     stops = route(tree, problem, divide=False).nodes
     numbers = np.zeros(len(tree.parents) + 1, np.int64)

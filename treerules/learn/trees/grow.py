@@ -22,8 +22,9 @@ from treerules.learn.core.clauses import (
     flip_bin,
     set_clause,
 )
+from treerules.learn.core.coverage import RowIndex, clause_rows
 from treerules.learn.trees.split import EACH_VALUE, MAX_BRANCHES, TOLERANCE, Growth, Histogram, Proposals, choose_split
-from treerules.support.compiled import kernel, subkernel
+from treerules.support.compiled import kernel, lowest_bit, subkernel
 
 _OUT_OF_NODES, _OUT_OF_ENTRIES = -1, -2
 ALL_BRANCHES = -1
@@ -242,6 +243,35 @@ def _distribute(grid: Grid, labels: Labels, node: int, min_fragment: float, tree
             top += 1
         entries.spans[child, 1] = top
     return True
+
+
+@kernel
+def find_leaves(tree: GrownTree, index: RowIndex, max_depth: int, found: Rows) -> None:
+    """The leaf of a binary tree that each row reaches. A missing value follows the heavier branch."""
+    n_words = index.planes.shape[1]
+    waiting, rows = np.zeros(max_depth + 1, np.int64), np.empty((max_depth + 1, n_words), np.int64)
+    copy_words(index.planes[-1], rows[0])
+    top = 0
+    while top >= 0:
+        node, own = waiting[top], rows[top]
+        if not tree.n_children[node]:
+            for word in range(n_words):
+                bits = own[word]
+                while bits:
+                    found[np.uint64(word * 64 + lowest_bit(bits))] = node
+                    bits &= bits - 1
+            top -= 1
+            continue
+        first, lead = tree.first_children[node], 0.0
+        for c in range(tree.totals.shape[1]):
+            lead += tree.totals[first, c] - tree.totals[first + 1, c]
+        waiting[top], waiting[top + 1] = first + (lead < 0), first + (lead >= 0)
+        top += 1
+        lighter = rows[top]
+        clause_rows(tree.clauses[waiting[top]], index, lighter)
+        for word in range(n_words):
+            lighter[word] &= own[word]
+            own[word] ^= lighter[word]
 
 
 @kernel

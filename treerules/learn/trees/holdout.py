@@ -12,15 +12,12 @@ from treerules.data.labels import read_labels
 from treerules.data.weights import read_weights
 from treerules.learn.core.arrays import Flags, Labels
 from treerules.learn.core.folds import stratified_folds
-from treerules.learn.core.problem import MAX_BINS, Problem, pose_problem, unit_mean
+from treerules.learn.core.problem import Problem, exact_bins, pose_problem, unit_mean
 from treerules.learn.settings import Settings
 from treerules.learn.trees.discretize import discretize
 from treerules.learn.trees.presets import TreeSettings
 from treerules.model.errors import DataError
 from treerules.model.schema import Schema
-
-# The grower's histogram has a cell per bin and class.
-_MAX_HISTOGRAM_CELLS = 2**24
 
 
 class Holdout(NamedTuple):
@@ -49,11 +46,11 @@ def pose_tree_problem(
     """The training rows and the validation rows, binned together so that no threshold falls inside a bin of either."""
     both = table if validation is None else _joined(table, validation)
     if tree is None:
-        problem = pose_problem(both, settings)
+        problem = pose_problem(both, settings, exact_bins(table))
     elif tree.discretize:
         problem = discretize(pose_problem(both, settings), both, tree.discretize, tree.n_intervals, len(table))
     else:
-        room = max(_MAX_HISTOGRAM_CELLS // len(table.classes), MAX_BINS)
+        room = exact_bins(table)
         problem = pose_problem(both, settings, min(int(tree.max_bins or room), room))
     if validation is None:
         return problem, None
@@ -71,7 +68,8 @@ def held_out_rows(labels: Labels, fraction: float, seed: int = 0, limit: int = 1
 
 
 def hold_out(problem: Problem, fraction: float, seed: int = 0, limit: int = 1) -> list[Holdout]:
-    return [_parted(problem, held) for held in held_out_rows(problem.labels, fraction, seed, limit)]
+    ordered = problem.with_rows_in_order()
+    return [_parted(ordered, held) for held in held_out_rows(ordered.labels, fraction, seed, limit)]
 
 
 def _parted(problem: Problem, held: Flags) -> Holdout:

@@ -149,7 +149,7 @@ def choose_split(
             split_bits[found] = (unsplit_bits - branch_bits) / weight
             found += gains[found] >= growth.min_gain - TOLERANCE
 
-        if growth.blank_tests and min(blank, known_weight) >= min_leaf and not grid.pooled[column]:
+        if growth.blank_tests and min(blank, known_weight) >= min_leaf and not grid.rare_as_missing[column]:
             set_clause(clauses[found], column, MISSING, 0)
             among_blank, _ = impurity(cells, blank_start, n_classes, criterion, table)
             gains[found] = (before - among_known - among_blank) / weight
