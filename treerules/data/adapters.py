@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -19,25 +19,34 @@ from treerules.model.errors import DataError
 from treerules.model.fields import named_fields
 from treerules.model.values import EXACT_INTEGERS
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 _MANY_ROWS = 200_000
 _MOST_THREADS = 8
 
 
 @dataclass(frozen=True)
 class MemoryTable:
-    """Columns are only converted when asked for. An array is not `named`: its names are made up."""
+    """Columns are only converted when asked for. An array is not `named`: its names are made up.
+
+    `arrow` gives a column as an Arrow array if its library holds it so, and else None.
+    """
 
     names: list[str]
     n_rows: int
     column: Callable[[int], RawColumn]
     named: bool = True
+    arrow: Callable[[int], Any] = lambda position: None
 
     def columns_at(self, positions: Iterable[int]) -> Iterable[RawColumn]:
         """Those of a long table are converted in threads, since Arrow hashes text without holding the GIL."""
+        return self.map_columns(self.column, positions)
+
+    def map_columns(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterable[Result]:
         if self.n_rows < _MANY_ROWS:
-            return map(self.column, positions)
+            return map(function, items)
         with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as pool:
-            return list(pool.map(self.column, positions))
+            return list(pool.map(function, items))
 
 
 def library(value: object) -> str:
@@ -59,9 +68,9 @@ def open_table(X: Any) -> MemoryTable:
     if package == "pandas" and X.ndim == 2:
         return _of_pandas(X)
     if package == "polars" and hasattr(X, "to_series"):
-        return MemoryTable(X.columns, X.height, lambda position: _polars(X.to_series(position)))
+        return _of_polars(X)
     if package == "pyarrow" and hasattr(X, "column_names"):
-        return MemoryTable(X.column_names, X.num_rows, lambda position: _arrow(X.column(position)))
+        return MemoryTable(X.column_names, X.num_rows, lambda position: _arrow(X.column(position)), arrow=X.column)
     if package == "scipy":
         raise DataError("A sparse matrix is not supported. Convert it with .toarray().")
     if is_lazy(X):
@@ -105,10 +114,24 @@ def _of_pandas(frame: Any) -> MemoryTable:
     # Finding a column by its label takes half the time of `iloc`, which counts on a small table.
     by_label = frame.columns.is_unique and all(type(label) is str for label in labels)
 
-    def column(position: int) -> RawColumn:
-        return _pandas_series(frame[labels[position]] if by_label else frame.iloc[:, position])
+    def series(position: int) -> Any:
+        return frame[labels[position]] if by_label else frame.iloc[:, position]
 
-    return MemoryTable(_names(labels), len(frame), column)
+    def arrow(position: int) -> Any:
+        import pandas as pd
+
+        array = series(position).array
+        return array.__arrow_array__() if isinstance(array, pd.arrays.ArrowExtensionArray) else None
+
+    return MemoryTable(_names(labels), len(frame), lambda position: _pandas_series(series(position)), arrow=arrow)
+
+
+def _of_polars(frame: Any) -> MemoryTable:
+    def arrow(position: int) -> Any:
+        series = frame.to_series(position)
+        return series.to_arrow() if type(series.dtype).__name__ in ("String", "Struct") else None
+
+    return MemoryTable(frame.columns, frame.height, lambda position: _polars(frame.to_series(position)), arrow=arrow)
 
 
 def _names(labels: Iterable[object]) -> list[str]:
@@ -196,6 +219,8 @@ def _pandas(array: Any) -> RawColumn:
         values = (
             listed.__arrow_array__().to_pylist()
             if isinstance(listed, pd.arrays.ArrowExtensionArray)
+            else [*np.asarray(listed)]  # tolist() would widen a float32
+            if listed.dtype.kind == "f" and listed.dtype.itemsize < 8
             else dtype.categories.tolist()
         )
         return Coded(array.codes, values, declared=True, ordered=bool(dtype.ordered))
@@ -245,8 +270,10 @@ def _arrow(array: Any) -> RawColumn:
             return from_array(floats)
     if pa.types.is_timestamp(kind) and kind.tz:
         return _pandas(array.to_pandas().array)
-    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind) or pa.types.is_duration(kind):
         return from_array(np.asarray(array))
+    if pa.types.is_time(kind):
+        return Coded(*_dictionary(array.cast(pa.time64("us"), safe=False).dictionary_encode()))
     return from_objects(array.to_pylist())
 
 
@@ -259,4 +286,5 @@ def _dictionary(array: Any) -> tuple[Any, list[Any]]:
         fits = len(array.dictionary) <= 1 << (width - 1)
         indices = indices.view(f"int{width}") if fits else indices.cast("int64")
     codes = indices.fill_null(MISSING_CODE) if indices.null_count else indices
-    return codes.to_numpy(), array.dictionary.to_pylist()
+    narrow = str(array.dictionary.type) in ("float", "halffloat")
+    return codes.to_numpy(), [*np.asarray(array.dictionary)] if narrow else array.dictionary.to_pylist()

@@ -24,18 +24,31 @@ class Column:
     | boolean           | integer 0 or 1                                | MISSING_CODE |
     | date              | int64 days since 1970                         | MISSING_TIME |
     | datetime          | int64 microseconds since 1970, UTC if aware   | MISSING_TIME |
+    | time              | int64 microseconds since midnight             | MISSING_TIME |
+    | text              | as for a category, ignoring case              | MISSING_CODE |
 
-    `values` may be the caller's own memory: never write to it. `narrow` is the float type that the
-    numbers were widened from, if any. A column that learning must not use is not `learnable`.
+    `values` may be the caller's own memory: never write to it. A column that learning must not use is not `learnable`.
+
+    Codes do not tell unlisted values apart. So text has `texts`, an Arrow array of its folded values, and a category
+    with unlisted values has `unlisted`: each row's position in a list of typed values, and that list. Where the input
+    takes times both with and without a zone, `zoned` marks the rows that had one.
     """
 
     input: Input
     values: NDArray[Any]
     narrow: type[np.floating[Any]] | None = None
     learnable: bool = True
+    texts: Any = None
+    unlisted: tuple[NDArray[Any], list[Any]] | None = None
+    zoned: NDArray[np.bool_] | None = None
 
-    def take(self, rows: NDArray[Any]) -> "Column":
-        return replace(self, values=self.values[rows])
+    def take(self, rows: NDArray[Any] | slice) -> "Column":
+        texts = self.texts
+        if texts is not None:
+            texts = texts[rows] if isinstance(rows, slice) else texts.take(np.arange(len(texts))[rows])
+        unlisted = self.unlisted and (self.unlisted[0][rows], self.unlisted[1])
+        zoned = None if self.zoned is None else self.zoned[rows]
+        return replace(self, values=self.values[rows], texts=texts, unlisted=unlisted, zoned=zoned)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ wholly valid; all else goes, one distinct value at a time, through the `ValueRea
 """
 
 from collections import Counter
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from itertools import chain
 from typing import Any
 
@@ -14,11 +14,15 @@ from numpy.typing import NDArray
 
 from treerules.data.bulk_text import parse_in_bulk
 from treerules.data.columns import MISSING_CODE, MISSING_TIME, Column
+from treerules.data.folding import fold_all
 from treerules.data.raw import Coded, Moments, Numbers, RawColumn
 from treerules.model.errors import DataError
 from treerules.model.schema import Input, InputType, Value
 from treerules.model.values import ValueReader, fold
 
+MOST_UNKNOWN = 100_000  # distinct unknown categories that are counted for one input
+TIME_TYPES = (InputType.DATE, InputType.DATETIME, InputType.TIME)
+DAY = 86_400_000_000  # in microseconds
 _EPOCH = datetime(1970, 1, 1)
 _FIRST_MOMENT, _LAST_MOMENT = np.datetime64(datetime.min), np.datetime64(datetime.max)
 
@@ -37,10 +41,35 @@ class CellError(DataError):
 
 def typed_column(raw: RawColumn, item: Input, unknown: Counter[Value] | None = None) -> Column:
     """The column as `item` reads it. The rows of each category that it does not list are added to `unknown`."""
+    if item.type is InputType.TEXT:
+        return _checked(_text_by_value(raw.coded(), item))
     column = _in_one_step(raw, item)
     if column is None:
         coded = raw.coded()
-        column = _in_bulk(coded, item) or Column(item, _value_by_value(coded, item, unknown))
+        column = _in_bulk(coded, item) or _value_by_value(coded, item, unknown)
+    return _checked(column)
+
+
+def text_column(texts: Any, item: Input) -> Column:
+    """`typed_column` for an Arrow array of strings and a `text` input, whose values may all differ."""
+    if item.missing_markers:
+        coded = texts.dictionary_encode()
+        return typed_column(
+            Coded(np.asarray(coded.indices.fill_null(MISSING_CODE)), coded.dictionary.to_pylist()), item
+        )
+    return _checked(_of_folded(fold_all(texts), item))
+
+
+def _checked(column: Column) -> Column:
+    item = column.input
+    if item.valid:
+        outside = (column.values < stored(item.valid[0])) | (column.values > stored(item.valid[1]))
+        if outside.any() and (outside := outside & ~missing_mask(column)).any():
+            row = int(outside.argmax())
+            try:
+                ValueReader(item).read(python_values(column.take(slice(row, row + 1)))[0])
+            except DataError as error:
+                raise CellError(str(error), item.name, row) from None
     if item.required and (missing := missing_mask(column)).any():
         raise CellError(f"Input {item.name!r} is required, but its value is missing.", item.name, int(missing.argmax()))
     return column
@@ -58,21 +87,79 @@ def stored(value: Value) -> float | int:
         return (value - (_EPOCH.replace(tzinfo=UTC) if value.tzinfo else _EPOCH)) // timedelta(microseconds=1)
     if isinstance(value, date):
         return (value - _EPOCH.date()).days
+    if isinstance(value, time):
+        return stored(datetime.combine(_EPOCH, value))
     assert not isinstance(value, str)
     return value
+
+
+def python_values(column: Column) -> list[Any]:
+    """The typed value of each row, or None. Text comes back folded."""
+    item, values = column.input, column.values
+    found: list[Any]
+    if item.type is InputType.TEXT:
+        found = column.texts.to_pylist()
+    elif item.type is InputType.NUMBER:
+        found = values.tolist()
+    elif item.type is InputType.DATE:
+        found = values.view("datetime64[D]").tolist()
+    elif item.type is InputType.TIME:
+        found = [moment and moment.time() for moment in values.view("datetime64[us]").tolist()]
+    elif item.type is InputType.DATETIME:
+        zoned = np.broadcast_to(bool(item.aware) if column.zoned is None else column.zoned, len(values)).tolist()
+        moments = zip(values.view("datetime64[us]").tolist(), zoned, strict=True)
+        found = [moment.replace(tzinfo=UTC) if moment and aware else moment for moment, aware in moments]
+    else:
+        codes, listed = column.unlisted or (
+            values,
+            (False, True) if item.type is InputType.BOOLEAN else item.categories,
+        )
+        found = [listed[code] if code >= 0 else None for code in codes.tolist()]
+    for row in np.flatnonzero(missing_mask(column)).tolist():
+        found[row] = None
+    return found
+
+
+def _text_by_value(raw: Coded, item: Input) -> Column:
+    import pyarrow as pa
+
+    values = raw.values
+    if item.missing_markers or not set(map(type, values)) <= {str, type(None)}:
+        values = _read_each(raw, item, raw.counts().tolist())
+    try:
+        texts = fold_all(pa.array(values, pa.large_string()))
+    except UnicodeError:  # half of a surrogate pair, which Arrow cannot hold
+        texts = fold_all(pa.array([value and value.encode(errors="replace").decode() for value in values]))
+    return _of_folded(texts.take(pa.array(raw.codes, mask=raw.codes < 0)), item)
+
+
+def _of_folded(texts: Any, item: Input) -> Column:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    literals = pa.array([fold(str(literal)) for literal in item.categories], texts.type)
+    if len(literals):
+        codes = np.array(pc.index_in(texts, literals).fill_null(len(literals)))
+    else:
+        codes = np.zeros(len(texts), np.int8)
+    if texts.null_count:
+        codes[np.asarray(texts.is_null())] = MISSING_CODE
+    return Column(item, codes, texts=texts)
 
 
 def _missing(item: Input) -> float | int:
     if item.type is InputType.NUMBER:
         return np.nan
-    return MISSING_TIME if item.type in (InputType.DATE, InputType.DATETIME) else MISSING_CODE
+    return MISSING_TIME if item.type in TIME_TYPES else MISSING_CODE
 
 
 def _in_one_step(raw: RawColumn, item: Input) -> Column | None:
     if isinstance(raw, Numbers) and item.type is InputType.NUMBER:
         floats = raw.floats()
-        narrow = raw.values.dtype.type if raw.values.dtype.kind == "f" and raw.values.itemsize < 8 else None
-        return None if floats is None else Column(item, _without_markers(floats, item, float), narrow)
+        return None if floats is None else Column(item, _without_markers(floats, item, float))
+    if isinstance(raw, Moments) and item.type is InputType.TIME:
+        clock = (raw.values if raw.local is None else raw.local).view(np.int64)
+        return Column(item, _without_markers(np.where(clock == MISSING_TIME, clock, clock % DAY), item, time))
     if isinstance(raw, Moments) and item.type in (InputType.DATE, InputType.DATETIME):
         if ((raw.values < _FIRST_MOMENT) | (raw.values > _LAST_MOMENT)).any():
             return None
@@ -83,7 +170,8 @@ def _in_one_step(raw: RawColumn, item: Input) -> Column | None:
         if item.aware in (None, aware) and all(
             (marker.tzinfo is not None) == aware for marker in item.missing_markers if isinstance(marker, datetime)
         ):
-            return Column(item, _without_markers(raw.values.view(np.int64), item, datetime))
+            zoned = np.broadcast_to(True, len(raw)) if aware and item.aware is None else None
+            return Column(item, _without_markers(raw.values.view(np.int64), item, datetime), zoned=zoned)
     return None
 
 
@@ -101,7 +189,7 @@ def _in_bulk(raw: Coded, item: Input) -> Column | None:
     others[positions] = others[MISSING_CODE] = False
     rest = np.where(others, np.cumsum(others) - 1, MISSING_CODE).take(raw.codes)
     slowly = _value_by_value(Coded(rest, [raw.values[position] for position in np.flatnonzero(others)]), item, None)
-    return Column(item, np.where(rest == MISSING_CODE, table.take(raw.codes), slowly))
+    return Column(item, np.where(rest == MISSING_CODE, table.take(raw.codes), slowly.values), zoned=slowly.zoned)
 
 
 def _without_markers(values: NDArray[Any], item: Input, kind: type) -> NDArray[Any]:
@@ -111,33 +199,41 @@ def _without_markers(values: NDArray[Any], item: Input, kind: type) -> NDArray[A
     return np.where(np.isin(values, markers), _missing(item), values)
 
 
-def _value_by_value(raw: Coded, item: Input, unknown: Counter[Value] | None) -> NDArray[Any]:
+def _value_by_value(raw: Coded, item: Input, unknown: Counter[Value] | None) -> Column:
     listed = item.type in (InputType.CATEGORY, InputType.ORDERED)
     positions = item.positions
-    if listed and (codes := _plain_text_codes(raw.values, item, positions)) is not None:
-        return _look_up(codes, raw.codes, item)
+    values = raw.values
+    table = _plain_text_codes(values, item, positions) if listed else None
+    if table is None:
+        counts, missing = raw.counts().tolist(), _missing(item)
+        values = _read_each(raw, item, counts)
+        if not listed:
+            table = [missing if value is None else stored(value) for value in values]
+            zoned = None
+            if item.type is InputType.DATETIME and item.aware is None:
+                zoned = np.array([bool(value and value.tzinfo) for value in (*values, None)]).take(raw.codes)
+            return Column(item, _look_up(table, raw.codes, item), zoned=zoned)
+        table = [missing if value is None else positions.get(value, len(positions)) for value in values]
+        if unknown is not None and not item.open:
+            for value, code, count in zip(values, table, counts, strict=True):
+                if code == len(positions) and (len(unknown) < MOST_UNKNOWN or value in unknown):
+                    unknown[value] += count
+    unlisted = (raw.codes, values) if len(positions) in table else None
+    return Column(item, _look_up(table, raw.codes, item), unlisted=unlisted)
 
-    reader, missing = ValueReader(item), _missing(item)
-    table: list[Any] = [missing] * len(raw.values)
-    unlisted: dict[int, Value] = {}
-    counts = raw.counts().tolist()
-    # A value is read only if a row holds it: an unused category of the dtype must not raise an error.
-    for position in (position for position, count in enumerate(counts) if count):
+
+def _read_each(raw: Coded, item: Input, counts: list[int]) -> list[Any]:
+    """A value is read only if a row holds it: an unused category of the dtype must not raise an error."""
+    reader, values = ValueReader(item), []
+    for position, (value, count) in enumerate(zip(raw.values, counts, strict=True)):
         try:
-            value = reader.read(raw.values[position])
+            values.append(reader.read(value) if count else None)
         except DataError as error:
             raise CellError(str(error), item.name, raw.first_row([position]) or 0) from None
-        if value is not None:
-            table[position] = positions.get(value, len(positions)) if listed else stored(value)
-            if listed and reader.is_unknown(value):
-                unlisted[position] = value
-    if unknown is not None:
-        for position, value in unlisted.items():
-            unknown[value] += counts[position]
-    return _look_up(table, raw.codes, item)
+    return values
 
 
-def _plain_text_codes(values: list[Any], item: Input, positions: dict[Value, int]) -> list[int] | None:
+def _plain_text_codes(values: list[Any], item: Input, positions: dict[Value, int]) -> list[Any] | None:
     """None if some value is no text, is another spelling of a category, or must be reported as unknown."""
     if item.missing_markers or not all(type(value) is str for value in chain(values, item.categories)):
         return None
@@ -153,7 +249,7 @@ def _plain_text_codes(values: list[Any], item: Input, positions: dict[Value, int
 def _look_up(table: list[Any], codes: NDArray[Any], item: Input) -> NDArray[Any]:
     if item.type is InputType.NUMBER:
         dtype: type = np.float64
-    elif item.type in (InputType.DATE, InputType.DATETIME):
+    elif item.type in TIME_TYPES:
         dtype = np.int64
     elif table == list(range(len(table))) and len(item.categories) < 2 ** (8 * codes.itemsize - 1) - 1:
         return codes

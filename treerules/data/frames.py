@@ -9,13 +9,14 @@ from typing import Any
 
 from treerules.data.adapters import MemoryTable, open_table
 from treerules.data.columns import Column
-from treerules.data.convert import typed_column
+from treerules.data.convert import MOST_UNKNOWN, text_column, typed_column
+from treerules.data.nested import find_roots, follow_path
 from treerules.data.raw import from_objects
 from treerules.model.errors import DataError, UnknownValueWarning
 from treerules.model.fields import find_fields
 from treerules.model.phrases import listing, plural
 from treerules.model.rules import RuleModel
-from treerules.model.schema import Input, Schema, Value
+from treerules.model.schema import Input, InputType, Schema, Value
 from treerules.model.values import shown
 
 UnknownValues = dict[str, Counter[Value]]
@@ -43,31 +44,52 @@ def read_inputs(
     if not source.n_rows and not source.names:  # an empty list of records
         return {item.name: typed_column(from_objects([]), item) for item in inputs}
     found: UnknownValues = {} if unknown is None else unknown
-    columns = {}
-    for item, raw in zip(inputs, source.columns_at(_positions(source, inputs, schema)), strict=True):
-        counts = found.setdefault(item.name, Counter()) if item.categories else None
-        columns[item.name] = typed_column(raw, item, counts)
+    for item in inputs:
+        if item.categories and item.name not in found:
+            found[item.name] = Counter()
+
+    def read(place: tuple[Input, int]) -> Column:
+        item, position = place
+        table, position = follow_path(source, position, item.name) if source.named else (source, position)
+        if item.type is InputType.TEXT and (texts := _strings(table.arrow(position))) is not None:
+            return text_column(texts, item)
+        return typed_column(table.column(position), item, found.get(item.name))
+
+    places = zip(inputs, _positions(source, inputs, schema), strict=True)
+    columns = {column.input.name: column for column in source.map_columns(read, places)}
     if unknown is None:
         warn_of_unknown(found)
     return columns
 
 
 def find_columns(names: Sequence[str], model: RuleModel) -> list[int]:
-    """Where each used input stands among the column names."""
-    return find_fields([item.name for item in model.used_inputs], names)
+    """The positions of the columns that hold the used inputs. A column of records may hold several."""
+    return list(dict.fromkeys(find_roots([item.name for item in model.used_inputs], names)))
+
+
+def _strings(array: Any) -> Any:
+    if array is None or "string" not in str(array.type).partition("<")[0]:
+        return None
+    array = array.cast("large_string") if str(array.type) == "string_view" else array
+    if hasattr(array, "chunks"):
+        return array.chunk(0) if array.num_chunks == 1 else array.cast("large_string").combine_chunks()
+    return array
 
 
 def warn_of_unknown(unknown: UnknownValues) -> None:
     def counted(entry: tuple[Value, int]) -> str:
         return f"{shown(entry[0])} ({plural(entry[1], 'row')})"
 
-    parts = [f"{name!r} has {listing(own.most_common(), show=counted)}" for name, own in unknown.items() if own]
+    def listed(own: Counter[Value]) -> str:
+        return listing(own.most_common(), show=counted) + " at least" * (len(own) >= MOST_UNKNOWN)
+
+    parts = [f"{name!r} has {listed(own)}" for name, own in unknown.items() if own]
     if parts:
         message = f"The table holds values that the rules do not know: {'; '.join(parts)}."
-        warnings.warn(message, UnknownValueWarning, stacklevel=_callers_level())
+        warnings.warn(message, UnknownValueWarning, stacklevel=callers_level())
 
 
-def _callers_level() -> int:
+def callers_level() -> int:
     """The `stacklevel` of the nearest code outside this package."""
     level, frame = 1, sys._getframe(1)
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
@@ -78,7 +100,7 @@ def _callers_level() -> int:
 def _positions(source: MemoryTable, inputs: Sequence[Input], schema: Schema) -> list[int]:
     wanted = [item.name for item in inputs]
     if source.named or (not schema.declared and not inputs):
-        return find_fields(wanted, source.names)
+        return find_roots(wanted, source.names)
     if not schema.declared:
         raise DataError("An array has no column names, so the rules need `input` lines that give its columns' order.")
     declared = [item.name for item in schema.inputs]

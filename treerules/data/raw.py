@@ -1,14 +1,15 @@
 """A caller's column in one of three forms, whatever library it came from, before it is given a type."""
 
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treerules.data.columns import MISSING_CODE
-from treerules.model.values import EXACT_INTEGERS
+from treerules.data.narrow_floats import widen
+from treerules.model.values import EXACT_INTEGERS, plain
 
 _SHORT_RANGE = 256
 
@@ -63,14 +64,14 @@ class Numbers:
             codes, distinct = np.subtract(values, low, dtype=np.intp), list(range(low, int(values.max()) + 1))
         else:
             unique = np.unique(values)
-            codes, distinct = np.searchsorted(unique, values), unique.tolist()
+            codes, distinct = np.searchsorted(unique, values), _as_list(unique)
         return Coded(codes if self.blank is None else np.where(self.blank, MISSING_CODE, codes), distinct)
 
     def floats(self) -> NDArray[np.float64] | None:
         """The values as float64, or None if an integer would be rounded."""
-        floats = self.values.astype(np.float64, copy=False)
         if self.values.dtype.kind == "f":
-            return floats
+            return widen(self.values)
+        floats = self.values.astype(np.float64)
         if self.blank is not None:
             floats[self.blank] = np.nan
         if (
@@ -108,6 +109,11 @@ class Moments:
 RawColumn = Coded | Numbers | Moments
 
 
+def _as_list(numbers: NDArray[Any]) -> list[Any]:
+    values: list[Any] = (widen(numbers) if numbers.dtype.kind == "f" else numbers).tolist()
+    return values
+
+
 def from_array(values: NDArray[Any], blank: NDArray[np.bool_] | None = None) -> RawColumn:
     """A one-dimensional numpy array of any dtype, with a mask of further blanks."""
     kind = values.dtype.kind
@@ -121,7 +127,10 @@ def from_array(values: NDArray[Any], blank: NDArray[np.bool_] | None = None) -> 
     if kind == "b":
         codes = values.astype(np.int8)
         return Coded(codes if blank is None else np.where(blank, np.int8(MISSING_CODE), codes), [False, True])
-    objects = list(values) if kind == "m" else values.tolist()  # tolist() would turn a duration into an integer
+    if kind == "m":
+        seconds = values.astype("timedelta64[us]", copy=False).view(np.int64) / 10**6
+        return from_array(seconds, np.isnat(values) if blank is None else blank | np.isnat(values))
+    objects = values.tolist()
     if blank is not None:
         objects = [None if hidden else value for value, hidden in zip(objects, blank, strict=True)]
     return from_objects(objects)
@@ -138,8 +147,11 @@ def from_objects(objects: list[Any]) -> RawColumn:
         return Numbers(np.array(objects, dtype=np.float64))
     if kinds == {np.float32}:
         return Numbers(np.array(objects))
-    # Equal times can fall on different calendar days, so they are not merged.
-    if not any(issubclass(kind, datetime) and kind.__name__ != "NaTType" for kind in kinds):
+    if any(issubclass(kind, timedelta) for kind in kinds):
+        return from_objects([plain(value) for value in objects])
+    # Equal times in different zones show different days and hours, so they are not merged.
+    zoned = time in kinds and any(type(value) is time and value.tzinfo for value in objects)
+    if not zoned and not any(issubclass(kind, datetime) and kind.__name__ != "NaTType" for kind in kinds):
         comparable = len(kinds - {str, type(None)}) <= 1
         keys = objects if comparable else list(zip(map(type, objects), objects, strict=True))
         try:

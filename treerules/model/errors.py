@@ -23,6 +23,10 @@ class UnknownValueWarning(TreeRulesWarning):
     """A table holds categories that the ruleset does not list."""
 
 
+class ZeroDivisorWarning(TreeRulesWarning):
+    """Rows of a table divide by zero, so a computed number is missing on them."""
+
+
 def did_you_mean(word: object, known: Iterable[object]) -> str:
     """A hint that names the closest of `known`, or "" if none is close."""
     from difflib import get_close_matches

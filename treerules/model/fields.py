@@ -1,10 +1,14 @@
-"""Finding the used inputs among the keys of a record, or the columns of a table."""
+"""Finding the used inputs among the keys of a record, or the columns of a table.
 
-from collections.abc import Mapping, Sequence
+A name with dots is a path into nested records, unless there is a field of that very name.
+"""
+
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from typing import Any
 
 from treerules.model.errors import DataError, did_you_mean
+from treerules.model.values import plain, shown
 
 _ABSENT = object()
 _NO_RECORDS = (type(None), str, bytes, int, float, bool, list, tuple, set)
@@ -27,6 +31,14 @@ def find_fields(wanted: Sequence[str], present: Sequence[str]) -> list[int]:
         if len(positions) < len(present) and present.count(name) > 1:
             raise DataError(f"The rules use {name!r}, but several columns have that name.", name) from None
     return [positions[name] for name in wanted]
+
+
+def path_root(name: str, present: Container[str]) -> str:
+    """The field that holds `name`: the longest start of its path that is `present`, or else the name itself."""
+    root = name
+    while root and root not in present:
+        root = root.rpartition(".")[0]
+    return root or name
 
 
 def named_fields(row: Any) -> Mapping[Any, Any] | None:
@@ -60,16 +72,48 @@ def record_fields(record: Any, names: Sequence[str]) -> dict[str, Any]:
         raise DataError(
             f"A record is a dict or an object with attributes, not a {kind.__name__}. For a table, use predict()."
         )
-    if isinstance(record, Mapping) or _has_keys(kind):
-        keys = list(record.keys())  # a pandas row would iterate over its values
-        spelt = [str(key) for key in keys]
-        return {name: record[keys[at]] for name, at in zip(names, find_fields(names, spelt), strict=True)}
+    return _fields(record, names, "")
+
+
+def _fields(record: Any, names: Sequence[str], parent: str) -> dict[str, Any]:
+    keyed = isinstance(record, Mapping) or _has_keys(type(record))
+    keys = list(record.keys()) if keyed else []  # a pandas row would iterate over its values
+    spelt = [parent + str(key) for key in keys]
+    present = set(spelt) if keyed else _Attributes(record, parent)
+    roots = [name if not keyed and "." not in name else path_root(name, present) for name in names]
+    if keyed:
+        values = [record[keys[at]] for at in find_fields(roots, spelt)]
+    else:
+        values = [getattr(record, root[len(parent) :], _ABSENT) for root in roots]
     found = {}
-    for name in names:
-        found[name] = value = getattr(record, name, _ABSENT)
-        if value is _ABSENT:
-            raise absent_input(name, [key for key in dir(record) if not key.startswith("_")])
+    for name, root, value in zip(names, roots, values, strict=True):
+        # Paths keep out of private attributes, through which a rule file could read any part of the program.
+        if value is _ABSENT or (not keyed and root.startswith("_", len(parent)) and (parent or name != root)):
+            raise absent_input(name, [parent + key for key in dir(record) if not key.startswith("_")]) from None
+        found[name] = value if name == root else _nested(value, name, root)
     return found
+
+
+def _nested(value: Any, name: str, root: str) -> Any:
+    if type(value) is dict and (key := name[len(root) + 1 :]) in value:
+        return value[key]
+    if plain(value) is None:
+        return None
+    if type(value) in _NO_RECORDS:
+        raise no_record(name, root, value) from None
+    return _fields(value, [name], root + ".")[name]
+
+
+def no_record(name: str, root: str, value: object) -> DataError:
+    return DataError(f"The rules use {name!r}, but {root!r} holds {shown(value)}, which has no fields.", name)
+
+
+class _Attributes:
+    def __init__(self, record: Any, parent: str) -> None:
+        self._record, self._parent = record, parent
+
+    def __contains__(self, path: object) -> bool:
+        return hasattr(self._record, str(path)[len(self._parent) :])
 
 
 def _has_keys(kind: type) -> bool:

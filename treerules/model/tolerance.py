@@ -128,7 +128,8 @@ class Tolerance:
 
 def equal(left: float, right: float, slack: float) -> bool:
     """Every other comparison follows: `left < right` holds if it does for the floats, and they are not equal."""
-    return left == right or abs(left - right) <= min(slack, MOST_SLACK)
+    slack = min(slack, MOST_SLACK)
+    return left - slack <= right <= left + slack
 
 
 def round_half_away(value: float, digits: int, slack: float) -> float:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from numbers import Integral, Real
@@ -32,7 +32,10 @@ def shown(value: object) -> str:
 
 
 def plain(raw: Any) -> Any:
-    """`raw` as a built-in value, or None if it is blank. Knows numpy and pandas without importing them."""
+    """`raw` as a built-in value, or None if it is blank. Knows numpy and pandas without importing them.
+
+    A duration is its seconds, and a float32 or float16 is the decimal that it prints as.
+    """
     if type(raw) is str:
         return raw if raw.strip() else None
     kind = type(raw).__name__
@@ -42,14 +45,18 @@ def plain(raw: Any) -> Any:
         return raw.astype("datetime64[us]").item()
     if kind == "Timestamp":
         return raw.to_pydatetime(warn=False)
+    if kind == "Timedelta":
+        return plain(raw.to_timedelta64())
     if kind == "timedelta64":  # numpy counts it as an integer
-        return None if raw != raw else raw.astype("timedelta64[us]").item()
+        return None if raw != raw else int(raw.astype("timedelta64[us]").astype("int64")) / 10**6
+    if isinstance(raw, timedelta):
+        return raw.total_seconds()
     if kind in ("Interval", "Period", "UUID"):  # pandas.cut labels its bands with intervals
         return str(raw)
     if isinstance(raw, Enum):
         return plain(raw.value)
     if type(raw).__module__ == "numpy" and getattr(raw, "ndim", None) == 0:
-        raw = raw.item()
+        raw = float(str(raw)) if raw.dtype.kind == "f" and raw.itemsize < 8 else raw.item()
     if isinstance(raw, str):
         return str.__str__(raw) if raw.strip() else None
     if isinstance(raw, Decimal):
@@ -96,6 +103,22 @@ def as_datetime(value: object) -> datetime | None:
     return datetime.combine(value, time()) if isinstance(value, date) else None
 
 
+def as_time(value: object) -> time | None:
+    """What the clock showed, in the value's own time zone."""
+    if isinstance(value, str):
+        text = value.strip()
+        try:
+            if text[1:2] == ":" or text[2:3] == ":":
+                value = time.fromisoformat("0" + text if text[1] == ":" else text)
+            elif ":" in text:
+                value = datetime.fromisoformat(text)
+        except ValueError:
+            return None
+    if isinstance(value, datetime):
+        return value.time()
+    return value.replace(tzinfo=None) if isinstance(value, time) else None
+
+
 class ValueReader:
     """Reads the raw values of one input."""
 
@@ -117,7 +140,7 @@ class ValueReader:
         if value is not None and not (self.input.missing_markers and self.is_marker(value)):
             typed = self._convert(value)
             if typed not in self.input.missing_markers:
-                return typed
+                return self._in_range(typed) if self.input.valid else typed
         if self.input.required:
             raise DataError(
                 f"Input {self.input.name!r} is required, but its value is missing.", self.input.name
@@ -142,6 +165,14 @@ class ValueReader:
             f"Input {self.input.name!r} needs {expected}, but got {shown(value)}.", self.input.name
         ) from None
 
+    def _in_range(self, value: Any) -> Value:
+        assert self.input.valid
+        low, high = self.input.valid
+        if not low <= value <= high:
+            self._refuse(_written(value), f"a value between {_written(low)} and {_written(high)}")
+        typed: Value = value
+        return typed
+
     def _number(self, value: object) -> float:
         number = as_number(value)
         if number is None:
@@ -151,7 +182,9 @@ class ValueReader:
 
     def _category(self, value: object) -> Category:
         if not self.input.categories:
-            return str(value)  # only `is missing` can test such an input, so any value will do
+            # No literal says what kind it is. It may be compared with another input, where 1 must equal 1.0.
+            number = None if isinstance(value, str) else as_number(value)
+            return str(value if number is None else _written(number))
         if isinstance(self.input.categories[0], float):
             return self._number(value)
         if not isinstance(value, str):
@@ -162,6 +195,17 @@ class ValueReader:
         return alike[0] if len(alike) == 1 else value
 
     _ordered = _category
+
+    def _text(self, value: object) -> str:
+        if not isinstance(value, str):
+            self._refuse(value, "text")
+        return value
+
+    def _time(self, value: object) -> time:
+        clock = as_time(value)
+        if clock is None:
+            self._refuse(value, "a time of day such as 09:30")
+        return clock
 
     def _boolean(self, value: object) -> bool:
         truth = as_boolean(value)
@@ -186,3 +230,9 @@ class ValueReader:
             return moment.astimezone(UTC) if aware else moment
         except OverflowError:
             self._refuse(value, "a time within the years 1 to 9999 in UTC")
+
+
+def _written(value: Value) -> object:
+    if isinstance(value, float):
+        return int(value) if value.is_integer() and abs(value) <= EXACT_INTEGERS else value
+    return value.isoformat() if isinstance(value, date | time) else value

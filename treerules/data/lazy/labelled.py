@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -88,7 +89,7 @@ class LabelledFrame:
 
 def _piece(table: Any, n_inputs: int) -> Piece:
     source = open_table(table)
-    inputs = MemoryTable(source.names[:n_inputs], source.n_rows, source.column)
+    inputs = replace(source, names=source.names[:n_inputs])
     weighted = len(source.names) > n_inputs + 1
     weights = read_weights(source.column(n_inputs + 1), source.n_rows, whole=False) if weighted else None
     return Piece(table, inputs, source.column(n_inputs), weights)
