@@ -128,8 +128,7 @@ def from_array(values: NDArray[Any], blank: NDArray[np.bool_] | None = None) -> 
         codes = values.astype(np.int8)
         return Coded(codes if blank is None else np.where(blank, np.int8(MISSING_CODE), codes), [False, True])
     if kind == "m":
-        seconds = values.astype("timedelta64[us]", copy=False).view(np.int64) / 10**6
-        return from_array(seconds, np.isnat(values) if blank is None else blank | np.isnat(values))
+        return from_array(values / np.timedelta64(1, "s"), blank)
     objects = values.tolist()
     if blank is not None:
         objects = [None if hidden else value for value, hidden in zip(objects, blank, strict=True)]

@@ -48,7 +48,7 @@ def plain(raw: Any) -> Any:
     if kind == "Timedelta":
         return plain(raw.to_timedelta64())
     if kind == "timedelta64":  # numpy counts it as an integer
-        return None if raw != raw else int(raw.astype("timedelta64[us]").astype("int64")) / 10**6
+        return None if raw != raw else float(raw / type(raw)(1, "s"))
     if isinstance(raw, timedelta):
         return raw.total_seconds()
     if kind in ("Interval", "Period", "UUID"):  # pandas.cut labels its bands with intervals
