@@ -19,7 +19,7 @@ from treerules.model.conditions import IsMissing
 from treerules.model.rules import Default, Rule, RuleModel
 from treerules.model.schema import Input, InputType, Schema
 
-NUMBER, CATEGORY, ORDERED, BOOLEAN, DATE, DATETIME = InputType
+NUMBER, CATEGORY, ORDERED, BOOLEAN, DATE, DATETIME, TEXT, TIME = InputType
 
 
 def read(values, **options):
@@ -94,10 +94,10 @@ def test_stated_types_and_markers(values, options, expected):
     assert read(values, **options).columns[0].input == expected
 
 
-def test_float32_is_widened_and_noted():
+def test_float32_is_the_decimal_that_it_prints_as():
     for values in (np.float32([0.1]), pd.array([0.1], "Float32"), pa.array([0.1], pa.float32())):
         column = read(values).columns[0]
-        assert (column.values.tolist(), column.narrow) == ([float(np.float32(0.1))], np.float32)
+        assert column.values.tolist() == [0.1]
 
 
 def test_float_columns_are_not_copied():
@@ -165,7 +165,7 @@ def test_a_stated_category_is_learned_from_even_if_all_values_differ():
         ({"x": [f"${n:,.2f}" for n in range(9000)]}, [0] * 9000, {}, "amounts written as text"),
         ({"x": [f"{n}%" for n in range(20)] * 5}, [0] * 100, {}, "amounts written as text"),
         ({"x": ["2024-01-31T09:30", "2024-01-31T09:30Z"]}, [0, 1], {}, "Row 2: .* time zone"),
-        ({"x": pd.to_timedelta([1, 2], "D")}, [0, 1], {}, "Only numbers, text, booleans and dates"),
+        ({"x": [b"a", b"b"]}, [0, 1], {}, "Only numbers, text, booleans and dates"),
         ({"x": pd.Categorical([1, "a"])}, [0, 1], {}, "all text or all numbers"),
         ({"x": ["S", "XL"]}, [0, 1], {"types": {"x": ["S", "L"]}}, "Row 2: .* does not list 'XL'"),
         ({"x": ["S"]}, [0], {"types": {"x": "ordered"}}, "give its values as a list"),

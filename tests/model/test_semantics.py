@@ -62,7 +62,9 @@ CASES = [
     # Numbers
     *[(NUMBER, "x = 42", value, TRUE) for value in (42, "42", " 4.2e1 ", Decimal(42), np.uint8(42), Fraction(84, 2))],
     (NUMBER, "x = 0.1", Decimal("0.1"), TRUE),
-    (NUMBER, "x > 0.1", np.float32(0.1), TRUE),
+    (NUMBER, "x = 0.1", np.float32(0.1), TRUE),
+    (NUMBER, "x = 90", np.timedelta64(90_000, "ms"), TRUE),
+    (NUMBER, "x = 90.5", timedelta(seconds=90.5), TRUE),
     (NUMBER, "x = 0", -0.0, TRUE),
     (NUMBER, "x > 1e15", 2**60, TRUE),
     (NUMBER, "x < -1e308", -math.inf, TRUE),
@@ -111,7 +113,7 @@ CASES = [
 
 ERRORS = [
     *[(NUMBER, "x > 1", value, "needs a number") for value in ("many", "1,500", "1_0", "nan", True, np.True_, [1])],
-    *[(NUMBER, "x > 1", value, "needs a number") for value in (date(2024, 1, 31), np.timedelta64(1, "ns"), 1j)],
+    *[(NUMBER, "x > 1", value, "needs a number") for value in (date(2024, 1, 31), 1j)],
     *[(NUMBER, "x > 1", value, "float64 holds") for value in (2**53 + 1, str(2**53 + 1), np.uint64(2**64 - 1))],
     (NUMBER, "x > 1", 10**400, "float64 holds"),
     *[("number required", "x > 1", blank, "is required") for blank in BLANKS],
