@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from treerules.live import LiveRules
     from treerules.selection.comparison import compare
     from treerules.selection.error_estimates import error_estimates
-    from treerules.selection.frontier import frontier
+    from treerules.selection.frontier import frontier, validate
     from treerules.selection.size_curve import size_curve
     from treerules.sklearn_import import from_sklearn
 
@@ -43,6 +43,7 @@ __all__ = [
     "parse",
     "relearn",
     "size_curve",
+    "validate",
 ]
 
 # Imported on first use, so that a program that only runs rules never loads numpy or scikit-learn.
@@ -58,6 +59,7 @@ _LAZY = {
     "error_estimates": "treerules.selection.error_estimates",
     "size_curve": "treerules.selection.size_curve",
     "frontier": "treerules.selection.frontier",
+    "validate": "treerules.selection.frontier",
     "relearn": "treerules.keep_pinned",
 }
 

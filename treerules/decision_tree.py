@@ -1,11 +1,13 @@
 """`DecisionTree`: the public face of a fitted tree."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from treerules.engine.tree import TreeEngine
 from treerules.formats.pictures.tree_views import tree_dot, tree_html, tree_text
 from treerules.learn.trees.paths import path_rules
+from treerules.model.purpose import Purpose
 from treerules.model.tree import Tree
 from treerules.ruleset import RuleSet
 
@@ -13,8 +15,8 @@ from treerules.ruleset import RuleSet
 class DecisionTree:
     """An immutable tree. The methods that show it cut it off below `max_depth`, and say what they leave out."""
 
-    def __init__(self, model: Tree) -> None:
-        self._model = model
+    def __init__(self, model: Tree, purpose: Purpose | None = None) -> None:
+        self._model, self._purpose = model, purpose or Purpose()
 
     @property
     def model(self) -> Tree:
@@ -35,7 +37,7 @@ class DecisionTree:
 
     def to_rules(self) -> RuleSet:
         """A rule per leaf. They give the tree's answer for every row whose tested values are there and known."""
-        return RuleSet(path_rules(self._model))
+        return RuleSet(replace(path_rules(self._model), purpose=self._purpose))
 
     def to_text(self, max_depth: int | None = None) -> str:
         return tree_text(self._model, max_depth)
@@ -54,7 +56,7 @@ class DecisionTree:
         return tree_html(self._model)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return DecisionTree, (self._model,)
+        return DecisionTree, (self._model, self._purpose)
 
     def __str__(self) -> str:
         return self.to_text().rstrip("\n")

@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from treerules.data.adapters import MemoryTable, open_table
+from treerules.data.adapters import open_table
 from treerules.data.labels import warn_if_misaligned
+from treerules.data.roles import Amounts, without
 from treerules.data.training import labelled_table, warn_of_notes
-from treerules.data.weights import read_weights
+from treerules.learn.remarks import remarks_on
 from treerules.learn.revise.relearn import Relearner, relearning_notes
 from treerules.learn.settings import Settings
-from treerules.model.errors import TreeRulesError
+from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.schema import Input, InputType
 from treerules.ruleset import RuleSet
 
@@ -21,28 +22,53 @@ def relearn(
     y: Any,
     *,
     sample_weight: Any = None,
+    count: Any = None,
     types: Mapping[Any, Any] | None = None,
     missing: Any = None,
     **settings: Any,
 ) -> RuleSet:
-    """Keep the pinned rules, `let` lines and examples, and learn the rest from the rows that they leave."""
-    chosen = Settings.from_keywords(settings)
-    learner = open_relearner(rules, X, y, sample_weight, types, missing)
+    """Keep the pinned rules and all that they need, and learn the rest from the rows that they leave.
+
+    The costs, class weights, weight column and count column that `rules` record apply unless others are given.
+    """
+    chosen, source = Settings.from_keywords(settings), open_table(X)
+    sample_weight, count = recorded_amounts(rules, source, sample_weight, count)
+    warn_if_misaligned(X, y)
+    amounts = Amounts.read(source, y, sample_weight, count)
+    learner = open_relearner(rules, without(source, sample_weight, count), y, amounts, types, missing, source)
     model = learner.learn(chosen)
-    warn_of_notes([*learner.table.notes, *relearning_notes(rules.model, model)[1:]])
+    remarks = remarks_on(model, learner.table, learner.completed(chosen))
+    warn_of_notes([*learner.table.notes, *relearning_notes(rules.model, model)[1:], *remarks])
     return RuleSet(model)
 
 
-def open_relearner(keep: RuleSet, X: Any, y: Any, sample_weight: Any, types: Any, missing: Any) -> Relearner:
-    """Reads the table with the types and the markers of missing values that `keep` declares."""
+def recorded_amounts(keep: RuleSet, X: Any, sample_weight: Any, count: Any) -> tuple[Any, Any]:
+    """`sample_weight` and `count` or, where they are None, the columns that `keep` was learned with."""
     if not isinstance(keep, RuleSet):
         raise TreeRulesError(f"The rules to keep must be a RuleSet, not {type(keep).__name__}. Use load() first.")
-    source, target = open_table(X), keep.model.schema.target
+    purpose, names = keep.model.purpose, open_table(X).names
+    if sample_weight is None and purpose.weighted:
+        if purpose.weight_column not in names:
+            column = f" from {purpose.weight_column!r}, which the table lacks" if purpose.weight_column else ""
+            raise DataError(f"The rules were learned with weights{column}. Give sample_weight; 1 means no weights.")
+        sample_weight = purpose.weight_column
+    if count is None and purpose.count_column is not None:
+        if purpose.count_column not in names:
+            problem = f"The rules were learned with counts from {purpose.count_column!r}, which the table lacks."
+            raise DataError(f"{problem} Give count; 1 means a case a row.")
+        count = purpose.count_column
+    return sample_weight, count
+
+
+def open_relearner(keep: RuleSet, X: Any, y: Any, amounts: Amounts, types: Any, missing: Any, whole: Any) -> Relearner:
+    """Reads the inputs `X` with the types and markers that `keep` declares. Pinned rules read the `whole` table."""
+    source, whole, target = open_table(X), open_table(whole), keep.model.schema.target
     if not source.named and len(source.names) == len(keep.inputs):
-        source = replace(source, names=[item.name for item in keep.inputs], named=True)
-    warn_if_misaligned(X, y)
-    if target and target.name in source.names and all(item.name != target.name for item in keep.inputs):
-        source = _without(source, target.name)  # callers may pass the whole table, as they do to `evaluate`
+        source = whole = replace(source, names=[item.name for item in keep.inputs], named=True)
+    if target and all(item.name != target.name for item in keep.inputs):
+        source = without(source, target.name)  # callers may pass the whole table, as they do to `evaluate`
+    recorded = {keep.model.purpose.weight_column, keep.model.purpose.count_column} - {own.name for own in keep.inputs}
+    source = without(source, *recorded, *(item.name for item in keep.inputs if item.type is InputType.TEXT))
     declared = [item for item in keep.inputs if item.name in source.names]
     old_types = {
         item.name: list(item.categories) if item.type is InputType.ORDERED else item.type.value
@@ -52,17 +78,12 @@ def open_relearner(keep: RuleSet, X: Any, y: Any, sample_weight: Any, types: Any
     table = labelled_table(
         source,
         y,
-        sample_weight=sample_weight,
+        sample_weight=amounts.weights,
         types=old_types | dict(types or {}),
         missing=_with_declared_markers(missing, source.names, declared),
         target_name=target.name if target else None,
     )
-    return Relearner(keep.model, table, source, read_weights(sample_weight, source.n_rows))
-
-
-def _without(source: MemoryTable, name: str) -> MemoryTable:
-    kept = [position for position, own in enumerate(source.names) if own != name]
-    return replace(source, names=[source.names[at] for at in kept], column=lambda at: source.column(kept[at]))
+    return Relearner(keep.model, amounts.applied_to(table), whole, amounts)
 
 
 def _with_declared_markers(missing: Any, names: Sequence[str], declared: Sequence[Input]) -> dict[Any, Any]:

@@ -38,7 +38,8 @@ def test_learns_what_the_estimator_learns_and_reports_held_out_accuracy(learn):
     result = json.loads(learn("-o", "out.rules", "--json", data=LOANS).out)
     frame = pd.read_csv(LOANS)
     expected = RuleClassifier().fit(frame.drop(columns="status"), frame["status"]).ruleset_
-    assert result["rules"] == Path("out.rules").read_text() == expected.to_text()
+    assert result["rules"] == Path("out.rules").read_text()
+    assert load("out.rules").model.deciders == expected.model.deciders
     assert result["validation"]["majority_accuracy"] == pytest.approx((frame["status"] == "good").mean())
     assert 0.9 < result["validation"]["accuracy"] < 0.96  # chance overturns about one outcome in twenty
 
@@ -94,7 +95,7 @@ def test_frontier_saves_the_point_picked(learn):
     result = json.loads(learn("--frontier", "--max-rules", "3", "--pick", "2", "-o", "out.rules", "--json").out)
     assert [point["n_rules"] for point in result["frontier"]["points"]] == [1, 2, 3]
     assert result["validation"] == result["frontier"]["points"][1]["validation"]
-    assert load("out.rules") == parse(learn("--max-rules", "2", "--no-validate").out)
+    assert load("out.rules") == parse(learn("--max-rules", "2").out)
 
 
 def test_keep(learn):

@@ -11,8 +11,8 @@ from tests.learn.trees.tables import mixed_table, numeric_table, repeated
 from treerules import RuleClassifier, TreeClassifier, TreeRulesError, compare, error_estimates, size_curve
 from treerules.cli import main
 from treerules.data.training import labelled_table
-from treerules.learn.core.folds import stratified_folds
 from treerules.selection.baselines import GradientBoosting, NaiveBayes
+from treerules.selection.splits import plan_validation
 
 
 def test_the_estimates_of_a_known_tree():
@@ -30,7 +30,9 @@ def test_the_estimates_of_a_known_tree():
 @pytest.mark.parametrize("estimator", [TreeClassifier(), RuleClassifier("c45")], ids=str)
 def test_cross_validation_agrees_with_scikit_learn(estimator):
     X, y = mixed_table(0, blanks=0.05)
-    folds = stratified_folds(np.unique(y, return_inverse=True)[1], 3)
+    folds = np.empty(len(y), int)
+    for number, split in enumerate(plan_validation(labelled_table(X, y), folds=3).splits):
+        folds[split.test.rows] = number
     wrong = cross_val_predict(estimator, X, y, cv=PredefinedSplit(folds)) != y
     estimates = error_estimates(estimator, X, y, folds=3)
     assert (estimates.cross_validation, estimates.validation) == pytest.approx((wrong.mean(), wrong[folds == 0].mean()))

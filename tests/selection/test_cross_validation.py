@@ -3,6 +3,7 @@ from functools import partial
 import numpy as np
 
 from treerules.data.training import labelled_table
+from treerules.learn.learner import Part
 from treerules.selection.baselines import MajorityGuess
 from treerules.selection.cross_validation import cross_validate, try_model
 from treerules.selection.splits import Plan, Split
@@ -10,8 +11,11 @@ from treerules.selection.splits import Plan, Split
 
 def test_a_plan_may_leave_rows_untested_and_test_the_others_in_any_order():
     table = labelled_table({"x": range(8)}, [0, 0, 1, 1, 1, 1, 0, 1])
-    later, earlier = Split(np.arange(6), np.array([7, 6])), Split(np.arange(2), np.array([2, 3]))
-    held_out = cross_validate(partial(try_model, MajorityGuess(), table), Plan("by time", (later, earlier)))
-    assert held_out.rows.tolist() == [2, 3, 6, 7]
-    assert held_out.predicted.tolist() == [0, 0, 1, 1]
-    assert held_out.split_errors(table) == [0.5, 1]
+    later, earlier = (
+        Split(Part(np.arange(6)), Part(np.array([7, 6]))),
+        Split(Part(np.arange(2)), Part(np.array([2, 3]))),
+    )
+    trials = cross_validate(partial(try_model, MajorityGuess(), table, table), Plan("by time", (later, earlier), table))
+    assert trials.answers().actual.tolist() == [1, 0, 1, 1]
+    assert trials.answers().predicted.tolist() == [1, 1, 0, 0]
+    assert [trials.error(slice(1)), trials.error(slice(1, 2))] == [0.5, 1]

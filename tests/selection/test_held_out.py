@@ -3,15 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.model_selection import cross_val_predict
 
 import treerules
 from treerules.data.training import labelled_table
 from treerules.learn.core.folds import stratified_folds
 from treerules.learn.learner import Learner
-from treerules.learn.settings import Settings
 from treerules.selection import splits
-from treerules.selection.held_out import validate
+from treerules.selection.held_out import plan_for
 
 
 def three_patterns(n_rows, noise=0.05):
@@ -30,23 +29,23 @@ def test_folds_are_stratified():
 def test_agrees_with_scikit_learn_on_the_same_folds():
     X, y = three_patterns(300)
     table = labelled_table(X, y)
-    folds = PredefinedSplit(stratified_folds(table.labels))
+    folds = [(split.training.rows, split.test.rows) for split in splits.plan_validation(table).splits]
     predicted = cross_val_predict(treerules.RuleClassifier(costs={("bad", "good"): 3}), X, y, cv=folds)
-    result = validate(Learner(table), Settings(costs={("bad", "good"): 3}))
+    result = treerules.validate(X, y, costs={("bad", "good"): 3}).validation
     assert result.accuracy == pytest.approx((predicted == y).mean())
     assert result.cost == pytest.approx(((predicted != y) * np.where(y == "bad", 3, 1)).mean())
     assert result.majority_accuracy == pytest.approx((y == "good").mean())
 
 
 def test_noise_is_not_mistaken_for_skill():
-    result = validate(Learner(labelled_table(*three_patterns(600, noise=0.5))), Settings("c45", confidence=0.9))
+    result = treerules.validate(*three_patterns(600, noise=0.5), method="c45", confidence=0.9).validation
     assert abs(result.accuracy - 0.5) < 3 * result.standard_error
 
 
 def test_large_tables_get_one_hold_out_and_tiny_ones_none(monkeypatch):
     monkeypatch.setattr(splits, "MOST_CROSS_VALIDATED_ROWS", 100)
-    assert validate(Learner(labelled_table(*three_patterns(200))), Settings()).rows == 40
-    assert validate(Learner(labelled_table(*three_patterns(9))), Settings()) is None
+    assert treerules.validate(*three_patterns(200)).validation.rows == 40
+    assert plan_for(Learner(labelled_table(*three_patterns(9)))) is None
 
 
 def test_frontier_rises_to_the_true_size():
@@ -54,9 +53,9 @@ def test_frontier_rises_to_the_true_size():
     points = treerules.frontier(X, y, default_class="good")
     assert [point.n_rules for point in points] == [1, 2, 3]
     assert points[0].accuracy < points[1].accuracy < points[2].accuracy == 1
-    assert points.suggested is points.pick(3)
-    assert points[1].ruleset == treerules.RuleClassifier(max_rules=2, default_class="good").fit(X, y).ruleset_
+    assert points.suggested is points.pick(3) is points.pick(7)
+    assert points[1].model.rules == treerules.RuleClassifier(max_rules=2, default_class="good").fit(X, y).ruleset_.rules
     with pytest.raises(treerules.TreeRulesError, match="Its sizes are 1, 2, 3"):
-        points.pick(7)
+        points.pick(0)
     with pytest.raises(treerules.TreeRulesError, match="Did you mean 'max_rules'"):
         treerules.frontier(X, y, maxrules=2)

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from treerules.cli.common import DataArgument, ForceOption, JsonOption, WeightOption, read_data, refuse_to_replace
-from treerules.cli.output import emit, emit_json, note, progress, say
+from treerules.cli.common import DataArgument, ForceOption, JsonOption, WeightOption, refuse_to_replace
+from treerules.cli.holding_out import CountOption, GroupOption, Roles, TestOption, TimeOption, read_training
+from treerules.cli.output import emit, emit_json, progress, say
 from treerules.cli.reading import reads_data
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import TreeRulesError
@@ -20,6 +21,10 @@ def command(
     data: DataArgument,
     target: Annotated[str, typer.Option("--target", "-t", metavar="COLUMN", help="The column to predict.")],
     weight: WeightOption = None,
+    count: CountOption = None,
+    group: GroupOption = None,
+    time: TimeOption = None,
+    test: TestOption = None,
     folds: Annotated[int, typer.Option("--folds", min=2, metavar="N", help="The number of folds.")] = 5,
     estimates: Annotated[
         bool, typer.Option("--estimates", help="Add the training, pessimistic, upper-bound and validation errors.")
@@ -34,24 +39,22 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Cross-validate rules, trees, naive Bayes, the majority guess and gradient boosting on a table."""
-    refuse_to_replace(curve, force)
+    refuse_to_replace(curve, force, [data, test])
     if curve is not None:
         from treerules.formats.pictures.drawing import load_pyplot
 
         if curve.suffix[1:].lower() not in _PICTURE_FORMATS:
             raise TreeRulesError(f"--curve writes .png, .svg or .pdf, not {curve.name!r}.")
         pyplot = load_pyplot()
-    table = read_data(data, reading, target=target, weight=weight).for_learning()
-    for text in table.notes:
-        note(text)
+    _, table, _, design = read_training(data, reading, Roles(target, weight, count, group, time), test)
     with progress("Loading the learners") as step:
         from treerules.estimators.tree_classifier import TreeClassifier
         from treerules.selection.comparison import compare_table
         from treerules.selection.size_curve import table_size_curve
 
-        comparison = compare_table(table, folds, estimates, step)
+        comparison = compare_table(table, folds, estimates, step, design)
         step("Measuring trees of every size")
-        sizes = None if curve is None else table_size_curve(TreeClassifier("cart"), table, folds)
+        sizes = None if curve is None else table_size_curve(TreeClassifier("cart"), table, folds, design)
     if as_json:
         emit_json(comparison.to_dict() | ({} if sizes is None else {"curve": sizes.to_dict()}))
     else:

@@ -18,22 +18,24 @@ from treerules.cli.common import (
     parse_amount,
     parse_costs,
     parse_label,
-    read_data,
     refuse_to_replace,
 )
+from treerules.cli.holding_out import CountOption, GroupOption, Roles, TestOption, TimeOption, read_training
 from treerules.cli.output import emit, emit_json, note, progress, say
 from treerules.cli.reading import one_of, reads_data, split_pair
 from treerules.data.files.options import ReadOptions
 from treerules.learn.settings import METHODS, Settings
 from treerules.model.errors import TreeRulesError
-from treerules.model.phrases import listing, plural, series
+from treerules.model.phrases import plural
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome
+from treerules.model.size import size_in_words
 from treerules.ruleset import RuleSet, load
 
 if TYPE_CHECKING:
     from treerules.data.columns import LabelledTable
     from treerules.learn.learner import Learner
+    from treerules.selection.design import Design
     from treerules.selection.frontier import Frontier
     from treerules.selection.held_out import Validation
 
@@ -67,6 +69,10 @@ def command(
         list[str] | None, _option(metavar="balanced|LABEL=W", help="Weigh the classes, to find a rare one.")
     ] = None,
     weight: WeightOption = None,
+    count: CountOption = None,
+    group: GroupOption = None,
+    time: TimeOption = None,
+    test: TestOption = None,
     cost: CostOption = None,
     default_class: Annotated[
         str | None, _option(metavar="LABEL", help="The default outcome; the rules describe the others.")
@@ -76,12 +82,12 @@ def command(
         _option(metavar="INPUT=increasing|decreasing", help="The input's effect on the non-default class."),
     ] = None,
     keep: Annotated[
-        Path | None, _option(metavar="OLD", help="Keep this file's pinned rules, lets and examples.")
+        Path | None, _option(metavar="OLD", help="Keep this file's pinned rules and all that they need.")
     ] = None,
     frontier: Annotated[
         bool, typer.Option("--frontier", help="Compare rulesets from one rule upward, and choose one.")
     ] = False,
-    pick: Annotated[int | None, _option(metavar="N", help="With --frontier: choose the ruleset of N rules.")] = None,
+    pick: Annotated[int | None, _option(metavar="N", help="From the frontier, take at most N rules.")] = None,
     skip_validation: Annotated[bool, typer.Option("--no-validate", help="Skip the held-out accuracy.")] = False,
     jobs: Annotated[int | None, _option(metavar="N", help="Threads to use; the default is all cores.")] = None,
     *,
@@ -105,9 +111,11 @@ def command(
     frontier = frontier or pick is not None
     if frontier and skip_validation:
         raise TreeRulesError("A frontier is made of held-out accuracies, so it cannot go with --no-validate.")
-    refuse_to_replace(output, force, [data])
+    if skip_validation and test is not None:
+        raise TreeRulesError("--test asks for the held-out accuracy, so it cannot go with --no-validate.")
+    refuse_to_replace(output, force, [data, test])
     old = None if keep is None else load(keep).model
-    learner = _prepare(data, reading, target, weight, old)
+    learner, design = _prepare(data, reading, Roles(target, weight, count, group, time), test, old)
     classes = learner.table.classes
     settings = replace(
         settings,
@@ -118,17 +126,21 @@ def command(
     points, validation = None, None
     from treerules.cli.compiling import announcing_compiles
     from treerules.selection.frontier import trace_frontier
-    from treerules.selection.held_out import validate
+    from treerules.selection.held_out import measure_held_out, plan_for, with_validation
 
     with _naming_options(), progress("Learning") as show, announcing_compiles(show) as step:
         if frontier:
-            points = trace_frontier(learner, settings, step)
+            points = trace_frontier(learner, settings, design, step)
             point = points.suggested if pick is None else points.pick(pick)
             model, validation = point.model, point.validation
         else:
+            plan = None if skip_validation else plan_for(learner, design)
             model = learner.learn(settings, step)
-            validation = None if skip_validation else validate(learner, settings, step)
-    for text in _remarks(model, old, learner.table, settings):
+            validation = plan and measure_held_out(learner, settings, model, plan, step)
+            model = with_validation(model, validation)
+    if pick is not None and len(model.rules) != pick:
+        note(f"No point of the frontier has {plural(pick, 'rule')}; the nearest smaller one has {len(model.rules)}.")
+    for text in _remarks(model, old, learner.table, learner.completed(settings)):
         note(text)
     if validation is None and not skip_validation:
         note("There are too few rows to hold any out, so the accuracy on new rows is unknown.")
@@ -137,23 +149,26 @@ def command(
             RuleSet(model).save(output, overwrite=force)
             say(f"Saved {output}")
     finally:
-        _print(model, len(learner.table), validation, points, as_json)
+        _print(model, learner.table.n_cases, validation, points, as_json)
 
 
 def _prepare(
-    data: Path, reading: ReadOptions, target: str | None, weight: str | None, old: RuleModel | None
-) -> "Learner":
-    if target is None and (old is None or old.schema.target is None):
+    data: Path, reading: ReadOptions, roles: Roles, test: Path | None, old: RuleModel | None
+) -> tuple["Learner", "Design"]:
+    if roles.target is None and (old is None or old.schema.target is None):
         raise TreeRulesError("Name the column to predict with --target.")
     with progress("Starting"):
         from treerules.learn.learner import Learner
         from treerules.learn.revise.relearn import Relearner, pinned_part
-    file = read_data(data, reading, old and pinned_part(old), target=target, weight=weight)
-    with progress("Checking columns"):
-        table = file.for_learning()
-    for text in table.notes:
-        note(text)
-    return Learner(table) if old is None else Relearner(old, table, file.X, file.weights)
+    if old is None:
+        training = read_training(data, reading, roles, test)
+        return Learner(training.table), training.design
+    purpose = old.purpose
+    roles = roles._replace(weight=roles.weight or purpose.weight_column, count=roles.count or purpose.count_column)
+    if purpose.weighted and roles.weight is None:
+        raise TreeRulesError("The rules to keep were learned with weights. Name their column with --weight.")
+    training = read_training(data, reading, roles, test, pinned_part(old))
+    return Relearner(old, training.table, training.file.X, training.amounts), training.design
 
 
 @contextmanager
@@ -182,6 +197,7 @@ def _parse_class_weight(texts: list[str] | None, classes: Sequence[Outcome]) -> 
 
 
 def _remarks(model: RuleModel, old: RuleModel | None, table: "LabelledTable", settings: Settings) -> Iterator[str]:
+    from treerules.learn.remarks import remarks_on
     from treerules.learn.revise.relearn import relearning_notes
 
     if old is not None:
@@ -191,16 +207,7 @@ def _remarks(model: RuleModel, old: RuleModel | None, table: "LabelledTable", se
     if settings.monotone and len(table.classes) == 2:
         raised = table.classes[0 if settings.default_class == table.classes[1] else 1]
         yield f"For --monotone, increasing means more likely {raised!r}. --default-class names the other class."
-    given = {rule.outcome for rule in model.deciders}
-    if missed := [label for label in table.classes if label not in given]:
-        options = [
-            *["--class-weight balanced"] * (settings.class_weight is None),
-            *["a higher --max-rules"] * (settings.max_rules is not None),
-            *["a lower --min-support"] * (settings.min_support != 1),
-            "a lower --simplicity" if settings.method == "compact" else "a higher --confidence",
-            f"a --cost such as {f'{missed[0]}:{model.default.outcome}=10'!r}",
-        ]
-        yield f"No rule gives {listing(missed)}. Try {series(options, 'or')}."
+    yield from remarks_on(model, table, settings, command=True)
 
 
 def _print(
@@ -208,12 +215,11 @@ def _print(
 ) -> None:
     text = RuleSet(model).to_text()
     if as_json:
-        size = {"n_rules": len(model.rules), "n_conditions": model.n_conditions, "rows": rows}
+        size = {"n_rules": len(model.rules), "n_conditions": model.n_conditions, "n_values": model.n_values}
         figures = {"validation": validation and validation.to_dict(), "frontier": points and points.to_dict()}
-        emit_json({"rules": text, **size, **figures})
+        emit_json({"rules": text, **size, "rows": rows, **figures})
         return
-    sizes = plural(len(model.rules), "rule"), plural(model.n_conditions, "condition"), plural(rows, "row")
-    summary = "{}, {}, learned from {}".format(*sizes) + (f"\n{validation}" if validation else "")
+    summary = f"{size_in_words(model)}, learned from {plural(rows, 'row')}" + (f"\n{validation}" if validation else "")
     if points:
         summary += f"\n\n{points}\n\nChoose another ruleset with --pick N, its number of rules."
     # As comments, so that the whole output is a rule file.

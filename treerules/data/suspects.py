@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from treerules.data.columns import Column
+from treerules.data.columns import MISSING_CODE, MISSING_TIME, Column
+from treerules.data.convert import missing_mask
 from treerules.model.schema import InputType, Outcome
 
 _MIN_ROWS = 20
@@ -14,7 +15,17 @@ _MANY_CLASSES, _ROWS_PER_CLASS = 30, 4
 _SCREEN_PAIRS = 24
 _CHECKED_ROWS = 20_000
 _GIVEAWAY_ERRORS = 0.05  # of the errors of always guessing the largest class
+_PRESENCE_ERRORS = 0.1  # of the blank or the filled rows, whichever are fewer
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id|key|no|nr|number|index)$|[a-z](Id|ID)$|^(?i:id)[\W_]")
+_ENTITY_NAME = re.compile(
+    r"(^|[\W_])(?i:id|key|uuid)$|[a-z](Id|ID)$|^(?i:id)[\W_]"
+    r"|^(?i:(customer|client|patient|account|user|subject|person|member|household|employee)[\W_]?(id|no|nr|number)?)$"
+)
+
+
+def names_an_entity(name: str) -> bool:
+    """Whether a column of this name says whom or what a row is about."""
+    return bool(_ENTITY_NAME.search(name))
 
 
 def target_notes(classes: Sequence[Outcome], n_rows: int) -> list[str]:
@@ -48,6 +59,10 @@ def suspect_notes(columns: Sequence[Column], labels: NDArray[np.int32]) -> list[
     conflicts = ((order[:, 1:] ^ order[:, :-1]) & 1 & (tied | ~nominal[:, None])).sum(axis=1)
     distinct_wholes = ~tied.any(axis=1) & (sample == np.floor(sample)).all(axis=1)
 
+    # Blanks are NaN, the lowest integer or the code -1, which a number may be too: this only picks whom to check.
+    maybe_blank = (np.isnan(sample) | (sample == MISSING_CODE) | (sample == MISSING_TIME)).any(axis=1)
+    by_presence = [at for at in np.flatnonzero(maybe_blank) if _gives_away_by_presence(columns[at], labels)]
+
     notes = [
         f"Column {columns[at].input.name!r} looks like an ID: its values are whole numbers that all differ. "
         "If it is one, leave it out."
@@ -58,9 +73,22 @@ def suspect_notes(columns: Sequence[Column], labels: NDArray[np.int32]) -> list[
         f"Column {columns[at].input.name!r} all but gives away the target. "
         "If it is not known before the decision is made, leave it out."
         for at in np.flatnonzero(conflicts <= 2 + pairs // 6)
-        if _gives_away(columns[at], labels)
+        if at not in by_presence and _gives_away(columns[at], labels)
+    ]
+    notes += [
+        f"Column {columns[at].input.name!r} all but gives away the target by whether it is filled. "
+        "If it is filled in only after the decision is made, leave it out."
+        for at in by_presence
     ]
     return notes
+
+
+def _gives_away_by_presence(column: Column, labels: NDArray[np.int32]) -> bool:
+    """Whether some classes nearly always have a value, and the others nearly never."""
+    blank = np.bincount(labels, missing_mask(column))
+    filled = np.bincount(labels) - blank
+    smaller_side = min(blank.sum(), filled.sum())
+    return bool(smaller_side >= _MIN_ROWS / 4 and np.minimum(blank, filled).sum() <= _PRESENCE_ERRORS * smaller_side)
 
 
 def _is_identifier(column: Column) -> bool:

@@ -11,8 +11,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_is_fitted
 
-from treerules.data.adapters import is_lazy
+from treerules.data.adapters import is_lazy, open_table
 from treerules.data.columns import LabelledTable
+from treerules.data.labels import warn_if_misaligned
+from treerules.data.roles import Amounts, without
 from treerules.data.training import labelled_table, warn_of_notes
 from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.schema import Outcome
@@ -58,16 +60,25 @@ class LearningClassifier(Classifier):
         y: Any,
         sample_weight: Any = None,
         *,
+        count: Any = None,
         X_val: Any = None,
         y_val: Any = None,
         sample_weight_val: Any = None,
     ) -> Self:
-        """`X_val` and `y_val` are validation rows for the kinds of pruning that use them."""
+        """`count` gives the cases that each row stands for. It and `sample_weight` may name a column of `X`.
+
+        `X_val` and `y_val` are validation rows for the kinds of pruning that use them.
+        """
         if is_lazy(X):
+            if count is not None:
+                raise DataError("count needs a table in memory. Collect it, or give the column as sample_weight.")
             return self._fit_lazy(X, y, sample_weight, X_val=X_val, y_val=y_val, sample_weight_val=sample_weight_val)
         if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
             warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 2)
-        table, validation = self.read_table(X, y, sample_weight), None
+        source = open_table(X)
+        warn_if_misaligned(X, y)
+        amounts = Amounts.read(source, y, sample_weight, count)
+        table, validation = self.read_table(without(source, sample_weight, count), y, amounts), None
         if X_val is not None or y_val is not None or sample_weight_val is not None:
             from treerules.learn.trees.holdout import read_validation
 
@@ -75,6 +86,7 @@ class LearningClassifier(Classifier):
                 raise TreeRulesError("Validation rows need both X_val and y_val.")
             validation = read_validation(table, X_val, y_val, sample_weight_val)
         self.fit_table(table, validation)
+        warn_of_notes(self._notes_on_fit(table))
         self.n_features_in_ = len(table.columns)
         self.__dict__.pop("feature_names_in_", None)
         names = getattr(X, "column_names", getattr(X, "columns", None))
@@ -85,11 +97,14 @@ class LearningClassifier(Classifier):
     def _fit_lazy(self, X: Any, y: Any, sample_weight: Any, **validation: Any) -> Self:
         raise DataError(f"{type(self).__name__} needs a table in memory. Collect a sample, or use RuleClassifier.")
 
-    def read_table(self, X: Any, y: Any, sample_weight: Any = None) -> LabelledTable:
+    def _notes_on_fit(self, table: LabelledTable) -> list[str]:
+        return []
+
+    def read_table(self, X: Any, y: Any, amounts: Amounts) -> LabelledTable:
         """The typed table that `fit` learns from."""
-        table = labelled_table(X, y, sample_weight=sample_weight, types=self.types, missing=self.missing)
+        table = labelled_table(X, y, sample_weight=amounts.weights, types=self.types, missing=self.missing)
         warn_of_notes(table.notes, stacklevel=3)
-        return table
+        return amounts.applied_to(table)
 
     @abstractmethod
     def fit_table(self, table: LabelledTable, validation: LabelledTable | None = None) -> Self:

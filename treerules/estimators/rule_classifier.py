@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,7 +13,8 @@ from treerules.engine.table import TableEngine
 from treerules.estimators.base import LearningClassifier
 from treerules.estimators.ruleset_classifier import RunsRules
 from treerules.learn.core.checks import is_number, is_whole, require
-from treerules.learn.pipeline import learn_rules
+from treerules.learn.learner import class_codes, learn_from
+from treerules.learn.remarks import remarks_on
 from treerules.learn.settings import Settings
 from treerules.model.costs import Costs
 from treerules.model.errors import TreeRulesError, TreeRulesWarning
@@ -78,12 +79,18 @@ class RuleClassifier(RunsRules, LearningClassifier):
         valid = is_number(self.validation_fraction) and 0 < self.validation_fraction < 1
         require(self, "validation_fraction", valid, "between 0 and 1")
         usual = self.tree is None and self.rule_pruning == "pessimistic" and validation is None
-        self.ruleset_ = RuleSet(learn_rules(table, settings) if usual else self._from_tree(table, settings, validation))
+        if usual:
+            model = learn_from(table, settings)
+        else:
+            model = learn_from(table, settings, search=lambda rows, own, _: self._from_tree(rows, own, validation))
+        self.ruleset_ = RuleSet(model)
         return self
 
+    def _notes_on_fit(self, table: LabelledTable) -> list[str]:
+        return remarks_on(self.ruleset_.model, table, self._settings())
+
     def predict_table(self, table: LabelledTable) -> NDArray[Any]:
-        labels = [table.classes.index(rule.outcome) for rule in self.ruleset_.model.deciders]
-        return np.take(labels, self.decide_table(table))
+        return class_codes(self.ruleset_.model, table.classes).take(self.decide_table(table))
 
     def decide_table(self, table: LabelledTable) -> NDArray[Any]:
         return TableEngine(self.ruleset_.model).match_columns(table.columns_by_name, len(table))
@@ -92,19 +99,27 @@ class RuleClassifier(RunsRules, LearningClassifier):
     def size_(self) -> tuple[int, int]:
         return len(self._rules.model.deciders), self._rules.n_conditions
 
+    @property
+    def n_values_(self) -> int:
+        return self._rules.model.n_values
+
     def _fit_lazy(self, X: Any, y: Any, sample_weight: Any, **validation: Any) -> Self:
         from treerules.data.lazy.labelled import LabelledFrame
         from treerules.learn.beyond_sample import measure_on_all_rows
 
         require(self, "sample_size", is_whole(self.sample_size, 1), "a whole number, 1 or more")
-        settings = self._settings()  # a bad setting is reported before the frame is read
+        self._settings()  # a bad setting is reported before the frame is read
         frame = LabelledFrame(X, y, sample_weight)
         sample, n_rows = frame.sample(self.sample_size)
         self.fit(sample.X, sample.y, sample.weights, **validation)
         if sample.X.n_rows < n_rows:
             note = f"Learned from a stratified sample of {sample.X.n_rows:,} of the {n_rows:,} rows (see sample_size)."
             warnings.warn(f"{note} The rules' counts are of all rows.", TreeRulesWarning, stacklevel=3)
-        self.ruleset_ = RuleSet(measure_on_all_rows(self.ruleset_.model, frame, settings))
+        model = self.ruleset_.model
+        if sample_weight is not None:
+            column = sample_weight if isinstance(sample_weight, str) else None
+            model = replace(model, purpose=replace(model.purpose, weighted=True, weight_column=column))
+        self.ruleset_ = RuleSet(measure_on_all_rows(model, frame))
         self.feature_names_in_ = np.array(frame.input_names, object)
         return self
 

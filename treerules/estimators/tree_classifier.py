@@ -1,7 +1,8 @@
 """`TreeClassifier`: the decision-tree family as a scikit-learn estimator."""
 
+from array import array
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,12 +13,16 @@ from treerules.data.adapters import open_table
 from treerules.data.columns import Column, LabelledTable
 from treerules.data.frames import read_inputs
 from treerules.decision_tree import DecisionTree
+from treerules.engine.tree import TreeEngine
 from treerules.estimators.base import LearningClassifier, class_array
+from treerules.learn.evidence import expanded, tallies
 from treerules.learn.importances import tree_importances
+from treerules.learn.purpose import purpose_of
 from treerules.learn.settings import Settings
 from treerules.learn.trees.build import learn_tree
 from treerules.learn.trees.presets import FROM_PRESET, TreeSettings
 from treerules.model.errors import TreeRulesError
+from treerules.model.tree import Tree
 
 
 class TreeClassifier(LearningClassifier):
@@ -87,8 +92,10 @@ class TreeClassifier(LearningClassifier):
         tree, settings = self.tree_settings(), Settings(class_weight=self.class_weight, n_jobs=self.n_jobs)
         if validation is not None and not tree.needs_validation:
             raise TreeRulesError('X_val serves only "reduced_error" pruning, and "cost_complexity" without an alpha.')
-        model, self.pruning_path_ = learn_tree(table, tree, settings, validation)
-        self.tree_, self.classes_ = DecisionTree(model), class_array(table.classes)
+        model, self.pruning_path_ = learn_tree(expanded(table), tree, settings, validation)
+        if model.decided_rows is not None and (table.counts is not None or self.class_weight is not None):
+            model = _with_real_counts(model, table)
+        self.tree_, self.classes_ = DecisionTree(model, purpose_of(table, settings)), class_array(table.classes)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -117,6 +124,10 @@ class TreeClassifier(LearningClassifier):
         return self.tree_.n_leaves, self.tree_.to_rules().n_conditions
 
     @property
+    def n_values_(self) -> int:
+        return self.tree_.to_rules().model.n_values
+
+    @property
     def feature_importances_(self) -> NDArray[np.float64]:
         """Per input, its share of the entropy that the splits remove from the training rows."""
         check_is_fitted(self)
@@ -125,3 +136,12 @@ class TreeClassifier(LearningClassifier):
     def _read(self, X: Any) -> tuple[dict[str, Column], int]:
         source = open_table(self._checked(X))
         return read_inputs(source, self.tree_.engine.inputs, self.tree_.model.schema), source.n_rows
+
+
+def _with_real_counts(tree: Tree, table: LabelledTable) -> Tree:
+    """For the confidence of its rules, which class weights must not change."""
+    stops = TreeEngine(tree).stops(table.columns_by_name, len(table))
+    is_leaf = np.array([not children for children in tree.children])
+    cases, weights = tallies(np.where(is_leaf[stops], stops, 0), len(tree), table)
+    weighed = None if weights is None else array("d", weights.tobytes())
+    return replace(tree, decided_rows=array("q", cases.tobytes()), decided_weights=weighed)

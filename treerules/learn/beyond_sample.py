@@ -8,12 +8,11 @@ from treerules.analysis.evaluate.recount import with_tally
 from treerules.data.frames import UnknownValues, warn_of_unknown
 from treerules.data.inference import MAX_CATEGORIES
 from treerules.data.lazy.labelled import LabelledFrame
-from treerules.learn.settings import Settings
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType, Target
 
 
-def measure_on_all_rows(model: RuleModel, frame: LabelledFrame, _settings: Settings) -> RuleModel:
+def measure_on_all_rows(model: RuleModel, frame: LabelledFrame) -> RuleModel:
     """The counts that learning would have given these rules on all rows."""
     unknown: UnknownValues = {}
     tally = tally_frame(model, frame, unknown)

@@ -1,20 +1,69 @@
 """A table to learn from, whole or in parts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treerules.data.columns import LabelledTable
+from treerules.data.frames import read_columns, row_count
 from treerules.engine.table import TableEngine
+from treerules.learn.evidence import counts_by_decider, expanded, without_copies
 from treerules.learn.pipeline import learn_rules
+from treerules.learn.purpose import purpose_of
 from treerules.learn.settings import Settings
+from treerules.model.expressions import Computed
 from treerules.model.rules import RuleModel
+from treerules.model.schema import Outcome
 
 NO_CLASS = -1
 
 Rows = NDArray[np.intp]
 Progress = Callable[[str], None]
+
+
+class Part(NamedTuple):
+    """Positions in a table and, if its rows stand for several cases, how many of them each gives to this part."""
+
+    rows: Rows
+    cases: NDArray[np.int64] | None = None
+
+    def of(self, table: LabelledTable) -> LabelledTable:
+        """The cases replace the counts or, in a table without counts, the weights."""
+        part = table.take(self.rows)
+        if self.cases is None:
+            return part
+        if table.counts is None:
+            return replace(part, weights=self.cases.astype(np.float64))
+        return replace(part, counts=self.cases)
+
+    def where(self, mask: NDArray[np.bool_]) -> "Part":
+        """`mask` is over the whole table."""
+        own = mask[self.rows]
+        return Part(self.rows[own], None if self.cases is None else self.cases[own])
+
+
+def learn_from(
+    table: LabelledTable,
+    settings: Settings,
+    progress: Progress | None = None,
+    search: Callable[[LabelledTable, Settings, Progress | None], RuleModel] = learn_rules,
+) -> RuleModel:
+    """Rules with the real counts of `table`, and a record of what they were learned for."""
+    if table.counts is not None:
+        searched = expanded(table)
+        if settings.min_support > 1 and len(searched) < table.n_cases:
+            settings = replace(settings, min_support=min(settings.min_support / table.n_cases, 1 - 1e-9))
+    else:  # min_support is in real rows, so it needs them all
+        searched = without_copies(table) if settings.min_support == 1 else table
+    model = search(searched, settings, progress)
+    if searched is not table:
+        deciders = TableEngine(model).match_columns(table.columns_by_name, len(table))
+        model = model.with_counts(counts_by_decider(deciders, len(model.deciders), table))
+    purpose = purpose_of(table, settings)
+    return replace(model, purpose=purpose) if purpose else model
 
 
 class Learner:
@@ -23,15 +72,30 @@ class Learner:
     def __init__(self, table: LabelledTable) -> None:
         self.table = table
 
+    def completed(self, settings: Settings) -> Settings:
+        """The settings that will be used."""
+        return settings
+
     def learn(self, settings: Settings, progress: Progress | None = None) -> RuleModel:
-        return learn_rules(self.table, settings, progress)
+        return learn_from(self.table, settings, progress)
 
-    def predict_held_out(self, settings: Settings, learned_from: Rows, held_out: Rows) -> NDArray[np.intp]:
+    def predict_held_out(self, settings: Settings, learned_from: Part, held_out: Rows) -> Rows:
         """The position among the classes of each held-out row's outcome, or NO_CLASS."""
-        model = learn_rules(self.table.take(learned_from), settings)
+        model = learn_from(learned_from.of(self.table), settings)
         columns = self.table.take(held_out).columns_by_name
-        return self.class_codes(model)[TableEngine(model).match_columns(columns, len(held_out))]
+        return class_codes(model, self.table.classes)[TableEngine(model).match_columns(columns, len(held_out))]
 
-    def class_codes(self, model: RuleModel) -> NDArray[np.intp]:
-        positions = {label: position for position, label in enumerate(self.table.classes)}
-        return np.array([positions.get(rule.outcome, NO_CLASS) for rule in model.deciders], np.intp)
+
+def predict_classes(model: RuleModel, X: Any, classes: Sequence[Outcome]) -> Rows:
+    """The same for the rows of a caller's table."""
+    return class_codes(model, classes)[TableEngine(model).match_columns(read_columns(X, model), row_count(X))]
+
+
+def class_codes(model: RuleModel, classes: Sequence[Outcome]) -> Rows:
+    positions = {label: position for position, label in enumerate(classes)}
+    return np.array([positions.get(label, NO_CLASS) for label in given_labels(model)], np.intp)
+
+
+def given_labels(model: RuleModel) -> list[Any]:
+    """Per decider, the label that it stands for."""
+    return [None if isinstance(rule.outcome, Computed) else model.label_of(rule.outcome) for rule in model.deciders]

@@ -11,6 +11,7 @@ from treerules.analysis.evaluate.metrics import sum_by_pair
 from treerules.data.columns import Column, LabelledTable
 from treerules.data.convert import missing_mask
 from treerules.learn.core.arrays import Floats
+from treerules.learn.evidence import expanded
 from treerules.learn.trees.discretize import equal_frequency_cuts
 from treerules.model.schema import InputType
 from treerules.model.tree import known_values
@@ -26,7 +27,7 @@ class MajorityGuess:
     size_ = (1, 0)
 
     def fit_table(self, table: LabelledTable) -> Self:
-        self._label = np.bincount(table.labels, table.weights).argmax()
+        self._label = np.bincount(table.labels, row_weights(table)).argmax()
         return self
 
     def predict_table(self, table: LabelledTable) -> NDArray[Any]:
@@ -69,6 +70,7 @@ class GradientBoosting:
         self._pools = ThreadpoolController()
 
     def fit_table(self, table: LabelledTable) -> Self:
+        table = expanded(table)  # its smallest leaf is in rows
         self._majority = MajorityGuess().fit_table(table)
         columns = {at: column for at, column in enumerate(table.columns) if column.learnable}
         self._codes = {at: _commonest(column) for at, column in columns.items() if not missing_mask(column).all()}

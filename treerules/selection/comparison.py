@@ -1,11 +1,9 @@
 """What readability costs on one table: rules and trees beside simpler and stronger models."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from statistics import fmean
 from typing import Any
-
-import numpy as np
 
 from treerules.analysis.evaluate import metrics
 from treerules.analysis.figures import NO_VALUE, percent
@@ -15,14 +13,14 @@ from treerules.estimators.base import LearningClassifier
 from treerules.estimators.rule_classifier import RuleClassifier
 from treerules.estimators.tree_classifier import TreeClassifier
 from treerules.language.display import TextResult
-from treerules.learn.core.arrays import Floats
 from treerules.learn.core.folds import FOLDS
 from treerules.learn.learner import Progress
 from treerules.learn.trees.presets import PRESETS
 from treerules.selection.baselines import GradientBoosting, MajorityGuess, NaiveBayes
-from treerules.selection.cross_validation import HeldOut, TableModel, cross_validate, row_weights, try_model
+from treerules.selection.cross_validation import CrossValidation, TableModel, cross_validate, try_model, typed_test_rows
+from treerules.selection.design import Design, read_design
 from treerules.selection.error_estimates import HEADINGS, ErrorEstimates, estimate_errors
-from treerules.selection.splits import k_fold
+from treerules.selection.splits import plan_validation
 
 _DEFAULT, _CEILING = "compact rules", "gradient boosting"
 _WARM_UP_ROWS = 300
@@ -40,6 +38,7 @@ class ModelScore:
     conditions: float | None
     fit_seconds: float
     estimates: ErrorEstimates | None = None
+    listed_values: float | None = None
 
 
 @dataclass(frozen=True)
@@ -51,14 +50,15 @@ class Comparison(TextResult):
     scores: tuple[ModelScore, ...]
     readability_cost: float
     readability_standard_error: float
+    method: str
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
     def __str__(self) -> str:
-        header = ["model", "accuracy", "+/-", "balanced", "rules", "conditions", "seconds"]
+        header = ["model", "accuracy", "+/-", "balanced", "rules", "conditions", "listed values", "seconds"]
         parts = [
-            f"{self.folds}-fold cross-validation on {self.rows:,} rows. +/- is one standard error, in points.",
+            f"On {self.rows:,} rows, by {self.method}. +/- is one standard error, in points.",
             text_table(header, map(_score_row, self.scores)),
             self._verdict(),
         ]
@@ -80,34 +80,44 @@ def compare(
     y: Any,
     *,
     sample_weight: Any = None,
+    count: Any = None,
+    group: Any = None,
+    time: Any = None,
+    test: Any = None,
     folds: int = FOLDS,
     estimates: bool = False,
     types: Any = None,
     missing: Any = None,
 ) -> Comparison:
-    """Cross-validate every model, with its default settings, on the same stratified folds."""
-    table = RuleClassifier(types=types, missing=missing).read_table(X, y, sample_weight)
-    return compare_table(table, folds, estimates)
+    """Test every model, with its default settings, on the same held-out rows. See `validate` for the arguments."""
+    read = RuleClassifier(types=types, missing=missing).read_table
+    table, design = read_design(read, X, y, sample_weight, count, group, time, test)
+    return compare_table(table, folds, estimates, design=design)
 
 
 def compare_table(
-    table: LabelledTable, folds: int = FOLDS, estimates: bool = False, progress: Progress | None = None
+    table: LabelledTable,
+    folds: int = FOLDS,
+    estimates: bool = False,
+    progress: Progress | None = None,
+    design: Design | None = None,
 ) -> Comparison:
     """With `estimates`, rules and trees also get every estimate of their error."""
-    report, plan = progress or (lambda _step: None), k_fold(table, folds)
-    test_rows = np.concatenate([split.test for split in plan.splits])
-    sample, tested = table.take(test_rows[:_WARM_UP_ROWS]), table.take(np.sort(test_rows))
-    weights = row_weights(tested)
-    scores, right = [], {}
+    report, plan = progress or (lambda _step: None), plan_validation(table, design, folds, every_fold=True)
+    tested, sample = typed_test_rows(table, plan), table.take(plan.splits[0].training.rows[:_WARM_UP_ROWS])
+    scores, answers = [], {}
     for name, model in _models().items():
         report(f"Preparing {name}")
-        model.fit_table(sample)  # so that no time includes loading code
+        model.fit_table(replace(sample, counts=None))  # so that no time includes loading code
         report(f"Measuring {name}")
-        held_out = cross_validate(partial(try_model, model, table), plan)
-        own = estimate_errors(model, table, held_out) if estimates and isinstance(model, LearningClassifier) else None
-        right[name] = (held_out.predicted == tested.labels).astype(float)
-        scores.append(_score(name, tested, held_out, _mean_and_error(right[name], weights), own))
-    return Comparison(len(tested), folds, tuple(scores), *_mean_and_error(right[_CEILING] - right[_DEFAULT], weights))
+        trials = cross_validate(partial(try_model, model, table, tested), plan)
+        own = estimate_errors(model, table, trials) if estimates and isinstance(model, LearningClassifier) else None
+        answers[name] = trials.answers()
+        scores.append(_score(name, trials, own))
+    rules = answers[_DEFAULT]
+    gaps = answers[_CEILING].right - rules.right
+    rows, n_splits = int(rules.cases.sum()), len(plan.splits)
+    return Comparison(rows, n_splits, tuple(scores), rules.mean(gaps), rules.standard_error(gaps), plan.method)
 
 
 def _models() -> dict[str, TableModel]:
@@ -121,18 +131,13 @@ def _models() -> dict[str, TableModel]:
     }
 
 
-def _mean_and_error(values: Floats, weights: Floats) -> tuple[float, float]:
-    mean = float(np.average(values, weights=weights))
-    return mean, float(np.linalg.norm(weights * (values - mean)) / weights.sum())
-
-
-def _score(
-    name: str, table: LabelledTable, held_out: HeldOut, accuracy: tuple[float, float], estimates: ErrorEstimates | None
-) -> ModelScore:
-    confusion = metrics.confusion_matrix(table.labels, held_out.predicted, len(table.classes), row_weights(table))
-    rules, conditions = held_out.mean_size or (None, None)
-    seconds = fmean(trial.fit_seconds for trial in held_out.trials)
-    return ModelScore(name, *accuracy, metrics.balanced_accuracy(confusion), rules, conditions, seconds, estimates)
+def _score(name: str, trials: CrossValidation, estimates: ErrorEstimates | None) -> ModelScore:
+    answers, n_classes = trials.answers(), len(trials.plan.tested.classes)
+    confusion = metrics.confusion_matrix(answers.actual, answers.predicted, n_classes, answers.amounts)
+    accuracy = answers.mean(answers.right), answers.standard_error(answers.right), metrics.balanced_accuracy(confusion)
+    rules, conditions, values = trials.mean_size or (None, None, None)
+    seconds = fmean(trial.fit_seconds for trial in trials.trials)
+    return ModelScore(name, *accuracy, rules, conditions, seconds, estimates, values)
 
 
 def _score_row(score: ModelScore) -> list[str]:
@@ -141,6 +146,9 @@ def _score_row(score: ModelScore) -> list[str]:
         percent(score.accuracy),
         f"{100 * score.standard_error:.1f}",
         percent(score.balanced_accuracy),
-        *(NO_VALUE if size is None else f"{size:,.0f}" for size in (score.rules, score.conditions)),
+        *(
+            NO_VALUE if size is None else f"{size:,.0f}"
+            for size in (score.rules, score.conditions, score.listed_values)
+        ),
         f"{score.fit_seconds:.3f}",
     ]

@@ -16,44 +16,90 @@ from treerules.selection.splits import Plan, Split
 
 
 class Trial(NamedTuple):
-    """One model, fitted to a split's training rows: the class that it gives each test row, and what else is known."""
+    """One model, fitted to a split's training rows: the class that it gives each test row, and what else is known.
+
+    `size` is in rules, conditions and listed values.
+    """
 
     predicted: NDArray[Any]
-    size: tuple[int, int] | None = None
+    size: tuple[int, ...] | None = None
     fit_seconds: float = 0.0
     training_error: float = np.nan
 
 
 @dataclass(frozen=True)
-class HeldOut:
-    """A trial for each split of `plan`. `rows` are all tested rows, in the table's order, and `predicted` is theirs."""
+class Answers:
+    """Per tested row: its class and the one predicted, the weight of each of its cases, their number, and its group."""
+
+    actual: NDArray[Any]
+    predicted: NDArray[Any]
+    weights: Floats
+    cases: NDArray[np.int64]
+    groups: Rows | None
+
+    @property
+    def amounts(self) -> Floats:
+        return self.weights * self.cases
+
+    @property
+    def right(self) -> Floats:
+        right: Floats = (self.actual == self.predicted).astype(float)
+        return right
+
+    def take(self, rows: NDArray[Any]) -> "Answers":
+        groups = None if self.groups is None else self.groups[rows]
+        return Answers(self.actual[rows], self.predicted[rows], self.weights[rows], self.cases[rows], groups)
+
+    def mean(self, values: Floats) -> float:
+        return float(np.average(values, weights=self.amounts))
+
+    def standard_error(self, values: Floats) -> float:
+        """Of the mean. The rows of a group count as one observation, and otherwise each case does."""
+        deviations = self.weights * (values - self.mean(values))
+        if self.groups is None:
+            variance = self.cases @ np.square(deviations)
+        else:
+            variance = np.square(np.bincount(self.groups, deviations * self.cases)).sum()
+        return float(np.sqrt(variance) / self.amounts.sum())
+
+
+@dataclass(frozen=True)
+class CrossValidation:
+    """A trial for each split of `plan`."""
 
     plan: Plan
     trials: tuple[Trial, ...]
-    rows: Rows
-    predicted: NDArray[Any]
 
-    def split_errors(self, table: LabelledTable) -> list[float]:
-        """The error rate on each split's test rows."""
-        pairs = zip(self.plan.splits, self.trials, strict=True)
-        return [error_rate(table.take(split.test), trial.predicted) for split, trial in pairs]
+    def answers(self, splits: slice = slice(None)) -> Answers:
+        table, groups = self.plan.tested, self.plan.groups
+        parts = [split.test for split in self.plan.splits[splits]]
+        rows = np.concatenate([part.rows for part in parts])
+        cases = np.ones(len(rows), np.int64) if table.counts is None else table.counts[rows]
+        weights = np.ones(len(rows)) if table.weights is None else unit_mean(table.weights[rows])
+        if parts[0].cases is not None:
+            cases = np.concatenate([part.cases for part in parts if part.cases is not None])
+            weights = np.ones(len(rows)) if table.counts is None else weights  # the weights were the counts
+        predicted = np.concatenate([trial.predicted for trial in self.trials[splits]])
+        return Answers(table.labels[rows], predicted, weights, cases, None if groups is None else groups[rows])
+
+    def error(self, splits: slice = slice(None)) -> float:
+        answers = self.answers(splits)
+        return answers.mean(1 - answers.right)
 
     @property
     def mean_size(self) -> list[float] | None:
-        """Rules and conditions; None for a model that is not made of them."""
+        """None for a model that is not made of rules."""
         sizes = [trial.size for trial in self.trials]
         return None if None in sizes else np.array(sizes).mean(axis=0).tolist()
 
 
-def cross_validate(run: Callable[[Split], Trial], plan: Plan, progress: Progress | None = None) -> HeldOut:
+def cross_validate(run: Callable[[Split], Trial], plan: Plan, progress: Progress | None = None) -> CrossValidation:
     trials = []
     for number, split in enumerate(plan.splits, 1):
         if progress:
             progress(f"Measuring held-out accuracy ({number} of {len(plan.splits)})")
         trials.append(run(split))
-    rows = np.concatenate([split.test for split in plan.splits])
-    order = np.argsort(rows)
-    return HeldOut(plan, tuple(trials), rows[order], np.concatenate([trial.predicted for trial in trials])[order])
+    return CrossValidation(plan, tuple(trials))
 
 
 class TableModel(Protocol):
@@ -66,18 +112,28 @@ class TableModel(Protocol):
     def predict_table(self, table: LabelledTable) -> NDArray[Any]: ...
 
 
-def try_model(model: TableModel, table: LabelledTable, split: Split, *, on_training: bool = False) -> Trial:
+def try_model(
+    model: TableModel, table: LabelledTable, tested: LabelledTable, split: Split, *, on_training: bool = False
+) -> Trial:
     """Fits `model` in place. With `on_training`, it is also tested on the rows that it learned from."""
-    training = table.take(split.training)
+    training = split.training.of(table)
     start = time.perf_counter()
     model.fit_table(training)
     seconds = time.perf_counter() - start
     training_error = error_rate(training, model.predict_table(training)) if on_training else np.nan
-    return Trial(model.predict_table(table.take(split.test)), model.size_, seconds, training_error)
+    size = model.size_ and (*model.size_, getattr(model, "n_values_", 0))
+    return Trial(model.predict_table(split.test.of(tested)), size, seconds, training_error)
+
+
+def typed_test_rows(table: LabelledTable, plan: Plan) -> LabelledTable:
+    """The `tested` of `try_model`."""
+    return table if plan.apart is None else plan.apart.typed(table)
 
 
 def row_weights(table: LabelledTable) -> Floats:
-    return np.ones(len(table)) if table.weights is None else unit_mean(table.weights)
+    """They add up to about the number of cases."""
+    weights = np.ones(len(table)) if table.weights is None else unit_mean(table.weights)
+    return weights if table.counts is None else weights * table.counts
 
 
 def error_rate(table: LabelledTable, predicted: NDArray[Any]) -> float:

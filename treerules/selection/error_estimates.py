@@ -16,8 +16,9 @@ from treerules.learn.core.folds import FOLDS
 from treerules.learn.core.pessimistic import error_limit
 from treerules.learn.trees.holdout import read_validation
 from treerules.model.errors import TreeRulesError
-from treerules.selection.cross_validation import HeldOut, cross_validate, error_rate, row_weights, try_model
-from treerules.selection.splits import k_fold
+from treerules.selection.cross_validation import CrossValidation, cross_validate, error_rate, row_weights, try_model
+from treerules.selection.design import read_design
+from treerules.selection.splits import plan_validation
 
 HEADINGS = ("training", "pessimistic", "upper bound", "validation", "cross-validation")
 PENALTY, CONFIDENCE = 0.5, 0.25
@@ -46,6 +47,9 @@ def error_estimates(
     y: Any,
     *,
     sample_weight: Any = None,
+    count: Any = None,
+    group: Any = None,
+    time: Any = None,
     X_val: Any = None,
     y_val: Any = None,
     folds: int = FOLDS,
@@ -62,9 +66,10 @@ def error_estimates(
     if not is_number(confidence) or not 0 < confidence < 1:
         raise TreeRulesError(f"confidence must be between 0 and 1, not {confidence!r}.")
     model = fresh_copy(estimator)
-    table = model.read_table(X, y, sample_weight)
+    table, design = read_design(model.read_table, X, y, sample_weight, count, group, time)
     given = None if X_val is None and y_val is None else read_validation(table, X_val, y_val)
-    held_out = cross_validate(partial(try_model, model, table), k_fold(table, folds))
+    plan = plan_validation(table, design, folds, every_fold=True)
+    held_out = cross_validate(partial(try_model, model, table, table), plan)
     estimates = estimate_errors(model, table, held_out, penalty, confidence)
     return estimates if given is None else replace(estimates, validation=error_rate(given, model.predict_table(given)))
 
@@ -72,7 +77,7 @@ def error_estimates(
 def estimate_errors(
     model: LearningClassifier,
     table: LabelledTable,
-    held_out: HeldOut,
+    held_out: CrossValidation,
     penalty: float = PENALTY,
     confidence: float = CONFIDENCE,
 ) -> ErrorEstimates:
@@ -84,8 +89,8 @@ def estimate_errors(
     )
     return ErrorEstimates(
         training,
-        min(training + penalty * model.size_[0] / len(table), 1.0),
-        float(sum(total * error_limit(errors, total, float(confidence)) for errors, total in groups) / len(table)),
-        held_out.split_errors(table)[0],
-        error_rate(table.take(held_out.rows), held_out.predicted),
+        min(training + penalty * model.size_[0] / table.n_cases, 1.0),
+        float(sum(total * error_limit(errors, total, float(confidence)) for errors, total in groups) / table.n_cases),
+        held_out.error(slice(1)),
+        held_out.error(),
     )

@@ -1,13 +1,16 @@
 """Rulesets from one rule upward, each with its held-out accuracy."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from treerules.analysis.figures import amount, percent
 from treerules.analysis.text_table import text_table
+from treerules.data.adapters import MemoryTable
+from treerules.data.columns import LabelledTable
+from treerules.data.roles import Amounts
 from treerules.data.training import labelled_table, warn_of_notes
-from treerules.keep_pinned import open_relearner
+from treerules.keep_pinned import open_relearner, recorded_amounts
 from treerules.language.display import TextResult
 from treerules.language.formatter import format_model
 from treerules.learn.learner import Learner, Progress
@@ -15,10 +18,9 @@ from treerules.learn.settings import Settings
 from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.rules import RuleModel
 from treerules.ruleset import RuleSet
-from treerules.selection.cross_validation import Trial
-from treerules.selection.held_out import FEWEST_ROWS, Validation, held_out_figures, try_learner
-from treerules.selection.splits import Split, k_fold_or_hold_out
-from treerules.selection.sweep import Limit, rising_limits, sweep
+from treerules.selection.design import Design, read_design
+from treerules.selection.held_out import FEWEST_ROWS, Validation, measure_held_out, plan_for, with_validation
+from treerules.selection.sweep import Limit, rising_limits
 
 _GROWTH = 1.35  # from one limit to the next
 
@@ -44,12 +46,17 @@ class Point:
         return self.model.n_conditions
 
     @property
+    def n_values(self) -> int:
+        return self.model.n_values
+
+    @property
     def accuracy(self) -> float:
         return self.validation.accuracy
 
     def to_dict(self) -> dict[str, Any]:
-        size = {"n_rules": self.n_rules, "n_conditions": self.n_conditions, "max_rules": self.max_rules}
-        return {**size, "validation": self.validation.to_dict(), "rules": format_model(self.model)}
+        size = {"n_rules": self.n_rules, "n_conditions": self.n_conditions, "n_values": self.n_values}
+        figures = {"max_rules": self.max_rules, "validation": self.validation.to_dict()}
+        return {**size, **figures, "rules": format_model(self.model)}
 
     def __repr__(self) -> str:
         return f"<Point: n_rules={self.n_rules}, n_conditions={self.n_conditions}, accuracy={self.accuracy:.4f}>"
@@ -72,12 +79,11 @@ class Frontier(TextResult):
         return self.points[position]
 
     def pick(self, n_rules: int) -> Point:
-        """The point with this many rules."""
-        for point in self.points:
-            if point.n_rules == n_rules:
-                return point
+        """The largest point with at most this many rules."""
+        if fitting := [point for point in self.points if point.n_rules <= n_rules]:
+            return fitting[-1]
         sizes = ", ".join(str(point.n_rules) for point in self.points)
-        raise TreeRulesError(f"No point of the frontier has {n_rules} rules. Its sizes are {sizes}.")
+        raise TreeRulesError(f"No point of the frontier has at most {n_rules} rules. Its sizes are {sizes}.")
 
     def to_dict(self) -> dict[str, Any]:
         return {"points": [point.to_dict() for point in self.points], "suggested": self.suggested.n_rules}
@@ -88,6 +94,7 @@ class Frontier(TextResult):
             [
                 point.n_rules,
                 point.n_conditions,
+                point.n_values,
                 percent(point.accuracy),
                 percent(point.validation.balanced_accuracy),
                 *[amount(point.validation.cost)] * costly,
@@ -95,7 +102,8 @@ class Frontier(TextResult):
             ]
             for point in self.points
         ]
-        return text_table(["Rules", "Conditions", "Held-out accuracy", "Balanced", *["Cost"] * costly, ""], rows, 0)
+        header = ["Rules", "Conditions", "Listed values", "Held-out accuracy", "Balanced", *["Cost"] * costly, ""]
+        return f"{text_table(header, rows, 0)}\n\nHeld out by {self.suggested.validation.method}."
 
 
 def frontier(
@@ -103,39 +111,100 @@ def frontier(
     y: Any,
     *,
     sample_weight: Any = None,
+    count: Any = None,
+    group: Any = None,
+    time: Any = None,
+    test: Any = None,
     types: Mapping[Any, Any] | None = None,
     missing: Any = None,
     keep: RuleSet | None = None,
     **settings: Any,
 ) -> Frontier:
-    """Rulesets from one rule upward, each with its held-out accuracy. `settings` are those of `RuleClassifier`."""
+    """Rulesets from one rule upward, each with its held-out accuracy. The arguments are those of `validate`."""
     chosen = Settings.from_keywords(settings)
-    if keep is None:
-        learner = Learner(labelled_table(X, y, sample_weight=sample_weight, types=types, missing=missing))
-    else:
-        learner = open_relearner(keep, X, y, sample_weight, types, missing)
-    warn_of_notes(learner.table.notes)
-    return trace_frontier(learner, chosen)
+    learner, design = _open(X, y, sample_weight, count, (group, time, test), types, missing, keep)
+    return trace_frontier(learner, chosen, design)
 
 
-def trace_frontier(learner: Learner, settings: Settings, progress: Progress | None = None) -> Frontier:
+def validate(
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    count: Any = None,
+    group: Any = None,
+    time: Any = None,
+    test: Any = None,
+    types: Mapping[Any, Any] | None = None,
+    missing: Any = None,
+    keep: RuleSet | None = None,
+    **settings: Any,
+) -> Point:
+    """Rules learned from all rows, with their accuracy on held-out ones. `settings` are those of `RuleClassifier`.
+
+    `sample_weight`, `count`, `group` and `time` each name a column of `X`, which is then no input, or hold its
+    values. `test` is `(X, y)`, or `(X, y, sample_weight)`. See docs/evaluation.md.
+    """
+    chosen = Settings.from_keywords(settings)
+    learner, design = _open(X, y, sample_weight, count, (group, time, test), types, missing, keep)
+    return _points(learner, chosen, design, lambda: {chosen.max_rules: learner.learn(chosen)})[0]
+
+
+def _open(
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    count: Any,
+    held: tuple[Any, ...],
+    types: Any,
+    missing: Any,
+    keep: RuleSet | None,
+) -> tuple[Learner, Design]:
+    learners: list[Learner] = []
+
+    def read(inputs: MemoryTable, y: Any, amounts: Amounts) -> LabelledTable:
+        if keep is None:
+            table = labelled_table(inputs, y, sample_weight=amounts.weights, types=types, missing=missing)
+            learners.append(Learner(amounts.applied_to(table)))
+        else:
+            learners.append(open_relearner(keep, inputs, y, amounts, types, missing, whole=X))
+        return learners[0].table
+
+    if keep is not None:
+        sample_weight, count = recorded_amounts(keep, X, sample_weight, count)
+    table, design = read_design(read, X, y, sample_weight, count, *held)
+    warn_of_notes(table.notes, stacklevel=3)
+    return learners[0], design
+
+
+def trace_frontier(
+    learner: Learner, settings: Settings, design: Design | None = None, progress: Progress | None = None
+) -> Frontier:
     """The largest point is what `settings` give as they are."""
-    too_few_rows = DataError(f"A frontier needs at least {FEWEST_ROWS} rows, so that some can be held out.")
-    if len(learner.table) < FEWEST_ROWS:
+    points = _points(learner, settings, design, lambda: _models_by_limit(learner, settings, progress), progress)
+    return Frontier(points, _suggest(points, learner.completed(settings)))
+
+
+def _points(
+    learner: Learner,
+    settings: Settings,
+    design: Design | None,
+    learn: Callable[[], dict[Limit, RuleModel]],
+    progress: Progress | None = None,
+) -> tuple[Point, ...]:
+    """Every model meets the same splits, so that their figures can be compared."""
+    too_few_rows = DataError(f"Held-out accuracy needs at least {FEWEST_ROWS} rows, so that some can be held out.")
+    if (plan := plan_for(learner, design)) is None:
         raise too_few_rows
-
-    def run(limit: Limit, split: Split) -> Trial:
-        return try_learner(learner, replace(settings, max_rules=limit), split)
-
-    models = _models_by_limit(learner, settings, progress)
-    results = sweep(run, list(models), k_fold_or_hold_out(learner.table), progress)
-    points = []
-    for (limit, model), held_out in zip(models.items(), results, strict=True):
-        validation = held_out_figures(held_out, learner.table, settings)
+    points, models = [], learn()
+    for number, (limit, model) in enumerate(models.items(), 1):
+        if progress:
+            progress(f"Measuring held-out accuracy (ruleset {number} of {len(models)})")
+        validation = measure_held_out(learner, replace(settings, max_rules=limit), model, plan)
         if validation is None:
             raise too_few_rows
-        points.append(Point(RuleSet(model), limit, validation))
-    return Frontier(tuple(points), _suggest(points, settings))
+        points.append(Point(RuleSet(with_validation(model, validation)), limit, validation))
+    return tuple(points)
 
 
 def _models_by_limit(learner: Learner, settings: Settings, progress: Progress | None) -> dict[Limit, RuleModel]:
@@ -154,13 +223,13 @@ def _models_by_limit(learner: Learner, settings: Settings, progress: Progress | 
 def _suggest(points: Sequence[Point], settings: Settings) -> Point:
     """The smallest point within one standard error of the best, by the figure that the settings aim at."""
 
-    def loss(point: Point) -> float:
+    def loss(point: Point) -> tuple[float, float]:
         figures = point.validation
         if figures.cost is not None:
-            return figures.cost
-        return 1 - (figures.accuracy if settings.class_weight is None else figures.balanced_accuracy)
+            return figures.cost, figures.cost_standard_error or 0.0
+        if settings.class_weight is None:
+            return 1 - figures.accuracy, figures.standard_error
+        return 1 - figures.balanced_accuracy, figures.balanced_standard_error
 
-    best = min(points, key=loss)
-    # The error rate's relative standard error stands in for that of the other figures.
-    slack = best.validation.standard_error / (1 - best.accuracy) if best.accuracy < 1 else 0.0
-    return next(point for point in points if loss(point) <= loss(best) * (1 + slack))
+    best, error = min(map(loss, points))
+    return next(point for point in points if loss(point)[0] <= best + error)

@@ -1,6 +1,6 @@
 """How well learned rules do on rows that they were not learned from."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -8,22 +8,27 @@ import numpy as np
 
 from treerules.analysis.evaluate import metrics
 from treerules.analysis.figures import amount, percent
-from treerules.data.columns import LabelledTable
-from treerules.learn.learner import NO_CLASS, Learner, Progress
+from treerules.learn.learner import NO_CLASS, Learner, Progress, predict_classes
 from treerules.learn.settings import Settings
 from treerules.model.costs import cost_matrix
-from treerules.selection.cross_validation import HeldOut, Trial, cross_validate
-from treerules.selection.splits import Split, k_fold_or_hold_out
+from treerules.model.purpose import HeldOut
+from treerules.model.rules import RuleModel
+from treerules.model.schema import Outcome
+from treerules.model.values import shown
+from treerules.selection.cross_validation import CrossValidation, Trial, cross_validate
+from treerules.selection.design import Design
+from treerules.selection.splits import Plan, Split, plan_validation
 
 FEWEST_ROWS = 10
 
 
 @dataclass(frozen=True)
 class Validation:
-    """Figures on `rows` held-out rows, weighted by sample weights but not by class weights.
+    """Figures on `rows` held-out rows, or counted cases, weighted by sample weights but not by class weights.
 
     `set_aside` more rows got an outcome that is no class of the table, and count as neither right nor wrong.
-    Costs are per row, and None unless the settings have costs.
+    Costs are per row, and None unless the settings have costs. `baseline_cost` is that of always answering
+    `baseline_answer`, the cheapest constant answer.
     """
 
     method: str
@@ -31,9 +36,13 @@ class Validation:
     accuracy: float
     standard_error: float
     balanced_accuracy: float
+    balanced_standard_error: float
     majority_accuracy: float
     cost: float | None = None
+    cost_standard_error: float | None = None
     majority_cost: float | None = None
+    baseline_cost: float | None = None
+    baseline_answer: Outcome | None = None
     set_aside: int = 0
 
     def to_dict(self) -> dict[str, Any]:
@@ -41,51 +50,78 @@ class Validation:
 
     def __str__(self) -> str:
         lines = [
-            f"Held-out accuracy: {percent(self.accuracy)} (balanced: {percent(self.balanced_accuracy)}), "
-            f"by {self.method} on {self.rows:,} rows",
+            f"Held-out accuracy: {percent(self.accuracy)} +/- {100 * self.standard_error:.1f} "
+            f"(balanced: {percent(self.balanced_accuracy)}) on {self.rows:,} rows, by {self.method}",
             f"Always guessing the majority: {percent(self.majority_accuracy)}",
         ]
         if self.cost is not None:
-            lines.append(f"Held-out cost per row: {amount(self.cost)} (the majority: {amount(self.majority_cost)})")
+            baseline = (
+                f"always {shown(self.baseline_answer)}, the cheapest constant answer: {amount(self.baseline_cost)}"
+            )
+            lines.append(f"Held-out cost per row: {amount(self.cost)} ({baseline})")
         if self.set_aside:
             lines.append(f"Not counted: {self.set_aside:,} more, whose outcome is no label in the data")
         return "\n".join(lines)
 
 
-def validate(learner: Learner, settings: Settings, progress: Progress | None = None) -> Validation | None:
+def plan_for(learner: Learner, design: Design | None = None) -> Plan | None:
     """None if there are too few rows to hold any out."""
-    if len(learner.table) < FEWEST_ROWS:
+    if learner.table.n_cases < FEWEST_ROWS and not (design and design.test):
         return None
-    held_out = cross_validate(partial(try_learner, learner, settings), k_fold_or_hold_out(learner.table), progress)
-    return held_out_figures(held_out, learner.table, settings)
+    return plan_validation(learner.table, design)
 
 
-def try_learner(learner: Learner, settings: Settings, split: Split) -> Trial:
-    return Trial(learner.predict_held_out(settings, split.training, split.test))
+def measure_held_out(
+    learner: Learner, settings: Settings, model: RuleModel, plan: Plan, progress: Progress | None = None
+) -> Validation | None:
+    """`model` is what these settings give on all rows. None if no held-out row got one of the classes."""
+    trials = cross_validate(partial(_try_learner, learner, settings, model, plan), plan, progress)
+    return _figures(trials, learner.completed(settings))
 
 
-def held_out_figures(held_out: HeldOut, table: LabelledTable, settings: Settings) -> Validation | None:
-    """None if no held-out row got one of the table's classes."""
-    has_class = held_out.predicted != NO_CLASS
-    scored, predicted = held_out.rows[has_class], held_out.predicted[has_class]
-    if not len(scored):
+def with_validation(model: RuleModel, validation: Validation | None) -> RuleModel:
+    """The model with its figure on record."""
+    if validation is None:
+        return model
+    figure = HeldOut("accuracy", round(validation.accuracy, 4), validation.method, validation.rows)
+    return replace(model, held_out=figure)
+
+
+def _try_learner(learner: Learner, settings: Settings, model: RuleModel, plan: Plan, split: Split) -> Trial:
+    if plan.apart is None:
+        return Trial(learner.predict_held_out(settings, split.training, split.test.rows))
+    return Trial(predict_classes(model, plan.apart.X, plan.tested.classes)[plan.apart.amounts.kept])
+
+
+def _figures(trials: CrossValidation, settings: Settings) -> Validation | None:
+    every, classes = trials.answers(), trials.plan.tested.classes
+    if (every.predicted == NO_CLASS).all():
         return None
-    weights = np.ones(len(scored)) if table.weights is None else table.weights[scored] / table.weights[scored].max()
-    confusion = metrics.confusion_matrix(table.labels[scored], predicted, len(table.classes), weights)
-    accuracy = metrics.accuracy(confusion)
-    cost = majority_cost = None
+    answers = every.take(every.predicted != NO_CLASS)
+    confusion = metrics.confusion_matrix(answers.actual, answers.predicted, len(classes), answers.amounts)
+    shares = confusion.sum(axis=1) / confusion.sum()
+    # What each row adds to the mean recall, to first order.
+    off_recall = answers.right - metrics.recall(confusion)[answers.actual]
+    balanced = off_recall / shares[answers.actual] / np.count_nonzero(shares)
+    costly: dict[str, Any] = {}
     if settings.costs is not None:
-        costs, totals = np.array(cost_matrix(settings.costs, table.classes)), confusion.sum(axis=1)
-        cost = metrics.total_cost(confusion, costs) / float(totals.sum())
-        majority_cost = float(totals @ costs[:, totals.argmax()] / totals.sum())
+        costs = np.array(cost_matrix(settings.costs, classes))
+        paid, constant = costs[answers.actual, answers.predicted], shares @ costs
+        costly = {
+            "cost": answers.mean(paid),
+            "cost_standard_error": answers.standard_error(paid),
+            "majority_cost": float(constant[shares.argmax()]),
+            "baseline_cost": float(constant.min()),
+            "baseline_answer": classes[constant.argmin()],
+        }
     return Validation(
-        held_out.plan.method,
-        len(scored),
-        accuracy,
-        float(np.sqrt(max(0.0, accuracy * (1 - accuracy)) * (weights**2).sum()) / weights.sum()),
+        trials.plan.method,
+        int(answers.cases.sum()),
+        metrics.accuracy(confusion),
+        answers.standard_error(answers.right),
         metrics.balanced_accuracy(confusion),
+        answers.standard_error(balanced),
         metrics.majority_accuracy(confusion),
-        cost,
-        majority_cost,
-        len(held_out.rows) - len(scored),
+        set_aside=int(every.cases.sum() - answers.cases.sum()),
+        **costly,
     )

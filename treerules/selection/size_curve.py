@@ -1,6 +1,7 @@
 """Training and test error against the size of a model: under- and overfitting in one picture."""
 
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,10 @@ from treerules.estimators.tree_classifier import TreeClassifier
 from treerules.formats.pictures.drawing import new_axes
 from treerules.language.display import TextResult
 from treerules.learn.core.folds import FOLDS
-from treerules.selection.cross_validation import Trial, try_model
-from treerules.selection.splits import Split, k_fold_or_hold_out
-from treerules.selection.sweep import Limit, rising_limits, sweep
+from treerules.selection.cross_validation import Trial, cross_validate, try_model, typed_test_rows
+from treerules.selection.design import Design, read_design
+from treerules.selection.splits import Split, plan_validation
+from treerules.selection.sweep import Limit, rising_limits
 
 _GROWTH = 1.3  # from one limit to the next
 
@@ -70,15 +72,29 @@ class SizeCurve(TextResult):
         return "leaves" if self.setting == "max_depth" else "rules"
 
 
-def size_curve(estimator: Any, X: Any, y: Any, *, sample_weight: Any = None, folds: int = FOLDS) -> SizeCurve:
+def size_curve(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    count: Any = None,
+    group: Any = None,
+    time: Any = None,
+    folds: int = FOLDS,
+) -> SizeCurve:
     """Refit a `TreeClassifier`, unpruned, at rising `max_depth`, or a `RuleClassifier` at rising `max_rules`."""
     model = fresh_copy(estimator)
-    return table_size_curve(model, model.read_table(X, y, sample_weight), folds)
+    table, design = read_design(model.read_table, X, y, sample_weight, count, group, time)
+    return table_size_curve(model, table, folds, design)
 
 
-def table_size_curve(model: LearningClassifier, table: LabelledTable, folds: int = FOLDS) -> SizeCurve:
+def table_size_curve(
+    model: LearningClassifier, table: LabelledTable, folds: int = FOLDS, design: Design | None = None
+) -> SizeCurve:
     """Changes the settings of `model`. On a large table one fold is enough."""
-    plan = k_fold_or_hold_out(table, folds)
+    plan = plan_validation(table, design, folds)
+    tested = typed_test_rows(table, plan)
     if isinstance(model, TreeClassifier):
         model.set_params(pruning=None, alpha=None, max_depth=None)
         setting, largest = "max_depth", model.fit_table(table).tree_.depth
@@ -86,14 +102,14 @@ def table_size_curve(model: LearningClassifier, table: LabelledTable, folds: int
         setting, largest = "max_rules", model.set_params(max_rules=None).fit_table(table).size_[0] - 1
 
     def run(limit: Limit, split: Split) -> Trial:
-        return try_model(model.set_params(**{setting: limit}), table, split, on_training=True)
+        return try_model(model.set_params(**{setting: limit}), table, tested, split, on_training=True)
 
     limits = rising_limits(largest, _GROWTH)
-    results = sweep(run, limits, plan)
+    results = [cross_validate(partial(run, limit), plan) for limit in limits]
     return SizeCurve(
         setting,
         tuple(limits),
         sizes=tuple(own.mean_size[0] for own in results if own.mean_size),
         training_errors=tuple(float(np.mean([trial.training_error for trial in own.trials])) for own in results),
-        test_errors=tuple(float(np.mean(own.split_errors(table))) for own in results),
+        test_errors=tuple(own.error() for own in results),
     )

@@ -1,47 +1,178 @@
 """Which rows a model learns from, and which it is tested on."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treerules.data.columns import LabelledTable
+from treerules.data.roles import read_groups, read_times
 from treerules.learn.core.checks import is_whole
-from treerules.learn.core.folds import FOLDS, stratified_folds
-from treerules.learn.learner import Rows
-from treerules.model.errors import TreeRulesError
+from treerules.learn.core.copies import find_copies, input_keys, row_keys, scrambled
+from treerules.learn.core.folds import FOLDS, grouped_folds, stratified_folds
+from treerules.learn.learner import Part, Rows
+from treerules.model.errors import DataError, TreeRulesError
+from treerules.model.phrases import plural, series
+from treerules.selection.design import Design, TestRows
 
 # Above this, one fold of five is enough: its standard error is at most 0.8 points.
 MOST_CROSS_VALIDATED_ROWS = 20_000
+_LATEST_SHARE = 0.2
+_LARGEST_GROUP = 0.2  # of the rows; a tie that nobody asked for must leave the folds about equal
 
 
-class Split(NamedTuple):
-    """Positions in one table."""
+@dataclass(frozen=True)
+class Split:
+    training: Part
+    test: Part
 
-    training: Rows
-    test: Rows
 
+@dataclass(frozen=True)
+class Plan:
+    """A way to validate; `method` names it for the user. No case is tested twice, but some may never be tested.
 
-class Plan(NamedTuple):
-    """A way to validate; `method` names it for the user. No row is tested twice, but some may never be tested."""
+    Tested rows are those of `tested`. Rows in one of its `groups` are not independent of each other.
+    """
 
     method: str
     splits: tuple[Split, ...]
+    tested: LabelledTable
+    groups: Rows | None = None
+    apart: TestRows | None = None
 
 
-def k_fold(table: LabelledTable, folds: int = FOLDS) -> Plan:
-    """Seeded, stratified folds, each of which is tested once."""
+def plan_validation(
+    table: LabelledTable, design: Design | None = None, folds: int = FOLDS, *, every_fold: bool = False
+) -> Plan:
+    """Seeded, stratified folds unless `design` asks otherwise. Of a large table's, only the first is tested."""
+    design = design or Design()
     if not is_whole(folds, 2):
         raise TreeRulesError(f"folds must be a whole number, 2 or more, not {folds!r}.")
-    if folds > len(table):
-        raise TreeRulesError(f"{folds} folds need at least {folds} rows, but the table has {len(table)}.")
-    fold = stratified_folds(table.labels, folds)
-    splits = (Split(np.flatnonzero(fold != number), np.flatnonzero(fold == number)) for number in range(folds))
-    return Plan(f"{folds}-fold cross-validation", tuple(splits))
+    if design.test is not None:
+        tested = design.test.labelled(table)
+        split = Split(Part(np.arange(len(table))), Part(np.arange(len(tested))))
+        return Plan(f"a test on {design.test.name}", (split,), tested, apart=design.test)
+    order = _content_order(table)
+    if design.time is not None:
+        return _by_time(table, design, order)
+    cases = table.counts if table.counts is not None else _weights_as_counts(table)
+    if folds > (total := len(table) if cases is None else int(cases.sum())):
+        raise TreeRulesError(f"{folds} folds need at least {folds} rows, but the table has {total}.")
+    groups, ties = _tied_rows(table, design, counted=cases is not None)
+    if groups is None and cases is not None:
+        splits = _case_splits(cases, order, folds)
+        how = " of the counted cases" if table.counts is not None else " with the weights read as counts of cases"
+    else:
+        splits = _row_splits(table, groups, order, folds)
+        how = f", keeping together {series(ties, 'and')}" if ties else ""
+    independent = total if groups is None else int(groups.max()) + 1
+    if every_fold or independent <= MOST_CROSS_VALIDATED_ROWS:
+        return Plan(f"{folds}-fold cross-validation{how}", splits, table, groups)
+    return Plan(f"a hold-out of 1 row in {folds}{how}", splits[:1], table, groups)
 
 
-def k_fold_or_hold_out(table: LabelledTable, folds: int = FOLDS) -> Plan:
-    """All folds of a small table, and only the first of a large one."""
-    plan = k_fold(table, folds)
-    if len(table) <= MOST_CROSS_VALIDATED_ROWS:
-        return plan
-    return Plan(f"a hold-out of 1 row in {folds}", plan.splits[:1])
+def _content_order(table: LabelledTable) -> Rows:
+    """An order that follows from what the rows hold, so that their order in the file changes no fold."""
+    keys = row_keys(table)
+    for name, amounts in (("weight", table.weights), ("count", table.counts)):
+        if amounts is not None:
+            # Ranks, since weights are relative.
+            keys += scrambled(np.unique(amounts, return_inverse=True)[1], name)
+    return np.argsort(keys, kind="stable")
+
+
+def _row_splits(table: LabelledTable, groups: Rows | None, order: Rows, folds: int) -> tuple[Split, ...]:
+    if groups is None:
+        fold = stratified_folds(table.labels[order], folds)
+    else:
+        keys = np.zeros(int(groups.max()) + 1, np.uint64)
+        if len(keys) < folds:
+            raise DataError(f"{folds} folds need at least {folds} groups, but the rows form {len(keys)}.")
+        np.add.at(keys, groups, row_keys(table))
+        fold = grouped_folds(table.labels[order], keys.argsort().argsort()[groups[order]], folds)
+    return tuple(Split(Part(order[fold != number]), Part(order[fold == number])) for number in range(folds))
+
+
+def _case_splits(cases: NDArray[np.int64], order: Rows, folds: int) -> tuple[Split, ...]:
+    """Each case draws its fold. Dealing evenly would make every fold a likeness of the rest, and flatter any model."""
+    cases = cases[order]
+    dealt = np.random.default_rng(0).multinomial(cases, np.full(folds, 1 / folds)).T
+
+    def part(own: NDArray[np.int64]) -> Part:
+        return Part(order[own > 0], own[own > 0])
+
+    return tuple(Split(part(cases - own), part(own)) for own in dealt if 0 < own.sum() < cases.sum())
+
+
+def _is_summary(table: LabelledTable) -> bool:
+    """Whether the table has a weighted row for each combination and class. Holding out one tilts the others."""
+    if table.weights is None:
+        return False
+    _, combinations, sizes = np.unique(input_keys(table), return_inverse=True, return_counts=True)
+    return bool((sizes[combinations] > 1).mean() >= 0.5) and len(np.unique(row_keys(table))) == len(table)
+
+
+def _weights_as_counts(table: LabelledTable) -> NDArray[np.int64] | None:
+    weights = table.weights
+    if weights is None or (weights != np.floor(weights)).any() or weights.sum() > 2**53 or not _is_summary(table):
+        return None
+    return weights.astype(np.int64)
+
+
+def _tied_rows(table: LabelledTable, design: Design, counted: bool) -> tuple[Rows | None, list[str]]:
+    """The groups of rows that must share a fold, and what ties them."""
+    ties: list[tuple[str, NDArray[Any] | None]] = []
+    groups, reasons = None, []
+    if design.group is not None:
+        groups = _numbered(read_groups(design.group.raw))
+        reasons.append(f"rows of one {design.group.title('group')}")
+    else:
+        ties += [(f"rows of one {name!r}", own) for name, own in design.identifiers]
+    if not counted:
+        ties.append(("copies of a row", find_copies(table)))
+        ties.append(("rows with the same inputs", input_keys(table) if _is_summary(table) else None))
+    for reason, own in ties:
+        if own is None:
+            continue
+        joined = _numbered(own) if groups is None else _joined(groups, _numbered(own))
+        before = np.bincount(np.arange(len(table)) if groups is None else groups)
+        sizes = np.bincount(joined)
+        if len(sizes) < len(before) and sizes.max() <= max(_LARGEST_GROUP * len(table), before.max()):
+            groups = joined
+            reasons.append(reason)
+    return groups, reasons
+
+
+def _numbered(values: NDArray[Any]) -> Rows:
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _joined(first: Rows, second: Rows) -> Rows:
+    """Groups in which no group of either kind is parted."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    size = len(first) * 2
+    links = coo_array((np.ones(len(first), bool), (first, second + len(first))), shape=(size, size))
+    return _numbered(connected_components(links, directed=False)[1][first])
+
+
+def _by_time(table: LabelledTable, design: Design, order: Rows) -> Plan:
+    """Rows of one moment stay on one side."""
+    assert design.time is not None
+    title, moments = design.time.title("time"), _numbered(read_times(design.time))
+    if not moments.any():
+        raise DataError(f"All rows have the same {title}, so none come later than the others.")
+    shares = np.bincount(moments, table.counts).cumsum()[:-1] / table.n_cases
+    later = moments > np.abs(shares - (1 - _LATEST_SHARE)).argmin()
+    tested, method, groups = later, f"learning on the past and testing on the latest rows by {title}", None
+    if design.group is not None:
+        groups, group = _numbered(read_groups(design.group.raw)), design.group.title("group")
+        tested = later & ~np.isin(groups, groups[~later])
+        method += f" whose {group} is new"
+        if not tested.any():
+            raise DataError(f"None of the latest {plural(int(later.sum()), 'row')} has a new {group} to test on.")
+    elif table.counts is None and (copies := find_copies(table)) is not None:
+        groups = _numbered(copies)
+    return Plan(method, (Split(Part(order[~later[order]]), Part(order[tested[order]])),), table, groups)

@@ -1,5 +1,6 @@
 """Dealing rows into folds."""
 
+import heapq
 from typing import Any
 
 import numpy as np
@@ -14,3 +15,20 @@ def stratified_folds(labels: NDArray[np.int32], folds: int = FOLDS, seed: Any = 
     fold = np.empty(len(labels), np.intp)
     fold[shuffled[np.argsort(labels[shuffled], kind="stable")]] = np.arange(len(labels)) % folds
     return fold
+
+
+def grouped_folds(labels: NDArray[np.int32], groups: NDArray[np.intp], folds: int = FOLDS) -> NDArray[np.intp]:
+    """Each row's fold, with every group whole. `groups` count up from 0 without gaps.
+
+    A group counts as its rarest class. Class by class and the largest first, each goes to the smallest fold.
+    """
+    sizes = np.bincount(groups)
+    rarity = np.full(len(sizes), len(labels) * (int(labels.max()) + 1) * 2)
+    np.minimum.at(rarity, groups, np.bincount(labels)[labels] * (int(labels.max()) + 1) + labels)
+    order = np.lexsort((np.random.default_rng(0).permutation(len(sizes)), -sizes, rarity))
+    smallest, fold = [(0, number) for number in range(folds)], np.empty(len(sizes), np.intp)
+    for group, size in zip(order.tolist(), sizes[order].tolist(), strict=True):
+        filled, number = smallest[0]
+        fold[group] = number
+        heapq.heapreplace(smallest, (filled + size, number))
+    return fold[groups]

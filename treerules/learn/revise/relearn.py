@@ -2,30 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treerules.analysis.check.run_examples import failing_examples
-from treerules.analysis.evaluate.metrics import sum_by_pair
 from treerules.data.adapters import open_table
 from treerules.data.columns import MISSING_CODE, Column, LabelledTable
 from treerules.data.frames import read_columns
 from treerules.data.labels import match_labels
+from treerules.data.roles import Amounts
 from treerules.engine.table import TableEngine
-from treerules.engine.table.masks import calculate_lets
+from treerules.engine.table.masks import with_lets
 from treerules.language.formatter import format_model
 from treerules.language.parse import parse_model
-from treerules.learn.learner import Learner, Progress, Rows
-from treerules.learn.pipeline import learn_rules
+from treerules.learn.evidence import counts_by_decider
+from treerules.learn.learner import Learner, Part, Progress, Rows, class_codes, given_labels, learn_from
+from treerules.learn.purpose import purpose_of, with_purpose
+from treerules.learn.revise.actions import as_action, choices_made
+from treerules.learn.rules.assemble import rule_names
 from treerules.learn.settings import Settings
-from treerules.model.counts import Counts
-from treerules.model.errors import DataError
-from treerules.model.expressions import iter_references
+from treerules.model.conditions import IsMissing
+from treerules.model.errors import DataError, TreeRulesError
+from treerules.model.expressions import Computed, names_used
 from treerules.model.phrases import listing, plural
-from treerules.model.rules import Rule, RuleModel
-from treerules.model.schema import Input, InputType, Schema, Target, same_kind
+from treerules.model.rules import DEFAULT_RULE_NAME, Default, Rule, RuleModel
+from treerules.model.schema import Input, InputType, Outcome, Schema, Target, same_kind
 from treerules.model.values import ValueReader, shown
 
 
@@ -39,73 +41,96 @@ def relearning_notes(old: RuleModel, new: RuleModel) -> list[str]:
     known = {item.name for item in old.schema.inputs}
     if added := [item.name for item in new.used_inputs if item.name not in known]:
         summary += f" Tested now, but no input before: {listing(added)}."  # such as a column that was ignored
-    examples = dict(zip((example.span for example in new.examples), old.examples, strict=True))
+    notes = [summary, *choices_made(old, new)]
+    if old.version != new.version:
+        notes.append(f"The rules are no longer those of version {shown(old.version)}, so they have no version yet.")
+    pairs = list(zip(old.examples, new.examples, strict=True))
+    if replaced := [before.rule for before, after in pairs if before.rule != after.rule]:
+        notes.append(f"Examples no longer say `by` {listing(list(dict.fromkeys(replaced)))}, which was replaced.")
+    examples = {after.span: before for before, after in pairs}
     failures = [(examples[finding.span].span, finding.message) for finding in failing_examples(new)]
-    return [summary, *(f"Line {span.line} of the old rules: {text}" if span else text for span, text in failures)]
+    return [*notes, *(f"Line {span.line} of the old rules: {text}" if span else text for span, text in failures)]
 
 
 class Relearner(Learner):
-    """`table` was made from the frame `X` and these weights. Each `let` is offered to the learner as an input."""
+    """`table` was made from the frame `X` and these amounts. Each `let` and score is offered as an input."""
 
-    def __init__(self, old: RuleModel, table: LabelledTable, X: Any, weights: NDArray[Any] | None = None) -> None:
-        self._old, self._pinned = old, pinned_part(old)
+    def __init__(self, old: RuleModel, table: LabelledTable, X: Any, amounts: Amounts) -> None:
+        if old.computes_outcome:
+            raise TreeRulesError("These rules calculate their outcome, so classes cannot be learned around them.")
         # The table may have left out an ID that a pinned rule tests, so those rules read X themselves.
-        source = open_table(X)
-        deciders = TableEngine(self._pinned).match_columns(read_columns(source, self._pinned, {}), source.n_rows)
-        self._deciders = deciders if weights is None else deciders[weights > 0]
+        self._old, self._pinned, self._source, self._kept = old, pinned_part(old), open_table(X), amounts.kept
+        self._deciders = self._decide(self._pinned)
         self._left = self._deciders == len(self._pinned.rules)
         self._inputs, columns = _reconciled(old, table.columns)
         table = _with_old_labels(table, old)
-        super().__init__(replace(table, columns=(*columns, *self._let_columns(columns, len(table)))))
+        super().__init__(replace(table, columns=(*columns, *self._let_columns(table))))
+
+    def completed(self, settings: Settings) -> Settings:
+        return with_purpose(settings, self._old.purpose, self.table.classes)
 
     def learn(self, settings: Settings, progress: Progress | None = None) -> RuleModel:
+        settings = self.completed(settings)
         old, rules, default = self._old, self._pinned.rules, self._old.default
-        counts = self._pinned_counts()
+        staying = {None, DEFAULT_RULE_NAME, *(rule.name for rule in rules)}
         if self._left.any():
-            learned = learn_rules(self.table.take(self._left), settings, progress)
-            rules = (*rules, *_renamed(learned.rules, {rule.name for rule in rules}))
-            counts[-1:] = [rule.counts or Counts() for rule in learned.deciders]
-            if learned.default.outcome != default.outcome:
-                default = replace(learned.default, comments=default.comments._replace(inside=()))
-        target = old.schema.target or Target(self.table.target.name)
-        given = [*(rule.outcome for rule in rules), default.outcome, *(example.outcome for example in old.examples)]
-        outcomes = tuple(dict.fromkeys((*target.outcomes, *self.table.classes, *given)))
-        schema = Schema(self._inputs, replace(target, name=self.table.target.name, outcomes=outcomes))
-        model = replace(old, schema=schema, rules=rules, default=default).with_counts(counts)
+            learned = learn_from(self.table.take(self._left), settings, progress)
+            rules = (*rules, *_renamed([as_action(rule, old) for rule in learned.rules], {own.name for own in rules}))
+            if given_labels(learned)[-1] != given_labels(old)[-1]:
+                default = replace(as_action(learned.default, old), comments=default.comments._replace(inside=()))
+        model = replace(
+            old,
+            schema=Schema(self._inputs, self._target((*rules, default))),
+            rules=rules,
+            default=default,
+            examples=tuple(own if own.rule in staying else replace(own, rule=None) for own in old.examples),
+            purpose=replace(purpose_of(self.table, settings), comments=old.purpose.comments),
+            held_out=None,
+        )
+        model = model.with_counts(counts_by_decider(self._decide(model), len(model.deciders), self.table))
+        if model.fingerprint != old.fingerprint:
+            model = replace(model, version=None)
         return parse_model(format_model(model))  # proves that the old parts and the new make one valid file
 
-    def predict_held_out(self, settings: Settings, learned_from: Rows, held_out: Rows) -> NDArray[np.intp]:
-        predicted = self.class_codes(self._pinned)[self._deciders[held_out]]
-        left, learned_from = self._left[held_out], learned_from[self._left[learned_from]]
-        if left.any() and len(learned_from):
-            predicted[left] = super().predict_held_out(settings, learned_from, held_out[left])
+    def predict_held_out(self, settings: Settings, learned_from: Part, held_out: Rows) -> Rows:
+        predicted = class_codes(self._pinned, self.table.classes)[self._deciders[held_out]]
+        left, learned_from = self._left[held_out], learned_from.where(self._left)
+        if left.any() and len(learned_from.rows):
+            predicted[left] = super().predict_held_out(self.completed(settings), learned_from, held_out[left])
         return predicted
 
-    def _pinned_counts(self) -> list[Counts]:
-        table = self.table
-        shape = len(self._pinned.deciders), len(table.classes)
-        rows = sum_by_pair(self._deciders, table.labels, shape).tolist()
-        if table.weights is None:
-            return [Counts.of(table.classes, own) for own in rows]
-        weights = sum_by_pair(self._deciders, table.labels, shape, table.weights).tolist()
-        return [Counts.of(table.classes, *own) for own in zip(rows, weights, strict=True)]
+    def _decide(self, model: RuleModel) -> Rows:
+        columns = read_columns(self._source, model, {})
+        return TableEngine(model).match_columns(columns, self._source.n_rows)[self._kept]
 
-    def _let_columns(self, columns: Sequence[Column], n_rows: int) -> list[Column]:
-        numbers = {column.input.name: column for column in columns if column.input.type is InputType.NUMBER}
-        names: list[str] = []
+    def _target(self, deciders: Sequence[Rule | Default]) -> Target:
+        old = self._old
+        target, meant = old.schema.target or Target(self.table.target.name), set(old.means.values())
+        given = [rule.outcome for rule in (*deciders, *old.examples) if not isinstance(rule.outcome, Computed)]
+        outcomes = (*target.outcomes, *(label for label in self.table.classes if label not in meant), *given)
+        return replace(target, name=self.table.target.name, outcomes=tuple(dict.fromkeys(outcomes)))
+
+    def _let_columns(self, table: LabelledTable) -> list[Column]:
+        """Those that follow from the table's inputs. A named number is the same in every row, so it tells nothing."""
+        texts = {item.name for item in self._inputs if item.type is InputType.TEXT and item.name in self._source.names}
+        there, varying = {*table.columns_by_name, *texts}, {*table.columns_by_name, *texts}
         for let in self._old.lets:
-            if all(part.name in numbers or part.name in names for part in iter_references(let.expression)):
-                names.append(let.name)
-        calculated = calculate_lets((let for let in self._old.lets if let.name in names), numbers, n_rows)
-        return [replace(calculated[name], values=np.array(calculated[name].values)) for name in names]
+            if there.issuperset(used := list(names_used(let))):
+                there.add(let.name)
+                varying.update([let.name] * bool(varying.intersection(used)))
+        names = [let.name for let in self._old.lets if let.name in varying]
+        tests = tuple(Rule(name, IsMissing(name), self._old.default.outcome) for name in names)
+        probe = replace(self._old, rules=tests, default=Default(self._old.default.outcome))
+        calculated = with_lets(probe, read_columns(self._source, probe, {}), self._source.n_rows)
+        return [Column(Input(name, InputType.NUMBER), np.array(calculated[name].values[self._kept])) for name in names]
 
 
 def _renamed(rules: Sequence[Rule], taken: set[str]) -> list[Rule]:
     """Learned names count up, as in `bad_1`; the count skips names that pinned rules have."""
     numbers: dict[str, int] = {}
     renamed = []
-    for rule in rules:
-        stem = rule.name.rpartition("_")[0]
+    for rule, name in zip(rules, rule_names([cast(Outcome, rule.outcome) for rule in rules]), strict=True):
+        stem = name.rpartition("_")[0]
         numbers[stem] = numbers.get(stem, 0) + 1
         while f"{stem}_{numbers[stem]}" in taken:
             numbers[stem] += 1
@@ -115,12 +140,10 @@ def _renamed(rules: Sequence[Rule], taken: set[str]) -> list[Rule]:
 
 def _with_old_labels(table: LabelledTable, old: RuleModel) -> LabelledTable:
     """With the labels in the type and spelling of the old outcomes."""
-    matched = match_labels(table.classes, old.outcomes)
+    matched = match_labels(table.classes, old.labels)
     for label in matched:
-        if not same_kind(label, old.outcomes[0]):
-            raise DataError(
-                f"The label {shown(label)} is not of the same type as the outcome {shown(old.outcomes[0])}."
-            )
+        if not same_kind(label, old.labels[0]):
+            raise DataError(f"The label {shown(label)} is not of the same type as the outcome {shown(old.labels[0])}.")
     classes = tuple(dict.fromkeys(matched))
     labels = np.array([classes.index(label) for label in matched], np.int32)[table.labels]
     return replace(table, target=replace(table.target, outcomes=classes), labels=labels)
@@ -129,9 +152,10 @@ def _with_old_labels(table: LabelledTable, old: RuleModel) -> LabelledTable:
 def _reconciled(old: RuleModel, columns: Sequence[Column]) -> tuple[tuple[Input, ...], list[Column]]:
     """The inputs to declare, and the columns to learn from. What is kept must go on meaning what it did."""
     binding = {item.name for item in pinned_part(old).used_inputs}
-    binding |= {part.name for let in old.lets for part in iter_references(let.expression)}
+    binding |= {name for derived in (*old.lets, *old.computed) for name in names_used(derived)}
+    binding |= {item.name for item in old.schema.inputs if item.type is InputType.TEXT}
     completed = old.schema.by_name | {item.name: item for item in old.used_inputs}
-    lets = {let.name for let in old.lets}
+    lets = {named.name for named in (*old.lets, *old.constants)}
     inputs, usable = {}, []
     for column in columns:
         name, earlier = column.input.name, completed.get(column.input.name)
@@ -143,7 +167,8 @@ def _reconciled(old: RuleModel, columns: Sequence[Column]) -> tuple[tuple[Input,
             inputs[name] = old.schema.by_name[name]
             continue
         elif earlier is not None:
-            column = replace(column, input=replace(column.input, required=earlier.required, comments=earlier.comments))
+            item = replace(column.input, required=earlier.required, fixed=earlier.fixed, comments=earlier.comments)
+            column = replace(column, input=item)
         stays_open = column.input.open or (earlier is not None and earlier.open and column.input.type is earlier.type)
         item = replace(column.input, aware=None)
         inputs[name] = replace(item, categories=(), open=True) if stays_open else item
@@ -165,6 +190,7 @@ def _as_declared(column: Column, old: Input) -> Column:
     """The column under the old declaration, widened by its new categories and markers."""
     markers = tuple(dict.fromkeys((*old.missing_markers, *column.input.missing_markers)))
     item = replace(old, missing_markers=markers, aware=column.input.aware, open=False)
+    item = replace(item, written=old.written or column.input.written)
     if old.type is not InputType.CATEGORY:
         return replace(column, input=item)
     reader = ValueReader(replace(old, required=False, categories=old.categories or column.input.categories))

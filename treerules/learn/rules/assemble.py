@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count
 
 from treerules.analysis.evaluate.metrics import sum_by_pair
 from treerules.data.columns import LabelledTable
@@ -14,6 +15,12 @@ from treerules.model.counts import Counts
 from treerules.model.rules import Default, Rule, RuleModel
 from treerules.model.schema import Outcome, Schema
 
+_SIGN_WORDS = {
+    **{"<=": "at most", "≤": "at most", "<": "under", ">=": "at least", "≥": "at least", ">": "over"},
+    **{"+": "plus", "-": "minus"},
+}
+_SIGN = re.compile(r"[<>]=?|[≤≥+]|^-|-$")  # a dash inside a label is no sign
+
 
 def schema_of(table: LabelledTable) -> Schema:
     """Every column is declared, used or not: an edit may need it, and arrays are matched by position."""
@@ -23,7 +30,7 @@ def schema_of(table: LabelledTable) -> Schema:
 
 def rule_names(outcomes: Sequence[Outcome]) -> list[str]:
     """`bad_1`, `bad_2`, `good_1`: numbered within each outcome."""
-    stems = {outcome: _stem(outcome) for outcome in set(outcomes)}
+    stems = _stems(list(dict.fromkeys(outcomes)))
     seen: Counter[str] = Counter()
     names = []
     for outcome in outcomes:
@@ -50,6 +57,20 @@ def assemble(listed: RuleList, problem: Problem, table: LabelledTable) -> RuleMo
     return replace(model, measured=model.fingerprint)
 
 
+def _stems(outcomes: Sequence[Outcome]) -> dict[Outcome, str]:
+    """A different one for each outcome."""
+    stems: dict[Outcome, str] = {}
+    for outcome in sorted(outcomes, key=str):
+        stem = wanted = _stem(outcome)
+        for number in count(2):
+            if stem not in stems.values():
+                break
+            stem = f"{wanted}_v{number}"
+        stems[outcome] = stem
+    return stems
+
+
 def _stem(outcome: Outcome) -> str:
-    word = re.sub(r"\W+", "_", str(outcome).lower()).strip("_")[:30]
+    text = _SIGN.sub(lambda sign: f" {_SIGN_WORDS[sign[0]]} ", str(outcome).lower())
+    word = re.sub(r"\W+", "_", text).strip("_")[:30]
     return word if word.isidentifier() else f"class_{word}" if f"_{word}".isidentifier() and word else "class"

@@ -7,7 +7,7 @@ from treerules.learn.core.binning import NOMINAL, ORDERED, Bins, Grid
 from treerules.learn.core.clauses import ABOVE, AMONG, AT_MOST, COLUMN, CUT, KIND, KNOWN, MISSING
 from treerules.learn.core.thresholds import roundest_time, shortest_decimal
 from treerules.learn.core.value_sets import written_form
-from treerules.model.conditions import Compare, Condition, IsMissing, all_of
+from treerules.model.conditions import Between, Compare, Condition, IsMissing, all_of
 from treerules.model.schema import InputType, Value
 from treerules.model.tree import known_values, membership
 
@@ -22,7 +22,7 @@ class Unbinner:
         self._converted: dict[bytes, Condition] = {}
 
     def conjunction(self, clauses: Ints) -> Condition:
-        """The two bounds of an input stand together, lower first; around one ordered level they become `=`."""
+        """The two bounds of an input stand together, as one range."""
         by_column: dict[int, list[Ints]] = {}
         for clause in clauses:
             by_column.setdefault(clause[COLUMN], []).append(clause)
@@ -31,6 +31,8 @@ class Unbinner:
             own.sort(key=lambda clause: clause[KIND] != ABOVE)
             if [clause[KIND] for clause in own] == [ABOVE, AT_MOST] and self._bins[column].scale == ORDERED:
                 parts.append(self._levels(column, own[0][CUT], own[1][CUT]))
+            elif [clause[KIND] for clause in own] == [ABOVE, AT_MOST] and own[0][CUT] < own[1][CUT]:
+                parts.append(_range(self._bins[column], own[0][CUT], own[1][CUT]))
             else:
                 parts += map(self.condition, own)
         return all_of(parts)
@@ -47,6 +49,8 @@ class Unbinner:
         name = bins.input.name
         if kind in (MISSING, KNOWN):
             return IsMissing(name, negated=kind == KNOWN)
+        if kind != AMONG and _is_flag(bins):
+            return Compare(name, "=", float(kind == ABOVE))
         if kind != AMONG:
             return Compare(name, "<=" if kind == AT_MOST else ">", threshold(bins, cut))
         negated = bins.scale == NOMINAL and written_form(clause, self._grid)[1]
@@ -63,6 +67,26 @@ class Unbinner:
         return membership(bins.input.name, [_level(bins, position) for position in positions], negated=False)
 
 
+def _is_flag(bins: Bins) -> bool:
+    return bins.input.type is InputType.NUMBER and bins.lows.tolist() == bins.highs.tolist() == [0, 1]
+
+
+def _range(bins: Bins, above: int, at_most: int) -> Condition:
+    """The bins after `above`, up to `at_most`. Both ends of `between` are included, so its lower one lies higher."""
+    name, low, high = bins.input.name, threshold(bins, above), threshold(bins, at_most)
+    below, first = bins.highs[above].item(), bins.lows[above + 1].item()
+    if isinstance(low, float):
+        low = -shortest_decimal(-first, -below, bins.narrow) + 0.0
+    elif isinstance(low, datetime):
+        moment = _EPOCH - timedelta(microseconds=roundest_time(-first, -below))
+        low = moment.replace(tzinfo=low.tzinfo)
+    elif isinstance(low, date):
+        low += timedelta(days=1)
+    else:
+        low = (_EPOCH - timedelta(microseconds=roundest_time(-first, -below))).time()
+    return Compare(name, "=", low) if low == high else Between(name, low, high)
+
+
 def threshold(bins: Bins, cut: int) -> Value:
     """The value t such that `x <= t` holds for the bins up to `cut` and for no others."""
     below, above = bins.highs[cut].item(), bins.lows[cut + 1].item()
@@ -74,6 +98,8 @@ def threshold(bins: Bins, cut: int) -> Value:
         case InputType.DATETIME:
             moment = _EPOCH + timedelta(microseconds=roundest_time(below, above))
             return moment.replace(tzinfo=UTC) if bins.input.aware else moment
+        case InputType.TIME:
+            return (_EPOCH + timedelta(microseconds=roundest_time(below, above))).time()
     return _level(bins, below)
 
 

@@ -1,0 +1,109 @@
+"""The options of `learn` and `compare` that say what rows stand for, and which to hold out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+import typer
+
+from treerules.cli.common import read_data
+from treerules.cli.output import note, progress
+from treerules.data.files.options import ReadOptions
+from treerules.model.conditions import IsMissing
+from treerules.model.errors import TreeRulesError
+from treerules.model.rules import Default, Rule, RuleModel
+
+if TYPE_CHECKING:
+    from treerules.data.columns import LabelledTable
+    from treerules.data.files.reader import FileTable
+    from treerules.data.raw import RawColumn
+    from treerules.data.roles import Amounts
+    from treerules.selection.design import Design, TestRows
+
+CountOption = Annotated[
+    str | None, typer.Option("--count", metavar="COLUMN", help="The number of cases that each row stands for.")
+]
+GroupOption = Annotated[
+    str | None, typer.Option("--group", metavar="COLUMN", help="Hold out whole groups, such as customers.")
+]
+TimeOption = Annotated[
+    str | None, typer.Option("--time", metavar="COLUMN", help="Test on the latest rows, by learning on those before.")
+]
+TestOption = Annotated[Path | None, typer.Option("--test", metavar="FILE", help="Test on this table's rows.")]
+
+
+class Roles(NamedTuple):
+    """The columns that are no inputs."""
+
+    target: str | None
+    weight: str | None
+    count: str | None  # type: ignore[assignment]
+    group: str | None
+    time: str | None
+
+
+class Training(NamedTuple):
+    file: "FileTable"
+    table: "LabelledTable"
+    amounts: "Amounts"
+    design: "Design"
+
+
+def read_training(
+    data: Path, reading: ReadOptions, roles: Roles, test: Path | None, kept: RuleModel | None = None
+) -> Training:
+    """`kept` are rules that must be able to run on the table."""
+    if test is not None and (roles.group or roles.time):
+        raise TreeRulesError("--test takes the place of --group and --time. Give one or the other.")
+    named = [name for name in roles if name is not None]
+    for name in (name for name in named if named.count(name) > 1):
+        flags = [f"--{flag}" for flag, own in roles._asdict().items() if own == name]
+        raise TreeRulesError(f"{' and '.join(flags)} cannot both name the column {name!r}.")
+    apart = [name for name in (roles.count, roles.group, roles.time) if name is not None]
+    file = read_data(data, _ignoring(reading, apart), kept, target=roles.target, weight=roles.weight)
+    with progress("Checking columns"):
+        from treerules.data.roles import Role
+        from treerules.selection.design import design_for
+
+        amounts = _amounts(file, roles)
+        table = amounts.applied_to(file.for_learning())
+        columns = (replace(own, learnable=False) if own.input.name in apart else own for own in table.columns)
+        table = replace(table, columns=tuple(columns))
+        group, time = (None if name is None else Role(name, _column(file, name)) for name in (roles.group, roles.time))
+    for text in table.notes:
+        note(text)
+    tested = None if test is None else _read_test(test, reading, roles._replace(target=file.target), table, kept)
+    design = design_for(table, amounts, lambda name: _column(file, name), group, time, tested, reading.ignore)
+    return Training(file, table, amounts, design)
+
+
+def _read_test(
+    path: Path, reading: ReadOptions, roles: Roles, table: "LabelledTable", kept: RuleModel | None
+) -> "TestRows":
+    """Read as rules would that test every input, so that each value means what it does in the training rows."""
+    from treerules.data.adapters import open_table
+    from treerules.learn.rules.assemble import schema_of
+    from treerules.selection.design import TestRows
+
+    names = (column.input.name for column in table.columns if column.learnable)
+    rules = tuple(Rule(f"has_{at}", IsMissing(name), table.classes[0]) for at, name in enumerate(names))
+    models = [*([kept] if kept else []), RuleModel(schema_of(table), rules, Default(table.classes[0]))]
+    file = read_data(path, replace(reading, ignore=()), models, target=roles.target, weight=roles.weight)
+    return TestRows(path.name, open_table(file.X), file.y, _amounts(file, roles))
+
+
+def _ignoring(reading: ReadOptions, names: Sequence[str]) -> ReadOptions:
+    return replace(reading, ignore=[*reading.ignore, *names])
+
+
+def _amounts(file: "FileTable", roles: Roles) -> "Amounts":
+    from treerules.data.roles import Amounts, Role, read_counts
+
+    with file.file.decoder.locating(file.cells):
+        counts = None if roles.count is None else read_counts(Role(roles.count, _column(file, roles.count)))
+    return Amounts(file.weights, counts, roles.weight, roles.count)
+
+
+def _column(file: "FileTable", name: str) -> "RawColumn":
+    return file.file.read(file.cells, file.file.layout.columns.require(name, "which an option names"))

@@ -1,0 +1,117 @@
+"""Telling copies of a row from rows that merely coincide."""
+
+import math
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treerules.data.columns import Column, LabelledTable
+
+Keys = NDArray[np.uint64]
+
+_BEYOND_CHANCE = 3  # times as many equal rows as chance explains
+_USUAL_SHARE, _USUAL_ROWS = 0.05, 10  # a row that fills more of the table is its usual case, such as all zeros
+_VARIED = 0.75  # two rows agree on a column at most this often, or it says little about chance
+_SAMPLED_ROWS = 30_000
+
+
+def scrambled(values: NDArray[Any], salt: str = "") -> Keys:
+    """SplitMix64 of each value. Keys add up to a key of several values, whatever their order."""
+    if values.dtype.kind == "f":
+        keys = np.where(np.isnan(values), np.nan, values.astype(np.float64) + 0.0).view(np.uint64)  # one NaN, one 0
+    else:
+        keys = values.astype(np.uint64)
+    keys += np.uint64((zlib.crc32(salt.encode(errors="replace")) + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        keys ^= keys >> np.uint64(shift)
+        keys *= np.uint64(factor)
+    keys ^= keys >> np.uint64(31)
+    return keys
+
+
+def input_keys(table: LabelledTable) -> Keys:
+    """Equal for rows that a learner cannot tell apart. The order of rows and columns changes no row's key."""
+    return sum(_column_keys(_learnable(table)), np.zeros(len(table), np.uint64))
+
+
+def row_keys(table: LabelledTable) -> Keys:
+    """Equal for rows with the same inputs and class."""
+    return input_keys(table) + scrambled(table.labels)
+
+
+def find_copies(table: LabelledTable, least_share: float = 0.0) -> NDArray[np.intp] | None:
+    """Per row, the position of the first row that it is a copy of, or else its own.
+
+    None if copies are no more than `least_share` of the rows.
+    """
+    columns, least = _learnable(table), least_share * len(table)
+    keys = scrambled(table.labels)
+    for number, own in enumerate(_column_keys(columns), 1):
+        keys += own
+        # Most tables' rows all differ within a few columns, and then the rest need not be read.
+        if number in (3, 8, 24, len(columns)) and _repeats(keys) <= least:
+            return None
+    if not columns:
+        return None
+    _, firsts, patterns, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+    rare = sizes <= max(_USUAL_ROWS, _USUAL_SHARE * len(table))
+    chances, agreements = _chances(columns, firsts)
+    copied = rare & (sizes - 1 > _BEYOND_CHANCE * len(table) * chances)
+    if (sizes[copied] - 1).sum() <= least:
+        return None
+    rows = np.flatnonzero(rare[patterns])
+    if not _beyond_chance(columns, rows, keys[rows], agreements):
+        return None
+    return np.where(copied[patterns], firsts[patterns], np.arange(len(table)))
+
+
+def _learnable(table: LabelledTable) -> list[Column]:
+    return [column for column in table.columns if column.learnable]
+
+
+def _column_keys(columns: Iterable[Column], rows: Any = slice(None)) -> Iterator[Keys]:
+    return (scrambled(column.values[rows], column.input.name) for column in columns)
+
+
+def _repeats(keys: Keys) -> int:
+    ranked = np.sort(keys)
+    return int(np.count_nonzero(ranked[1:] == ranked[:-1]))
+
+
+def _equal_pairs(keys: Keys) -> float:
+    sizes = np.unique(keys, return_counts=True)[1].astype(float)
+    return float(sizes @ (sizes - 1) / 2)
+
+
+def _chances(columns: list[Column], rows: NDArray[np.intp]) -> tuple[NDArray[np.float64], list[float]]:
+    """The chance of each of `rows` if the columns were independent; and per column, that two rows agree on it."""
+    chances, agreements = np.ones(len(rows)), []
+    for column in columns:
+        values, sizes = np.unique(column.values, return_counts=True)
+        shares = sizes / len(column.values)
+        chances *= shares[values.searchsorted(column.values[rows])]
+        agreements.append(float(shares @ shares))
+    return chances, agreements
+
+
+def _beyond_chance(columns: list[Column], rows: NDArray[np.intp], keys: Keys, agreements: list[float]) -> bool:
+    """Columns that go together make rows coincide, but then many more rows differ in just one column.
+
+    Of the pairs that agree on all other columns, chance lets a known share agree on the last one too.
+    """
+    by_independence = math.prod(agreements) * len(rows) / 2
+    equal = _equal_pairs(keys)
+    if equal <= _BEYOND_CHANCE * by_independence * len(rows):
+        return False
+    varied = [at for at, agreement in enumerate(agreements) if agreement <= _VARIED]
+    for at in varied or [int(np.argmin(agreements))]:
+        rest = keys - scrambled(columns[at].values[rows], columns[at].input.name)
+        # Drawn by the other columns' key, so that rows which agree on them stay together.
+        drawn = rest % np.uint64(-(-len(rows) // _SAMPLED_ROWS)) == 0
+        own = _equal_pairs(keys[drawn])
+        if own * (1 - agreements[at]) < _BEYOND_CHANCE * (_equal_pairs(rest[drawn]) - own) * agreements[at]:
+            return False
+    return True

@@ -1,0 +1,69 @@
+"""What a user should know about rules that were just learned."""
+
+from collections.abc import Iterator
+from datetime import date, datetime
+
+import numpy as np
+
+from treerules.data.columns import Column, LabelledTable
+from treerules.data.convert import missing_mask
+from treerules.learn.learner import given_labels
+from treerules.learn.settings import Settings
+from treerules.model.conditions import Between, Compare, conjuncts
+from treerules.model.phrases import listing, series
+from treerules.model.rules import RuleModel
+from treerules.model.schema import InputType, Outcome
+
+
+def remarks_on(model: RuleModel, table: LabelledTable, settings: Settings, command: bool = False) -> list[str]:
+    """For the `command`, settings are named as its options."""
+    return [*_missed_classes(model, table, settings, command), *_past_windows(model, table, command)]
+
+
+def _missed_classes(model: RuleModel, table: LabelledTable, settings: Settings, command: bool) -> Iterator[str]:
+    def spelt(setting: str) -> str:
+        return "--" + setting.replace("_", "-") if command else setting
+
+    given = given_labels(model)
+    missed: list[Outcome] = [label for label in table.classes if label not in given]
+    if not missed:
+        return
+    rare, usual = missed[0], given[-1]
+    options = [
+        *["--class-weight balanced" if command else 'class_weight="balanced"'] * (settings.class_weight is None),
+        *[f"a higher {spelt('max_rules')}"] * (settings.max_rules is not None),
+        *[f"a lower {spelt('min_support')}"] * (settings.min_support != 1),
+        f"a higher {spelt('confidence')}" if settings.method == "c45" else f"a lower {spelt('simplicity')}",
+        f"a --cost such as {f'{rare}:{usual}=10'!r}" if command else f"costs such as { {(rare, usual): 10}!r}",
+    ]
+    yield f"No rule gives {listing(missed)}. Try {series(options, 'or')}."
+
+
+def _past_windows(model: RuleModel, table: LabelledTable, command: bool) -> Iterator[str]:
+    """A birth date may well have an upper bound. One on the date of the event itself can never hold again."""
+    ends: dict[str, list[str]] = {}
+    columns = table.columns_by_name
+    for rule in (rule for rule in model.rules if not rule.pinned):
+        for test in conjuncts(rule.condition):
+            if isinstance(test, Between):
+                end = test.high
+            elif isinstance(test, Compare) and test.op in ("<", "<=", "="):
+                end = test.value
+            else:
+                continue
+            if isinstance(end, date) and _is_past(end, columns[test.name]):
+                ends.setdefault(test.name, []).append(rule.name)
+    check = "Check with --time" if command else "Check with validate(time=...)"
+    for name, rules in ends.items():
+        yield (
+            f"The dates that {listing(rules)} {'asks' if len(rules) == 1 else 'ask'} of {name!r} lie wholly in the "
+            f"past. If {name!r} is when a row arises, no new row can meet them. {check}."
+        )
+
+
+def _is_past(end: date, column: Column) -> bool:
+    """Before the table's own last date, so that the same table always gets the same note."""
+    unit = "D" if column.input.type is InputType.DATE else "us"
+    last = column.values[~missing_mask(column)].max()
+    moment = np.datetime64(end.replace(tzinfo=None) if isinstance(end, datetime) else end)
+    return bool(moment.astype(f"datetime64[{unit}]").astype(np.int64) < last)

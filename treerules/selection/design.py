@@ -1,0 +1,133 @@
+"""What the user says, or the table shows, about which rows a fair test must hold out together."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treerules.data.adapters import MemoryTable, open_table
+from treerules.data.columns import LabelledTable
+from treerules.data.frames import read_inputs
+from treerules.data.labels import read_labels, warn_if_misaligned
+from treerules.data.raw import Moments, Numbers, RawColumn
+from treerules.data.roles import Amounts, Role, find_role, read_groups, without
+from treerules.data.suspects import names_an_entity
+from treerules.model.errors import DataError, TreeRulesError
+from treerules.model.schema import Schema
+
+_FEWEST_ENTITIES = 20
+_MOST_ROWS_EACH = 20  # on average. A column with fewer values, such as a shop's ID, is a category like any other.
+
+
+class TestRows(NamedTuple):
+    """Labelled rows apart from those that are learned from."""
+
+    name: str
+    X: MemoryTable
+    y: Any
+    amounts: Amounts
+
+    def labelled(self, like: LabelledTable) -> LabelledTable:
+        """The rows without their inputs. Labels that `like` lacks become further classes."""
+        (labels, classes), amounts = read_labels(self.y, like.classes, self.X.n_rows), self.amounts
+        table = LabelledTable((), replace(like.target, outcomes=classes), labels, amounts.weights, (), amounts.counts)
+        table = table.take(np.arange(len(table))[amounts.kept])
+        if not (table.labels < len(like.classes)).any():
+            raise DataError(f"No row of {self.name} has a class of the training rows.")
+        return table
+
+    def typed(self, like: LabelledTable) -> LabelledTable:
+        """The rows, read through the inputs that are learned from."""
+        inputs = tuple(column.input for column in like.columns if column.learnable)
+        read, table = read_inputs(self.X, inputs, Schema(tuple(own.input for own in like.columns))), self.labelled(like)
+        rows = np.arange(self.X.n_rows)[self.amounts.kept]
+        unused = np.zeros(len(table), np.intp)
+        columns = (read[own.input.name].take(rows) if own.learnable else own.take(unused) for own in like.columns)
+        return replace(table, columns=tuple(columns))
+
+
+@dataclass(frozen=True)
+class Design:
+    """Each column has a value for each row of the table that is learned from."""
+
+    group: Role | None = None
+    time: Role | None = None
+    test: TestRows | None = None
+    identifiers: tuple[tuple[str, NDArray[np.intp]], ...] = ()
+
+
+def design_for(
+    table: LabelledTable,
+    amounts: Amounts,
+    column: Callable[[str], RawColumn],
+    group: Role | None = None,
+    time: Role | None = None,
+    test: TestRows | None = None,
+    ignored: Iterable[str] = (),
+) -> Design:
+    """`column` gives a column of the table that `table` was read from, which had these `ignored` ones too."""
+
+    def kept(raw: RawColumn) -> RawColumn:
+        return raw if isinstance(amounts.kept, slice) else raw.take(np.flatnonzero(amounts.kept))
+
+    if test is not None and (group or time):
+        raise TreeRulesError("Test rows take the place of holding out by group or time. Give one or the other.")
+    if group or time or test:
+        group, time = (None if role is None else Role(role.name, kept(role.raw)) for role in (group, time))
+        return Design(group, time, test)
+    return Design(identifiers=tuple(_identifiers(table, lambda name: kept(column(name)), ignored)))
+
+
+def read_design(
+    read: Callable[[MemoryTable, Any, Amounts], LabelledTable],
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    count: Any = None,
+    group: Any = None,
+    time: Any = None,
+    test: Any = None,
+) -> tuple[LabelledTable, Design]:
+    """From the arguments of a Python call. `read` types the inputs, which are the columns that these do not name."""
+    source = open_table(X)
+    warn_if_misaligned(X, y)
+    amounts = Amounts.read(source, y, sample_weight, count)
+    roles = find_role(source, group, "group"), find_role(source, time, "time")
+    table = read(without(source, sample_weight, count, group, time), y, amounts)
+    apart = None if test is None else _test_rows(test, sample_weight, count)
+    return table, design_for(table, amounts, lambda name: source.column(source.names.index(name)), *roles, apart)
+
+
+def _test_rows(test: Any, sample_weight: Any, count: Any) -> TestRows:
+    if not isinstance(test, tuple | list) or len(test) not in (2, 3):
+        raise TreeRulesError("test must be (X, y) or (X, y, sample_weight).")
+    source = open_table(test[0])
+    warn_if_misaligned(test[0], test[1])
+    named = [given if isinstance(given, str) else None for given in (sample_weight, count)]
+    amounts = Amounts.read(source, test[1], test[2] if len(test) == 3 else named[0], named[1])
+    return TestRows("separate rows", source, test[1], amounts)
+
+
+def _identifiers(
+    table: LabelledTable, column: Callable[[str], RawColumn], ignored: Iterable[str]
+) -> Iterator[tuple[str, NDArray[np.intp]]]:
+    """Columns whose values each stand for a customer or the like, whom the other columns may give away."""
+    left_out = {*ignored, *(own.input.name for own in table.columns if not own.learnable)}
+    for name in sorted(left_out | {name for name in table.columns_by_name if names_an_entity(name)}):
+        try:
+            raw = column(name)
+        except DataError:  # it may be left out because it cannot be read
+            continue
+        if isinstance(raw, Moments) or (isinstance(raw, Numbers) and not _numbers_are_codes(name, raw)):
+            continue
+        groups = read_groups(raw)
+        entities = len(np.unique(groups))
+        sure = name in left_out and names_an_entity(name)
+        if _FEWEST_ENTITIES <= entities < len(table) and (sure or len(table) <= _MOST_ROWS_EACH * entities):
+            yield name, groups
+
+
+def _numbers_are_codes(name: str, raw: Numbers) -> bool:
+    return names_an_entity(name) or raw.floats() is None  # or too long for quantities
