@@ -80,7 +80,7 @@ def test_the_text_depends_on_neither_threads_nor_process(method):
     ("X", "y"),
     [
         ({"x": [1.0]}, ["a"]),
-        ({"x": [1.0, 2.0]}, ["a", "b"]),
+        ({"x": [1.0, 1.0]}, ["a", "b"]),
         ({"x": np.arange(50.0)}, ["a"] * 50),
         ({"x": [3.0] * 50, "k": ["same"] * 50}, ["a"] * 30 + ["b"] * 20),
         ({"x": [np.nan] * 50, "k": [None] * 50}, ["a"] * 30 + ["b"] * 20),

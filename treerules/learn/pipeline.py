@@ -25,8 +25,8 @@ def learn_rules(
     progress("Sorting columns")
     if settings.method == "compact":
         problem = narrowed(pose_problem(table, settings), tuning)
-        rules, default = compact_rules(problem, float(settings.simplicity), progress, tuning)
-        rules, problem = exact_cuts(rules, default, problem, table.columns_by_name)
+        rules, default, price = compact_rules(problem, float(settings.simplicity), progress, tuning)
+        rules, problem = exact_cuts(rules, default, problem, table.columns_by_name, price)
     else:
         problem = pose_problem(table, settings, exact_bins(table))
         progress("Growing the tree")

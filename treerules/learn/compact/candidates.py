@@ -17,9 +17,13 @@ from treerules.support.compiled import map_threads
 
 
 def candidate_rules(trees: list[GrownTree], problem: Problem) -> BinRules:
-    """The path to every node that survives pruning, itself pruned, for the node's class."""
+    """The path to every node that survives pruning, itself pruned, for the node's class.
+
+    The trees were grown `without_costs`.
+    """
 
     def from_tree(tree: GrownTree) -> BinRules:
+        tree = tree._replace(totals=tree.totals * problem.stakes)
         return _pruned_paths(prune_pessimistic(tree, problem.confidence), node_labels(tree, problem.costs), problem)
 
     problem.prepare()

@@ -13,6 +13,7 @@ from treerules.learn.compact.schedule import ListBuilder, Solution, cheapest
 from treerules.learn.compact.screening import Pilot, run_pilot, screen_columns
 from treerules.learn.compact.soft_labels import TrainingSet, with_hard_labels, with_soft_labels
 from treerules.learn.compact.tuning import Round, Tuning
+from treerules.learn.compact.workspace import GAIN_TOLERANCE
 from treerules.learn.core.clauses import BinRules
 from treerules.learn.core.many_values import pool_values
 from treerules.learn.core.problem import Problem
@@ -27,8 +28,8 @@ def narrowed(problem: Problem, tuning: Tuning) -> Problem:
 
 def compact_rules(
     whole: Problem, simplicity: float, progress: Callable[[str], None], tuning: Tuning
-) -> tuple[BinRules, int]:
-    """The rules, grouped by class, and the default class, for a problem that is `narrowed`."""
+) -> tuple[BinRules, int, float]:
+    """The rules, grouped by class, the default class and a condition's price, for a problem that is `narrowed`."""
     progress("Growing trees")
     whole = whole.with_rows_in_order()
     size = max(tuning.min_search_rows, int(len(whole) * tuning.search_share))
@@ -36,9 +37,12 @@ def compact_rules(
     sample = problem.sampled(tuning.candidate_rows)
     pilot = run_pilot(sample, tuning)
     if len(problem) < TINY_TABLE:  # too few rows for boosting
-        training, trees = with_hard_labels(problem), [default_tree(problem)]
+        training, trees = with_hard_labels(problem), [default_tree(problem.without_costs)]
     elif pilot.error < tuning.clean_error:
-        training, trees = with_hard_labels(problem), boost(sample, sample.index, tuning.candidate_trees, tuning)[0]
+        training, trees = (
+            with_hard_labels(problem),
+            boost(sample.without_costs, sample.index, tuning.candidate_trees, tuning)[0],
+        )
     else:
         training, trees = with_soft_labels(problem, tuning)
 
@@ -51,15 +55,37 @@ def compact_rules(
     # Readers judge length by ratio: ten more conditions spoil a short list and are lost in a long one.
     relative_length = (len(best.rules.clauses) + tuning.length_offset) / tuning.usual_length
     factor = simplicity * relative_length**-tuning.length_discount
-    best = _restart(builder, best, factor * base_price, problem.threads, tuning)
-    best = _fit_residuals(training, best, problem, sample, factor * base_price, tuning)
+    price = factor * base_price
+    best = _restart(builder, best, price, problem.threads, tuning)
+    best = _fit_residuals(training, best, problem, sample, price, tuning)
 
     if problem is not whole:
         progress("Refining on all rows")
         training, price = with_hard_labels(whole), factor * _noise_price(whole, pilot, tuning)
         best = ListBuilder(training, builder.no_rules, tuning).priced(best, price)
         best = _fit_residuals(training, best, whole, sample, price, tuning)
-    return best.rules, best.default
+    best = _or_one_test(best, whole, price, tuning)
+    return best.rules, best.default, price
+
+
+def _or_one_test(best: Solution, problem: Problem, price: float, tuning: Tuning) -> Solution:
+    """The list, or the best rule of one test if that is cheaper on the real labels, prices included."""
+    no_rules, one_test = (
+        best.rules.take(np.arange(0)),
+        replace(problem, max_conditions=1, max_rules=min(problem.max_rules, 1)),
+    )
+    builder = ListBuilder(with_hard_labels(one_test), no_rules, tuning)
+    best, classes = builder.priced(best, price), range(problem.n_classes)
+    commonest = np.argsort(-problem.without_costs.class_weights, kind="stable").tolist()
+    for default in commonest if problem.default_class is None else [problem.default_class]:
+        # No list of two outcomes does better than giving every row the cheaper of them.
+        floors = problem.class_weights @ np.minimum(problem.costs, problem.costs[:, [default]])
+        for label in classes:
+            if label != default and floors[label] < best.cost:
+                blank = BinRules.from_lengths(no_rules.clauses, np.zeros(1, np.int64), np.array([label]))
+                found = builder.build(Solution(blank, default), price, [])
+                best = found if found.cost < best.cost - GAIN_TOLERANCE else best
+    return best
 
 
 def _noise_price(problem: Problem, pilot: Pilot, tuning: Tuning) -> float:

@@ -1,9 +1,11 @@
 """A first look at a table: how noisy it is, whether it holds any signal, and which columns matter."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from treerules.learn.c45 import effective_weights
 from treerules.learn.compact.boosting import boost
 from treerules.learn.compact.tuning import Tuning
 from treerules.learn.core.arrays import Floats
@@ -11,7 +13,7 @@ from treerules.learn.core.clauses import COLUMN
 from treerules.learn.core.problem import Problem
 from treerules.learn.rules.extract import node_labels
 from treerules.learn.trees.grow import GrownTree, Sample, find_leaves, grow_tree
-from treerules.learn.trees.split import Growth
+from treerules.learn.trees.split import INFORMATION_GAIN, Growth
 from treerules.support.compiled import map_threads
 
 
@@ -19,24 +21,25 @@ from treerules.support.compiled import map_threads
 class Pilot:
     trees: list[GrownTree]  # ordinary trees, each grown without one fold
     error: float  # their error rate on the rows left out
-    signal: bool  # false if, on those rows, they do no better than chance
+    signal: bool  # false if, on those rows, they do no better than chance, and no single test does either
 
 
 def run_pilot(problem: Problem, tuning: Tuning) -> Pilot:
     folds = np.random.default_rng(0).permutation(len(problem)) % tuning.pilot_folds
     growth = Growth(max_depth=tuning.pilot_depth, min_fragment=tuning.pilot_min_fragment)
-    prior = problem.class_weights / problem.class_weights.sum()
+    plain = problem.without_costs
+    prior = plain.class_weights / plain.class_weights.sum()
 
     def grow_and_test(fold: int) -> tuple[GrownTree, Floats]:
         rows, leaves = np.flatnonzero(folds != fold).astype(np.uint32), np.empty(len(problem), np.uint32)
-        tree = grow_tree(problem.grid, problem.labels, problem.n_classes, Sample(rows, problem.weights[rows]), growth)
+        tree = grow_tree(problem.grid, problem.labels, problem.n_classes, Sample(rows, plain.weights[rows]), growth)
         find_leaves(tree, problem.index, growth.max_depth, leaves)
         leaves, labels, weights = (array[folds == fold] for array in (leaves, problem.labels, problem.weights))
-        wrong = node_labels(tree, problem.costs)[leaves] != labels
+        wrong = node_labels(tree, problem.stakes[:, None] * problem.costs)[leaves] != labels
         # How much a row's leaf raises its class's share: 0 on average if the class is independent of the inputs.
         lift = tree.totals / tree.totals.sum(axis=1, keepdims=True).clip(1e-12)
         lift = lift - lift[0]
-        agreement = weights * (lift[leaves, labels] - (lift @ prior)[leaves])
+        agreement = plain.weights[folds == fold] * (lift[leaves, labels] - (lift @ prior)[leaves])
         return tree, np.array([weights.sum(), weights[wrong].sum(), agreement.sum(), np.square(agreement).sum()])
 
     problem.prepare()
@@ -44,7 +47,15 @@ def run_pilot(problem: Problem, tuning: Tuning) -> Pilot:
     trees, sums = zip(*map_threads(grow_and_test, range(n_folds), problem.threads), strict=True)
     tried, wrong, agreement, variance = np.sum(sums, axis=0)
     signal = len(problem) < tuning.rows_to_test_signal or agreement > tuning.signal_z * variance**0.5
-    return Pilot(list(trees), wrong / tried, signal)
+    return Pilot(list(trees), wrong / tried, signal or _has_clear_split(plain, tuning))
+
+
+def _has_clear_split(problem: Problem, tuning: Tuning) -> bool:
+    """Whether one test gains more bits than it takes to name it. Deep trees can drown so weak a signal in noise."""
+    weights = effective_weights(problem.weights)
+    bits = math.log2(max(len(problem.bins), 1)) + tuning.signal_bits
+    growth = Growth(INFORMATION_GAIN, max_depth=1, min_gain=bits / float(weights.sum()))
+    return len(grow_tree(problem.grid, problem.labels, problem.n_classes, Sample.whole(weights), growth).parents) > 1
 
 
 def screen_columns(problem: Problem, tuning: Tuning) -> Problem:

@@ -28,7 +28,11 @@ def with_hard_labels(problem: Problem) -> TrainingSet:
 
 
 def with_soft_labels(problem: Problem, tuning: Tuning) -> tuple[TrainingSet, list[GrownTree]]:
-    """The loss is the expected cost under a mix of each row's label and the ensemble's probabilities."""
+    """The loss is the expected cost under a mix of each row's label and the ensemble's probabilities.
+
+    The ensemble does not see the costs, so a higher cost only moves the line through the same probabilities.
+    """
+    costs, problem = problem.stakes[:, None] * problem.costs, problem.without_costs
     n_real, row_codes, augmented = len(problem), np.ascontiguousarray(problem.grid.codes.T), problem
     effort = tuning.small_table_effort if n_real < tuning.small_table else 1
     if n_real < tuning.rows_without_synthetic:
@@ -45,5 +49,5 @@ def with_soft_labels(problem: Problem, tuning: Tuning) -> tuple[TrainingSet, lis
     trees, probabilities = boost(problem, augmented.index, effort * tuning.n_trees, tuning)
     probabilities[:n_real] *= tuning.ensemble_share
     probabilities[np.arange(n_real), problem.labels] += 1 - tuning.ensemble_share
-    loss = Loss.per_row(augmented.weights, probabilities @ problem.costs)
+    loss = Loss.per_row(augmented.weights, probabilities @ costs)
     return TrainingSet(augmented, row_codes, loss, n_real), trees

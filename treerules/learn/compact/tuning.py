@@ -50,6 +50,7 @@ class Tuning:
     pilot_min_fragment: float = 0.2
     rows_to_test_signal: int = 300  # with fewer, a real signal too often fails the test
     signal_z: float = 2.0
+    signal_bits: float = 1.0  # to spare, for a single test
 
     # Boosting
     n_trees: int = 60

@@ -26,14 +26,15 @@ class Problem:
     """Predicting p for a row of class a loses `weights[row] * costs[a, p]`.
 
     `weights` has a mean of 1. It holds sample weights, class weights, and each class's mean cost
-    of error, so that steps which know only weights follow the costs too. `class_factors` is the part
-    of it that comes from the last two.
+    of error, so that steps which know only weights follow the costs too. `row_weights` holds the first alone, and
+    `class_factors` the other two.
     """
 
     grid: Grid
     bins: list[Bins]
     labels: Labels
     weights: Floats
+    row_weights: Floats
     costs: Floats
     class_factors: Floats
     confidence: float = 0.25
@@ -55,9 +56,18 @@ class Problem:
         return np.bincount(self.labels, self.weights, self.n_classes).astype(float)
 
     @cached_property
-    def row_weights(self) -> Floats:
-        """The sample weights alone: they say what is likely, whatever is at stake."""
-        return unit_mean(self.weights / self.class_factors[self.labels])
+    def without_costs(self) -> "Problem":
+        """What is estimated from this is the same at any costs and class weights."""
+        if np.ptp(self.class_factors) == 0:
+            return self
+        return replace(
+            self, weights=self.row_weights, costs=1 - np.eye(self.n_classes), class_factors=np.ones(self.n_classes)
+        )
+
+    @cached_property
+    def stakes(self) -> Floats:
+        """Per class, what turns a row's weight in `without_costs` into its weight here."""
+        return self.class_factors * (self.weights.sum() / (self.without_costs.class_weights @ self.class_factors))
 
     @cached_property
     def index(self) -> RowIndex:
@@ -81,8 +91,14 @@ class Problem:
 
     def with_rows_in_order(self) -> "Problem":
         """The same for the rows, for steps that draw rows at random."""
-        rows = row_order(self.grid, self.labels, self.weights)
-        return replace(self, grid=self.grid.take(rows), labels=self.labels[rows], weights=self.weights[rows])
+        return self.with_rows(row_order(self.grid, self.labels, self.row_weights))
+
+    def with_rows(self, rows: Ints, factors: Floats | float = 1.0) -> "Problem":
+        """These rows, with their weights multiplied by `factors`."""
+        weights, row_weights = (unit_mean(own[rows] * factors) for own in (self.weights, self.row_weights))
+        return replace(
+            self, grid=self.grid.take(rows), labels=self.labels[rows], weights=weights, row_weights=row_weights
+        )
 
     def sampled(self, size: int) -> "Problem":
         """About `size` rows that stand for all: a rare class keeps more than its share, at a lower weight."""
@@ -91,13 +107,7 @@ class Problem:
         sizes = np.bincount(self.labels, minlength=self.n_classes)
         rates = np.clip(size / (10 * self.n_classes * np.maximum(sizes, 1)), size / len(self), 1)[self.labels]
         rows = np.flatnonzero(np.random.default_rng(0).random(len(self)) < rates)
-        return replace(
-            self,
-            grid=self.grid.take(rows),
-            labels=self.labels[rows],
-            weights=unit_mean(self.weights[rows] / rates[rows]),
-            min_support=max(1, self.min_support * size // len(self)),
-        )
+        return replace(self.with_rows(rows, 1 / rates[rows]), min_support=max(1, self.min_support * size // len(self)))
 
 
 def unit_mean(weights: Floats) -> Floats:
@@ -143,7 +153,7 @@ def pose_problem(table: LabelledTable, settings: Settings, max_bins: int = MAX_B
     default = settings.default_class
     default_class = None if default is None else class_position(default, table.classes, "default_class")
     weights, costs = np.ones(len(table)) if table.weights is None else unit_mean(table.weights), 1 - np.eye(n_classes)
-    labels, class_factors = table.labels.astype(np.uint16), np.ones(n_classes)
+    labels, row_weights, class_factors = table.labels.astype(np.uint16), weights, np.ones(n_classes)
     if settings.costs is not None or settings.class_weight is not None:
         costs = costs if settings.costs is None else np.array(cost_matrix(settings.costs, table.classes))
         class_factors, costs = split_costs(costs * _class_weights(table, settings)[:, None])
@@ -157,6 +167,7 @@ def pose_problem(table: LabelledTable, settings: Settings, max_bins: int = MAX_B
         bins,
         labels,
         weights,
+        row_weights,
         costs,
         class_factors,
         float(settings.confidence),

@@ -42,18 +42,21 @@ class _Cut:
 
 
 def exact_cuts(
-    rules: BinRules, default: int, problem: Problem, columns: Mapping[str, Column]
+    rules: BinRules, default: int, problem: Problem, columns: Mapping[str, Column], price: float
 ) -> tuple[BinRules, Problem]:
-    """The rules with exact cuts and no idle parts, and the problem on bins that end at those cuts."""
+    """The rules with exact cuts and no idle parts, and the problem on bins that end at those cuts.
+
+    A rounder threshold may lose up to `price`, that of a condition.
+    """
     cuts = _inexact_cuts(rules, problem, columns)
     if not cuts:
         return rules, problem
     state = _List(rules, default, problem, cuts)
     for _ in range(_MAX_PASSES):
-        state.move_cuts(greedy=True)
+        state.move_cuts()
         if not state.drop_idle():
             break
-    state.move_cuts(greedy=False)
+    state.move_cuts(slack=price)
     kept = [state.kept[slot] for slot in state.listed.slots.tolist()]
     positions = np.array([position for own in kept for position in own], np.int64)
     clauses, problem = _rebinned(rules.clauses, {at: cuts[at] for at in positions if at in cuts}, problem, columns)
@@ -71,14 +74,14 @@ class _List:
         starts = rules.starts.tolist()
         self.kept = {slot: list(range(*starts[at : at + 2])) for at, slot in enumerate(self.listed.slots.tolist())}
 
-    def move_cuts(self, greedy: bool) -> None:
-        """A `greedy` cut also takes the rows that other rules get right, which leaves a patch with nothing to do."""
+    def move_cuts(self, slack: float | None = None) -> None:
+        """With `slack`, to round thresholds. Without, a cut also takes rows that a patch gets right, to idle it."""
         listed = self.listed
         for position, slot in enumerate(listed.slots.tolist()):
             if movable := [clause for clause in self.kept[slot] if clause in self._cuts]:
                 remove(listed, position, self._loss)
                 for clause in movable:
-                    self._move(clause, slot, position, greedy)
+                    self._move(clause, slot, position, slack)
                 self._put_back(position)
 
     def drop_idle(self) -> bool:
@@ -109,15 +112,15 @@ class _List:
             rows = rows if other == clause else rows & self._passing[other]
         return rows
 
-    def _move(self, clause: int, slot: int, position: int, greedy: bool) -> None:
+    def _move(self, clause: int, slot: int, position: int, slack: float | None) -> None:
         cut, listed, loss = self._cuts[clause], self.listed, self._loss
         rows, label = cut.rows, listed.labels[slot]
         deciders, in_rule = listed.deciders[rows], _contains(self._others(slot, clause), rows)
         savings = row_saving(loss, rows, listed.labels[deciders], label) * (listed.positions[deciders] >= position)
-        if greedy:
+        if slack is None:
             savings += _TIE_BREAK * loss.weights[rows] * np.where(loss.targets[rows] == label, 1, -1)
         before = cut.length
-        _place(cut, savings * in_rule * (-1 if cut.above else 1), rounded=not greedy)
+        _place(cut, savings * in_rule * (-1 if cut.above else 1), slack)
         crossed = rows[min(before, cut.length) : max(before, cut.length)]
         np.bitwise_xor.at(self._passing[clause], crossed >> 6, 1 << (crossed & 63))
 
@@ -127,7 +130,7 @@ def _contains(bits: Bits, rows: Ints) -> Flags:
     return inside
 
 
-def _place(cut: _Cut, gains: Floats, rounded: bool) -> None:
+def _place(cut: _Cut, gains: Floats, slack: float | None) -> None:
     """Move the cut to where the `gains` of the rows below it sum highest: the nearest such place, or the roundest."""
     values = cut.values
     lengths = np.flatnonzero(values[1:] != values[:-1]) + 1
@@ -135,10 +138,10 @@ def _place(cut: _Cut, gains: Floats, rounded: bool) -> None:
     highest = sums.max()
     best = int(np.where(sums >= highest - _TOLERANCE, abs(lengths - cut.length), len(values)).argmin())
     cut.length = int(lengths[best])
-    if rounded:
+    if slack is not None:
         # Where rows on both sides disagree with the cut, a place that is worse by less than chance is as good.
         wrong = np.minimum(np.concatenate([gains[: cut.length], -gains[cut.length :]]), 0)
-        worse = np.flatnonzero(sums < highest - _TOLERANCE - math.sqrt(wrong @ wrong) / 2)
+        worse = np.flatnonzero(sums < highest - _TOLERANCE - min(math.sqrt(wrong @ wrong) / 2, slack))
         first, last = worse[worse < best].max(initial=-1) + 1, worse[worse > best].min(initial=len(sums)) - 1
         cut.threshold = _between(cut.bins, values[lengths[first] - 1].item(), values[lengths[last]].item())
         cut.length = int(values.searchsorted(cut.threshold, "right"))

@@ -73,12 +73,7 @@ def hold_out(problem: Problem, fraction: float, seed: int = 0, limit: int = 1) -
 
 
 def _parted(problem: Problem, held: Flags) -> Holdout:
-    def part(mask: Flags) -> Problem:
-        rows = np.flatnonzero(mask)
-        weights = unit_mean(problem.weights[rows])
-        return replace(problem, grid=problem.grid.take(rows), labels=problem.labels[rows], weights=weights)
-
-    return Holdout(part(~held), part(held))
+    return Holdout(problem.with_rows(np.flatnonzero(~held)), problem.with_rows(np.flatnonzero(held)))
 
 
 def _joined(first: LabelledTable, second: LabelledTable) -> LabelledTable:
