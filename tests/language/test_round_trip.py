@@ -4,28 +4,30 @@ import struct
 
 import pytest
 
-from tests.generators import random_model
+from tests.generators import random_model, random_policy
 from treerules.language.formatter import format_model, format_name, format_value
 from treerules.language.lark_parser import SPELLINGS, scan
 from treerules.language.parse import parse_model
 
 
+@pytest.mark.parametrize("draw", [random_model, random_policy])
 @pytest.mark.parametrize("seed", range(150))
-def test_text_reads_back_as_the_same_model(seed):
-    model = random_model(random.Random(seed))
+def test_text_reads_back_as_the_same_model(seed, draw):
+    model = draw(random.Random(seed))
     text = format_model(model)
     parsed = parse_model(text)
     assert parsed == model
-    assert (parsed.fingerprint, parsed.stale) == (model.fingerprint, False)
+    assert (parsed.fingerprint, parsed.digest, parsed.stale) == (model.fingerprint, model.digest, False)
     assert list(map(type, parsed.outcomes)) == list(map(type, model.outcomes))
     assert format_model(parsed) == text
     assert parse_model("\ufeff" + text.replace("\n", "\r\n")) == model
 
 
-@pytest.mark.parametrize("seed", range(150))
-def test_comments_survive_between_any_two_tokens(seed):
+@pytest.mark.parametrize("draw", [random_model, random_policy])
+@pytest.mark.parametrize("seed", range(100))
+def test_comments_survive_between_any_two_tokens(seed, draw):
     rng = random.Random(seed)
-    model = random_model(rng)
+    model = draw(rng)
     pieces, comments = [], []
     for token in ["", *(token.text for token in scan(format_model(model)))]:
         pieces.append(token + rng.choice([" ", " ", "\n", "\n\n\t"]))
