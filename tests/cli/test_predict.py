@@ -126,7 +126,7 @@ def test_a_late_fault_names_its_row_and_leaves_the_old_file(predict, monkeypatch
 
 def test_a_column_keeps_its_decimal_mark_through_all_batches(predict, monkeypatch):
     monkeypatch.setattr(quoting, "BLOCK_CHARACTERS", 1)
-    assert predict("x\ty\n0,5\ta\n1.000\ta\n").out.count("high") == 1
+    assert predict("x;y\n0,5;a\n1.000;a\n").out.count("high") == 1
     assert "row 3" in predict("x\ty\n1.000\ta\n0,5\ta\n", code=2).err
 
 

@@ -10,7 +10,7 @@ import typer
 from treerules.data.files.options import ColumnType, DateOrder, Format, ReadOptions
 from treerules.model.errors import TreeRulesError, did_you_mean
 
-_TYPE_NAMES = ("number", "category", "text", "boolean", "date", "datetime")
+_TYPE_NAMES = ("number", "category", "text", "boolean", "date", "datetime", "time")
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 _DECIMAL_NAMES = {"point": ".", "comma": ","}
 
@@ -57,7 +57,9 @@ def _read_options(
     read_types: Annotated[
         list[str] | None,
         _option(
-            "--type", "COLUMN=TYPE", "number, category, text, boolean, date, datetime, or an order: 'low<mid<high'."
+            "--type",
+            "COLUMN=TYPE",
+            "number, category, text, boolean, date, datetime, time, or 'low<mid<high'.",
         ),
     ] = None,
     read_ignore: Annotated[list[str] | None, _option("--ignore", "COLUMN", "A column to leave out.")] = None,
@@ -71,13 +73,26 @@ def _read_options(
     read_dates: Annotated[
         str | None, _option("--dates", "FORM", "dmy, mdy or ymd for 01/02/03; serial for spreadsheet day numbers.")
     ] = None,
+    read_first_year: Annotated[
+        int | None,
+        typer.Option(
+            "--first-year",
+            metavar="YEAR",
+            min=1000,
+            max=9900,
+            help="The earliest year that two digits stand for.",
+            show_default=False,
+        ),
+    ] = None,
     read_decimal: Annotated[str | None, _option("--decimal", "point|comma", "The decimal mark.")] = None,
     read_units: Annotated[
-        list[str] | None, _option("--unit", "TEXT", "A unit to drop from numbers, such as kg or %.")
+        list[str] | None, _option("--unit", "TEXT", "A unit to drop from numbers, such as kg.")
     ] = None,
     read_delimiter: Annotated[str | None, _option("--delimiter", "CHAR", "What separates cells, such as tab.")] = None,
     read_encoding: Annotated[str | None, _option("--encoding", "NAME", "Text encoding, such as cp1252.")] = None,
-    read_header_row: Annotated[int | None, _option("--header-row", "N", "The row that names the columns.")] = None,
+    read_header_row: Annotated[
+        int | None, _option("--header-row", "N", "The row that names the columns; 0 for none.")
+    ] = None,
     read_sheet: Annotated[str | None, _option("--sheet", "NAME", "The sheet of a workbook.")] = None,
     read_format: Annotated[
         str | None, _option("--data-format", "FORMAT", "csv, tsv, xlsx, parquet, jsonl or arff.")
@@ -91,6 +106,7 @@ def _read_options(
         header_row=read_header_row,
         decimal=_DECIMAL_NAMES.get(one_of("--decimal", read_decimal, (*_DECIMAL_NAMES, ".", ",")), read_decimal),
         dates=one_of("--dates", read_dates, get_args(DateOrder)),
+        first_year=read_first_year,
         units=read_units or (),
         missing=read_missing or (),
         keep_case=read_keep_case,

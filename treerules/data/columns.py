@@ -1,6 +1,7 @@
 """Typed columns: what the learners and the table engine work on."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -55,7 +56,8 @@ class Column:
 class LabelledTable:
     """Rows to learn from. `labels` are positions in `target.outcomes`; `weights` are all positive.
 
-    `counts` are the cases that each row stands for: evidence, whereas weights are only relative.
+    `counts` are the cases that each row stands for: evidence, whereas weights are only relative. `identifiers`
+    has, for each column that is left out as an ID, a code for each row's value, or MISSING_CODE.
     """
 
     columns: tuple[Column, ...]
@@ -66,6 +68,7 @@ class LabelledTable:
     counts: NDArray[np.int64] | None = None
     weight_column: str | None = None
     count_column: str | None = None
+    identifiers: Mapping[str, NDArray[Any]] = field(default_factory=dict)
 
     @property
     def classes(self) -> tuple[Outcome, ...]:
@@ -90,4 +93,5 @@ class LabelledTable:
             labels=self.labels[rows],
             weights=None if self.weights is None else self.weights[rows],
             counts=None if self.counts is None else self.counts[rows],
+            identifiers={name: codes[rows] for name, codes in self.identifiers.items()},
         )

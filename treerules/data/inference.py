@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date, time
+from datetime import date, time, timedelta
 from decimal import Decimal
 from itertools import compress
 from numbers import Real
@@ -13,6 +13,7 @@ import numpy as np
 from treerules.data.bulk_text import with_stand_ins
 from treerules.data.convert import CellError
 from treerules.data.raw import Coded, Moments, Numbers, RawColumn
+from treerules.data.spellings import is_tidy, usual_spellings
 from treerules.data.unconverted import refuse_unconverted
 from treerules.model.errors import DataError, TreeRulesError, did_you_mean
 from treerules.model.phrases import plural
@@ -32,7 +33,11 @@ _TYPED_SHARE, _MANY_VALUES, _FEW_WORDS = 0.8, 10, 3
 _MAY_BE_TYPED = re.compile(r"\s*([-+.\d]|(true|false)\s*$)", re.IGNORECASE)
 _ISO_DAY = re.compile(r"\s*\d{4}-\d\d-\d\d")
 _PADDED_CODE = re.compile(r"\s*0\d+\s*")
-_STATED_TYPES = {kind.value: kind for kind in InputType}
+_CLOCK = re.compile(r"\s*([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d{1,6})?)?\s*")
+# Capitals and digits, as in QX 1553 and 85123A, but no amount such as USD 12, 12 KG or 12K.
+_CODE = re.compile(r"(?!(USD|EUR|GBP|CHF)|[\d.]+( [A-Z]+|[KM]B?|KG)$)(?=.*[A-Z])(?=.*\d)[A-Z\d][A-Z\d ./_-]*")
+_STATED_TYPES = {kind.value: kind for kind in InputType} | {"text": InputType.CATEGORY}
+CASE_SENSITIVE = "case-sensitive"  # a category whose spellings are not merged
 
 
 class Inferred(NamedTuple):
@@ -41,8 +46,12 @@ class Inferred(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def infer_input(name: str, raw: RawColumn, stated: Any = None, markers: Sequence[Any] | None = None) -> Inferred:
+def infer_input(
+    name: str, raw: RawColumn, stated: Any = None, markers: Sequence[Any] | None = None, keep_case: bool = False
+) -> Inferred:
     """`stated` is the user's type or order of values, and `markers` the user's missing markers; None means guess."""
+    if isinstance(stated, str) and stated == CASE_SENSITIVE:
+        stated, keep_case = "category", True
     order = None if stated is None or isinstance(stated, str) else stated
     kind = InputType.ORDERED if order is not None else None if stated is None else _stated_type(name, stated)
     if isinstance(raw, Numbers) and kind in (None, InputType.NUMBER):
@@ -64,10 +73,10 @@ def infer_input(name: str, raw: RawColumn, stated: Any = None, markers: Sequence
     if kind is None and not markers and (item := _of_plain_words(name, coded)):
         return Inferred(item)
     if kind in (None, InputType.NUMBER, InputType.DATETIME) and (few := with_stand_ins(coded)):
-        inferred = _Cells(name, few, markers).infer(kind, order)
+        inferred = _Cells(name, few, markers, keep_case).infer(kind, order)
         if inferred.input.type in (InputType.NUMBER, InputType.DATETIME):
             return inferred
-    return _Cells(name, coded, markers).infer(kind, order)
+    return _Cells(name, coded, markers, keep_case).infer(kind, order)
 
 
 def _is_long_list_of_names(raw: Coded) -> bool:
@@ -90,6 +99,8 @@ def _of_plain_words(name: str, raw: Coded) -> Input | None:
         if type(word) is not str or word.strip() in _NOT_PLAIN or _MAY_BE_TYPED.match(word):
             return None
     if not raw.ordered:
+        if len(set(map(fold, words))) < len(words) or not all(map(is_tidy, words)):
+            return None
         counts = raw.counts().tolist()
         words = sorted(compress(words, counts))
         if _nearly_all_distinct(len(words), sum(counts)):
@@ -105,8 +116,9 @@ def _nearly_all_distinct(distinct: int, rows: int) -> bool:
 def _stated_type(name: str, stated: str) -> InputType:
     if stated not in _STATED_TYPES:
         raise TreeRulesError(
-            f"The type of {name!r} must be number, category, boolean, date, datetime or a list of values in order, "
-            f"not {stated!r}. {did_you_mean(stated, _STATED_TYPES)}".strip()
+            f"The type of {name!r} must be number, category, boolean, date, datetime, time, "
+            f"{CASE_SENSITIVE} or a list of values in order, not {stated!r}. "
+            f"{did_you_mean(stated, _STATED_TYPES)}".strip()
         )
     return _STATED_TYPES[stated]
 
@@ -138,6 +150,8 @@ def _looks_like(value: object) -> InputType | None:
             return InputType.CATEGORY
         if as_number(value) is not None:
             return InputType.NUMBER
+        if _CLOCK.fullmatch(value):
+            return InputType.TIME
         if _ISO_DAY.match(value) and as_datetime(value):
             return InputType.DATE
         return InputType.BOOLEAN if value.strip().lower() in ("true", "false") else InputType.CATEGORY
@@ -145,14 +159,16 @@ def _looks_like(value: object) -> InputType | None:
         return InputType.BOOLEAN
     if isinstance(value, Real | Decimal):
         return InputType.NUMBER
-    return InputType.DATE if isinstance(value, date) else None
+    if isinstance(value, timedelta):
+        return InputType.NUMBER
+    return InputType.DATE if isinstance(value, date) else InputType.TIME if isinstance(value, time) else None
 
 
 class _Cells:
     """The distinct values that a column really holds, without blanks and without the user's markers."""
 
-    def __init__(self, name: str, raw: Coded, markers: Sequence[Any] | None) -> None:
-        self.name, self.raw, self.markers = name, raw, markers
+    def __init__(self, name: str, raw: Coded, markers: Sequence[Any] | None, keep_case: bool) -> None:
+        self.name, self.raw, self.markers, self.keep_case = name, raw, markers, keep_case
         self.counts: list[int] = raw.counts().tolist()
         self.all_values = [value if type(value) is str and value.strip() else plain(value) for value in raw.values]
         if markers:
@@ -163,6 +179,7 @@ class _Cells:
         self.values = {at: value for at, value in enumerate(self.all_values) if self.counts[at] and value is not None}
         self.assumed: list[str] = []
         self.notes: list[str] = []
+        self.padded_notes: list[str] = []
 
     def infer(self, kind: InputType | None, order: Any) -> Inferred:
         guessed = kind is None
@@ -172,7 +189,9 @@ class _Cells:
             self._assume_markers(listed, () if order is None else order)
         nominal = guessed and kind is InputType.CATEGORY
         if nominal and _nearly_all_distinct(len(set(self.values.values())), self._rows(self.values)):
-            return _left_out(self.name, _ALL_DIFFER)
+            left_out = _left_out(self.name, _ALL_DIFFER)
+            return left_out._replace(notes=(*self.padded_notes, *left_out.notes))
+        self.notes += self.padded_notes
         categories = self._categories(kind, order) if listed else ()
         if listed and not categories:
             return _left_out(self.name, "it has no values")
@@ -201,7 +220,9 @@ class _Cells:
         for position, value in self.values.items():
             groups.setdefault(_looks_like(value), []).append(position)
         if None in groups:
-            raise self._fail(groups[None], "holds", "Only numbers, text, booleans and dates can be learned from.")
+            raise self._fail(
+                groups[None], "holds", "Only numbers, text, booleans, dates and times can be learned from."
+            )
         words = groups.pop(InputType.CATEGORY, [])
         if not groups:
             return text
@@ -213,8 +234,19 @@ class _Cells:
         all_text = all(isinstance(value, str) for value in self.values.values())
         if self.raw.declared and (strays or kind is InputType.NUMBER or (all_text and kind is InputType.BOOLEAN)):
             return text
-        if kind is InputType.NUMBER and all_text and any(_PADDED_CODE.fullmatch(self.values[at]) for at in typed):
-            return text  # 007 is a code: as a number it would lose its zeros
+        if kind is InputType.NUMBER and all_text:
+            if padded := [self.values[at] for at in typed if _PADDED_CODE.fullmatch(self.values[at])]:
+                self.padded_notes.append(
+                    f"Column {self.name!r} is read as codes, because {shown(min(padded))} would lose its zeros. "
+                    f"If it holds amounts, give it the type number (--type {self.name + '=number'!r})."
+                )
+                return text
+            codes = [at for at in strays if _CODE.fullmatch(self.values[at].strip())]
+            whole = all(self.values[at].strip().isdecimal() for at in typed)
+            if whole and len(codes) > max(_FEW_WORDS, _TYPED_SHARE * len(strays)):
+                return text
+        if kind is InputType.TIME and all_text and any(":" in self.values[at] for at in strays):
+            return text  # scores, ratios or minutes and seconds, of which some only look like a time of day
         if not strays:
             return kind
         share = self._rows(typed) / self._rows(typed + strays)
@@ -248,6 +280,11 @@ class _Cells:
             raise TreeRulesError(f"To make {self.name!r} ordered, give its values as a list, from lowest to highest.")
         values = self.all_values if kind is InputType.ORDERED else self.values.values()
         categories = self._of_one_kind([value for value in values if value is not None])
+        if kind is InputType.CATEGORY and categories and isinstance(categories[0], str):
+            counts = ((value, self.counts[at]) for at, value in self.values.items())
+            usual, notes = usual_spellings(self.name, counts, keep_case=self.keep_case)
+            categories = categories if self.keep_case else tuple(set(usual.values()))
+            self.notes += notes
         if len(categories) > MAX_CATEGORIES:
             raise DataError(
                 f"Column {self.name!r} has {len(categories):,} categories; the limit is {MAX_CATEGORIES:,}. "

@@ -9,15 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treerules.data.adapters import MemoryTable, open_table
-from treerules.data.columns import Column, LabelledTable
+from treerules.data.columns import MISSING_CODE, Column, LabelledTable
 from treerules.data.convert import CellError, typed_column
 from treerules.data.inference import infer_input
 from treerules.data.labels import learn_labels, open_labels, warn_if_misaligned
-from treerules.data.raw import RawColumn
+from treerules.data.nested import follow_path
+from treerules.data.raw import Coded, RawColumn
 from treerules.data.suspects import suspect_notes, target_notes
 from treerules.data.weights import read_weights
 from treerules.model.errors import DataError, TreeRulesError, TreeRulesWarning, did_you_mean
+from treerules.model.phrases import listing
 from treerules.model.schema import Target
+from treerules.model.values import plain
 
 
 def labelled_table(
@@ -28,17 +31,20 @@ def labelled_table(
     types: Mapping[Any, Any] | None = None,
     missing: Sequence[Any] | Mapping[Any, Sequence[Any]] | None = None,
     target_name: str | None = None,
+    keep_case: bool = False,
 ) -> LabelledTable:
     """Infer the inputs and the classes, and read the table through them.
 
-    `types` maps a column to "number", "category", "boolean", "date", "datetime" or a list of its values in order.
+    `types` maps a column to "number", "category", "case-sensitive", "boolean", "date", "datetime", "time" or a
+    list of its values in order.
     `missing` lists the markers of a missing value, for all columns or per column, in place of the usual guesses.
     Rows of weight 0 are dropped before anything is inferred.
     """
     source = open_table(X)
     _check_shape(source)
-    stated_types = _by_column(types, source.names, "types")
-    markers = _markers_by_column(missing, source.names)
+    raws, notes = _by_path(source)
+    stated_types = _by_column(types, list(raws), "types")
+    markers = _markers_by_column(missing, list(raws))
     raw_labels = open_labels(y, source.n_rows)
     warn_if_misaligned(X, y)
     weights = read_weights(sample_weight, source.n_rows)
@@ -53,22 +59,24 @@ def labelled_table(
         return raw if kept is None else raw.take(kept)
 
     columns: list[Column] = []
-    notes: list[str] = []
+    identifiers = {}
     try:
         labels, classes = learn_labels(weighted(raw_labels))
-        for name, raw in zip(source.names, source.columns_at(range(len(source.names))), strict=True):
+        for name, raw in raws.items():
             raw = weighted(raw)
-            inferred = infer_input(name, raw, stated_types.get(name), markers.get(name))
+            inferred = infer_input(name, raw, stated_types.get(name), markers.get(name), keep_case)
             column = typed_column(raw, inferred.input)
             if column.values.itemsize < 4 or not inferred.learnable or column.input.categories:
                 column = Column(column.input, column.values.astype(np.int32, copy=False), None, inferred.learnable)
             columns.append(column)
+            if not inferred.learnable and (column.values != MISSING_CODE).any():
+                identifiers[name] = np.where(column.values == MISSING_CODE, MISSING_CODE, raw.coded().codes)
             notes.extend(inferred.notes)
     except CellError as error:
         raise CellError(error.reason, error.field, error.row if kept is None else int(kept[error.row])) from None
     notes += target_notes(classes, len(labels)) + suspect_notes(columns, labels)
     target = Target(_target_name(target_name, y, source.names), classes)
-    return LabelledTable(tuple(columns), target, labels, weights, tuple(notes))
+    return LabelledTable(tuple(columns), target, labels, weights, tuple(notes), identifiers=identifiers)
 
 
 def warn_of_notes(notes: Iterable[str], stacklevel: int = 2) -> None:
@@ -86,6 +94,36 @@ def _check_shape(source: MemoryTable) -> None:
     if len(set(source.names)) < len(source.names):
         name, count = Counter(source.names).most_common(1)[0]
         raise DataError(f"{count} columns are named {name!r}. Give each column its own name.", name)
+
+
+def _by_path(source: MemoryTable) -> tuple[dict[str, RawColumn], list[str]]:
+    """The columns, with the fields of each column of records in its place; and notes."""
+    raws: dict[str, RawColumn] = {}
+    lists = []
+    for position, raw in enumerate(source.columns_at(range(len(source.names)))):
+        name = source.names[position]
+        values = raw.values if isinstance(raw, Coded) and source.named else ()
+        if not isinstance(next((value for value in values if plain(value) is not None), None), Mapping):
+            raws[name] = raw
+            continue
+        for path, is_list in _paths(name, values).items():
+            if is_list:
+                lists.append(path)
+            elif path not in source.names:
+                table, at = follow_path(source, position, path)
+                raws[path] = table.column(at)
+    return raws, [f"Left out the lists in {listing(lists)}."] if lists else []
+
+
+def _paths(name: str, values: Sequence[Any]) -> dict[str, bool]:
+    """The path of each innermost field, and whether it holds lists."""
+    records = [value for value in values if isinstance(value, Mapping)]
+    if not records:
+        return {name: any(isinstance(value, list | tuple | np.ndarray) for value in values)}
+    paths: dict[str, bool] = {}
+    for key in dict.fromkeys(key for record in records for key in record):
+        paths |= _paths(f"{name}.{key}", [record.get(key) for record in records])
+    return paths
 
 
 def _by_column(setting: Mapping[Any, Any] | None, names: list[str], option: str) -> dict[str, Any]:

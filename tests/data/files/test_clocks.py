@@ -3,11 +3,11 @@ from datetime import UTC, datetime, timedelta, timezone
 import pyarrow as pa
 import pytest
 
-from treerules.data.files.dates import DateSpelling
+from treerules.data.files.dates import date_readings
 
 
 def read(texts):
-    return [iso and datetime.fromisoformat(iso) for iso in DateSpelling(pa.array(texts)).plain_text("mdy").to_pylist()]
+    return [iso and datetime.fromisoformat(iso) for iso in date_readings(pa.array(texts))["mdy"].to_pylist()]
 
 
 @pytest.mark.parametrize("clock", ["%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p", "%I:%M%p"])

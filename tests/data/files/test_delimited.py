@@ -39,6 +39,11 @@ def values(table):
         CLEAN,
         *(CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")),
         *(CLEAN.replace(",", delimiter) for delimiter in (";", "\t", "|", ", ", " ; ")),
+        CLEAN + "\nExported on Monday\nPage 1\n",
+        CLEAN + "(3 rows)\n",
+        CLEAN + "Source: the ledger,,\n",
+        CLEAN + "Total,,\n",
+        "amount,home,status\n" + "".join(f"{n},{row}\n" for n, row in enumerate(CLEAN.splitlines()[1:], 1)),
         *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\n\n", "\n  \n", ",\n")),
         CLEAN.rstrip(),
         CLEAN + ",,\n,,\n\n",
@@ -99,7 +104,7 @@ def test_nothing_is_dropped_silently(read):
 def test_options_override_guesses(read):
     content = "status:x\n" + CLEAN.replace(",", ":")
     assert values(read(content.encode("mac-roman"), delimiter=":", encoding="mac-roman", header_row=2)) == EXPECTED
-    with pytest.raises(TreeRulesError, match=r"not utf-8 text.*--encoding"):
+    with pytest.raises(TreeRulesError, match=r"Line 2 is not utf-8 text.*--encoding"):
         read(CLEAN.encode("cp1252"), encoding="utf-8")
     with pytest.raises(TreeRulesError, match="no known encoding"):
         read(CLEAN, encoding="base64")
@@ -132,12 +137,14 @@ def test_cells_written_by_the_csv_module_come_back_at_any_block_size(tmp_path, m
     with path.open("w", encoding="utf-8", newline="") as stream:
         writer = csv.writer(stream, delimiter=delimiter, quoting=rng.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]))
         writer.writerows([[f"c{n}" for n in range(width)], *rows])
-    options = ReadOptions(encoding="utf-8", delimiter=delimiter if width == 1 else None)
+    options = ReadOptions(encoding="utf-8", delimiter=delimiter)
     cells = join_cells(list(open_source(path, options, ["c0"]).batches()))
     assert [list(row) for row in zip(*map(cells.values, range(width)), strict=True)] == rows
 
 
-def test_rows_between_two_stray_quotes_draw_a_note(read):
-    table = read('n\tpart\tstatus\n1\tbolt\ta\n2\t"\ta\n3\tnut\tb\n4\t"\tb\n')
-    assert "row 3 holds what looks like 2 further rows" in table.notes[0]
+def test_rows_between_two_stray_quotes_are_refused(read):
+    content = 'n\tpart\tstatus\n1\tbolt\ta\n2\t"\ta\n3\tnut\tb\n4\t"\tb\n'
+    with pytest.raises(TreeRulesError, match="row 3: A quoted cell holds what looks like 2 further rows"):
+        read(content)
+    assert len(read(content, delimiter="\t")) == 2
     assert not read('n,address,status\n1,"1 High St, Leeds, Yorkshire\nUK",a\n').notes

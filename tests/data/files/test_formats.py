@@ -1,6 +1,7 @@
 """Workbooks, Parquet, JSON Lines and ARFF, written by other libraries."""
 
 import json
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -53,7 +54,9 @@ def test_every_format_gives_the_table_of_the_clean_file(tmp_path, suffix):
     WRITERS[suffix](frame, tmp_path / f"loans.{suffix}")
     unnamed = (tmp_path / f"loans.{suffix}").rename(tmp_path / "download")  # so the content has to tell the format
     clean, other = (read_table(path, target="status").for_learning() for path in (tmp_path / "clean.csv", unnamed))
-    assert [column.input for column in other.columns] == [column.input for column in clean.columns]
+    assert [replace(column.input, written=None) for column in other.columns] == [
+        column.input for column in clean.columns
+    ]
     for expected, found in zip(clean.columns, other.columns, strict=True):
         np.testing.assert_array_equal(found.values, expected.values)
     assert (other.target, other.labels.tolist()) == (clean.target, clean.labels.tolist())
@@ -121,7 +124,7 @@ def test_parquet_types_are_kept(tmp_path):
     grade, code, narrow, money = read_table(tmp_path / "table.parquet", target="y").for_learning().columns
     assert (grade.input.type, grade.input.categories) == ("ordered", ("low", "high"))
     assert code.input.categories == ("1", "2")
-    assert narrow.narrow is np.float32
+    assert narrow.values[0] == 0.1
     assert money.values[0] == 1.234
 
 
@@ -187,4 +190,4 @@ def test_a_stored_number_or_boolean_is_the_category_of_its_value(tmp_path, suffi
     WRITERS[suffix](frame, path := tmp_path / f"table.{suffix}")
     table = read_table(path, model=rules.model, labels="none")
     assert rules.predict(table.X).tolist() == ["a", "b", "b", "b"]
-    assert "as '01234'" in table.notes[0]
+    assert "'zip' as the categories of their values" in table.notes[0]

@@ -36,7 +36,7 @@ def learned_input(table):
     [
         (["1", "-2.5", "1e3", "", "+4", ".5"], [1, -2.5, 1000, None, 4, 0.5]),
         (["1,234.5", "12", "1,000,000"], [1234.5, 12, 1e6]),
-        (["1.234,5", "1.000", "0,25"], [1234.5, 1000, 0.25]),
+        (["1.234,5", "1.000.000", "0,25"], [1234.5, 1e6, 0.25]),
         (["1\u00a0234,5", "1 000", "\u22123"], [1234.5, 1000, -3]),
         (["1'234.50", "12,34,567"], [1234.5, 1234567]),
         (["$1,200.50", "-$5", "($7.25)"], [1200.5, -5, -7.25]),
@@ -85,9 +85,7 @@ def test_a_stray_word_never_makes_categories(read, number):
     assert learned_input(read(cells, types={"x": "category"})).categories[-1] == "tbd"
 
 
-@pytest.mark.parametrize(
-    ("layout", "unit"), [("{}.5 kg", "kg"), ("{},5%", "%"), ("USD {}.5", "USD"), ("R$ {},5", "R$")]
-)
+@pytest.mark.parametrize(("layout", "unit"), [("{}.5 kg", "kg"), ("USD {}.5", "USD"), ("R$ {},5", "R$")])
 def test_units(read, layout, unit):
     cells = [layout.format(n) for n in range(20)]
     with pytest.raises(TreeRulesError, match=re.escape(f"--unit '{unit}'")):
@@ -149,11 +147,7 @@ def test_codes_stay_text(read):
 
 def test_declared_types_drive_the_reading(read):
     table = read(["007", "7", "NA", "?"], rules='if x in {"007", "NA"} then "a"')
-    assert column(table) == ["007", "7", "NA", None]
-    assert "'7' is kept apart from '007'" in table.notes[-1]
-    table = read(["NA"], rules='if x != "EU" then "a"')
-    assert column(table) == ["NA"]
-    assert "--missing 'x=NA'" in table.notes[0]
+    assert column(table) == ["007", "7", "NA", "?"]
     assert column(read(["NA"], rules='if x != "EU" then "a"', missing=["x=NA"])) == [None]
     assert column(read(["007", "1.0"], rules='if x > 1 then "a"')) == [7, 1]
     assert column(read(["Yes", "0", "NA", "1.0"], rules='if x = true then "a"')) == [True, False, None, True]
@@ -174,10 +168,10 @@ def test_learning_saves_the_markers_that_it_assumed(read):
 def test_spellings_merge_into_the_commonest(read):
     table = read(["Rent", "rent", "rent", " rent", "own"])
     assert learned_input(table).categories == ("own", "rent")
-    assert table.notes == ("Merged spellings in 'x': read 'Rent', ' rent' as 'rent', 'rent'.",)
+    assert table.for_learning().notes == ("Merged spellings in 'x': read 'Rent' as 'rent'.",)
     assert learned_input(read(["a", "A"], keep_case=True)).categories == ("A", "a")
     assert column(read(["a", "A"], rules='if x = "a" or x != "A" then "a"')) == ["a", "A"]
-    assert "may be a slip" in read(["rent"] * 20 + ["rent."]).notes[0]
+    assert "may be a slip" in read(["rent"] * 20 + ["rent."]).for_learning().notes[0]
 
 
 def test_a_stated_order(read):

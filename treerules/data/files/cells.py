@@ -2,9 +2,10 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,10 @@ from treerules.model.values import EXACT_INTEGERS
 
 BATCH_ROWS = 65_536
 BLOCK_CHARACTERS = 1 << 23
+
+
+class Percentage(float):
+    """A workbook's number that is shown in per cent."""
 
 
 @dataclass(frozen=True)
@@ -40,15 +45,19 @@ class Cells:
 
     def values(self, position: int) -> list[Any]:
         """One column as Python values."""
-        return self.originals[position] if position in self.originals else list(self.columns[position].to_pylist())
+        return self.originals[position] if position in self.originals else python_values(self.columns[position])
 
 
 @dataclass(frozen=True)
 class Added:
-    """A new column: each row's position in `values`."""
+    """A new column: each row's position in `values` or, without `codes`, an Arrow array of each row's value."""
 
     values: Sequence[Any]
-    codes: NDArray[Any]
+    codes: NDArray[Any] | None = None
+
+    def converted(self, convert: Callable[[Sequence[Any]], pa.Array]) -> pa.Array:
+        """One item a row. `convert` gets Python values."""
+        return convert(python_values(self.values)) if self.codes is None else convert(self.values).take(self.codes)
 
 
 Batch = tuple[Cells, Sequence[Added]]
@@ -64,10 +73,17 @@ def join_cells(batches: Sequence[Cells]) -> Cells:
 
 
 class Source(ABC):
-    """An open file of one format. `headers` are the column names as it spells them."""
+    """An open file of one format. `headers` are the column names as it spells them.
+
+    The last `n_paths` columns are the fields of nested ones, by path. They are read, but never written.
+    """
 
     headers: Sequence[str]
+    n_paths = 0
+    nested: Collection[str] = ()  # the columns of objects or lists
     delimiter: str | None = None
+    laid_out_by_hand = False  # whether titles, units and totals can stand around the records
+    guessed_encoding = False
     metadata: Mapping[bytes, bytes] | None = None
     needs_bom = False  # whether it came from a program that takes UTF-8 for a code page unless it is marked
 
@@ -83,6 +99,10 @@ class Source(ABC):
         """Where a user finds this data row in the file."""
         return record + 1
 
+    def refuse_guesses(self, texts: Iterable[object]) -> None:
+        """Raise an error if one of the texts could as well be spelt otherwise, in another encoding."""
+        return
+
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
@@ -92,6 +112,23 @@ class Source(ABC):
 
     def cell_error(self, record: int, message: str, column: str | None = None) -> DataError:
         return DataError(f"{self.label}, row {self.row_number(record)}: {message}".strip(), column)
+
+
+def is_text(column: pa.ChunkedArray) -> bool:
+    return column.type in (pa.string(), pa.large_string())
+
+
+def python_values(column: pa.ChunkedArray) -> list[Any]:
+    """Python's times stop at microseconds, so those with nanoseconds come as text."""
+    return list(column.cast(_without_nanoseconds(column.type)).to_pylist())
+
+
+def _without_nanoseconds(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_struct(kind):
+        return pa.struct([each.with_type(_without_nanoseconds(each.type)) for each in kind])
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return pa.large_list(_without_nanoseconds(kind.value_type))
+    return pa.string() if kind == pa.time64("ns") else kind
 
 
 def kinds_of(values: Sequence[Any]) -> set[type]:
@@ -125,6 +162,8 @@ def cell_text(value: object) -> str:
     """A value as a CSV file would hold it."""
     if isinstance(value, bool | list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, Percentage):
+        return f"{Decimal(repr(value)).scaleb(2).normalize():f}%"
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
     return value.isoformat() if isinstance(value, date) else value.hex() if isinstance(value, bytes) else str(value)
@@ -139,6 +178,8 @@ _ARROW_TYPES = {
         ((int,), pa.int64()),
         ((float,), pa.float64()),
         ((int, float), pa.float64()),
+        ((time,), pa.time64("us")),
+        ((timedelta,), pa.duration("us")),
         ((date,), pa.date32()),
         ((datetime,), pa.timestamp("us")),
         ((date, datetime), pa.timestamp("us")),

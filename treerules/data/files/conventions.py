@@ -1,28 +1,26 @@
 """Which decimal mark and which order of day and month a column uses.
 
-Its own values decide, then the file's other columns. Where neither does and the values would
-differ, the user must. A column keeps its convention through all batches of a file.
+It matters only for doubtful cells, such as 1.250 and 01/02/2024. When rules are applied, a cell that has a reading
+on its own, from the rule file or the file's dialect, gets that reading or an error: its neighbours never give it
+another. Where it has none, and in learning, the column's other values decide, then the file's other columns.
 """
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import combinations
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treerules.data.files.cells import Cells, Source
-from treerules.data.files.dates import DateSpelling
-from treerules.data.files.numbers import Mask, NumberSpelling
+from treerules.data.files.cells import Cells
+from treerules.data.files.dates import date_readings
+from treerules.data.files.expected import Expected
+from treerules.data.files.notation import WAYS
+from treerules.data.files.numbers import POINT_OR_THOUSANDS, Mask, Readings, matches, number_readings
 from treerules.data.files.options import ReadOptions
 
-Spelling = NumberSpelling | DateSpelling
-
-_EVIDENCE_ROWS, _EVIDENCE_COLUMNS = 2000, 50
+_EVIDENCE_ROWS = 2000
 _OUTVOTED = 20  # of numbers with three decimals, one in ten shows fewer
-_NAMES = {".": "a decimal point", ",": "a decimal comma", "dmy": "the day first", "mdy": "the month first"}
-_NAMES["ymd"] = "the year first"
 _FLAGS = {".": "--decimal point", ",": "--decimal comma"} | {way: f"--dates {way}" for way in ("dmy", "mdy", "ymd")}
 
 
@@ -34,106 +32,108 @@ class UnsettledError(Exception):
     problem: str
 
 
-def best_fit(spelling: Spelling) -> list[str]:
-    """The conventions under which most of the texts can be read."""
-    counts = {way: int(fits.sum()) for way, fits in spelling.fits.items()}
-    return [way for way, count in counts.items() if count == max(counts.values())]
+def readable(readings: Readings) -> Mask:
+    """Which texts can be read in any way."""
+    return np.asarray(np.any([np.asarray(plain.is_valid()) for plain in readings.values()], axis=0))
 
 
-def readable(spelling: Spelling) -> Mask:
-    """Which texts can be read under any convention."""
-    return np.asarray(np.any(list(spelling.fits.values()), axis=0))
+def _doubtful(readings: Readings, ways: list[str]) -> Mask:
+    pairs = (pc.not_equal(readings[one], readings[other]).fill_null(False) for one, other in combinations(ways, 2))
+    return np.asarray(np.any([np.zeros(len(readings[ways[0]]), bool), *map(np.asarray, pairs)], axis=0))
+
+
+def _best_fits(readings: Readings, text: pa.Array) -> list[str]:
+    """The ways in which most of the texts can be read."""
+    fewest = min(plain.null_count for plain in readings.values())
+    ways = [way for way, plain in readings.items() if plain.null_count == fewest]
+    if "ymd" in ways and len(ways) > 1:
+        # In 31/01/24 the year comes last if that part hardly changes while the first runs through a month's days.
+        parts = pc.extract_regex(text, r"^(?P<first>\d\d)[-/.]\d\d?[-/.](?P<last>\d\d)\b").drop_null()
+        first, last = (np.asarray(parts.field(name).cast(pa.int64())) for name in ("first", "last"))
+        monthly = len(last) == 0 or last.min() == 1 or last.min() >= 28  # the first or last days of months
+        if not monthly and first.max() >= 29 and np.ptp(first) >= max(20, 3 * np.ptp(last)):
+            ways.remove("ymd")
+    return ways
 
 
 class Conventions:
-    def __init__(self, source: Source, options: ReadOptions) -> None:
-        self._source = source
-        self._stated = {"number": options.decimal, "date": None if options.dates == "serial" else options.dates}
-        self.has_units = bool(options.units)
-        self._spellers: dict[str, Callable[[pa.Array], Spelling]] = {
-            "number": lambda text: NumberSpelling(text, options.units),
-            "date": lambda text: DateSpelling(text, options.dates),
-        }
-        self._settled: dict[tuple[str, str], str] = {}
-        self._evidence: dict[str, set[str]] = {}
+    """A column keeps its convention through all batches of a file."""
 
-    def spell(self, noun: str, text: pa.Array) -> Spelling:
-        return self._spellers[noun](text)
-
-    def allows_point(self, column: str) -> bool:
-        return (self._stated["number"] or self._settled.get(("number", column))) != ","
-
-    def saw_point(self, column: str) -> None:
-        self._settled["number", column] = "."
+    def __init__(self, delimiter: str | None, options: ReadOptions) -> None:
+        self._delimiter, self._options = delimiter, options
+        self.settled: dict[str, str] = {}
+        self._evidence: dict[tuple[bool, int], str | None] = {}
 
     def uses_comma(self, cells: Cells) -> bool:
         """Whether numbers that are added to this file should have a decimal comma."""
-        if self._source.delimiter in (None, ","):
-            return False
-        return {self._stated["number"]} == {","} or self._shown_by_file("number", cells) == {","}
+        return self._options.decimal == "," or self._shown_by_others(True, cells, None) == {","}
 
-    def settle(self, column: str, spelling: Spelling, cells: Cells) -> str:
-        way = self._stated[spelling.noun] or self._settled.get((spelling.noun, column))
-        if way is None:
-            ways = best_fit(spelling)
-            way = ways[0]
-            tied = len(ways) > 1 and all(np.array_equal(spelling.fits[each], readable(spelling)) for each in ways)
-            doubtful = tied and (spelling.differs(ways) & readable(spelling))
-            if len(ways) == 1 and isinstance(spelling, NumberSpelling):
-                self._refuse_lone_witness(spelling, way)
-            if np.any(doubtful):
-                way = self._break_tie(column, spelling, ways, np.asarray(doubtful), cells)
-            if len(ways) == 1 or np.any(doubtful):
-                self._settled[spelling.noun, column] = way
-        if (misfits := readable(spelling) & ~spelling.fits[way]).any():
-            raise UnsettledError(misfits, f"is no {spelling.noun} with {_NAMES[way]}, which the column is read with.")
-        if isinstance(spelling, DateSpelling) and spelling.short_years:
-            self._source.note(f"Read the two-digit years in {column!r} as 1969 to 2068.")
-        return way
+    def settle(
+        self, readings: Readings, text: pa.Array, expected: Expected, cells: Cells, position: int
+    ) -> tuple[str, bool]:
+        """The way to read a column, and whether later files may need to be told so."""
+        if len(readings) == 1:
+            return next(iter(readings)), False
+        numeric = "." in readings
+        doubtful = _doubtful(readings, list(readings))
+        stated = self._options.decimal if numeric else self._options.dates
+        fitting = _best_fits(readings, text)
+        earlier = self.settled.get(expected.name)
+        way = stated if stated in readings else earlier if earlier in readings else fitting[0]
+        assert way is not None
+        usual = self._usual_mark(text.filter(pa.array(doubtful))) if numeric else None
+        if stated not in readings and doubtful.any() and readings[way].null_count == (~readable(readings)).sum():
+            alone = {each for each in (usual, expected.written.way) if each in readings}
+            open_ways = [way] if earlier in readings else fitting
+            if _doubtful(readings, open_ways).any():
+                shown = self._shown_by_others(numeric, cells, position) & set(open_ways)
+                open_ways = list(shown if len(shown) == 1 else alone & set(open_ways) or open_ways)
+                if (undecided := _doubtful(readings, open_ways)).any():
+                    raise _ambiguous(undecided, [each for each in fitting if each in open_ways])
+            elif numeric and not earlier and way != (expected.written.way or usual or ","):
+                self._refuse_lone_witness(readings, way, doubtful, cells, position)
+            way = open_ways[0]
+            if expected.declared and len(alone) == 1 and (changed := _doubtful(readings, [*alone, way])).any():
+                raise _ambiguous(changed, [each for each in readings if each in (*alone, way)])
+        if (misfits := readable(readings) & np.asarray(readings[way].is_null())).any():
+            noun = "number with a" if numeric else "date with the"
+            raise UnsettledError(misfits, f"is no {noun} {WAYS[way]}, which the column is read with.")
+        if doubtful.any() or len(fitting) == 1:
+            self.settled[expected.name] = way
+        if not numeric:
+            return way, expected.name in self.settled
+        return way, (doubtful.any() and way != usual) or (way == "," and bool(matches(text, r"\d\.\d").any()))
 
-    def _refuse_lone_witness(self, spelling: NumberSpelling, way: str) -> None:
+    def _usual_mark(self, doubtful: pa.Array) -> str | None:
+        """What the dialect says. Where the decimal mark is a comma, spreadsheets put semicolons between cells."""
+        bare = matches(doubtful, POINT_OR_THOUSANDS)
+        if self._delimiter == ",":
+            return "." if (bare | matches(doubtful, ",")).all() else None
+        return "." if self._delimiter != ";" and bare.all() else None
+
+    def _refuse_lone_witness(self, readings: Readings, way: str, doubtful: Mask, cells: Cells, position: int) -> None:
         """One slip, such as 12,50 among 1,200 and 3,400, must not divide all the others by a thousand."""
-        if way == ("," if self._source.delimiter == ";" else "."):
-            return
-        either = spelling.fits["."] & spelling.fits[","]
-        witnesses = spelling.fits[way] & ~either
-        if _OUTVOTED * witnesses.sum() < (either & spelling.differs([])).sum():
+        witnesses = readable(readings) & np.asarray(readings["," if way == "." else "."].is_null())
+        if _OUTVOTED * witnesses.sum() < doubtful.sum() and self._shown_by_others(True, cells, position) != {way}:
             raise UnsettledError(
                 witnesses,
-                f"has {_NAMES[way]}, but in most other values that mark could separate thousands. "
+                f"has a {WAYS[way]}, but in most other values that mark could separate thousands. "
                 f"Correct the value, or add {_FLAGS[way]}.",
             )
 
-    def _break_tie(self, column: str, spelling: Spelling, ways: list[str], doubtful: Mask, cells: Cells) -> str:
-        shown = self._shown_by_file(spelling.noun, cells) & set(ways)
-        if len(shown) == 1:
-            way = shown.pop()
-            if way != ".":
-                self._source.note(f"Read {column!r} with {_NAMES[way]}, like the other columns ({_FLAGS[way]}).")
-            return way
-        if isinstance(spelling, NumberSpelling) and not spelling.has(","):
-            # Where a comma is the decimal mark, spreadsheets put semicolons between cells.
-            if self._source.delimiter == "," or (self._source.delimiter != ";" and not shown):
-                if self._source.delimiter not in (",", None):
-                    self._source.note("Read the point in numbers such as 1.250 as a decimal point (--decimal).")
-                return "."
-        elif spelling.noun == "number" and self._source.delimiter == "," and not shown:
-            self._source.note(f"Read the commas in {column!r} as thousands separators (--decimal).")
-            return "."
-        names, flags = (" or ".join(words[way] for way in ways) for words in (_NAMES, _FLAGS))
-        raise UnsettledError(doubtful, f"can be read with {names}. Say which, with {flags}.")
-
-    def _shown_by_file(self, noun: str, cells: Cells) -> set[str]:
-        if noun not in self._evidence:
-            self._evidence[noun] = set(islice(self._decisive_columns(noun, cells), _EVIDENCE_COLUMNS))
-        return self._evidence[noun]
-
-    def _decisive_columns(self, noun: str, cells: Cells) -> Iterator[str]:
+    def _shown_by_others(self, numeric: bool, cells: Cells, position: int | None) -> set[str]:
         rows = pa.array(np.arange(0, len(cells), 1 + len(cells) // _EVIDENCE_ROWS))
-        for column in cells.columns:
-            if pa.types.is_string(column.type):
+        for at, column in enumerate(cells.columns):
+            if (numeric, at) not in self._evidence and pa.types.is_string(column.type):
                 text = pc.utf8_trim_whitespace(column.take(rows).unique().drop_null())
-                spelling = self.spell(noun, text.filter(pc.match_substring_regex(text, r"\d")))
-                ways = best_fit(spelling)
-                if len(ways) == 1 and spelling.fits[ways[0]].all():
-                    yield ways[0]
+                text = text.filter(pc.match_substring_regex(text, r"\d"))
+                readings = number_readings(text, self._options.units) if numeric else date_readings(text)
+                first, *others = _best_fits(readings, text)
+                self._evidence[numeric, at] = None if others or readings[first].null_count else first
+        return {way for (kind, at), way in self._evidence.items() if way and kind == numeric and at != position}
+
+
+def _ambiguous(where: Mask, ways: list[str]) -> UnsettledError:
+    names = " or ".join(("a " if way in ".," else "the ") + WAYS[way] for way in ways)
+    flags = " or ".join(_FLAGS[way] for way in ways)
+    return UnsettledError(where, f"can be read with {names}. Say which, with {flags}.")

@@ -1,14 +1,15 @@
-"""Dates and times as people write them."""
+"""Dates, times and durations as people write them."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
+from decimal import Decimal
 from functools import cache, lru_cache
 
 import numpy as np
 import pyarrow as pa
 
-from treerules.data.files.numbers import Mask, matches
+from treerules.data.files.numbers import Readings
 from treerules.data.raw import Moments, Numbers
 from treerules.data.written import NAMED_DAY, WEEKDAY
 from treerules.model.values import as_datetime
@@ -20,6 +21,11 @@ _ISO_START = re.compile(r"\d{4}-\d\d-\d\d($|[T ])")
 _CLOCK = re.compile(r"(\d\d?):(\d\d?)(?::(\d\d?)(\.\d{1,6})?)?\s*(?:([AaPp])[Mm])?\s*(Z|UTC|GMT|[-+][\d:]+)?", re.ASCII)
 _UNAMBIGUOUS_FORMATS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d", "%d %b %y", "%d %B %y")
 _ORDERED_FORMATS = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y"), "ymd": ("%y %m %d",)}
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d(\.\d{1,6})?)?\s*([AaPp][Mm])?")
+_DURATION = re.compile(
+    r"(?:(?P<days>-?\d+) days?,? )?(?P<sign>[-+]?)(?P<hours>\d+):(?P<minutes>[0-5]\d):(?P<seconds>[0-5]\d(\.\d+)?)"
+)
+FIRST_YEAR = 1969  # as in POSIX
 _SERIAL_EPOCH = np.datetime64("1899-12-30", "us")
 _RECENT_SERIALS = 36_526, 51_136  # the years 2000 to 2039
 _FIRST_SERIAL, _LAST_SERIAL = 61, 2_958_466  # Excel's count is a day out before March 1900, and ends with 9999
@@ -55,49 +61,52 @@ def iso_moments(text: pa.ChunkedArray, keep_zones: bool) -> Moments | None:
     return None
 
 
-class DateSpelling:
-    """The distinct texts of a column, seen as dates. `fits` tells, per order of the parts, which of them are one."""
+def date_readings(text: pa.Array, first_year: int | None = None) -> Readings:
+    """By the order of day, month and year. A year of two digits is `first_year` or one of the 99 after it."""
+    days, clocks = cache(lambda day: _read_day(day, first_year or FIRST_YEAR)), cache(_read_clock)
 
-    noun = "date"
+    def read(cell: str | None) -> dict[str, str]:
+        if cell and _ISO_START.match(cell) and as_datetime(cell):
+            return dict.fromkeys(_ORDERED_FORMATS, cell)
+        found = _DAY_AND_CLOCK.fullmatch(cell or "")
+        clock = clocks(found[2]) if found and found[2] else ""
+        return {} if not found or clock is None else {order: day + clock for order, day in days(found[1]).items()}
 
-    def __init__(self, text: pa.Array, stated_order: str | None = None) -> None:
-        self._iso = {order: np.full(len(text), None, object) for order in _ORDERED_FORMATS}
-        self.short_years = False
-        candidates = matches(text, "^" + _DAY)
-        days, clocks = cache(lambda day: self._read_day(day, stated_order)), cache(_read_clock)
-        for at, cell in zip(np.flatnonzero(candidates), text.filter(pa.array(candidates)).to_pylist(), strict=True):
-            for order, iso in _readings(cell, days, clocks).items():
-                self._iso[order][at] = iso
-        self.fits = {order: iso.astype(bool) for order, iso in self._iso.items()}
-
-    def differs(self, orders: Sequence[str]) -> Mask:
-        """Which texts have a value that depends on the order."""
-        first, *others = (self._iso[order] for order in orders)
-        return np.asarray(np.any([first != other for other in others], axis=0))
-
-    def plain_text(self, order: str) -> pa.Array:
-        """The texts in ISO form; null where they are no date."""
-        return pa.array(self._iso[order].tolist(), pa.string())
-
-    def _read_day(self, text: str, stated_order: str | None) -> dict[str, str]:
-        parts = re.findall(r"\d+|[A-Za-z]{3,}", re.sub(r"(?i)sept\b", "Sep", text))
-        if "." in text and text[-3:-2] == "." and len(text) < 8:
-            return {}  # a version such as 1.2.10
-        self.short_years |= not any(len(part) == 4 and part.isdigit() for part in parts)
-        if day := _parse(" ".join(parts), _UNAMBIGUOUS_FORMATS):
-            return dict.fromkeys(_ORDERED_FORMATS, day.date().isoformat())
-        days = {order: _parse(" ".join(parts), formats) for order, formats in _ORDERED_FORMATS.items()}
-        if "-" not in text and stated_order != "ymd":
-            del days["ymd"]  # hardly anyone writes a short year first, except with dashes
-        return {order: day.date().isoformat() for order, day in days.items() if day}
+    cells = [read(cell) for cell in text.to_pylist()]
+    return {order: pa.array([cell.get(order) for cell in cells], pa.string()) for order in _ORDERED_FORMATS}
 
 
-def _readings(text: str, days: Callable[[str], dict[str, str]], clocks: Callable[[str], str | None]) -> dict[str, str]:
-    if _ISO_START.match(text) and as_datetime(text):
-        return dict.fromkeys(_ORDERED_FORMATS, text)
-    found = _DAY_AND_CLOCK.fullmatch(text)
-    clock = clocks(found[2]) if found and found[2] else ""
-    return {} if not found or clock is None else {order: day + clock for order, day in days(found[1]).items()}
+def time_readings(text: pa.Array) -> Readings:
+    """Times of day, without a zone."""
+    clocks = [_read_clock(cell) if cell and _TIME_OF_DAY.fullmatch(cell) else None for cell in text.to_pylist()]
+    return {"": pa.array([clock and clock[1:] for clock in clocks], pa.string())}
+
+
+def duration_readings(text: pa.Array) -> Readings:
+    """The seconds of 26:30:00, and of days and a clock as Python, pandas and PostgreSQL write them."""
+
+    def seconds(cell: str | None) -> str | None:
+        found = _DURATION.fullmatch(cell or "")
+        if not found:
+            return None
+        days, hours, minutes, rest = (Decimal(found[part] or 0) for part in ("days", "hours", "minutes", "seconds"))
+        return str(days * 86_400 + (hours * 3600 + minutes * 60 + rest) * (-1 if found["sign"] == "-" else 1))
+
+    return {"": pa.array(map(seconds, text.to_pylist()), pa.string())}
+
+
+def _read_day(text: str, first_year: int) -> dict[str, str]:
+    if "." in text and text[-3:-2] == "." and len(text) < 8:
+        return {}  # a version such as 1.2.10
+    parts = " ".join(re.findall(r"\d+|[A-Za-z]{3,}", re.sub(r"(?i)sept\b", "Sep", text)))
+    plain = _parse(parts, _UNAMBIGUOUS_FORMATS)
+    days = {order: plain or _parse(parts, formats) for order, formats in _ORDERED_FORMATS.items()}
+    short = not re.search(r"\d{4}", parts)
+    return {
+        order: f"{first_year + (day.year - first_year) % 100 if short else day.year:04}-{day:%m-%d}"
+        for order, day in days.items()
+        if day
+    }
 
 
 def _read_clock(text: str) -> str | None:

@@ -1,5 +1,9 @@
-"""A file's column with its spelling made plain, for the layers that give it a type and check it."""
+"""A file's column with its numbers and dates in plain form, for the layers that give it a type and check it.
 
+Categories pass as they are: their markers and spellings are read as in any table.
+"""
+
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,35 +15,59 @@ from numpy.typing import NDArray
 
 from treerules.data.adapters import open_column
 from treerules.data.convert import CellError
-from treerules.data.files.cells import Cells, Source
-from treerules.data.files.conventions import Conventions
-from treerules.data.files.dates import look_like_serials, serial_moments
+from treerules.data.files import dates, numbers
+from treerules.data.files.cells import Cells, Source, is_text
+from treerules.data.files.conventions import Conventions, UnsettledError, readable
 from treerules.data.files.expected import Expected
-from treerules.data.files.markers import Markers
-from treerules.data.files.numbers import plain_numbers, shared_unit
+from treerules.data.files.notation import Notation
+from treerules.data.files.numbers import Mask, Readings, matches
 from treerules.data.files.options import ReadOptions
-from treerules.data.files.spellings import Spellings
-from treerules.data.files.typed_text import TypedText
-from treerules.data.inference import MAX_CATEGORIES
-from treerules.data.raw import Coded, Numbers, RawColumn
+from treerules.data.inference import OTHER_MARKERS, infer_input
+from treerules.data.raw import Coded, Moments, Numbers, RawColumn
 from treerules.data.written import MANY_AMOUNTS
-from treerules.model.values import as_boolean, shown
+from treerules.model.phrases import listing
+from treerules.model.values import EXACT_INTEGERS, as_boolean, as_datetime, as_number, fold, shown
 
 _PADDING = " \t\r\n\0\u00a0\u3000"
+_SAMPLE_TEXTS = 200
+_STARTS = {
+    "number": re.compile(r"\W*\d"),
+    "date": dates.STARTS_WITH_DAY,
+    "time": re.compile(r"\d\d?:\d\d"),
+    "duration": re.compile(r"-?\d+(:| day)"),
+}
+# What a column of each form may hold, in the order in which it is tried.
+_NOUNS: dict[str | None, tuple[str, ...]] = {
+    None: tuple(_STARTS),
+    "label": ("number",),
+    "category": ("number",),
+    "number": ("number",),
+    "date": ("date",),
+    "datetime": ("date",),
+    "time": ("time",),
+}
 
 
 class Decoder:
-    """Reads the columns of one file, batch after batch."""
+    """Reads the columns of one file, batch after batch.
+
+    By column, `markers` holds the words taken as missing, and `notations` what later files need to be read alike.
+    """
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
-        self._source = source
-        self._serial_dates = options.dates == "serial"
-        self.conventions = Conventions(source, options)
-        self.markers = Markers()
-        self._spellings = Spellings(options.keep_case)
+        self._source, self._options = source, options
+        self.conventions = Conventions(source.delimiter, options)
+        self.markers: dict[str, set[str]] = {}
+        self.notations: dict[str, Notation] = {}
 
     def notes(self) -> list[str]:
-        return [*self._source.notes, *self.markers.notes(), *self._spellings.notes()]
+        columns: dict[tuple[str, ...], list[str]] = {}
+        for name, markers in self.markers.items():
+            columns.setdefault(tuple(sorted(markers)), []).append(name)
+        assumed = (
+            f"Read {listing(found)} as missing in {listing(names)} (--missing)." for found, names in columns.items()
+        )
+        return [*self._source.notes, *assumed]
 
     @contextmanager
     def locating(self, cells: Cells, hint: str = "") -> Iterator[None]:
@@ -48,103 +76,240 @@ class Decoder:
             yield
         except CellError as error:
             hint = "See --missing, --type and --ignore." if "missing marker" in error.reason else hint
+            if self._source.guessed_encoding and not error.reason.isascii():
+                hint += " If the value is misspelt, use --encoding."
             record = int(cells.records[error.row])
-            raise self._source.cell_error(record, f"{error.reason} {hint}", error.field) from None
+            raise self._source.cell_error(record, f"{error.reason} {hint.strip()}", error.field) from None
 
     def read(self, cells: Cells, position: int, expected: Expected) -> RawColumn:
-        if self._serial_dates and expected.form in ("date", "datetime"):
+        if expected.form in ("date", "datetime") and (self._options.dates or expected.written.way) == "serial":
             days = self.read(cells, position, replace(expected, form="label"))
             if isinstance(days, Numbers):
-                return serial_moments(days)
+                self.notations[expected.name] = Notation("serial")
+                return dates.serial_moments(days)
         array = _plain_type(cells.columns[position], expected.form)
-        if array.type in (pa.string(), pa.large_string()):
-            raw = self._from_text(array, cells, position, expected)
-        elif isinstance(raw := open_column(array, expected.name), Coded) and raw.declared:
-            raw = self._categories(raw, expected)
-        if expected.form is None and isinstance(raw, Numbers) and look_like_serials(raw):
+        raw = self._from_text(array, cells, position, expected) if is_text(array) else open_column(array, expected.name)
+        if expected.form is None and isinstance(raw, Coded) and raw.declared and not raw.ordered:
+            # ARFF has no booleans, and declares them as two categories.
+            raw = replace(raw, declared=not {str(value).lower() for value in raw.values} <= {"true", "false"})
+        if expected.form is None and isinstance(raw, Numbers) and dates.look_like_serials(raw):
             advice = f"If they are, add --type {expected.name + '=date'!r} --dates serial."
             self._source.note(f"The numbers in {expected.name!r} could be a spreadsheet's day numbers. {advice}")
-        return self.markers.without_stated(raw, expected)
+        return _without_markers(raw, expected.stated_markers) if expected.stated_markers else raw
 
     def _from_text(self, array: pa.ChunkedArray, cells: Cells, position: int, expected: Expected) -> RawColumn:
-        form = expected.form
-        numeric = form in (None, "number", "label")
-        wary = self._source.delimiter == ";"
-        if numeric and self.conventions.allows_point(expected.name) and (plain := plain_numbers(array, wary)):
+        name, form = expected.name, expected.form
+        marks = self._options.decimal or self.conventions.settled.get(name), expected.written.way
+        if form in (None, "number", "label") and "," not in marks and (plain := numbers.plain_numbers(array)):
             values, has_decimals = plain
-            if has_decimals:
-                self.conventions.saw_point(expected.name)
-            return Numbers(values)
+            if not (
+                has_decimals and self._source.delimiter == ";" and matches(array, numbers.POINT_OR_THOUSANDS).any()
+            ):
+                self.conventions.settled |= {name: "."} if has_decimals else {}
+                return Numbers(values)
         encoded = (array.fill_null("") if array.null_count else array).dictionary_encode().combine_chunks()
-        codes = np.asarray(encoded.indices)
-        if form not in ("text", "boolean"):
-            text = pc.utf8_trim(encoded.dictionary, _PADDING)
-            column = TypedText(codes, text, cells, expected, self.conventions, self.markers)
-            typed = None
-            if numeric:
-                typed = replace(column, text=_with_exact_floats(text, codes, cells, position)).read("number")
-            if typed is None and form in (None, "date", "datetime"):
-                typed = column.read("date")
-            if form == "number" and isinstance(typed, Coded) and not self.conventions.has_units:
-                _refuse_amounts_with_unit(text, codes, expected.name, "")
-            if typed is not None:
-                return typed
+        codes, text = np.asarray(encoded.indices), pc.utf8_trim(encoded.dictionary.cast(pa.string()), _PADDING)
+        try:
+            for noun in _NOUNS.get(form, ()):
+                if (typed := self._typed(noun, codes, text, cells, position, expected)) is not None:
+                    return typed
             if form is None and len(text) > MANY_AMOUNTS:
-                _refuse_amounts_with_unit(text, codes, expected.name, ", or as categories with --type")
-        texts = encoded.dictionary.to_pylist()
-        if form == "text" and expected.known:
-            texts = self._spellings.restore(expected.name, texts, expected.known, _typed_cells(cells, position, texts))
-        return self._categories(Coded(codes, texts), expected)
+                _refuse_amounts_with_unit(text, ", or as categories with --type")
+        except UnsettledError as doubt:
+            row = int(doubt.where[codes].argmax())
+            raise CellError(
+                f"In column {name!r}, {shown(text[codes[row]].as_py())} {doubt.problem}", name, row
+            ) from None
+        texts = text.to_pylist()
+        if form == "boolean":
+            absent, assumed = _absent(text, expected)
+            self._assume(name, assumed)
+            truths = (cell if (truth := as_boolean(cell)) is None else truth for cell in texts)
+            texts = [None if gone else value for value, gone in zip(truths, absent, strict=True)]
+        elif expected.known:
+            texts = self._as_known(texts, encoded.dictionary.to_pylist(), cells, position, expected)
+        return Coded(codes, texts)
 
-    def _categories(self, raw: Coded, expected: Expected) -> Coded:
-        too_many = len(raw.values) > MAX_CATEGORIES and not expected.declared
-        if too_many or not all(isinstance(value, str) for value in raw.values):
-            return raw
-        counts = raw.counts().tolist()
-        texts = self.markers.among_categories(raw.values, counts, expected)
-        words = {text.strip().lower() for text in texts if text is not None} - {""}
-        truths = expected.form in (None, "label") and words and words <= {"true", "false"} and not raw.ordered
-        if truths or expected.form == "boolean":
-            values = [text if (truth := as_boolean(text)) is None else truth for text in texts]
-            return replace(raw, values=values, declared=False)
-        return replace(raw, values=self._spellings.merge(expected.name, texts, counts, expected.known))
+    def _typed(
+        self, noun: str, codes: NDArray[np.int32], text: pa.Array, cells: Cells, position: int, expected: Expected
+    ) -> RawColumn | None:
+        """None if the type was only a guess, and a wrong one. What cannot be read stays, to be refused later."""
+        name, guessing = expected.name, expected.form in (None, "label", "category")
+        units = (*self._options.units, *expected.written.units)
+        units = tuple(unit for unit in dict.fromkeys(units) if unit != "%" or not expected.written.percent)
+        if guessing and not _may_be(noun, text, bool(units)):
+            return None
+        absent, assumed = _absent(text, expected)
+        present = pc.if_else(
+            absent, None, _with_exact_floats(text, codes, cells, position) if noun == "number" else text
+        )
+        if noun == "date" and (moments := dates.iso_moments(present, expected.form == "date")) is not None:
+            self._assume(name, assumed)
+            return moments.take(codes)
+        first_year = self._options.first_year or expected.written.first_year
+        readings = _readings(noun, present, units, first_year, expected.form == "number")
+        strays = ~readable(readings) & ~absent
+        if guessing and strays.any():
+            if expected.form is None and noun in ("number", "date") and readable(readings).any():
+                # The one test for files and frames: a few stray words are refused, and many make categories.
+                infer_input(
+                    name, Coded(codes, pc.coalesce(*readings.values(), pc.if_else(strays, text, None)).to_pylist())
+                )
+            return None
+        way, needed = self.conventions.settle(readings, present, expected, cells, position)
+        plain, notation = readings[way], Notation(way if needed else None)
+        raw: RawColumn | None = None
+        if noun == "date":
+            notation = replace(notation, first_year=_first_year(present, plain, first_year))
+            raw = None if strays.any() else dates.iso_moments(plain, expected.form == "date")
+        elif noun != "time":
+            values = np.asarray(plain.cast(pa.float64()))
+            exact = not matches(plain.filter(np.abs(values) >= EXACT_INTEGERS), r"^[-+]?\d+$").any()
+            # As categories, 3.1 and 3.10 are two.
+            alike = expected.form == "category" and len(set(values[~absent])) < len(plain.drop_null().unique())
+            if guessing and (alike or not exact):
+                return None
+            if strays.any() and not units:
+                _refuse_amounts_with_unit(text, "")
+            percent = "%" not in units and _has_percentages(present, values, expected)
+            units = tuple(unit for unit in units if pc.any(pc.match_substring(present, unit)).as_py())
+            notation = replace(notation, units=units, percent=percent)
+            raw = Numbers(values) if exact and not strays.any() else None
+        self._assume(name, assumed)
+        self.notations[name] = notation
+        return Coded(codes, pc.if_else(strays, text, plain).to_pylist()) if raw is None else raw.take(codes)
+
+    def _assume(self, column: str, markers: list[str]) -> None:
+        if markers:
+            self.markers.setdefault(column, set()).update(markers)
+
+    def _as_known(
+        self, texts: list[str], padded: list[str], cells: Cells, position: int, expected: Expected
+    ) -> list[str]:
+        """A spreadsheet stores the code 01234 as the number 1234, and pandas writes 94105 as 94105.0.
+
+        Such a cell has no spelling of its own, so it is the one category of its value. Text stays as it is.
+        """
+        texts = [own if own in expected.known else text for text, own in zip(texts, padded, strict=True)]
+        if is_text(cells.columns[position]) and position not in cells.originals:
+            return texts
+        spelt = {value.strip() for value in cells.originals.get(position, ()) if isinstance(value, str)}
+        by_value: dict[object, list[str]] = {}
+        for category in expected.known:
+            if isinstance(category, str) and (value := _value_of(category)) is not None:
+                by_value.setdefault(value, []).append(category)
+        for at, text in enumerate(texts):
+            alike = () if text in expected.known or text in spelt else by_value.get(_value_of(text), ())
+            if len(alike) == 1 and fold(text) != fold(alike[0]):
+                texts[at] = alike[0]
+                self._source.note(
+                    f"Read the numbers or booleans in {expected.name!r} as the categories of their values."
+                )
+        return texts
 
 
 def _plain_type(array: pa.ChunkedArray, form: str | None) -> pa.ChunkedArray:
-    """Typed cells stay as they are, unless text is expected or their type is none that an input has."""
+    """Typed cells stay as they are, unless text is expected."""
     kind = array.type
-    if pa.types.is_dictionary(kind) and form not in (None, "text", "label"):
+    if pa.types.is_dictionary(kind) and form not in (None, "text", "label", "category"):
         return _plain_type(array.cast(kind.value_type), form)
-    if pa.types.is_decimal(kind) and kind.scale > 0 and form != "text":
-        return array.cast(pa.string()).cast(pa.float64())  # by way of text, which rounds correctly
     scalar = pa.types.is_primitive(kind) or pa.types.is_decimal(kind)
-    if pa.types.is_time(kind) or pa.types.is_null(kind) or pa.types.is_string_view(kind) or (scalar and form == "text"):
-        return array.cast(pa.string())
-    return array
+    if pa.types.is_time(kind):
+        return array.cast(pa.time64("us"), safe=False).cast(pa.string())
+    as_text = pa.types.is_null(kind) or pa.types.is_string_view(kind) or (scalar and form == "text")
+    return array.cast(pa.string()) if as_text else array
 
 
-def _typed_cells(cells: Cells, position: int, texts: list[str]) -> Collection[str]:
-    """Those of a column's texts that the file holds as numbers or booleans."""
-    if position in cells.originals:
-        return set(texts).difference(value for value in cells.originals[position] if isinstance(value, str))
-    kind = cells.columns[position].type
-    return set(texts) if pa.types.is_primitive(kind) or pa.types.is_decimal(kind) else ()
+def _may_be(noun: str, text: pa.Array, has_units: bool) -> bool:
+    """A quick look, which spares a column of names or IDs the long one."""
+    if noun == "number" and numbers.has_padded_code(text):
+        return False
+    return (has_units and noun == "number") or any(map(_STARTS[noun].match, text.slice(0, _SAMPLE_TEXTS).to_pylist()))
+
+
+def _readings(noun: str, text: pa.Array, units: tuple[str, ...], first_year: int | None, durations: bool) -> Readings:
+    if noun != "number":
+        others = {"time": dates.time_readings, "duration": dates.duration_readings}
+        return others[noun](text) if noun in others else dates.date_readings(text, first_year)
+    readings = numbers.number_readings(text, units)
+    if durations and pc.any(pc.match_substring(text, ":")).as_py():
+        seconds = dates.duration_readings(text)[""]
+        return {mark: pc.coalesce(plain, seconds) for mark, plain in readings.items()}
+    return readings
+
+
+def _absent(text: pa.Array, expected: Expected) -> tuple[Mask, list[str]]:
+    """Which texts are blank or a marker, in a column that holds no categories; and the markers that are assumed."""
+    markers = (*expected.declared_markers, *(expected.stated_markers or ()))
+    given = {fold(marker) for marker in markers if isinstance(marker, str)}
+    short = pc.less_equal(pc.utf8_length(text), max(map(len, given | OTHER_MARKERS)))
+    if not any(character.isdigit() for marker in given for character in marker):
+        short = pc.and_not(short, pc.match_substring_regex(text, r"\d"))
+    found = [word for word in text.filter(short).to_pylist() if fold(word) in {"", *given, *OTHER_MARKERS}]
+    absent = np.asarray(pc.is_in(text, pa.array(found, text.type)))
+    return absent, [word for word in found if word and fold(word) not in given]
+
+
+def _without_markers(raw: RawColumn, stated: Collection[str]) -> RawColumn:
+    """With the user's markers blanked by value, so that -999 also matches -999.0."""
+    amounts = [number for text in stated if (number := as_number(text)) is not None]
+    moments = [moment for text in stated if (moment := as_datetime(text)) and not moment.tzinfo]
+    if isinstance(raw, Numbers):
+        if raw.values.dtype.kind == "f":
+            return Numbers(np.where(np.isin(raw.values, np.array(amounts, raw.values.dtype)), np.nan, raw.values))
+        found = np.isin(raw.values, amounts)
+        return Numbers(raw.values, found if raw.blank is None else found | raw.blank)
+    if isinstance(raw, Moments):
+        found, never = np.isin(raw.values, np.array(moments, "datetime64[us]")), np.datetime64("NaT", "us")
+        return Moments(
+            np.where(found, never, raw.values), None if raw.local is None else np.where(found, never, raw.local)
+        )
+    words = set(map(fold, stated))
+
+    def is_marker(value: object) -> bool:
+        return fold(value) in words if isinstance(value, str) else type(value) in (int, float) and value in amounts
+
+    return replace(
+        raw, values=[None if is_marker(v) or (moments and as_datetime(v) in moments) else v for v in raw.values]
+    )
+
+
+def _first_year(text: pa.Array, plain: pa.Array, stated: int | None) -> int | None:
+    """The stated start of the century of two-digit years, if there are any. Without one, far years are refused."""
+    short = np.asarray(plain.is_valid()) & ~matches(text, r"^[^:]*\d{4}")
+    if stated is None and (far := short & matches(plain, "^20[4-6]")).any():
+        raise UnsettledError(far, "can be in either century. Give the earliest year, as in --first-year 1930.")
+    return stated if short.any() else None
+
+
+def _has_percentages(text: pa.Array, values: NDArray[np.float64], expected: Expected) -> bool:
+    """Whether there are any. They are refused where the column or the rules seem to count to 100 rather than to 1."""
+    percent = matches(text, "%") & ~np.isnan(values)
+    if percent.any() and not expected.written.percent:
+        advice = "To read 12% as 12, add --unit '%'"
+        if expected.beyond_one:
+            advice += '; to read it as 0.12, add `written "percent"` to the input\'s line'
+            raise UnsettledError(percent, f"is a percentage, but the rules test values above 1. {advice}.")
+        if not expected.declared and (bare := ~percent & (np.abs(values) > 1)).any():
+            raise UnsettledError(bare, f"has no percent sign, but others have. {advice}.")
+    return bool(percent.any())
 
 
 def _with_exact_floats(text: pa.Array, codes: NDArray[np.int32], cells: Cells, position: int) -> pa.Array:
     """Where a sheet mixes numbers and text, a cell that is the number 1.234 must never be read as 1234."""
     if position not in cells.originals:
         return text
-    texts = text.to_pylist()
-    for code, value in zip(codes.tolist(), cells.originals[position], strict=True):
-        if isinstance(value, float) and texts[code][-4:-3] == ".":
-            texts[code] += "0"
-    return pa.array(texts, pa.string())
+    stored = np.zeros(len(text), bool)
+    stored[codes[[isinstance(value, float) for value in cells.originals[position]]]] = True
+    return pc.if_else(stored, pc.replace_substring_regex(text, r"(\.\d{3})(%?)$", r"\10\2"), text)
 
 
-def _refuse_amounts_with_unit(text: pa.Array, codes: NDArray[np.int32], name: str, otherwise: str) -> None:
-    if unit := shared_unit(text):
-        first = pc.index(pc.match_substring(text, unit), True).as_py()
-        reason = f"Column {name!r} holds numbers with the unit {unit!r}, such as {shown(text[first].as_py())}."
-        advice = f"Read them as numbers with --unit {unit!r}{otherwise}."
-        raise CellError(f"{reason} {advice}", name, int((codes == first).argmax()))
+def _value_of(text: str) -> float | str | None:
+    number, truth = as_number(text), as_boolean(text)
+    return number if number is not None or truth is None else str(truth)  # as text, because True == 1
+
+
+def _refuse_amounts_with_unit(text: pa.Array, otherwise: str) -> None:
+    if unit := numbers.shared_unit(text):
+        advice = f"Read the column as numbers with --unit {unit!r}{otherwise}."
+        raise UnsettledError(np.asarray(pc.match_substring(text, unit)), f"has the unit {unit!r}. {advice}")

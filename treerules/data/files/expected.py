@@ -5,18 +5,24 @@ from dataclasses import dataclass, replace
 
 from treerules.data.files.cells import Source
 from treerules.data.files.header import Columns
+from treerules.data.files.notation import Notation
 from treerules.data.files.options import ColumnType, ReadOptions
+from treerules.model.conditions import Between, Compare
+from treerules.model.errors import DataError
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType, Outcome, Value
 from treerules.model.values import as_number
+
+_PLAIN = Notation()
 
 
 @dataclass(frozen=True)
 class Expected:
     """What is known of a column before it is read.
 
-    `form` is "number", "boolean", "date", "datetime" or "text"; "label" for numbers or booleans if
-    all values are, else text; or None to guess. `declared` says that a ruleset gives the type.
+    `form` is "number", "boolean", "date", "datetime", "time" or "text"; "label" or "category" for numbers if
+    all values are, else text; or None to guess. `declared` says that a ruleset gives the type, and `beyond_one`
+    that it compares the column with a number above 1.
     """
 
     name: str
@@ -26,6 +32,8 @@ class Expected:
     declared_markers: Sequence[Value] = ()
     declared: bool = False
     stated_type: str | Sequence[object] | None = None  # as `labelled_table` takes it
+    written: Notation = _PLAIN
+    beyond_one: bool = False
 
 
 class Layout:
@@ -52,6 +60,10 @@ class Layout:
         for position, item in self.used:
             if position in typed_by_option:
                 source.note(f"The rules declare the type of {item.name!r}, so --type does not apply to it.")
+        for test in (test for model in models for test in model.used_tests if isinstance(test, Compare | Between)):
+            limit = test.value if isinstance(test, Compare) else test.high
+            if isinstance(limit, float) and abs(limit) > 1 and (found := self.columns.find(test.name)) is not None:
+                self.expected[found] = replace(self.expected[found], beyond_one=True)
         self._state_markers(options.missing)
 
     def expect_labels(self, position: int, outcomes: Sequence[Outcome]) -> Expected:
@@ -73,7 +85,11 @@ class Layout:
         if earlier.declared:
             # Two rulesets read the same column: each applies its own markers, and can read text as any type.
             form = declared.form if declared.form == earlier.form else "text"
-            declared = replace(declared, form=form, known={*earlier.known, *declared.known})
+            one, other = earlier.written, declared.written
+            if ("%" in one.units and other.percent) or ("%" in other.units and one.percent):
+                raise DataError(f"One ruleset reads 12% in {item.name!r} as 12, and the other as 0.12.", item.name)
+            written = one if other == _PLAIN else other
+            declared = replace(declared, form=form, known={*earlier.known, *declared.known}, written=written)
         self.expected[position] = replace(declared, declared_markers=(*earlier.declared_markers, *item.missing_markers))
 
     def _state_markers(self, texts: Sequence[str]) -> None:
@@ -95,7 +111,7 @@ def _from_option(name: str, kind: ColumnType) -> Expected:
         numeric = all(as_number(value) is not None for value in kind)
         return Expected(name, "label" if numeric else "text", set(kind), stated_type=list(kind))
     if kind in ("category", "text"):
-        return Expected(name, "label" if kind == "category" else "text", stated_type="category")
+        return Expected(name, kind, stated_type="category")
     return Expected(name, kind, stated_type=kind)
 
 
@@ -105,4 +121,12 @@ def _from_input(item: Input) -> Expected:
         form = "number" if item.categories and isinstance(item.categories[0], float) else "text"
     stated = list(item.categories) if item.type is InputType.ORDERED else item.type.value
     # An open category may be an ID, which only a guess leaves out of learning.
-    return Expected(item.name, form, set(item.categories), declared=True, stated_type=None if item.open else stated)
+    guessed = item.open or item.type is InputType.TEXT
+    return Expected(
+        item.name,
+        form,
+        set(item.categories),
+        declared=True,
+        stated_type=None if guessed else stated,
+        written=Notation.of(item),
+    )

@@ -1,5 +1,6 @@
 """Finding the row that names the columns, and a column by its name."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
@@ -9,6 +10,12 @@ from treerules.model.phrases import listing, plural
 from treerules.model.values import fold
 
 SAMPLE_ROWS = 100
+_AMOUNT = re.compile(r"[^\w]*\d[\d\W]*([eE][-+]?\d+)?")
+
+
+def is_amount(text: str) -> bool:
+    """Whether the text has digits and no words, as numbers and dates have."""
+    return bool(_AMOUNT.fullmatch(text))
 
 
 def names_found(row: Sequence[str], wanted: Collection[str]) -> int:
@@ -29,11 +36,37 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
     return max(range(len(rows)), key=lambda at: (found[at], 2 * filled[at] > most, -at))
 
 
-def note_title_rows(source: Source, above: Sequence[Sequence[str]], header_number: int) -> None:
-    if count := sum(1 for row in above if "".join(row).strip()):
-        source.note(
-            f"Took row {header_number} as the header and skipped {plural(count, 'row')} above it (--header-row)."
+def take_header(source: Source, rows: Sequence[Sequence[str]], header: int, number: int) -> None:
+    """Check and announce the guess that `rows[header]`, which is row `number` of the file, names the columns."""
+    if _is_record(rows[header], rows[header + 1 :]):
+        raise source.error(
+            f"The header seems to be absent: row {number} looks like a record. With --header-row 0 the columns are "
+            f"named column_1, column_2 and so on; if that row does name them, add --header-row {number}."
         )
+    if count := sum(1 for row in rows[:header] if "".join(row).strip()):
+        source.note(f"Took row {number} as the header and skipped {plural(count, 'row')} above it (--header-row).")
+
+
+def numbered_names(width: int) -> list[str]:
+    return [f"column_{number}" for number in range(1, width + 1)]
+
+
+def _is_record(first: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    """Whether each cell is like those below it. Names can be numbers too, but then they count up, as years do."""
+    alike = 0
+    for cell, *below in zip(*(map(str.strip, row) for row in (first, *rows) if len(row) == len(first)), strict=True):
+        filled = list(filter(None, below))
+        if sum(map(is_amount, filled)) > len(filled) / 2:
+            if any(map(str.isalpha, cell)) and not is_amount(cell):
+                return False
+            alike += is_amount(cell)
+        elif cell and below.count(cell) > 1:
+            alike += 1
+        elif cell and 2 * len(set(filled)) <= len(filled):
+            return False
+    numbers = [int(cell) for cell in first if cell.strip().isdecimal() and len(cell) < 9]
+    counts_up = len(numbers) > 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+    return alike > max(1, len(first) / 2) and not counts_up and list(first) not in map(list, rows[:1])
 
 
 class Columns:
@@ -64,6 +97,7 @@ class Columns:
         position = self.find(name)
         if position is None:
             hint = did_you_mean(name, self.names) or f"The columns are {listing(self.names, 20)}."
+            hint += " If a name is misspelt, use --encoding." * self._source.guessed_encoding
             raise self._source.error(f"There is no column {name!r}, {purpose}. {hint}", name)
         return position
 

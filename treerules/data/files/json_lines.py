@@ -16,7 +16,7 @@ from treerules.data.files.cells import BLOCK_CHARACTERS, Cells, arrow_type, cell
 from treerules.data.files.text import TextSource
 from treerules.model.json_objects import refusing_repeats
 from treerules.model.phrases import listing, plural
-from treerules.model.values import EXACT_INTEGERS
+from treerules.model.values import EXACT_INTEGERS, fold
 
 Record = dict[str, Any]
 
@@ -41,12 +41,16 @@ class JsonLinesSource(TextSource):
             self._is_array = stream.read(4096).lstrip().startswith("[")
         self._kinds: dict[str, set[type]] = {}
         present: Counter[str] = Counter()
+        own_keys: set[str] = set()
         total = 0
         for block in self._blocks(use_arrow=True):
             if isinstance(block, list):
+                own_keys.update(chain.from_iterable(block))
+                block = list(map(_with_paths, block))
                 keys = dict(Counter(chain.from_iterable(block)))
                 kinds = {key: kinds_of([record.get(key) for record in block]) for key in keys}
             else:
+                own_keys.update(block.column_names)
                 keys = dict.fromkeys(block.column_names, len(block))
                 kinds = {field.name: _KINDS[field.type] for field in block.schema}
             for key, own in kinds.items():
@@ -55,7 +59,14 @@ class JsonLinesSource(TextSource):
             total += len(block)
         if not self._kinds:
             raise self.error("The file is empty.")
-        self.headers = list(self._kinds)
+        self.headers = sorted(self._kinds, key=lambda key: key not in own_keys)
+        self._kinds = {key: self._kinds[key] for key in self.headers}
+        self.n_paths = len(self.headers) - len(own_keys)
+        self.nested = {key for key, kinds in self._kinds.items() if kinds & {dict, list}}
+        spelt: dict[str, str] = {}
+        for key in self.headers:
+            if (other := spelt.setdefault(fold(key), key)) != key and min(present[key], present[other]) < total:
+                raise self.error(f"Some records have the key {other!r} and others {key!r}. Spell it one way.", key)
         if broken := [key for key in self.headers if any("\ud800" <= character <= "\udfff" for character in key)]:
             raise self.error(f"The key {broken[0]!r} is not valid Unicode.")
         if sparse := [f"{key!r} in {plural(total - n, 'record')}" for key, n in present.items() if n < total]:
@@ -66,7 +77,8 @@ class JsonLinesSource(TextSource):
         types = {key: arrow_type(kinds) for key, kinds in self._kinds.items()}
         for block in self._blocks(use_arrow=None not in types.values()):
             if isinstance(block, list):
-                columns = [[record.get(key) for record in block] for key in self.headers]
+                records = list(map(_with_paths, block)) if self.n_paths else block
+                columns = [[record.get(key) for record in records] for key in self.headers]
                 try:
                     cells = cells_from_values(columns, list(self._kinds.values()), done)
                 except (UnicodeError, pa.ArrowException) as problem:
@@ -118,6 +130,20 @@ class JsonLinesSource(TextSource):
         except (ValueError, RecursionError) as problem:
             where = "The array" if self._is_array else f"Line {number}"
             raise self.error(f"{where} cannot be read ({problem}).") from None
+
+
+def _with_paths(record: Record) -> Record:
+    """With a key for each field of a nested object. A key of that very name comes first."""
+    if dict not in map(type, record.values()):
+        return record
+    paths: Record = {}
+    waiting = [(key, value) for key, value in record.items() if type(value) is dict]
+    for parent, fields in waiting:
+        for key, value in fields.items():
+            paths.setdefault(f"{parent}.{key}", value)
+            if type(value) is dict:
+                waiting.append((f"{parent}.{key}", value))
+    return record | paths | record
 
 
 def _uniform_records(lines: list[str]) -> pa.Table | None:

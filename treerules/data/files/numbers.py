@@ -1,4 +1,4 @@
-"""Numbers as people write them: decimal commas, thousands separators, currency signs and units."""
+"""Numbers as people write them: decimal commas, thousands separators, currency signs, percentages and units."""
 
 import re
 from collections.abc import Sequence
@@ -12,43 +12,32 @@ from treerules.data.written import CURRENCIES
 from treerules.model.values import EXACT_INTEGERS
 
 Mask = NDArray[np.bool_]
+# For each way to read a column's distinct texts: those texts as a program writes them, and null where they do not fit.
+Readings = dict[str, pa.Array]
 
+POINT_OR_THOUSANDS = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
 _UNIT_AFTER = re.compile(r"[-+]?\d[\d.,]*\s?([^\d\s.,]{1,8})")
 _CURRENCY_BEFORE = re.compile(rf"-?([A-Z]{{0,2}}[{CURRENCIES}]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|Rs\.?)\s?-?\d[\d.,' ]*")
-_SAMPLE_CELLS = 32
-
-
-def _pattern(decimal: str, thousands: str) -> str:
-    grouped = rf"[1-9]\d{{0,2}}([{thousands} '’]\d{{3}})+|[1-9]\d?([{thousands}]\d\d)+[{thousands}]\d{{3}}"
-    digits = rf"(\d+|{grouped})([{decimal}]\d*)?|[{decimal}]\d+"
-    return rf"^[+-]?(({digits})([eE][+-]?\d+)?|(?i:inf|infinity))$"
-
-
-# By decimal mark. Thousands come in groups of three, or as in India.
-_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
-_FITS_COMMA = re.compile(_PATTERNS[","])
 _PLAIN = re.compile(r"([+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)?", re.ASCII)
+_SAMPLE_CELLS = 32
 
 
 def matches(text: pa.Array, pattern: str) -> Mask:
     return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False))
 
 
-def plain_numbers(text: pa.ChunkedArray, wary: bool) -> tuple[NDArray[np.float64], bool] | None:
+def plain_numbers(text: pa.ChunkedArray) -> tuple[NDArray[np.float64], bool] | None:
     """A shortcut for a column of nothing but plain numbers and blanks: its values, and whether it has decimals.
 
-    None if a closer look is needed, as with 007, 1.250 or a number too long for float64. Where a point
-    often separates thousands, be `wary`: then a 12.5 does not settle the 1.250 beside it.
+    None if a closer look is needed, as with 007, nothing but the likes of 1.250, or a number too long for float64.
     """
     sample = [cell or "" for cell in text.slice(0, _SAMPLE_CELLS).to_pylist()]
     if not all(map(_PLAIN.fullmatch, sample)):
         return None
-    decimals = any(cell and not _FITS_COMMA.fullmatch(cell) for cell in sample)
-    if wary and any("." in cell and _FITS_COMMA.fullmatch(cell) for cell in sample):
-        return None
+    decimals = any("." in cell and not re.match(POINT_OR_THOUSANDS, cell) for cell in sample)
     filled = pc.binary_length(text).cast(pa.bool_())
     if not pc.all(filled).as_py():
-        text = pc.if_else(filled, text, pa.nulls(1, text.type)[0])
+        text = pc.if_else(filled, text, None)
     if text.null_count == len(text) or (not decimals and pc.any(pc.match_substring(text, ".")).as_py()):
         return None
     try:
@@ -67,35 +56,26 @@ def has_padded_code(text: pa.Array) -> bool:
     return bool(matches(text, r"^0\d+$").any())
 
 
-class NumberSpelling:
-    """The distinct texts of a column, seen as numbers. `fits` tells, per decimal mark, which of them are one."""
-
-    noun = "number"
-
-    def __init__(self, text: pa.Array, units: Sequence[str] = ()) -> None:
-        self._text = text
-        self._match()
-        others = text.filter(pa.array(~(self.fits["."] | self.fits[","])))
-        if matches(others, r"\d").any():
-            self._text = _undecorated(text, units)
-            self._match()
-
-    def _match(self) -> None:
-        self.fits = {mark: matches(self._text, pattern) for mark, pattern in _PATTERNS.items()}
-
-    def has(self, character: str) -> bool:
-        return bool((matches(self._text, re.escape(character)) & (self.fits["."] | self.fits[","])).any())
-
-    def differs(self, marks: Sequence[str]) -> Mask:
-        """Which texts have a value that depends on the decimal mark."""
-        return matches(self._text, r"[.,]")
-
-    def plain_text(self, mark: str) -> pa.Array:
-        """The texts as a program writes numbers; null where they are none."""
-        text = pc.if_else(pa.array(self.fits[mark]), self._text, pa.nulls(1, self._text.type)[0])
-        for separator in " '’" + ("," if mark == "." else "."):
-            text = pc.replace_substring(text, separator, "")
-        return pc.replace_substring(text, ",", ".") if mark == "," else text
+def number_readings(text: pa.Array, units: Sequence[str] = ()) -> Readings:
+    """By decimal mark. A percentage is a share of 1, unless % is among the units."""
+    percent = None
+    if matches(text, r"[^-+\d.,]").any():
+        if "%" not in units and (found := matches(text, r"^[^eE]*\d\PL?%\)?$")).any():
+            percent, units = pa.array(found), [*units, "%"]
+        text = _undecorated(text, units)
+    readings = {}
+    for decimal, thousands in (".,", ",."):
+        # Thousands come in groups of three, or as in India.
+        grouped = rf"[1-9]\d{{0,2}}([{thousands} '’]\d{{3}})+|[1-9]\d?([{thousands}]\d\d)+[{thousands}]\d{{3}}"
+        digits = rf"(\d+|{grouped})([{decimal}]\d*)?|[{decimal}]\d+"
+        fits = pc.match_substring_regex(text, rf"^[+-]?(({digits})([eE][+-]?\d+)?|(?i:inf|infinity))$")
+        plain = pc.if_else(fits, text, None)
+        for old, new in (*((separator, "") for separator in thousands + " '’"), (",", ".")):
+            plain = pc.replace_substring(plain, old, new)
+        if percent is not None:  # in text, because dividing by 100 would round a second time
+            plain = pc.if_else(percent, pc.binary_join_element_wise(plain, "e-2", ""), plain)
+        readings[decimal] = plain
+    return readings
 
 
 def _undecorated(text: pa.Array, units: Sequence[str]) -> pa.Array:
@@ -115,9 +95,9 @@ def _undecorated(text: pa.Array, units: Sequence[str]) -> pa.Array:
 
 
 def shared_unit(text: pa.Array) -> str | None:
-    """A unit, such as kg, % or USD, if nearly every text is a number with that unit or with some currency."""
+    """A unit, such as kg or USD, if nearly every text is a number with that unit or with some currency."""
     sample = text.slice(0, 1000).to_pylist()
     after = [found[1] for cell in sample if (found := _UNIT_AFTER.fullmatch(cell))]
     before = [found[1] for cell in sample if (found := _CURRENCY_BEFORE.fullmatch(cell))]
     units = after if len(set(after)) == 1 else before
-    return str(units[0]) if len(units) >= 0.9 * len(sample) else None
+    return str(units[0]) if units and len(units) >= 0.9 * len(sample) else None

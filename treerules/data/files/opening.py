@@ -26,8 +26,8 @@ def open_source(path: Path, options: ReadOptions, wanted: Collection[str]) -> So
     piped = str(path) == STANDARD_STREAM
     label = "standard input" if piped else str(path)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if options.header_row is not None and options.header_row < 1:
-        raise DataError(f"--header-row counts from 1, so {options.header_row} is no row.")
+    if options.header_row is not None and options.header_row < 0:
+        raise DataError(f"--header-row counts from 1, with 0 for none, so {options.header_row} is no row.")
     with ExitStack() as stack:
         # Readers go through a file more than once, so a pipe is first copied to disk.
         if piped or not path.is_file():

@@ -31,9 +31,10 @@ class ReadOptions:
     encoding: str | None = None
     delimiter: str | None = None
     sheet: str | None = None
-    header_row: int | None = None
+    header_row: int | None = None  # 0 for a file without a header
     decimal: str | None = None
     dates: DateOrder | None = None
+    first_year: int | None = None
     units: Sequence[str] = ()
     missing: Sequence[str] = ()
     keep_case: bool = False

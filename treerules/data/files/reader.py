@@ -12,31 +12,35 @@ from numpy.typing import NDArray
 
 from treerules.data.adapters import MemoryTable
 from treerules.data.columns import Column, LabelledTable
-from treerules.data.convert import typed_column
+from treerules.data.convert import CellError, typed_column
 from treerules.data.files.cells import Cells, Source, join_cells
 from treerules.data.files.decoding import Decoder
-from treerules.data.files.expected import Layout
+from treerules.data.files.expected import Expected, Layout
+from treerules.data.files.margins import records
 from treerules.data.files.opening import open_source
 from treerules.data.files.options import ReadOptions
 from treerules.data.frames import UnknownValues
+from treerules.data.inference import OTHER_MARKERS, TEXT_MARKERS
 from treerules.data.labels import MAX_CLASSES, refuse_too_many_classes
 from treerules.data.raw import Coded, RawColumn
+from treerules.data.spellings import usual_spellings
 from treerules.data.training import labelled_table
 from treerules.data.weights import read_weights
 from treerules.model.errors import DataError
 from treerules.model.phrases import listing, plural
 from treerules.model.rules import RuleModel
-from treerules.model.schema import Input, InputType
-from treerules.model.values import plain
+from treerules.model.schema import Input, InputType, Value
+from treerules.model.values import fold, plain
 
-_TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale"}
+# Markers that can as well be the name of a class.
+_POSSIBLE_CLASSES = frozenset({"NA", "N/A", "n/a", "NULL", "null"})
 
 
 class TableReader:
     """An open file, and how its columns are to be read."""
 
     def __init__(self, source: Source, options: ReadOptions, models: Sequence[RuleModel]) -> None:
-        self.source = source
+        self.source, self.options = source, options
         self.layout = Layout(source, options, models)
         self.decoder = Decoder(source, options)
 
@@ -46,26 +50,29 @@ class TableReader:
         wanted = {*(item.name for model in models for item in model.used_inputs), *extra}
         return cls(open_source(Path(path), options, wanted), options, models)
 
-    def read(self, cells: Cells, position: int) -> RawColumn:
+    def batches(self) -> Iterator[Cells]:
+        return records(self.source, self.layout.expected, self.options.header_row is not None)
+
+    def read(self, cells: Cells, position: int, expected: Expected | None = None) -> RawColumn:
+        expected = expected or self.layout.expected[position]
         with self.decoder.locating(cells):
-            return self.decoder.read(cells, position, self.layout.expected[position])
+            raw = self.decoder.read(cells, position, expected)
+        if self.source.guessed_encoding and isinstance(raw, Coded) and expected.form == "text":
+            # A value that the rules know confirms the encoding. Any other may be one of theirs, misread.
+            known = {fold(str(value)) for value in (*expected.known, *expected.declared_markers)}
+            if (expected.declared and not expected.known) or not all(map(str.isascii, known)):
+                self.source.refuse_guesses(value for value in raw.values if fold(str(value)) not in known)
+        return raw
 
     def typed_batches(self, unknown: UnknownValues) -> Iterator[tuple[Cells, dict[str, Column]]]:
         """Batch by batch: the cells, and the inputs that the rules use. Unknown categories are counted."""
-        for cells in self.source.batches():
+        for cells in self.batches():
             with self.decoder.locating(cells):
                 columns = {
                     item.name: typed_column(self.read(cells, at), item, unknown.setdefault(item.name, Counter()))
                     for at, item in self.layout.used
                 }
             yield cells, columns
-        self.note_totals(cells)
-
-    def note_totals(self, cells: Cells) -> None:
-        last = [column[-1].as_py() for column in cells.columns[:3] if len(column) and column.type == "string"]
-        words = [cell.strip().rstrip(":").lower() for cell in last if cell and cell.strip()]
-        if words and words[0] in _TOTALS:
-            self.source.note("The last row looks like a total, but is read like any other. If it is one, delete it.")
 
 
 class FileTable:
@@ -74,18 +81,18 @@ class FileTable:
     def __init__(self, file: TableReader, models: Sequence[RuleModel], target: int | None, weight: int | None) -> None:
         self.file = file
         layout = file.layout
-        self.cells = join_cells(list(file.source.batches()))
+        self.cells = join_cells(list(file.batches()))
         self.target = None if target is None else layout.columns.names[target]
         self._labels = None if target is None else self._read_labels(target, models)
         self.weights = None if weight is None else self._read_weights(weight)
         used = {position for position, _ in layout.used}
-        apart = ({target, weight} | layout.ignored | layout.columns.unnamed) - used
+        nested = {layout.columns.find(name) for name in file.source.nested}
+        apart = ({target, weight} | layout.ignored | layout.columns.unnamed | nested) - used
         self._inputs = [position for position in range(len(layout.expected)) if position not in apart]
         self._raw = {position: file.read(self.cells, position) for position in (used if models else self._inputs)}
         with file.decoder.locating(self.cells):
             for position, item in layout.used:
                 typed_column(self._raw[position], item)  # a bad value is refused here, where its row is known
-        file.note_totals(self.cells)
         self.notes = tuple(file.decoder.notes())
 
     def __len__(self) -> int:
@@ -117,6 +124,10 @@ class FileTable:
 
         return None if self._labels is None else as_series(self._labels, self.target)
 
+    def column(self, name: str, purpose: str = "which an option names") -> RawColumn:
+        """Any column of the file, ignored or not, as it is read for learning."""
+        return self._column(self.file.layout.columns.require(name, purpose))
+
     def for_learning(self) -> LabelledTable:
         """The table typed for the learners. Its notes are those that `notes` does not hold."""
         layout, decoder = self.file.layout, self.file.decoder
@@ -124,22 +135,54 @@ class FileTable:
             raise self.file.source.error("The table is empty: it has no rows to learn from.")
         if not self._inputs:
             raise self.file.source.error(f"There is no column to learn from besides the target {self.target!r}.")
-        columns = [self._column(position) for position in self._inputs]
         expected = [layout.expected[position] for position in self._inputs]
+        columns = [self._in_known_spellings(self._column(at), layout.expected[at]) for at in self._inputs]
         with decoder.locating(self.cells, "See --missing, --type and --ignore."):
             table = labelled_table(
                 MemoryTable([column.name for column in expected], len(self), columns.__getitem__),
                 None if self._labels is None else np.array(self._labels.values, object)[self._labels.codes],
                 sample_weight=self.weights,
                 types={column.name: column.stated_type for column in expected if column.stated_type},
-                missing={c.name: found for c in expected if (found := decoder.markers.all_of(c)) is not None},
+                missing={c.name: found for c in expected if (found := self._markers(c)) is not None},
                 target_name=self.target,
+                keep_case=self.file.options.keep_case,
             )
+        inputs = [column.input for column in table.columns]
+        self.file.source.refuse_guesses(
+            [self.target, *table.classes, *(text for item in inputs for text in (item.name, *item.categories))]
+        )
+        written = [str(decoder.notations.get(own.name, "")) or str(own.written) or None for own in expected]
+        typed = (
+            replace(c, input=replace(c.input, written=text)) for c, text in zip(table.columns, written, strict=True)
+        )
         notes = [note for note in decoder.notes() if note not in self.notes]
         unnamed = sorted(layout.columns.unnamed - layout.ignored - set(self._inputs))
         if filled := [at + 1 for at in unnamed if any(map(plain, self.cells.columns[at].unique().to_pylist()))]:
             notes.append(f"Left out what has no header: column {listing(filled)}.")
-        return replace(table, notes=(*notes, *table.notes))
+        names = layout.columns.names
+        if lists := [
+            n for n in names if n in self.file.source.nested and not any(p.startswith(n + ".") for p in names)
+        ]:
+            notes.append(f"Left out the lists in {listing(lists)}.")
+        return replace(table, columns=tuple(typed), notes=(*notes, *table.notes))
+
+    def _markers(self, expected: Expected) -> list[Value] | None:
+        """Those to save with an input. None leaves them to inference."""
+        assumed = sorted(self.file.decoder.markers.get(expected.name, ()))
+        markers = [*expected.declared_markers, *(expected.stated_markers or ()), *assumed]
+        return markers if markers or expected.stated_markers is not None or expected.declared else None
+
+    def _in_known_spellings(self, raw: RawColumn, expected: Expected) -> RawColumn:
+        if not (expected.known and isinstance(raw, Coded)):
+            return raw
+        return replace(raw, values=self._respelt(raw, expected))
+
+    def _respelt(self, raw: Coded, expected: Expected) -> list[Any]:
+        counts = [pair for pair in zip(raw.values, raw.counts().tolist(), strict=True) if isinstance(pair[0], str)]
+        usual, notes = usual_spellings(expected.name, counts, expected.known, self.file.options.keep_case)
+        for note in notes:
+            self.file.source.note(note)
+        return [usual.get(value, value) if isinstance(value, str) else value for value in raw.values]
 
     def _column(self, position: int) -> RawColumn:
         if position not in self._raw:
@@ -147,12 +190,13 @@ class FileTable:
         return self._raw[position]
 
     def _read_labels(self, position: int, models: Sequence[RuleModel]) -> Coded:
-        expected = self.file.layout.expect_labels(position, [label for model in models for label in model.outcomes])
-        with self.file.decoder.locating(self.cells):
-            raw = self.file.decoder.read(self.cells, position, replace(expected, declared=False)).coded()
+        expected = self.file.layout.expect_labels(position, [label for model in models for label in model.labels])
+        raw = self.file.read(self.cells, position, replace(expected, declared=False)).coded()
         if len(present := np.flatnonzero(raw.counts())) > 2 * MAX_CLASSES:  # spares reading a million of them
             refuse_too_many_classes([raw.values[at] for at in present[: 2 * MAX_CLASSES]])
-        values = [_as_label(plain(value)) for value in raw.values]
+        with self.file.decoder.locating(self.cells):
+            raw = replace(raw, values=[_as_label(plain(value)) for value in _without_blank_labels(raw, expected)])
+        values = self._respelt(raw, expected)
         filled = np.array([value is not None for value in (*values, None)])[raw.codes]
         labels = Coded(raw.codes, values)
         if filled.all():
@@ -202,6 +246,22 @@ def read_table(
     if weight_at is not None and weight_at == target_at:
         raise DataError(f"The column {weight!r} cannot be both the target and the weight.")
     return FileTable(file, models, target_at, weight_at)
+
+
+def _without_blank_labels(raw: Coded, expected: Expected) -> list[Any]:
+    """The values with None for each marker, and with booleans if there are no others."""
+    texts = {value for value, count in zip(raw.values, raw.counts(), strict=True) if count and isinstance(value, str)}
+    words = {fold(text) for text in texts} - OTHER_MARKERS - {""}
+    if words and words <= {"true", "false"} and expected.form == "label":
+        return [{"true": True, "false": False}.get(fold(str(value))) for value in raw.values]
+    known = {fold(str(label)) for label in expected.known}
+    markers = {text for text in texts & TEXT_MARKERS if fold(text) not in known and expected.stated_markers is None}
+    if not known and (doubtful := markers & _POSSIBLE_CLASSES):
+        word, name = min(doubtful), expected.name
+        advice = f"Leave its rows out with --missing {name + '=' + word!r}, or keep them with --missing {name + '='!r}."
+        row = raw.first_row([raw.values.index(word)]) or 0
+        raise CellError(f"The target {word!r} can be a class, or mean that there is none. {advice}", name, row)
+    return [None if isinstance(value, str) and value in markers else value for value in raw.values]
 
 
 def _as_label(value: Any) -> Any:

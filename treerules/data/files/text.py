@@ -1,19 +1,22 @@
-"""Files of text: their encoding."""
+"""Files of text, and what may be built on a guess of their encoding."""
 
 import codecs
-from collections.abc import Iterator
-from contextlib import contextmanager
+import mmap
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
-from treerules.data.files.cells import Source
+import chardet
+
+from treerules.data.files.cells import BLOCK_CHARACTERS, Source
 from treerules.model.values import shown
 
-_SAMPLE_BYTES = 1 << 16
-# Unicode and the Windows code pages. Rarer encodings would only add wrong guesses.
-_LIKELY_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp874", "cp932", "cp949", "gb18030", "big5", *(f"cp{page}" for page in range(1250, 1258))),
+_RIVAL_SHARE = 0.5  # of the best candidate's confidence
+_LATIN = re.compile("[A-Za-z\xc0-\u024f]")
+_MIXED_SCRIPTS = re.compile(
+    "[A-Za-z][\u0370-\u1dff\u2500-\U0010ffff]|[\u0370-\u1dff\u2500-\U0010ffff][A-Za-z]|[\x80-\x9f]"
 )
 
 
@@ -21,12 +24,17 @@ class TextSource(Source):
     def __init__(self, path: Path, label: str, encoding: str | None) -> None:
         super().__init__(label)
         self._path = path
+        self._candidates = {encoding: 1.0} if encoding else _candidates(path)
+        best = next(iter(self._candidates))
         try:
-            self._encoding = codecs.lookup(encoding or self._detect_encoding()).name
+            self._encoding = "utf-8" if best == "ascii" else codecs.lookup(best).name
             "a".encode(self._encoding)  # refuses codecs such as base64, which are not for text
         except LookupError:
             raise self.error(f"{encoding!r} is no known encoding. Try utf-8, utf-16 or cp1252.") from None
         self.needs_bom = self._encoding != "utf-8"
+        self.guessed_encoding = not encoding and not self._encoding.startswith("utf")
+        if self.guessed_encoding:
+            self.note(f"The text is not UTF-8, and was read as {self._encoding} (--encoding).")
 
     @contextmanager
     def open(self) -> Iterator[TextIO]:
@@ -36,30 +44,41 @@ class TextSource(Source):
                 if stream.read(1) != "\ufeff":
                     stream.seek(0)
                 yield stream
-        except UnicodeError as problem:
-            cause = getattr(problem, "reason", problem)
-            raise self.error(
-                f"This is not {self._encoding} text ({cause}). Name its encoding with --encoding."
-            ) from None
+        except UnicodeError:
+            line = self._first_line_not_in(self._encoding)
+            raise self.error(f"Line {line} is not {self._encoding} text. Correct it, or use --encoding.") from None
 
-    def _detect_encoding(self) -> str:
-        sample = _telling_sample(self._path)
-        if not sample:
-            return "utf-8"
-        import chardet
+    def refuse_guesses(self, texts: Iterable[object]) -> None:
+        for text in texts if self.guessed_encoding else ():
+            if not isinstance(text, str) or text.isascii():
+                continue
+            # Confidence tells scripts apart, but not which accent a Latin letter has.
+            least = 0 if _LATIN.search(text) else _RIVAL_SHARE * max(self._candidates.values())
+            for rival in ("utf-8", *(name for name, confidence in self._candidates.items() if confidence >= least)):
+                with suppress(UnicodeError):
+                    other = text.encode(self._encoding).decode(rival)
+                    if other != text and (
+                        rival == "utf-8" or _MIXED_SCRIPTS.search(text) or not _MIXED_SCRIPTS.search(other)
+                    ):
+                        raise self.error(
+                            f"Line {self._first_line_not_in('utf-8')} is not UTF-8, and the encoding matters: "
+                            f"{shown(text)} in {self._encoding} is {shown(other)} in {rival}. "
+                            "Correct the line, or name the encoding with --encoding."
+                        )
 
-        encoding = chardet.detect(sample, include_encodings=_LIKELY_ENCODINGS, compat_names=False)["encoding"]
-        if encoding and not encoding.startswith("utf"):
-            words = sample.decode(encoding, "replace").replace(",", " ").replace(";", " ").split()
-            example = shown(next((word for word in words if not word.isascii()), ""))
-            self.note(f"Read the text as {encoding}, which gives {example}. If that is misspelt, use --encoding.")
-        return encoding or "utf-8"
+    def _first_line_not_in(self, encoding: str) -> int:
+        with self._path.open(encoding=encoding, errors="replace") as stream:
+            return next((number for number, line in enumerate(stream, 1) if "\ufffd" in line), 1)
 
 
-def _telling_sample(path: Path) -> bytes:
-    """The first block of whole lines that is not plain ASCII; nothing else tells encodings apart."""
-    with path.open("rb") as stream:
-        while block := stream.read(_SAMPLE_BYTES) + stream.readline(_SAMPLE_BYTES):
-            if not block.isascii() or b"\0" in block:
-                return block
-    return b""
+def _candidates(path: Path) -> dict[str, float]:
+    """The confidence in each encoding that fits, highest first."""
+    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        found = chardet.detect_all(
+            content,  # type: ignore[arg-type]
+            ignore_threshold=True,
+            encoding_era=chardet.EncodingEra.MODERN_WEB,
+            max_bytes=BLOCK_CHARACTERS,
+            compat_names=False,
+        )
+    return {each["encoding"] or "utf-8": each["confidence"] for each in found}

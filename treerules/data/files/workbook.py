@@ -16,9 +16,9 @@ from python_calamine import (
 )
 
 from treerules.data.files.cells import Cells, Source, cell_text, cells_from_values, kinds_of
-from treerules.data.files.formulas import uncalculated_formulas
-from treerules.data.files.header import SAMPLE_ROWS, find_header, names_found, note_title_rows
+from treerules.data.files.header import SAMPLE_ROWS, find_header, names_found, numbered_names, take_header
 from treerules.data.files.options import ReadOptions
+from treerules.data.files.sheet_xml import correct_cells
 from treerules.model.phrases import listing, plural
 from treerules.model.values import EXACT_INTEGERS
 
@@ -26,7 +26,7 @@ from treerules.model.values import EXACT_INTEGERS
 class WorkbookSource(Source):
     """One sheet, held in memory: the format has at most 1,048,576 rows."""
 
-    needs_bom = True
+    needs_bom = laid_out_by_hand = True
 
     def __init__(self, path: Path, label: str, options: ReadOptions, wanted: Collection[str]) -> None:
         super().__init__(label)
@@ -38,15 +38,18 @@ class WorkbookSource(Source):
             raise self.error(f"This cannot be read as a workbook ({problem}).") from None
         if not rows or sheet.start is None:
             raise self.error(f"The sheet {sheet.name!r} is empty.")
-        self._show_formulas(uncalculated_formulas(path, sheet.name), sheet.start, rows)
+        if correct_cells(path, sheet.name, sheet.start, rows):
+            self.note("Read formulas that were never calculated as text. Open and save the workbook to get values.")
         first_number = sheet.start[0] + 1
-        top = _as_text(rows[:SAMPLE_ROWS])
-        header = options.header_row - first_number if options.header_row else find_header(top, wanted)
-        if not 0 <= header < len(rows):
-            raise self.error(f"Row {options.header_row} of the sheet {sheet.name!r} is empty.")
-        if not options.header_row:
-            note_title_rows(self, top[:header], first_number + header)
-        self.headers = _as_text([rows[header]])[0]
+        if options.header_row is None:
+            top = _as_text(rows[:SAMPLE_ROWS])
+            header = find_header(top, wanted)
+            take_header(self, top, header, first_number + header)
+        else:
+            header = options.header_row - first_number if options.header_row else -1
+            if options.header_row and not 0 <= header < len(rows):
+                raise self.error(f"Row {options.header_row} of the sheet {sheet.name!r} is empty.")
+        self.headers = numbered_names(len(rows[0])) if header < 0 else _as_text([rows[header]])[0]
         with suppress(MergedCellsNotSupported):  # OpenDocument
             self._fill_merged(sheet.merged_cell_ranges, sheet.start, rows, header)
         filled = [at for at in range(header + 1, len(rows)) if rows[at].count(None) < len(self.headers)]
@@ -61,15 +64,6 @@ class WorkbookSource(Source):
 
     def row_number(self, record: int) -> int:
         return self._numbers[record]
-
-    def _show_formulas(
-        self, formulas: Iterable[tuple[int, int, str]], origin: tuple[int, int], rows: list[list[Any]]
-    ) -> None:
-        """As text they are refused where a number is needed. As blanks or zeros they would change decisions."""
-        for row, column, text in formulas:
-            if 0 <= row - origin[0] < len(rows) and 0 <= column - origin[1] < len(rows[0]):
-                rows[row - origin[0]][column - origin[1]] = text
-                self.note("Read formulas that were never calculated as text. Open and save the workbook to get values.")
 
     def _fill_merged(self, ranges: Iterable[Any], origin: tuple[int, int], rows: list[list[Any]], header: int) -> None:
         """A cell merged over several rows shows its value in all of them, but stores it in the first."""

@@ -86,7 +86,7 @@ def grid_of(codes: Codes, bins: Sequence[Bins]) -> Grid:
 def _bin_column(column: Column, max_bins: int, codes: Codes) -> Bins:
     if column.input.type is InputType.NUMBER:
         return Bins(column.input, *_bin_numbers(column.values, max_bins, codes), column.narrow)
-    if column.input.type in (InputType.DATE, InputType.DATETIME):
+    if column.input.type in (InputType.DATE, InputType.DATETIME, InputType.TIME):
         # By rank, because float64 cannot tell all microseconds apart.
         times, ranks = np.unique(column.values, return_inverse=True)
         lows, highs = _bin_numbers(np.where(column.values == MISSING_TIME, np.nan, ranks), max_bins, codes)

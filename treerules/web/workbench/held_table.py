@@ -1,6 +1,6 @@
 """A data file that is read once, and typed anew whenever an edit changes what the rules say about its columns."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
 
 from treerules.data.files.cells import Cells, Source, join_cells
@@ -29,7 +29,7 @@ class HeldTable:
         target = self._target_of(model)
         if not target:
             raise DataError("Name the column of true outcomes with a `target` line, or with --target.")
-        key = (model.used_inputs, model.schema.inputs, target, repr(sorted(model.outcomes)))
+        key = (model.used_inputs, model.schema.inputs, target, repr(model.labels))
         last = self._last
         if last is None or last[0] != key:
             file = TableReader(_HeldSource(self._source, self._cells), self._options, [model])
@@ -44,10 +44,15 @@ class _HeldSource(Source):
     def __init__(self, source: Source, cells: Cells) -> None:
         super().__init__(source.label)
         self.headers, self.delimiter, self.notes = source.headers, source.delimiter, list(source.notes)
+        self.n_paths, self.nested = source.n_paths, source.nested
+        self.laid_out_by_hand, self.guessed_encoding = source.laid_out_by_hand, source.guessed_encoding
         self._source, self._cells = source, cells
 
     def batches(self) -> Iterator[Cells]:
         yield self._cells
+
+    def refuse_guesses(self, texts: Iterable[object]) -> None:
+        self._source.refuse_guesses(texts)
 
     def row_number(self, record: int) -> int:
         return self._source.row_number(record)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -50,12 +51,14 @@ def write_batches(
     for_terminal: Callable[[str], str] | None = None,
 ) -> list[str]:
     """Write to `path`, all or nothing, or else to standard output. Returns the names that the new columns got."""
-    names = list(file.layout.columns.names)
+    width = len(file.source.headers) - file.source.n_paths
+    names = file.layout.columns.names[:width]
     for name in new_names:
         names.append(unused_name(name, names))
-    new_names = names[len(file.source.headers) :]
-    headers = [*file.source.headers, *new_names]
+    new_names = names[width:]
+    headers = [*file.source.headers[:width], *new_names]
     keys = [header if header.strip() else name for header, name in zip(headers, names, strict=True)]
+    batches = ((replace(cells, columns=cells.columns[:width]), added) for cells, added in batches)
     with _opened(path) as stream:
         if kind == "parquet":
             _write_parquet(stream, keys, batches, file.source.metadata)
@@ -83,7 +86,7 @@ def _opened(path: Path | None) -> Iterator[BinaryIO]:
 def _delimited(headers: list[str], batches: Iterable[Batch], kind: str, file: TableReader, path: Path | None) -> Any:
     """In the input's own dialect, so that the program that wrote it opens the result."""
     delimiter = "\t" if kind == "tsv" else file.source.delimiter or ","
-    if delimiter == "\t" and path is not None and path.suffix.lower() == ".csv":
+    if delimiter in "\t " and kind == "csv" and path is not None and path.suffix.lower() == ".csv":
         delimiter = ","
     decimal = None
     for cells, added in batches:
@@ -113,7 +116,7 @@ def _write_parquet(stream: BinaryIO, names: list[str], batches: Iterable[Batch],
     import pyarrow.parquet
 
     def as_table(cells: Cells, added: Sequence[Added]) -> pa.Table:
-        columns = [_as_array(column.values).take(column.codes) for column in added]
+        columns = [column.values if column.codes is None else column.converted(_as_array) for column in added]
         return pa.table([*cells.columns, *columns], names, metadata=metadata)
 
     tables = (as_table(*batch) for batch in batches)

@@ -21,7 +21,7 @@ import pyarrow.compute as pc
 import xlsxwriter
 from xlsxwriter.utility import xl_col_to_name
 
-from treerules.data.files.cells import Batch, Cells, cell_text
+from treerules.data.files.cells import Batch, Cells, Percentage, cell_text, python_values
 from treerules.data.files.write.plain_text import as_text, bytes_of
 from treerules.model.errors import TreeRulesError
 
@@ -29,7 +29,14 @@ _MAX_ROWS, _MAX_COLUMNS, _MAX_CHARACTERS = 1_048_576, 16_384, 32_767
 _LONGEST_WHOLE = 10**15  # Excel keeps 15 digits
 _CELLS_AT_ONCE = 250_000
 _DAY_ZERO = datetime(1899, 12, 30)
-_LAYOUTS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss"}  # styles 1, 2 and 3
+# Styles 1 to 5.
+_LAYOUTS: dict[type, str] = {
+    datetime: "yyyy-mm-dd hh:mm:ss",
+    date: "yyyy-mm-dd",
+    time: "hh:mm:ss",
+    timedelta: "[h]:mm:ss",
+    Percentage: "0.00%",
+}
 
 _SHEET = "xl/worksheets/sheet1.xml"
 _OPENING = (
@@ -70,11 +77,11 @@ def _sheet(headers: Sequence[str], batches: Iterable[Batch]) -> Iterator[Any]:
     for cells, added in batches:
         if next_row + len(cells) - 1 > _MAX_ROWS:
             raise _too_large(f"Row {_MAX_ROWS + 1:,}")
-        new = [(_each(column.values), column.codes) for column in added]
+        new = [column.converted(_each) for column in added]
         for start in range(0, len(cells), step):
             rows = slice(start, start + step)
             own = [_column(cells, position, rows) for position in range(len(cells.columns))]
-            yield _rows([*own, *(values.take(codes[rows]) for values, codes in new)], next_row + start)
+            yield _rows([*own, *(values[rows] for values in new)], next_row + start)
         next_row += len(cells)
     yield _CLOSING
 
@@ -101,7 +108,7 @@ def _column(cells: Cells, position: int, rows: slice) -> pa.Array:
         size = pc.abs(column.cast(pa.float64(), safe=False))
         if pc.all(pc.less(size, _LONGEST_WHOLE)).as_py():
             return _join("><v>", column.combine_chunks().cast(pa.string()), "</v></c>")
-    return _each(column.to_pylist())
+    return _each(python_values(column))
 
 
 def _each(values: Sequence[Any]) -> pa.Array:
@@ -113,6 +120,10 @@ def _cell(value: Any) -> str | None:
         return None
     if isinstance(value, bool):
         return f' t="b"><v>{value:d}</v></c>'
+    if isinstance(value, Percentage):
+        return f' s="5"><v>{value}</v></c>'
+    if isinstance(value, timedelta) and value.days >= 0:
+        return f' s="4"><v>{value / timedelta(days=1)}</v></c>'
     largest = math.inf if isinstance(value, float) else _LONGEST_WHOLE
     if isinstance(value, int | float | Decimal) and -largest < value < largest:
         return f"><v>{value}</v></c>"

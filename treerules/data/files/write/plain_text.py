@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treerules.data.files.cells import Added, Cells, cell_text
+from treerules.data.files.cells import Added, Cells, cell_text, python_values
 from treerules.model.values import as_number
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠].", re.DOTALL)
@@ -23,9 +23,11 @@ def csv_header(names: Sequence[str], delimiter: str) -> str:
 
 def csv_rows(cells: Cells, added: Sequence[Added], delimiter: str, decimal: str) -> pa.Buffer:
     columns = [_csv_cells(as_text(column), delimiter) for column in cells.columns]
-    for column in added:
-        texts = pa.array([_safe_text(value, decimal) for value in column.values], pa.string())
-        columns.append(_csv_cells(texts, delimiter).take(column.codes))
+
+    def added_cells(values: Sequence[Any]) -> pa.Array:
+        return _csv_cells(pa.array([_safe_text(value, decimal) for value in values], pa.string()), delimiter)
+
+    columns += [column.converted(added_cells) for column in added]
     columns[-1] = pc.binary_join_element_wise(columns[-1], "", "\n")
     return bytes_of(pc.binary_join_element_wise(*columns, delimiter))
 
@@ -33,7 +35,7 @@ def csv_rows(cells: Cells, added: Sequence[Added], delimiter: str, decimal: str)
 def json_rows(names: Sequence[str], cells: Cells, added: Sequence[Added], before: str, after: str) -> pa.Buffer:
     """One object a row, each between `before` and `after`."""
     columns = [_json_cells(cells, position) for position in range(len(cells.columns))]
-    columns += [_json_values(column.values).take(column.codes) for column in added]
+    columns += [column.converted(_json_values) for column in added]
     keys = [(", " if at else before + "{") + _ENCODE_JSON(name) + ": " for at, name in enumerate(names)]
     parts = [part for pair in zip(keys, columns, strict=True) for part in pair]
     return bytes_of(pc.binary_join_element_wise(*parts, "}" + after, ""))
@@ -45,7 +47,7 @@ def as_text(column: pa.ChunkedArray) -> pa.Array:
         with suppress(pa.ArrowNotImplementedError, pa.ArrowInvalid):
             text = column.cast(pa.string())
     if text is None:
-        text = pa.chunked_array([[None if v is None else cell_text(v) for v in column.to_pylist()]], pa.string())
+        text = pa.chunked_array([[None if v is None else cell_text(v) for v in python_values(column)]], pa.string())
     text = text.fill_null("") if text.null_count else text
     return text.chunk(0) if text.num_chunks == 1 else text.combine_chunks()
 
@@ -92,7 +94,7 @@ def _json_cells(cells: Cells, position: int) -> pa.Array:
             return pc.if_else(
                 column.is_null().combine_chunks(), "null", pc.binary_join_element_wise('"', text, '"', "")
             )
-    return _json_values(column.to_pylist())
+    return _json_values(python_values(column))
 
 
 def _json_values(values: Sequence[Any]) -> pa.Array:

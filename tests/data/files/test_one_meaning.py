@@ -1,0 +1,280 @@
+"""A value means the same when it is learned from and when it is decided, alone or among others, or it is refused."""
+
+import json
+import random
+import warnings
+from datetime import date, time, timedelta
+from pathlib import Path
+
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+
+from treerules import RuleClassifier, load, parse
+from treerules.cli import main
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        code = main([*arguments])
+        printed = capsys.readouterr()
+        return printed.out if code == 0 else "error: " + printed.err
+
+    return run
+
+
+def saved(data):
+    if isinstance(data, Path):
+        return str(data)
+    Path("in.csv").write_bytes(data if isinstance(data, bytes) else data.encode())
+    return "in.csv"
+
+
+@pytest.fixture
+def learn(run):
+    return lambda data, *options: run(
+        "learn", saved(data), "-t", "y", "--no-validate", "-o", "r.rules", "--force", *options
+    )
+
+
+@pytest.fixture
+def decide(run):
+    def decide(data, *options, rules=None):
+        if rules:
+            Path("r.rules").write_text(rules, encoding="utf-8")
+        result = run("predict", "r.rules", saved(data), "--json", *options)
+        return result if result.startswith("error") else [row["outcome"] for row in json.loads(result)]
+
+    return decide
+
+
+def table(cells, labels=None, delimiter=","):
+    return pd.DataFrame({"x": cells, "y": labels or "?"}).to_csv(index=False, sep=delimiter)
+
+
+def rising(cells, delimiter=","):
+    """The first half is low and the second high."""
+    return table(cells, ["low"] * (len(cells) // 2) + ["high"] * (len(cells) - len(cells) // 2), delimiter)
+
+
+def sheet(rows, number_format):
+    book = openpyxl.Workbook()
+    for row in [["x", "y"], *rows]:
+        book.active.append(row)
+    for cell in book.active["A"][1:]:
+        cell.number_format = number_format
+    book.save("in.xlsx")
+    return Path("in.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [("Logroño", "cp1252"), ("Gdańsk", "cp1250"), ("Besançon", "mac-roman"), ("Çeşme", "cp1254"), ("Тверь", "cp1251")],
+)
+def test_a_guessed_encoding_changes_no_decision_and_no_rule(learn, decide, word, encoding):
+    data = table([word, "Bonn"] * 8, ["a", "b"] * 8).encode(encoding)
+    rules = f'if x = "{word}" then "a"\ndefault "b"'
+    result = decide(data, rules=rules)
+    assert result == ["a", "b"] * 8 or "--encoding" in result
+    assert decide(data, "--encoding", encoding) == ["a", "b"] * 8
+    assert decide(data, rules='if x = "Bonn" then "b"\ndefault "a"') == ["a", "b"] * 8
+    result = learn(data)
+    assert "--encoding" in result if result.startswith("error") else word in result
+
+
+def test_a_stray_byte_in_utf8_names_its_line(learn, decide):
+    data = table(["Maceió", "Natal"] * 10, ["a", "b"] * 10).encode() + b"Nat\xe9l,b\n"
+    assert "Line 22 is not UTF-8" in learn(data)
+    assert "Line 22 is not UTF-8" in decide(data, rules='if x = "Maceió" then "a"\ndefault "b"')
+
+
+@pytest.mark.parametrize("learned_from", ["sheet", "text"])
+@pytest.mark.parametrize("option", [(), ("--unit", "%")])
+def test_percentages_decide_alike_in_sheets_and_text(learn, decide, learned_from, option):
+    rows = [[n / 100, "low" if n < 20 else "high"] for n in range(40)]
+    learn(sheet(rows, "0%") if learned_from == "sheet" else rising([f"{n}%" for n in range(40)]), *option)
+    for given in ((), ("--unit", "%")):
+        assert decide(table(["7%", "33.5 %"]), *given) == ["low", "high"]
+        assert decide(sheet([[0.07], [0.335]], "0.0%"), *given) == ["low", "high"]
+
+
+def test_percentages_under_rules_that_do_not_say_how_they_are_written(decide):
+    assert decide(table(["7%", "7.1%"]), rules="if x > 0.07 then 1\ndefault 0") == [0, 1]
+    assert "--unit '%'" in decide(table(["7%", "7.1%"]), rules="if x > 7 then 1\ndefault 0")
+    assert decide(table(["7%", "7.1%"]), "--unit", "%") == [0, 1]
+
+
+def test_the_rule_file_records_how_a_column_is_written(learn, decide):
+    assert 'written "decimal comma"' in learn(rising([f"{n}.060,50 €" for n in range(1, 41)]))
+    assert decide(table(["25.000 €"])) == ["high"]
+    assert decide(table(["25.125", "0.5"])) == ["low", "low"]
+    assert "--decimal" in decide(table(["25.125"]))
+    learn(rising([f"{date(2024, 1, 1) + timedelta(3 * n):%d/%m/%Y}" for n in range(40)]))
+    assert decide(table(["04/01/2024"])) == ["low"]
+    assert "--dates" in decide(table(["04/01/2024", "04/30/2024"]))
+    learn(rising([f"{n} kg" for n in range(40)]), "--unit", "kg")
+    assert decide(table(["39 kg"])) == ["high"]
+    for plain in ([f"{n}.5" for n in range(40)], [f"{n},5" for n in range(40)], [f"${n},000" for n in range(1, 41)]):
+        assert "written" not in learn(rising(plain))
+    assert "decimal coma" in decide(table(["1"]), rules='input x: number written "decimal coma"\ndefault 0')
+
+
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
+@pytest.mark.parametrize("written", ["", ' written "decimal comma"', ' written "decimal point"'])
+def test_neighbours_never_change_a_rows_answer(decide, delimiter, written):
+    Path("r.rules").write_text(f"input x: number{written}\nif x > 100 then 1\ndefault 0")
+    cells, rng = ["2.500", "2,500", "2.500 €", "0,5", "0.5", "1.234,5", "1,234.5", "7"], random.Random(0)
+    alone = {cell: decide(table([cell], delimiter=delimiter)) for cell in cells}
+    answered = 0
+    for _ in range(12):
+        some = rng.sample(cells, 2)
+        if isinstance(together := decide(table(some, delimiter=delimiter)), list):
+            answered += 1
+            assert all(isinstance(alone[c], str) or alone[c] == [one] for c, one in zip(some, together, strict=True))
+    assert answered
+
+
+def test_two_digit_years(learn, decide):
+    rules = "if x > 2020-01-01 then 1\ndefault 0"
+    assert "--dates dmy or --dates ymd" in decide(table(["23/04/02", "23/05/17"]), rules=rules)
+    assert decide(table(["23/04/02", "23/05/17"]), "--dates", "ymd") == [1, 1]
+    births = rising([f"25/03/{year}" for year in range(50, 90)])
+    assert "--first-year" in learn(births)
+    assert "x > 1969" in learn(births, "--first-year", "1930").replace("<=", ">")
+    assert decide(table(["01/02/55"])) == ["low"]
+
+
+@pytest.mark.parametrize("word", ["N/A", "?", "NA", "null", " Owner"])
+@pytest.mark.parametrize("markers", ["", ' missing {"N/A"}'])
+def test_the_command_and_the_library_agree_on_markers(decide, word, markers):
+    rules = f'input x: category {{"owner", "rent"}}{markers}\nif x != "owner" then "review"\ndefault "accept"'
+    with warnings.catch_warnings(action="ignore"):
+        assert decide(table([word]), rules=rules) == [parse(rules).decide({"x": word}).outcome]
+
+
+def test_the_command_and_fit_infer_alike(learn):
+    frame = pd.DataFrame({"x": ["Yes", "yes", "YES", "Yes", "No", "no ", "No", "?"] * 5, "y": list("aaaabbbb") * 5})
+    learn(frame.to_csv(index=False))
+    with warnings.catch_warnings(action="ignore"):
+        model = RuleClassifier().fit(frame[["x"]], frame["y"])
+        apart = RuleClassifier(types={"x": "case-sensitive"}).fit(frame[["x"]], frame["y"])
+    (item,) = model.ruleset_.model.schema.inputs
+    assert (item.categories, item.missing_markers) == (("No", "Yes"), ("?",))
+    assert load("r.rules").model.schema.inputs == (item,)
+    assert model.predict(pd.DataFrame({"x": ["NO", "yEs"]})).tolist() == ["b", "a"]
+    assert len(apart.ruleset_.model.schema.inputs[0].categories) == 5
+
+
+def test_codes(learn, capsys):
+    assert '{"2.1", "2.10"}' in learn(table(["2.1", "2.10"] * 9, ["a", "b"] * 9), "--type", "x=category")
+    assert "input x: category\n" in learn(rising([f"{'AB ' * (n % 5 == 0)}{700 + n}" for n in range(40)]))
+    padded = saved(rising([f"{n // 2:04}" for n in range(40)]))
+    assert main(["learn", padded, "-t", "y", "--no-validate"]) == 0
+    assert "--type 'x=number'" in capsys.readouterr().err
+
+
+def test_a_class_that_looks_like_a_marker(learn):
+    data = table(range(40), ["EU"] * 20 + ["NA"] * 20)
+    assert "row 22: The target 'NA' can be a class" in learn(data)
+    assert 'target y: "EU", "NA"' in learn(data, "--missing", "y=")
+    assert "from 20 rows" in learn(data, "--missing", "y=NA")
+
+
+def test_rows_that_are_no_records(learn, decide):
+    rules = 'if kind = "u" then 1\ndefault 0'
+    assert "row 2: This looks like a row of units" in decide("kind,mass\n,kg\nu,1\nv,2\n", rules=rules)
+    assert decide("kind,mass\n,kg\nu,1\nv,2\n", "--header-row", "1") == [0, 1, 0]
+    assert decide("kind,mass\nu,1\nv,2\nTotal,3\n") == [1, 0]
+    assert decide("kind,mass\nu,5\nv,2\ntotal,3\n") == [1, 0, 0]
+    assert decide('kind  mass\n   u     1\n"v  w"  2\n') == [1, 0]
+    assert decide('"kind","mass"\n"Ann","u",1\n"Bob","v",2\n') == [1, 0]
+    assert "Row 3 has 1 cell" in decide("kind,mass\nu,1\nv\n")
+    headless = "".join(f"{n},{'uv'[n % 2]},{'ab'[n % 2]}\n" for n in range(5, 25))
+    assert "--header-row 0" in learn(headless)
+    assert decide(headless, "--header-row", "0", rules="if column_1 > 5 then 1\ndefault 0") == [0] + [1] * 19
+    assert "2020" in learn("2019,2020,y\n" + "".join(f"{n},{n % 3},{'ab'[n > 9]}\n" for n in range(20)))
+
+
+def test_another_column_confirms_three_decimals(learn):
+    rows = [f"0.5;{50 + n}.{125 if n else 5};{'ab'[n > 19]}\n" for n in range(40)]
+    assert 'written "decimal point"' in learn("rate;x;y\n" + "".join(rows))
+
+
+def test_a_code_keeps_the_zeros_that_a_sheet_shows(run):
+    Path("r.rules").write_text("if x > 2000 then 1\ndefault 0")
+    run("predict", "r.rules", str(sheet([[501], [94105]], "00000")), "-o", "out.xlsx")
+    assert list(openpyxl.load_workbook("out.xlsx").active.values)[1][::2] == ("00501", 0, None)
+
+
+def test_keys_that_differ_in_case_are_refused(decide):
+    assert "'x' and others 'X'" in decide('{"x": 1}\n{"X": 1}\n', "--data-format", "jsonl", rules="default 0")
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
+def test_nested_fields_are_read_by_path_and_written_unchanged(run, learn, suffix):
+    records = [{"shop": {"till": {"sum": n}, "tags": ["t"]}, "y": "ab"[n > 19]} for n in range(40)]
+    records[0]["shop"] = None
+    path = Path(f"in.{suffix}")
+    path.write_text("\n".join(map(json.dumps, records)))
+    if suffix == "parquet":
+        pyarrow.parquet.write_table(pa.Table.from_pylist(records), path)
+    assert "if shop.till.sum " in learn(path).replace("`", "")
+    written = json.loads(run("predict", "r.rules", str(path), "--json"))
+    assert [list(row.items())[:3] for row in written[1:]] == [[*r.items(), ("outcome", r["y"])] for r in records[1:]]
+    frame = pd.DataFrame(records)
+    with warnings.catch_warnings(action="ignore"):
+        assert "shop.till.sum" in RuleClassifier().fit(frame[["shop"]], frame["y"]).ruleset_.to_text()
+
+
+@pytest.mark.parametrize("layout", ["%H:%M", "%I:%M %p", "%H:%M:%S", "sheet"])
+def test_times_of_day_get_one_cut(learn, decide, layout):
+    rows = [[time(8 + n // 4, n % 4 * 15), "low" if n <= 20 else "high"] for n in range(40)]
+    data = (
+        sheet(rows, "hh:mm") if layout == "sheet" else table([f"{t:{layout}}" for t, _ in rows], [y for _, y in rows])
+    )
+    assert "x > 13:00 " in learn(data).replace("<=", ">")
+    assert decide(table(["9:05", "1:01 pm", ""]))[:2] == ["low", "high"]
+
+
+@pytest.mark.parametrize("form", ["python", "pandas", "hours", "sheet"])
+def test_durations_are_seconds(learn, decide, form):
+    spans = [timedelta(hours=2 * n) for n in range(40)]
+    texts = {"python": map(str, spans), "pandas": map(str, map(pd.Timedelta, spans))}
+    texts["hours"] = (f"{2 * n}:00:00" for n in range(40))
+    rows = [[span, "low" if n < 20 else "high"] for n, span in enumerate(spans)]
+    assert "x > 140000 " in learn(sheet(rows, "[h]:mm:ss") if form == "sheet" else rising([*texts[form]])).replace(
+        "<=", ">"
+    )
+    assert decide(table(["01:30:00", "2 days, 0:00:00", "150000"])) == ["low", "high", "high"]
+
+
+def test_text_inputs_keep_their_spelling(decide):
+    assert decide(table(["0042", "42", "NA"]), rules='input x: text\nif x starts with "00" then 1\ndefault 0') == [
+        1,
+        0,
+        0,
+    ]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "json", "xlsx"])
+def test_nanoseconds_pass_through(run, suffix):
+    kinds = {
+        "at": pa.time64("ns"),
+        "when": pa.timestamp("ns"),
+        "zoned": pa.timestamp("ns", "UTC"),
+        "span": pa.duration("ns"),
+    }
+    columns = {name: pa.array([1_000_000_001], kind) for name, kind in kinds.items()}
+    columns |= {f"{name}s": pa.array([[1_000_000_001]], pa.list_(kind)) for name, kind in kinds.items()}
+    pyarrow.parquet.write_table(pa.table({"x": [1], **columns}), "in.parquet")
+    Path("r.rules").write_text("if x > 0 then 1\ndefault 0")
+    assert run("predict", "r.rules", "in.parquet", "-o", f"out.{suffix}") == ""
+    read = {"csv": pd.read_csv, "xlsx": pd.read_excel}
+    written = read.get(suffix, lambda path: pd.read_json(path, dtype=False))(f"out.{suffix}")
+    assert written["outcome"].tolist() == [1]
+    assert written["at"][0] == "00:00:01.000000001"

@@ -1,0 +1,77 @@
+"""What calamine does not tell of a sheet: formulas that were never calculated, and two kinds of number format."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+from zipfile import ZipFile, is_zipfile
+
+from treerules.data.files.cells import Percentage
+
+_BOOK, _LINKS, _STYLES = "xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/styles.xml"
+_LINK_ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
+_CELL = rb'<c r="([A-Z]+)(\d+)"[^<>]*?'
+# In place of a result, openpyxl leaves nothing and XlsxWriter a zero.
+_FORMULA = re.compile(_CELL + rb">(<f>[^<]*</f>)(?:<v ?/>|<v>0?</v>)?</c>")
+_BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
+
+
+def correct_cells(path: Path, sheet_name: str, origin: tuple[int, int], rows: list[list[Any]]) -> bool:
+    """Make `rows`, whose first cell is at `origin`, hold what a user sees. Returns whether there were formulas.
+
+    An uncalculated formula becomes its text, which is refused where a number is needed. As a blank or a zero it
+    would change decisions.
+    """
+    formulas = False
+    for letters, number, show in _corrections(path, sheet_name) if is_zipfile(path) else ():
+        column = sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters))) - 1
+        row, column = int(number) - 1 - origin[0], column - origin[1]
+        if 0 <= row < len(rows) and 0 <= column < len(rows[0]):
+            rows[row][column] = show if isinstance(show, str) else show(rows[row][column])
+            formulas |= isinstance(show, str)
+    return formulas
+
+
+def _corrections(path: Path, sheet_name: str) -> Iterator[tuple[bytes, bytes, str | Callable[[Any], Any]]]:
+    with ZipFile(path) as archive:
+        if _BOOK not in archive.namelist():
+            return
+        book = ElementTree.fromstring(archive.read(_BOOK))
+        uncalculated = book.find("{*}calcPr[@fullCalcOnLoad]") is not None
+        formats = _telling_formats(archive.read(_STYLES)) if _STYLES in archive.namelist() else {}
+        if not (uncalculated or formats):
+            return
+        link = next(each.get(_LINK_ID) for each in book.iterfind("{*}sheets/*") if each.get("name") == sheet_name)
+        target = next(e.attrib["Target"] for e in ElementTree.fromstring(archive.read(_LINKS)) if e.get("Id") == link)
+        cells = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+    for letters, row, style in re.findall(_CELL + b' s="(%s)"' % b"|".join(formats), cells) if formats else ():
+        yield letters, row, formats[style]
+    for letters, row, formula in _FORMULA.findall(cells) if uncalculated and b"<f>" in cells else ():
+        yield letters, row, f"={ElementTree.fromstring(formula).text}"
+
+
+def _telling_formats(styles: bytes) -> dict[bytes, Callable[[Any], Any]]:
+    """By style number, for percentages and for codes with leading zeros, such as 00000 and 00000-0000."""
+    root = ElementTree.fromstring(styles)
+    codes = _BUILT_IN_FORMATS | {e.get("numFmtId", ""): e.get("formatCode", "") for e in root.iterfind("{*}numFmts/*")}
+    formats: dict[bytes, Callable[[Any], Any]] = {}
+    for number, style in enumerate(root.iterfind("{*}cellXfs/*")):
+        code = codes.get(style.get("numFmtId", ""), "")
+        if "%" in _LITERAL.sub("", code):
+            formats[b"%d" % number] = _as_percentage
+        elif re.fullmatch(r"00[-0 ]*", code := code.replace("\\", "")):
+            formats[b"%d" % number] = partial(_as_code, code)
+    return formats
+
+
+def _as_percentage(value: Any) -> Any:
+    return Percentage(value) if type(value) in (int, float) else value
+
+
+def _as_code(layout: str, value: Any) -> Any:
+    if type(value) not in (int, float) or value % 1 or not 0 <= value < 10 ** layout.count("0"):
+        return value
+    return layout.replace("0", "{}").format(*f"{int(value):0{layout.count('0')}}")
