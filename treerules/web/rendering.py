@@ -14,6 +14,7 @@ from treerules.language.display import printable, record_text
 from treerules.language.formatter import format_condition, format_expression
 from treerules.model.phrases import plural
 from treerules.model.schema import Outcome
+from treerules.model.size import conditions_in_words
 
 COLOURS = 8  # .class-0 to .class-7 in common.css
 
@@ -100,6 +101,6 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters |= {function.__name__: function for function in _FILTERS}
+    environment.filters |= {function.__name__: function for function in (*_FILTERS, conditions_in_words)}
     environment.globals |= {"confusion_table": confusion_table, "gravest_first": gravest_first, "zip": zip}
     return environment
