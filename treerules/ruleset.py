@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
     from treerules.analysis.check.findings import CheckResult
     from treerules.analysis.diff.results import Diff
+    from treerules.analysis.evaluate.numeric import NumericEvaluation
     from treerules.analysis.evaluate.performance import Evaluation
     from treerules.engine.explain import Explanation
     from treerules.engine.record import Decision, RecordEngine
@@ -155,53 +156,95 @@ class RuleSet:
 
     @naming_missing_libraries()
     def evaluate(
-        self, X: Any, y: Any, *, sample_weight: Any = None, costs: Costs | None = None, beta: float = 1.0
-    ) -> Evaluation:
-        """How well the rules, together and each alone, predict the labels `y`."""
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: Any = None,
+        count: Any = None,
+        costs: Costs | None = None,
+        beta: float = 1.0,
+    ) -> Evaluation | NumericEvaluation:
+        """How well the rules, together and each alone, predict `y`.
+
+        Here and below, the weights, counts and costs that the file records apply unless others are given.
+        """
         from treerules.analysis.evaluate import evaluate
 
-        return evaluate(self._model, X, y, sample_weight=sample_weight, costs=costs, beta=beta)
+        return evaluate(self._model, X, y, sample_weight=sample_weight, count=count, costs=costs, beta=beta)
 
     @naming_missing_libraries()
-    def measure(self, X: Any, y: Any, *, sample_weight: Any = None) -> RuleSet:
+    def measure(self, X: Any, y: Any, *, sample_weight: Any = None, count: Any = None) -> RuleSet:
         """The same rules with counts taken from these rows."""
         from treerules.analysis.evaluate.recount import measure
 
-        return RuleSet(measure(self._model, X, y, sample_weight=sample_weight))
+        return RuleSet(measure(self._model, X, y, sample_weight=sample_weight, count=count))
 
     @naming_missing_libraries()
     def prune(
-        self, X: Any, y: Any, *, sample_weight: Any = None, confidence: float = 0.25, costs: Costs | None = None
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: Any = None,
+        count: Any = None,
+        confidence: float = 0.25,
+        costs: Costs | None = None,
     ) -> RuleSet:
-        """These rules without what the data does not bear out."""
+        """These rules without what the data speaks against. The cost on these rows never rises."""
         from treerules.learn.revise.refit import refit
 
-        return RuleSet(refit(self._model, X, y, sample_weight, costs, confidence, ranking=False))
+        return RuleSet(refit(self._model, X, y, sample_weight, costs, confidence, count=count, ranking=False))
 
     @naming_missing_libraries()
     def rank(
-        self, X: Any, y: Any, *, sample_weight: Any = None, confidence: float = 0.25, costs: Costs | None = None
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: Any = None,
+        count: Any = None,
+        confidence: float = 0.25,
+        costs: Costs | None = None,
     ) -> RuleSet:
         """These rules in the order that the learner would give them on this data."""
         from treerules.learn.revise.refit import refit
 
-        return RuleSet(refit(self._model, X, y, sample_weight, costs, confidence, pruning=False))
+        return RuleSet(refit(self._model, X, y, sample_weight, costs, confidence, count=count, pruning=False))
 
     @naming_missing_libraries()
-    def check(self, X: Any = None, y: Any = None, *, overlaps: bool = False, costs: Costs | None = None) -> CheckResult:
+    def check(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        overlaps: bool = False,
+        sample_weight: Any = None,
+        count: Any = None,
+        costs: Costs | None = None,
+    ) -> CheckResult:
         """Faults in the logic and, given data, rules that decide nothing or do harm."""
         from treerules.analysis.check import check
 
-        return check(self._model, X, y, overlaps=overlaps, costs=costs)
+        return check(self._model, X, y, overlaps=overlaps, sample_weight=sample_weight, count=count, costs=costs)
 
     @naming_missing_libraries()
-    def diff(self, other: RuleSet, X: Any = None, y: Any = None, *, costs: Costs | None = None) -> Diff:
+    def diff(
+        self,
+        other: RuleSet,
+        X: Any = None,
+        y: Any = None,
+        *,
+        sample_weight: Any = None,
+        count: Any = None,
+        costs: Costs | None = None,
+    ) -> Diff:
         """What changes from these rules to `other` and, given data, which decisions do."""
         from treerules.analysis.diff import diff
 
         if not isinstance(other, RuleSet):
             raise TreeRulesError(f"diff compares with a RuleSet, not with {type(other).__name__}. Use load() first.")
-        return diff(self._model, other.model, X, y, costs=costs)
+        return diff(self._model, other.model, X, y, sample_weight=sample_weight, count=count, costs=costs)
 
     @naming_missing_libraries()
     def to_frame(self) -> Any:

@@ -162,12 +162,11 @@ LETS = "input debt: number\ninput income: number\nlet burden = debt / income\n"
 
 
 def test_lets_are_decided_where_arithmetic_is_not_needed():
-    assert (
-        findings(LETS + "rule a: if burden > 0.4 and income < 900 then 1\nrule b: if burden = 3 then 2\ndefault 0")
-        == []
-    )
+    text = LETS + "rule a: if burden > 0.4 and income < 900 then 1\nrule b: if burden = 3 then 2\ndefault 0"
+    assert findings(text) == [("zero-divisor", "a")]
     assert findings(LETS + "rule a: if burden > 1 then 1\nrule b: if burden > 2 then 2\ndefault 0") == [
-        ("shadowed", "b")
+        ("zero-divisor", "a"),
+        ("shadowed", "b"),
     ]
     assert findings(LETS + "rule a: if burden > 1 and debt is missing then 1\ndefault 0") == [("never-true", "a")]
 

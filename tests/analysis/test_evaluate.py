@@ -18,6 +18,7 @@ from treerules.analysis.evaluate.metrics import wilson_interval
 from treerules.analysis.evaluate.recount import measure
 from treerules.analysis.evaluate.tally import tally_table
 from treerules.analysis.figures import percent, points
+from treerules.analysis.terms import Terms
 from treerules.model.reference import first_match, read_record, truth
 
 pytestmark = pytest.mark.filterwarnings("ignore::treerules.model.errors.UnknownValueWarning")
@@ -82,7 +83,7 @@ def test_rule_figures_agree_with_the_reference_and_with_really_removing_the_rule
 def test_the_tallies_of_parts_add_up_to_the_whole(seed):
     model, records, y, weights = case(seed)
     parts = [slice(0, 1), slice(1, 1), slice(1, 30), slice(30, None)]
-    first, *others = (tally_table(model, records[part], y[part], weights and weights[part]) for part in parts)
+    first, *others = (tally_table(model, records[part], y[part], Terms(weights and weights[part])) for part in parts)
     total = sum(pickle.loads(pickle.dumps(others)), first)
     assert summarise(model, total) == evaluate(model, records, y, sample_weight=weights)
 

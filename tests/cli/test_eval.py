@@ -53,11 +53,13 @@ def test_update_writes_statistics_and_nothing_else(capsys):
     assert "up to date" in capsys.readouterr().err
 
 
-def test_update_says_when_it_drops_weights(capsys):
+def test_update_drops_weights_only_when_told_to(capsys):
     assert main([*EVAL, "--update", "--weight", "w"]) == 0
-    assert "were weighted" not in capsys.readouterr().err
-    assert main([*EVAL, "--update"]) == 0
-    assert "were weighted" in capsys.readouterr().err
+    assert main([*EVAL, "--update"]) == 2
+    assert "measured with row weights" in capsys.readouterr().err
+    assert load("a.rules").default.counts.weights
+    assert main([*EVAL, "--update", "--unweighted"]) == 0
+    assert load("a.rules").default.counts.weights is None
 
 
 def test_update_keeps_an_edit_that_was_saved_meanwhile(monkeypatch, capsys):

@@ -2,13 +2,14 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from treerules.analysis.check import check
 from treerules.analysis.check.findings import CheckResult
-from treerules.cli.common import CostOption, JsonOption, TargetOption, parse_costs, read_data
+from treerules.cli.common import JsonOption, TargetOption, read_data
+from treerules.cli.judging import CostOption, CountOption, UnweightedOption, WeightOption, read_costs, weight_arguments
 from treerules.cli.output import emit, emit_json, error, note, progress
 from treerules.cli.reading import reads_data
 from treerules.data.files.options import ReadOptions
@@ -30,6 +31,9 @@ def command(
     overlaps: Annotated[bool, typer.Option("--overlaps", help="List where order decides between outcomes.")] = False,
     fail_on: Annotated[Threshold, typer.Option(help="The least severity that gives exit code 1.")] = Threshold.WARNING,
     target: TargetOption = None,
+    weight: WeightOption = None,
+    count: CountOption = None,
+    unweighted: UnweightedOption = False,
     cost: CostOption = None,
     as_json: JsonOption = False,
     *,
@@ -38,7 +42,7 @@ def command(
     """Find dead, redundant and harmful rules, stale statistics and failing examples."""
     data = files.pop() if len(files) > 1 and files[-1].suffix.lower() != ".rules" else None
     results: dict[str, CheckResult] = {}
-    unreadable = False
+    unreadable, weights = False, weight_arguments(weight, count, unweighted)
     for path in files:
         try:
             model = load_model(path)
@@ -46,12 +50,13 @@ def command(
             error(str(problem))
             unreadable = True
             continue
-        table = None if data is None else read_data(data, reading, model, target=target, labels="optional")
+        labels: Literal["none", "optional"] = "none" if model.computes_outcome else "optional"
+        table = None if data is None else read_data(data, reading, model, target=target, labels=labels)
         X, y = (None, None) if table is None else (table.X, table.y)
-        if table is not None and y is None:
+        if table is not None and y is None and not model.computes_outcome:
             note("The data has no target column, so harm is not checked. Name one with --target.")
         with progress(f"Checking {path}"):
-            results[str(path)] = check(model, X, y, overlaps=overlaps, costs=parse_costs(cost, model.outcomes))
+            results[str(path)] = check(model, X, y, overlaps=overlaps, costs=read_costs(cost, [model]), **weights)
     whole = CheckResult(tuple(finding for result in results.values() for finding in result))
     if as_json and not unreadable:
         findings = [{"file": name, **finding.to_dict()} for name, result in results.items() for finding in result]

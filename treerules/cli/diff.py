@@ -1,20 +1,19 @@
 """`treerules diff`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from treerules.cli.common import (
-    CostOption,
     ForceOption,
     JsonOption,
     OptionalDataArgument,
     TargetOption,
-    parse_costs,
     read_data,
     refuse_to_replace,
 )
+from treerules.cli.judging import CostOption, CountOption, UnweightedOption, WeightOption, read_costs, weight_arguments
 from treerules.cli.output import emit, emit_json, note, progress, say
 from treerules.cli.reading import reads_data
 from treerules.data.files.options import ReadOptions
@@ -32,6 +31,9 @@ def command(
     ] = None,
     force: ForceOption = False,
     target: TargetOption = None,
+    weight: WeightOption = None,
+    count: CountOption = None,
+    unweighted: UnweightedOption = False,
     cost: CostOption = None,
     as_json: JsonOption = False,
     *,
@@ -39,7 +41,7 @@ def command(
 ) -> None:
     """Show what was edited, and which decisions it changes.
 
-    The exit code is 1 if an outcome changes: with DATA on one of its rows, otherwise on any possible record.
+    The exit code is 1 if an outcome or output changes: with DATA on one of its rows, otherwise on any possible record.
     """
     from treerules.analysis.diff import diff
     from treerules.language.parse import load_model
@@ -48,12 +50,15 @@ def command(
         raise TreeRulesError("--output writes the changed rows of DATA, so it needs DATA.")
     refuse_to_replace(output, force, [old, new, data])
     before, after = load_model(old), load_model(new)
-    table = None if data is None else read_data(data, reading, [before, after], target=target, labels="optional")
+    computed = before.computes_outcome or after.computes_outcome
+    labels: Literal["none", "optional"] = "none" if computed else "optional"
+    table = None if data is None else read_data(data, reading, [before, after], target=target, labels=labels)
     X, y = (None, None) if table is None else (table.X, table.y)
-    if table is not None and y is None:
+    if table is not None and y is None and not computed:
         note("The data has no target column, so accuracy is not compared. Name one with --target.")
     with progress("Comparing"):
-        result = diff(before, after, X, y, costs=parse_costs(cost, (*before.outcomes, *after.outcomes)))
+        costs = read_costs(cost, [before, after])
+        result = diff(before, after, X, y, costs=costs, **weight_arguments(weight, count, unweighted))
     if output is not None and table is not None and result.data is not None:
         from treerules.data.files.write import write_rows
 

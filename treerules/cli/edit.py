@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from treerules.cli.common import CostOption, DataArgument, RulesArgument, TargetOption, parse_costs
+from treerules.cli.common import DataArgument, RulesArgument, TargetOption
+from treerules.cli.judging import CostOption, CountOption, UnweightedOption, WeightOption, read_costs, weight_arguments
 from treerules.cli.output import emit, note, progress, say
 from treerules.cli.reading import reads_data
 from treerules.data.files.options import ReadOptions
@@ -18,6 +19,9 @@ def command(
     rules: RulesArgument,
     data: DataArgument,
     target: TargetOption = None,
+    weight: WeightOption = None,
+    count: CountOption = None,
+    unweighted: UnweightedOption = False,
     cost: CostOption = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1; 0 takes a free one.")] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page in the browser.")] = True,
@@ -34,7 +38,8 @@ def command(
         from treerules.web.workbench.actions import Workbench
         from treerules.web.workbench.app import create_app
 
-        workbench = Workbench(rules, data, reading, target, partial(parse_costs, cost))
+        weights = weight_arguments(weight, count, unweighted)
+        workbench = Workbench(rules, data, reading, target, partial(read_costs, cost, ()), **weights)
     for text in workbench.notes:
         note(text)
     # A check runs in one thread while another computes the figures, and waits for the GIL after each numpy call.

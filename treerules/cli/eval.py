@@ -3,24 +3,27 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from treerules.cli.common import (
-    CostOption,
     DataArgument,
     JsonOption,
     RulesArgument,
     TargetOption,
-    WeightOption,
-    parse_costs,
     read_data,
 )
+from treerules.cli.judging import CostOption, CountOption, UnweightedOption, WeightOption, read_costs, weight_arguments
 from treerules.cli.output import emit, emit_json, error, note, progress, say
 from treerules.cli.reading import reads_data
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import TreeRulesError
+from treerules.model.phrases import plural
+from treerules.model.rules import RuleModel
+
+if TYPE_CHECKING:
+    from treerules.data.files.reader import FileTable
 
 _POLL_SECONDS = 0.1
 
@@ -31,6 +34,8 @@ def command(
     data: DataArgument,
     target: TargetOption = None,
     weight: WeightOption = None,
+    count: CountOption = None,
+    unweighted: UnweightedOption = False,
     cost: CostOption = None,
     beta: Annotated[float, typer.Option(help="Also give F-beta, where recall counts beta times as much.")] = 1.0,
     update: Annotated[bool, typer.Option("--update", help="Write these counts into RULES, and nothing else.")] = False,
@@ -40,29 +45,38 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Measure rules on labelled rows: together, by class and one by one."""
-    from treerules.analysis.evaluate import summarise
+    from treerules.analysis.evaluate import evaluate, summarise
+    from treerules.analysis.evaluate.numeric import NumericEvaluation
+    from treerules.analysis.evaluate.performance import Evaluation
     from treerules.analysis.evaluate.recount import with_tally
-    from treerules.analysis.evaluate.tally import tally_table
+    from treerules.analysis.evaluate.tally import refuse_computed_outcome, tally_table
+    from treerules.analysis.terms import Terms
     from treerules.language.parse import load_model, parse_model
     from treerules.language.statistics import rewrite_counts
     from treerules.web.rule_file import Revision, read_revision, replace_revision
 
+    weights = weight_arguments(weight, count, unweighted)
+
     def run() -> None:
         old = read_revision(rules) if update else None
         model = parse_model(old.content, str(rules)) if old else load_model(rules)
-        table = read_data(data, reading, model, target=target, weight=weight)
-        with progress("Measuring"):
-            tally = tally_table(model, table.X, table.y, table.weights)
-        labels = (label for _, _, label in tally.rows)
-        costs = parse_costs(cost, tuple(dict.fromkeys((*model.outcomes, *labels))))
-        evaluation = summarise(model, tally, costs=costs, beta=beta)
-        if old:
-            new = Revision(rewrite_counts(old.content, with_tally(model, tally)))
-            if weight is None and any(rule.counts and rule.counts.weights for rule in model.deciders):
-                note("The old counts were weighted and these are not, so confidences change. See --weight.")
-            if new != old:
-                replace_revision(rules, old, new)
-            say(f"Updated the counts in {rules}" if new != old else f"The counts in {rules} are up to date")
+        evaluation: Evaluation | NumericEvaluation
+        if model.computes_outcome and not update:
+            X, y = _with_true_numbers(read_data(data, reading, model, labels="none"), model, target)
+            evaluation = evaluate(model, X, y, costs=read_costs(cost, [model]), **weights)
+        else:
+            refuse_computed_outcome(model)
+            terms = Terms.of(model, **weights, recounting=update)
+            table = read_data(data, reading, model, target=target)
+            with progress("Measuring"):
+                tally = tally_table(model, table.X, table.y, terms)
+            costs = read_costs(cost, [model], (label for _, _, label in tally.rows))
+            evaluation = summarise(model, tally, costs=costs, beta=beta)
+            if old:
+                new = Revision(rewrite_counts(old.content, with_tally(model, tally)))
+                if new != old:
+                    replace_revision(rules, old, new)
+                say(f"Updated the counts in {rules}" if new != old else f"The counts in {rules} are up to date")
         if as_json:
             emit_json(evaluation.to_dict())
         else:
@@ -76,6 +90,20 @@ def command(
         if not path.is_file():
             raise TreeRulesError(f"--watch follows files, and {path} is none.")
     _watch([rules, data], run)
+
+
+def _with_true_numbers(table: "FileTable", model: RuleModel, target: str | None) -> tuple[Any, Any]:
+    """The rows whose target is not blank, and their targets."""
+    from treerules.analysis.terms import find_column
+
+    target = target or (model.schema.target.name if model.schema.target else None)
+    if target is None:
+        raise TreeRulesError("Name the column of true numbers with --target: the rules have no `target` line.")
+    truths = table.X.iloc[:, find_column(list(table.X.columns), target, "true number", advice="See --target.")]
+    filled = truths.notna()
+    if not filled.all():
+        note(f"Left out {plural(int((~filled).sum()), 'row')} with a blank target ({target!r}).")
+    return table.X[filled], truths[filled]
 
 
 def _watch(paths: list[Path], run: Callable[[], None]) -> None:

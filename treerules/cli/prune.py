@@ -6,17 +6,15 @@ from typing import Annotated
 import typer
 
 from treerules.cli.common import (
-    CostOption,
     DataArgument,
     ForceOption,
     JsonOption,
     RulesArgument,
     TargetOption,
-    WeightOption,
-    parse_costs,
     read_data,
     refuse_to_replace,
 )
+from treerules.cli.judging import CostOption, CountOption, UnweightedOption, WeightOption, read_costs, weight_arguments
 from treerules.cli.output import emit, emit_json, progress, say
 from treerules.cli.reading import reads_data
 from treerules.data.files.options import ReadOptions
@@ -39,16 +37,19 @@ def command(
     confidence: Annotated[float, typer.Option(help="Between 0 and 1; lower prunes harder.")] = 0.25,
     target: TargetOption = None,
     weight: WeightOption = None,
+    count: CountOption = None,
+    unweighted: UnweightedOption = False,
     cost: CostOption = None,
     as_json: JsonOption = False,
     *,
     reading: ReadOptions,
 ) -> None:
-    """Delete the conditions and rules that the data does not bear out, rank the rest, and count afresh.
+    """Delete the conditions and rules that the data speaks against, rank the rest, and count afresh.
 
-    Pinned rules, the default, passing examples and rules whose outcome the data lacks are not edited.
+    No edit raises the cost on DATA. Pinned rules, rules that few rows meet, and passing examples stay as they are.
     """
     from treerules.analysis.diff import diff
+    from treerules.analysis.evaluate.tally import refuse_computed_outcome
     from treerules.language.formatter import format_model
     from treerules.language.parse import load_model
 
@@ -56,8 +57,9 @@ def command(
         raise TreeRulesError("--keep-order and --rank-only together leave nothing to do.")
     refuse_to_replace(output, force, [data])
     old = load_model(rules)
-    costs = parse_costs(cost, old.outcomes)
-    table = read_data(data, reading, old, target=target, weight=weight)
+    costs = read_costs(cost, [old])
+    refuse_computed_outcome(old)
+    table, weights = read_data(data, reading, old, target=target), weight_arguments(weight, count, unweighted)
     with progress("Pruning"):
         from treerules.learn.revise.refit import refit
 
@@ -65,13 +67,13 @@ def command(
             old,
             table.X,
             table.y,
-            sample_weight=table.weights,
             costs=costs,
             confidence=confidence,
             pruning=not rank_only,
             ranking=not keep_order,
+            **weights,
         )
-        effect = diff(old, new, table.X, table.y, costs=costs)
+        effect = diff(old, new, table.X, table.y, costs=costs, **weights)
     text = format_model(new)
     if output is not None:
         RuleSet(new).save(output, overwrite=force)

@@ -7,14 +7,13 @@ from typing import Annotated
 import typer
 
 from treerules.cli.common import (
-    CostOption,
     DataArgument,
     RulesArgument,
     TargetOption,
-    parse_costs,
     read_data,
     refuse_to_replace,
 )
+from treerules.cli.judging import CostOption, CountOption, UnweightedOption, WeightOption, read_costs, weight_arguments
 from treerules.cli.output import progress, say
 from treerules.cli.reading import reads_data
 from treerules.data.files.options import ReadOptions
@@ -32,12 +31,16 @@ def command(
         int, typer.Option(metavar="N", min=0, help="Include data: up to N mistakes of each rule, and N changed rows.")
     ] = 0,
     target: TargetOption = None,
+    weight: WeightOption = None,
+    count: CountOption = None,
+    unweighted: UnweightedOption = False,
     cost: CostOption = None,
     force: Annotated[bool, typer.Option("--force", help="Replace PAGE even if it is not an earlier report.")] = False,
     *,
     reading: ReadOptions,
 ) -> None:
     """Write one self-contained, printable page on the rules and how they do on labelled rows."""
+    from treerules.analysis.evaluate.tally import refuse_computed_outcome
     from treerules.language.parse import load_model
     from treerules.support.atomic import write_text
     from treerules.web.report import is_report, render_report
@@ -45,16 +48,18 @@ def command(
 
     refuse_to_replace(output, force or is_report(output), [rules, data, against])
     models = [load_model(path) for path in (against, rules) if path is not None]
+    for model in models:
+        refuse_computed_outcome(model)
     table = read_data(data, reading, models, target=target)
+    weights = weight_arguments(weight, count, unweighted)
 
-    def read_costs(classes: Sequence[Outcome]) -> Costs | None:
-        known = dict.fromkeys((*classes, *(outcome for model in models for outcome in model.outcomes)))
-        return costs_among(parse_costs(cost, tuple(known)), classes)
+    def costs_for(classes: Sequence[Outcome]) -> Costs | None:
+        return costs_among(read_costs(cost, models, classes), classes)
 
     with progress("Writing the report"):
-        old = Trial(models[0], table, read_costs) if against else None
+        trials = [Trial(model, table, costs_for, **weights) for model in models]
         page = render_report(
-            Trial(models[-1], table, read_costs), rules.name, old, against.name if against else "", rows
+            trials[-1], rules.name, trials[0] if against else None, against.name if against else "", rows
         )
         write_text(output, page)
     say(f"Wrote {output}")

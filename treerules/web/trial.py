@@ -1,22 +1,23 @@
 """A ruleset tried on a table: all that the workbench and the report show of it."""
 
 from collections.abc import Callable, Sequence
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from treerules.analysis.diff.changed_rows import Decided, changed_rows
 from treerules.analysis.diff.edits import find_changes
-from treerules.analysis.diff.results import outcome_key
 from treerules.analysis.evaluate import summarise
 from treerules.analysis.evaluate.histogram import Histogram, threshold_histograms
 from treerules.analysis.evaluate.performance import RuleScore
-from treerules.analysis.evaluate.tally import find_matches, outcome_codes, tally_matches
+from treerules.analysis.evaluate.recount import with_tally
+from treerules.analysis.evaluate.tally import find_matches, label_codes, read_true_labels, tally_matches, tally_table
+from treerules.analysis.terms import Terms
 from treerules.data.files.reader import FileTable
 from treerules.data.frames import read_columns
-from treerules.data.labels import read_labels
 from treerules.engine.table.masks import with_lets
 from treerules.language.display import value_text
 from treerules.model.costs import Costs
@@ -38,6 +39,8 @@ class Row(NamedTuple):
     rule: Rule | Default
     old_rule: Rule | Default | None
     cells: list[str]
+    right: bool
+    was_right: bool
 
 
 class Rows(NamedTuple):
@@ -46,21 +49,36 @@ class Rows(NamedTuple):
 
 
 class Trial:
-    def __init__(self, model: RuleModel, table: FileTable, read_costs: CostReader) -> None:
+    """`sample_weight` and `count` overrule the columns that the rules record, as in `evaluate`."""
+
+    def __init__(
+        self, model: RuleModel, table: FileTable, read_costs: CostReader, sample_weight: Any = None, count: Any = None
+    ) -> None:
         self.model, self.table = model, table
+        self.weights = {"sample_weight": sample_weight, "count": count}
+        self.labels, self.classes = read_true_labels(model, table.y)
         # Passing `unknown` turns off the warnings about unknown categories, which the findings report.
         self.columns = read_columns(table.X, model, unknown={})
-        self.labels, self.classes = read_labels(table.y, model.outcomes)
-        matches = find_matches(model, self.columns, len(table))
+        terms = Terms.of(model, sample_weight, count)
+        weighting = terms.read(table.X)
+        matches = find_matches(model, self.columns, len(table), weighting.counts)
         self.first = matches.first
-        self.tally = tally_matches(model, matches, self.labels, self.classes)
-        self.costs = read_costs(self.classes)
+        if weighting.evidence() is None:
+            self.tally = tally_matches(model, matches, self.labels, self.classes, weighting)
+        else:
+            self.tally = tally_table(model, table.X, table.y, terms, unknown={})
+        self.costs = read_costs(tuple(dict.fromkeys((*self.classes, *model.outcomes))))
         self.evaluation = summarise(model, self.tally, costs=self.costs)
 
     @cached_property
     def predicted(self) -> NDArray[np.int32]:
-        """Per row, the position of its outcome in `classes`."""
-        return outcome_codes(self.model)[self.first]
+        """Per row, the position in `classes` of the label that its outcome means."""
+        return label_codes(self.model)[self.first]
+
+    def measured(self) -> RuleModel:
+        """The rules with the counts of these rows."""
+        Terms.of(self.model, self.weights["sample_weight"], recounting=True)
+        return with_tally(self.model, self.tally)
 
     def rows_of(self, position: int, *, mistakes: bool) -> Positions:
         """The rows that the decider at `position` decides, or only those that it gets wrong."""
@@ -93,6 +111,8 @@ class Trial:
                 self.model.deciders[self.first[position]],
                 old.model.deciders[old.first[position]] if old else None,
                 [column[index] for column in columns],
+                bool(self.predicted[position] == self.labels[position]),
+                bool(old and old.predicted[position] == old.labels[position]),
             )
             for index, position in enumerate(positions.tolist())
         ]
@@ -108,11 +128,10 @@ class TrialPair:
 
     def __init__(self, old: Trial, new: Trial) -> None:
         self.old, self.new = old, new
-        codes = {outcome_key(label): code for code, label in enumerate(new.classes)}
-        was = np.array([codes.get(outcome_key(label), -1) for label in old.classes])[old.predicted]
-        self.changed = np.flatnonzero(was != new.predicted)
-        self.mended = int(np.count_nonzero((new.predicted == new.labels)[self.changed]))
-        self.spoiled = int(np.count_nonzero((old.predicted == old.labels)[self.changed]))
+        self.changed = changed_rows(*(Decided(own.model, own.columns, own.first) for own in (old, new)))
+        was_right, is_right = ((own.predicted == own.labels)[self.changed] for own in (old, new))
+        self.mended = int(np.count_nonzero(is_right & ~was_right))
+        self.spoiled = int(np.count_nonzero(was_right & ~is_right))
         changes = [] if old is new else find_changes(old.model, new.model)
         self._edits = {change.name: change for change in changes if change.subject == "rule" and change.new}
         self._old_scores = {score.name: score for score in old.evaluation.rules}
@@ -132,6 +151,8 @@ def costs_among(costs: Costs | None, classes: Sequence[Outcome]) -> Costs | None
 
 def _cell_text(raw: Any) -> str:
     value = plain(raw)
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
     if isinstance(value, date):
         return value.isoformat().removesuffix("T00:00:00")
     if isinstance(value, float | bool):

@@ -8,11 +8,11 @@ import pytest
 from tests.generators import probe_records, random_model
 from treerules import TreeRulesError, parse
 from treerules.analysis.check.run_examples import failing_examples
+from treerules.analysis.diff import diff
 from treerules.engine.table import TableEngine
 from treerules.language.formatter import format_condition, format_model
 from treerules.language.parse import parse_model
 from treerules.learn.revise.refit import refit
-from treerules.model.conditions import conjuncts
 
 X = pd.DataFrame(np.random.default_rng(0).integers(0, 100, (2000, 4)), columns=["a", "b", "c", "noise"])
 Y = np.where(((X.a > 80) | (X.b > 90)) & (X.c / (X.a + 1) > 0.3), "bad", "good")
@@ -24,24 +24,62 @@ def conditions(rules):
     return {rule.name: format_condition(rule.condition) for rule in rules.rules}
 
 
-def test_noise_goes_and_names_reasons_and_comments_stay():
+def test_noise_goes_and_names_and_comments_stay():
     pruned = parse(f"""{HEAD}
         # Risk team, 2024.
         rule main: if noise > 30  # a hunch
-            and {TRUE_RULE} then "bad" because "Risky"
+            and {TRUE_RULE} then "bad"
         # Nobody remembers why.
         rule folklore: if noise < 5 then "bad"
-        rule unseen: if a > 500 and b > 1 then "bad"
+        rule repeat: if a > 500 and ratio > 0.3 then "bad"
         default "good"
     """).prune(X, Y)
     assert conditions(pruned) == {"main": TRUE_RULE}
-    assert pruned.rules[0].reason == "Risky"
     assert dict(pruned.rules[0].counts.rows) == {"bad": (Y == "bad").sum()}
     assert not pruned.stale
     text = pruned.to_text()
     assert "# Risk team, 2024.\n# a hunch\nrule main" in text
     assert text.endswith('# Removed by pruning:\n# Nobody remembers why.\n# rule folklore: if noise < 5 then "bad"\n')
     assert parse(text).to_text() == text
+
+
+def test_no_reason_becomes_false():
+    text = f'{HEAD}rule main: if noise > 30 and {TRUE_RULE} then "bad" because "Noisy"\n'
+    assert conditions(parse(text + 'default "good"').prune(X, Y)) == {"main": f"noise > 30 and {TRUE_RULE}"}
+    assert parse(text + 'default "good" because "Fine"').prune(X, Y).default.reason == "Fine"
+    pruned = parse(text + 'if noise < 20 then "bad"\ndefault "good" because "Some noise"').prune(X, Y)
+    assert (list(conditions(pruned)), pruned.default.reason) == (["main"], None)
+    assert '"Some noise"' in pruned.to_text()
+
+
+def test_nothing_goes_for_lack_of_rows():
+    good = X[Y == "good"].iloc[0]
+    rules = parse(f"""{HEAD}
+        rule plain: if noise > 500 then "bad"
+        rule main: if {TRUE_RULE} and noise < 900 then "bad"
+        rule sanctioned: if c > 500 then "bad" because "Sanctioned"
+        rule once: if a = {good.a} and b = {good.b} and c = {good.c} then "bad"
+        default "good"
+    """)
+    assert conditions(refit(rules.model, X, Y)) == conditions(rules)
+
+
+def test_the_real_cost_matrix_judges():
+    rules = parse('target y: "a", "b", "c"\nrule r: if x > 0 then "b"\ndefault "c"')
+    table, labels = {"x": [1] * 50 + [0] * 4}, ["a"] * 50 + ["b"] + ["c"] * 3
+    assert conditions(rules.prune(table, labels, costs={("a", "c"): 40})) == {"r": "x > 0"}
+    assert conditions(rules.prune(table, labels, costs={("a", "b"): 40})) == {}
+
+
+def test_outputs_and_the_rule_that_an_example_names_are_kept():
+    text = '{}rule first: if a > 90 then "bad"{}\nrule rest: if a > 80 then "bad"{}\ndefault "good"{}'
+    labels = np.where(X.a > 80, "bad", "good")
+    assert list(conditions(parse(text.format("", "", "", "")).prune(X, labels))) == ["rest"]
+    for parts in (
+        ("", " with {q: 1}", " with {q: 2}", " with {q: 2}"),
+        ("", "", "", '\nexample {a: 95} gives "bad" by first'),
+    ):
+        assert list(conditions(refit(parse(text.format(*parts)).model, X, labels))) == ["first", "rest"]
 
 
 def test_pinned_rules_and_absent_outcomes_are_left_alone():
@@ -98,28 +136,29 @@ def test_weights_decide_what_pays_and_rows_without_weight_are_no_evidence():
         assert conditions(rules.prune(table, labels, sample_weight=weights)) == {"r": "x > 0"}
 
 
-def test_any_ruleset_is_only_shortened_and_ranking_adds_no_error():
-    rng = random.Random(6)
-    for _ in range(40):
-        model = parse_model(format_model(random_model(rng)))
-        records = probe_records(model, rng, 80, unknown=False)
-        labels = [rng.choice(model.outcomes) if rng.random() < 0.3 else o for o in TableEngine(model).predict(records)]
-        before = {rule.name: rule for rule in model.rules}
-        result = refit(model, records, labels)
-        pinned = [rule for rule in model.rules if rule.pinned]
-        assert [replace(r, counts=None) for r in result.rules[: len(pinned)]] == [
-            replace(r, counts=None) for r in pinned
-        ]
+def test_no_edit_of_any_ruleset_raises_its_cost_or_widens_a_reason():
+    rng, edited = random.Random(6), 0
+    for _ in range(60):
+        model = parse_model(format_model(random_model(rng, counts=False)))
+        records = probe_records(model, rng, 120, unknown=False)
+        labels = [rng.choice(model.outcomes) if rng.random() < 0.5 else o for o in TableEngine(model).predict(records)]
+        costs = {(one, other): rng.choice([0, 1, 1, 7, 50]) for one in model.outcomes for other in model.outcomes}
+        terms = {"costs": rng.choice([None, costs]), "sample_weight": [rng.choice([0, 1, 3]) for _ in labels]}
+        before = {rule.name: rule for rule in model.rules if rule.named}
+        result = refit(model, records, labels, pruning=rng.random() < 0.8, **terms)
+        change = diff(model, result, records, labels, **terms)
+        assert change.data.cost.change <= 1e-9
+        edited += bool(change.changes)
+        assert {rule.condition for rule in model.rules if rule.pinned} == {
+            r.condition for r in result.rules if r.pinned
+        }
         for rule in result.rules:
-            parts = conjuncts(before[rule.name].condition)
-            assert rule.condition in parts or set(conjuncts(rule.condition)) <= set(parts)
-        assert sum(rule.counts.total for rule in result.deciders) == 80
-        if not pinned:
-            was, now = (
-                (TableEngine(m).predict(records) == labels).sum()
-                for m in (model, refit(model, records, labels, pruning=False))
-            )
-            assert now >= was
+            if rule.reason is not None and rule.named:
+                alone = [
+                    replace(model, rules=(replace(rule, condition=own.condition),)) for own in (rule, before[rule.name])
+                ]
+                assert diff(*alone, records).data.changed == 0
+    assert edited > 20
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,8 @@ Kind = Literal[
     "unused-let",
     "stale-statistics",
     "failing-example",
+    "zero-divisor",
+    "memorised-list",
     "overlap",
     "undecided",
     "decides-no-row",

@@ -13,6 +13,10 @@ from treerules.model.conditions import And, Condition, Not, Or, count_conditions
 from treerules.model.rules import Rule, RuleModel
 
 _FREE_WORK = 200  # this much is allowed even when the solver's budget is spent
+# One rule's share of the work grows only with its width.
+_WORK_PER_RULE = 120_000
+_WORK_PER_TEST = 20
+_MOST_IN_ONE_GROUP = 32
 
 
 def redundant_conditions(model: RuleModel, rule: Rule, finder: RecordFinder, earlier: int) -> Iterator[Finding]:
@@ -37,6 +41,11 @@ def redundant_conditions(model: RuleModel, rule: Rule, finder: RecordFinder, ear
         yield Finding("undecided", "info", message, rule.name, rule.span)
 
 
+def without_covered_parts(condition: Condition, finder: RecordFinder) -> Condition:
+    """The condition without the parts that the rest of it is proven to cover."""
+    return _Deletions(finder, condition, 0).rest
+
+
 class _Deletions:
     """Deletes redundant `parts` from right to left, each with the mask of the rules that make it so, leaving `rest`."""
 
@@ -44,6 +53,7 @@ class _Deletions:
         self._finder, self._space, self._earlier = finder, finder.space, earlier
         self.parts: list[tuple[Condition, int]] = []
         self.doubt: str | None = None
+        self._work_left = _WORK_PER_RULE + _WORK_PER_TEST * count_conditions(condition)
         self.rest = self._simplified(condition, True, ALWAYS)
 
     def _simplified(self, node: Condition, truth: bool, context: Formula) -> Condition:
@@ -51,6 +61,9 @@ class _Deletions:
         if isinstance(node, Not):
             return replace(node, part=self._simplified(node.part, not truth, context))
         if not isinstance(node, And | Or):
+            return node
+        if self._work_left <= 0:
+            self.doubt = WORK_LIMIT
             return node
         space, conjunctive = self._space, isinstance(node, And) == truth
 
@@ -60,28 +73,56 @@ class _Deletions:
             return formula if conjunctive else space.complement(formula)
 
         own = [neutral(part) for part in node.parts]
-        # Each part is compared with all its siblings, so the work grows with the square of a long list.
-        work = len(own) * size(space.all_of(context, *own)) // 4
-        if work > max(self._finder.solver.work_left // 2, _FREE_WORK):
-            self.doubt = WORK_LIMIT
-            return node
-        self._finder.solver.work_left -= work
-        before = [context]
-        for formula in own[:-1]:
-            before.append(space.all_of(before[-1], formula))
-        after = ALWAYS
-        kept: list[Condition] = []
-        for position in reversed(range(len(own))):
-            part, formula = node.parts[position], own[position]
-            decisive = space.all_of(before[position], after)
-            if (kept or position) and self._deleted(part, space.all_of(decisive, space.complement(formula))):
+        kept = dict(enumerate(node.parts))
+        for group in self._independent_groups(own, context):
+            # Each part is compared with all others of its group, so the work grows with the square of the group.
+            if not self._spend(len(group) * size(space.all_of(context, *(own[at] for at in group))) // 4):
                 continue
-            if isinstance(part, And | Or | Not):
-                part = self._simplified(part, truth, decisive)
-                formula = neutral(part)
-            kept.append(part)
-            after = space.all_of(after, formula)
-        return kept[0] if len(kept) == 1 else replace(node, parts=tuple(reversed(kept)))
+            before = [context]
+            for position in group[:-1]:
+                before.append(space.all_of(before[-1], own[position]))
+            after = ALWAYS
+            for position in reversed(group):
+                part, formula = node.parts[position], own[position]
+                decisive = space.all_of(before.pop(), after)
+                if len(kept) > 1 and self._deleted(part, space.all_of(decisive, space.complement(formula))):
+                    del kept[position]
+                    continue
+                if isinstance(part, And | Or | Not):
+                    kept[position] = self._simplified(part, truth, decisive)
+                    formula = neutral(kept[position])
+                after = space.all_of(after, formula)
+        return next(iter(kept.values())) if len(kept) == 1 else replace(node, parts=tuple(kept.values()))
+
+    def _independent_groups(self, formulas: list[Formula], context: Formula) -> list[list[int]]:
+        """The positions of the formulas, in groups that have no bearing on each other."""
+        if len(formulas) <= _MOST_IN_ONE_GROUP:
+            return [list(range(len(formulas)))]
+        leaders: dict[int, int] = {}
+
+        def leader(axis: int) -> int:
+            while (next_up := leaders.setdefault(axis, axis)) != axis:
+                leaders[axis], axis = leaders[next_up], next_up
+            return axis
+
+        tested = [list(formula.axes()) or [-1] for formula in formulas]
+        around = [context, *(self._finder.formulas[position] for position in members(self._earlier))]
+        for axes in (*tested, [-1, *self._finder.tied_axes, *(axis for own in around for axis in own.axes())]):
+            for axis in axes:
+                leaders[leader(axis)] = leader(axes[0])
+        groups: dict[int, list[int]] = {}
+        for position, axes in enumerate(tested):
+            groups.setdefault(leader(axes[0]), []).append(position)
+        return list(reversed(groups.values()))
+
+    def _spend(self, work: int) -> bool:
+        solver = self._finder.solver
+        if work > max(min(solver.work_left // 2, self._work_left), _FREE_WORK):
+            self.doubt = WORK_LIMIT
+            return False
+        solver.work_left -= work
+        self._work_left -= work
+        return True
 
     def _deleted(self, part: Condition, matters: Formula) -> bool:
         answer = self._finder.find(matters, self._earlier)

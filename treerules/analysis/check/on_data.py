@@ -2,19 +2,24 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treerules.analysis.check.findings import Finding, Severity
+from treerules.analysis.check.memorised_lists import lists_by_rows
 from treerules.analysis.evaluate import summarise
 from treerules.analysis.evaluate.performance import Evaluation
-from treerules.analysis.evaluate.tally import Matches, find_matches, tally_matches
+from treerules.analysis.evaluate.tally import Matches, find_matches, read_cases, tally_matches
 from treerules.analysis.figures import amount
+from treerules.analysis.terms import RowWeights, Terms, aims_at_a_rate, was_weighted
+from treerules.data.columns import Column
 from treerules.data.frames import UnknownValues, read_columns, row_count
-from treerules.data.labels import read_labels, warn_if_misaligned
 from treerules.language.display import value_text
 from treerules.language.formatter import format_name, format_value
+from treerules.model.conditions import InSet
 from treerules.model.costs import Costs
 from treerules.model.errors import DataError, did_you_mean
 from treerules.model.phrases import listing, plural
@@ -23,20 +28,50 @@ from treerules.model.rules import RuleModel
 _VALUES_LISTED = 10
 
 
-def data_findings(model: RuleModel, X: Any, y: Any, costs: Costs | None) -> Iterator[Finding]:
+def data_findings(
+    model: RuleModel, X: Any, y: Any, sample_weight: Any, count: Any, costs: Costs | None
+) -> Iterator[Finding]:
     n_rows = row_count(X)
     if not n_rows:
         raise DataError("There are no rows to check the rules on.")
     unknown: UnknownValues = {}
-    matches = find_matches(model, read_columns(X, model, unknown), n_rows)
+    terms = Terms.of(model, sample_weight, count, costs)
+    if y is None or model.computes_outcome:
+        cases = None
+        columns, weighting = read_columns(X, model, unknown), RowWeights()
+    else:
+        cases = read_cases(model, X, y, terms, unknown)
+        columns, weighting, n_rows = cases.columns, cases.weighting, len(cases.labels)
+    matches = find_matches(model, columns, n_rows, weighting.counts)
     yield from _unknown_values(model, unknown)
-    yield from _idle_rules(model, matches)
-    if y is not None:
-        warn_if_misaligned(X, y)
-        labels = read_labels(y, model.outcomes, n_rows)
-        evaluation = summarise(model, tally_matches(model, matches, *labels), costs=costs)
+    yield from _idle_rules(model, matches, weighting.counts)
+    if cases or terms.count is None:
+        yield from lists_by_rows(model, partial(_rows_by_value, columns, weighting.counts))
+    if cases:
+        tally = tally_matches(model, matches, cases.labels, cases.classes, weighting)
+        evaluation = summarise(model, tally, costs=costs)
         yield from _unknown_labels(model, evaluation)
-        yield from _harmful_rules(model, evaluation, max([1.0, *(costs or {}).values()]))
+        mean_weight = sum(map(sum, evaluation.confusion)) / evaluation.rows
+        # The rules aim at something else than what is measured here, so what looks like harm may be meant.
+        unweighted = was_weighted(model) and terms.sample_weight is None and not terms.has_costs
+        other_aim = unweighted or (aims_at_a_rate(model) and not costs)
+        dearest_error = mean_weight * float(terms.prices(model, cases.classes).max())
+        yield from _harmful_rules(model, evaluation, dearest_error, other_aim)
+
+
+def is_clear(gain: float, rows: float, dearest_error: float) -> bool:
+    """Whether a fall in cost, from changing the outcome of so many rows, is more than chance would give."""
+    # If both outcomes were equally good, the gain's standard deviation would be at most sqrt(rows) errors.
+    return gain > 2 * dearest_error * math.sqrt(rows)
+
+
+def _rows_by_value(columns: dict[str, Column], counts: NDArray[np.int64] | None, test: InSet) -> list[int]:
+    column = columns[test.name]
+    present = column.values >= 0
+    rows = np.bincount(
+        column.values[present], None if counts is None else counts[present], len(column.input.categories)
+    )
+    return [int(rows[column.input.positions[value]]) for value in test.values if value in column.input.positions]
 
 
 def _unknown_values(model: RuleModel, unknown: UnknownValues) -> Iterator[Finding]:
@@ -56,27 +91,24 @@ def _unknown_labels(model: RuleModel, evaluation: Evaluation) -> Iterator[Findin
         yield Finding("unknown-label", "warning", message, span=(model.schema.target or model.default).span)
 
 
-def _idle_rules(model: RuleModel, matches: Matches) -> Iterator[Finding]:
-    decided = np.bincount(matches.first, minlength=len(model.deciders))
+def _idle_rules(model: RuleModel, matches: Matches, counts: NDArray[np.int64] | None) -> Iterator[Finding]:
+    decided = np.bincount(matches.first, counts, minlength=len(model.deciders))
     for rule, n_decided, n_matched in zip(model.rules, decided, matches.matched, strict=False):
         if not n_decided:
             why = f"it is true of {n_matched:,}, but earlier rules come first" if n_matched else "it is true of none"
-            message = f"Rule {format_name(rule.name)} decides no row of {len(matches.first):,}: {why}."
+            message = f"Rule {format_name(rule.name)} decides no row of {int(decided.sum()):,}: {why}."
             yield Finding("decides-no-row", "info" if rule.pinned else "warning", message, rule.name, rule.span)
 
 
-def _harmful_rules(model: RuleModel, evaluation: Evaluation, dearest_error: float) -> Iterator[Finding]:
+def _harmful_rules(
+    model: RuleModel, evaluation: Evaluation, dearest_error: float, other_aim: bool
+) -> Iterator[Finding]:
     for rule, score in zip(model.rules, evaluation.rules, strict=False):
         if score.errors is None or score.removal is None or score.removal.cost_change > -1e-9:
             continue
         gain, changed = -score.removal.cost_change, score.removal.changed
-        # If the rule were as good as the later ones, the gain's standard deviation would be about sqrt(rows).
-        clear = gain > 2 * dearest_error * math.sqrt(changed)
-        # A pinned rule is policy, and one that was learned with weights does not aim at the plain error count.
-        deliberate = rule.pinned or (
-            rule.counts is not None and rule.counts.weights is not None and not evaluation.has_costs
-        )
-        severity: Severity = "warning" if clear and not deliberate else "info"
+        clear = is_clear(gain, changed, dearest_error)
+        severity: Severity = "warning" if clear and not (rule.pinned or other_aim) else "info"
         effect = (
             f"the cost would fall by {amount(gain)}" if evaluation.has_costs else f"{amount(gain)} more would be right"
         )

@@ -4,13 +4,14 @@ Each step leaves out the rules that earlier steps have reported. So the findings
 of two rules that make each other redundant, only one is reported.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from treerules.analysis.check.findings import Finding, Kind, Severity, listed
 from treerules.analysis.check.needless_tests import redundant_conditions
 from treerules.analysis.solver.prefilter import masks_by_key
 from treerules.analysis.solver.queries import TOO_LARGE, WORK_LIMIT, Answer, Record, RecordFinder, too_large
-from treerules.language.formatter import format_condition, format_name, format_value
+from treerules.analysis.verdicts import outcome_key, verdict_key
+from treerules.language.formatter import format_condition, format_given, format_name
 from treerules.model.algebra.axes import first_member, members, run
 from treerules.model.algebra.formulas import space_of
 from treerules.model.conditions import all_of, conjuncts
@@ -24,9 +25,13 @@ _MOST_CAUSES_MINIMISED = 30
 def logic_findings(model: RuleModel, overlaps: bool) -> Iterator[Finding]:
     if too_large(model):
         message = f"It is undecided whether any rule is dead or redundant: {TOO_LARGE}."
-        yield Finding("undecided", "info", message, span=model.rules[0].span)
+        yield Finding("undecided", "info", message, span=model.deciders[0].span)
         return
     rules = _Rules(model)
+    if obstacle := rules.finder.obstacle:
+        message = f"It is undecided whether any rule is dead or redundant: {obstacle}."
+        yield Finding("undecided", "info", message, span=model.deciders[0].span)
+        return
     reset_budget = rules.finder.solver.reset_budget  # each kind of finding gets a full budget
     yield from rules.dead()
     reachable = rules.kept
@@ -42,6 +47,16 @@ def logic_findings(model: RuleModel, overlaps: bool) -> Iterator[Finding]:
         yield from rules.overlaps(reachable)
 
 
+def redundant_rules(model: RuleModel, among: Iterable[int]) -> set[int]:
+    """Of the rules at these positions, some that are proven to change nothing if they all go."""
+    candidates = sum(1 << position for position in among)
+    if not candidates or too_large(model) or (rules := _Rules(model)).finder.obstacle:
+        return set()
+    for _ in rules.redundant(candidates):
+        pass
+    return set(members(candidates & ~rules.kept))
+
+
 class _Rules:
     """Sets of rules are masks of positions. `kept` is the set that no finding has reported yet."""
 
@@ -51,7 +66,8 @@ class _Rules:
         self.finder = RecordFinder((model, self.space))
         self.formulas = self.finder.formulas
         self.kept = run(0, len(model.rules))
-        self._giving = masks_by_key(rule.outcome for rule in model.rules)
+        self._verdicts = [verdict_key(rule) for rule in model.deciders]
+        self._giving = masks_by_key(self._verdicts[:-1])
         self._in_doubt: set[int] = set()
 
     def dead(self) -> Iterator[Finding]:
@@ -65,15 +81,16 @@ class _Rules:
                 self._in_doubt.add(position)
                 yield self._undecided(position, "can ever decide", answer.doubt)
 
-    def redundant(self) -> Iterator[Finding]:
-        for position in reversed(list(members(self.kept))):
+    def redundant(self, among: int = -1) -> Iterator[Finding]:
+        for position in reversed(list(members(self.kept & among))):
             answer = self._effect(position)
             if answer.impossible:
                 self.kept ^= 1 << position
                 rule = self.model.rules[position]
                 message = (
                     f"is redundant: without it, every record that it decides would still get "
-                    f"{format_value(rule.outcome)}{', though not its reason' * (rule.reason is not None)}."
+                    f"{format_given(rule.outcome)}{' with the same outputs' * bool(rule.outputs)}"
+                    f"{', though not its reason' * (rule.reason is not None)}."
                 )
                 yield self._finding("redundant-rule", "info", position, message)
             elif answer.doubt and position not in self._in_doubt:
@@ -81,10 +98,10 @@ class _Rules:
 
     def overlaps(self, reachable: int) -> Iterator[Finding]:
         """Pairs with different outcomes, where the first decides a record of which the second is true too."""
-        n_listed = 0
+        n_listed, giving = 0, masks_by_key(outcome_key(rule.outcome) for rule in self.model.rules)
         for position in members(reachable):
             rule, formula = self.model.rules[position], self.formulas[position]
-            other_outcome = reachable & ~run(0, position) & ~self._giving[rule.outcome]
+            other_outcome = reachable & ~run(0, position) & ~giving[outcome_key(rule.outcome)]
             for later in members(self.finder.solver.index.overlapping(formula, other_outcome)):
                 if n_listed == MAX_OVERLAPS or self.finder.exhausted:
                     limit = WORK_LIMIT if self.finder.exhausted else f"{MAX_OVERLAPS:,} overlaps are listed already"
@@ -97,21 +114,21 @@ class _Rules:
                 n_listed += not answer.impossible
                 if answer.point:
                     message = (
-                        f"gives {format_value(rule.outcome)} where the later rule {format_name(opposing.name)} "
-                        f"would give {format_value(opposing.outcome)}."
+                        f"gives {format_given(rule.outcome)} where the later rule {format_name(opposing.name)} "
+                        f"would give {format_given(opposing.outcome)}."
                     )
                     yield self._finding("overlap", "info", position, message, 1 << later, self.finder.record(answer))
                 elif answer.doubt:
                     yield self._undecided(position, f"overlaps rule {format_name(opposing.name)}", answer.doubt)
 
     def _effect(self, position: int) -> Answer:
-        """A record that would get another outcome without the rule."""
-        formula, outcome = self.formulas[position], self.model.rules[position].outcome
+        """A record that would get another outcome or other outputs without the rule."""
+        formula, verdict = self.formulas[position], self._verdicts[position]
         earlier = self.kept & run(0, position)
         later = self.kept & ~run(0, position + 1)
-        same_outcome = later & self._giving[outcome]
+        same_outcome = later & self._giving[verdict]
         doubt = None
-        if outcome != self.model.default.outcome:
+        if verdict != self._verdicts[-1]:
             answer = self.finder.find(formula, earlier | same_outcome)
             if answer.point:
                 return answer

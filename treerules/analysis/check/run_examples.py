@@ -1,10 +1,11 @@
 """Running the `example` lines of a ruleset."""
 
 from treerules.analysis.check.findings import Finding
+from treerules.analysis.verdicts import same_value
 from treerules.language.display import decider_text
 from treerules.language.formatter import format_value
 from treerules.model.errors import DataError
-from treerules.model.reference import first_match
+from treerules.model.reference import first_true, outcome, read_record
 from treerules.model.rules import Example, RuleModel
 from treerules.model.schema import Value
 
@@ -15,17 +16,21 @@ def example_record(model: RuleModel, example: Example) -> dict[str, Value | None
 
 
 def failing_examples(model: RuleModel) -> list[Finding]:
-    findings = []
-    for example in model.examples:
-        expected = f"This example should give {format_value(example.outcome)}, but"
-        record = example_record(model, example)
-        try:
-            rule = model.deciders[first_match(model, record)]
-        except DataError as error:
-            message = f"{expected} it is refused: {error}"
-            findings.append(Finding("failing-example", "error", message, None, example.span, record))
-            continue
-        if rule.outcome != example.outcome:
-            message = f"{expected} {decider_text(rule.name)} gives {format_value(rule.outcome)}."
-            findings.append(Finding("failing-example", "error", message, rule.name, example.span, record))
-    return findings
+    return [finding for example in model.examples if (finding := run_example(model, example))]
+
+
+def run_example(model: RuleModel, example: Example) -> Finding | None:
+    """None if it passes."""
+    by = "" if example.rule is None else f" by {decider_text(example.rule)}"
+    expected = f"This example should give {format_value(example.outcome)}{by}, but"
+    record = example_record(model, example)
+    try:
+        values = read_record(model, record)
+    except DataError as error:
+        return Finding("failing-example", "error", f"{expected} it is refused: {error}", None, example.span, record)
+    position = first_true(model.rules, values, model.schema)
+    rule, given = model.deciders[position], outcome(model, position, values)
+    if same_value(given, example.outcome) and example.rule in (None, rule.name):
+        return None
+    message = f"{expected} {decider_text(rule.name)} gives {'no number' if given is None else format_value(given)}."
+    return Finding("failing-example", "error", message, rule.name, example.span, record)

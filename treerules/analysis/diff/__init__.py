@@ -10,12 +10,21 @@ from treerules.model.costs import Costs
 from treerules.model.rules import RuleModel
 
 
-def diff(old: RuleModel, new: RuleModel, X: Any = None, y: Any = None, *, costs: Costs | None = None) -> Diff:
+def diff(
+    old: RuleModel,
+    new: RuleModel,
+    X: Any = None,
+    y: Any = None,
+    *,
+    sample_weight: Any = None,
+    count: Any = None,
+    costs: Costs | None = None,
+) -> Diff:
     """Compare the texts and the logic; with a table `X`, the decisions; with labels `y`, accuracy and cost."""
     require_table_for("diff", X, y, costs)
     data = None
     if X is not None:
         from treerules.analysis.diff.changed_rows import compare_on_data
 
-        data = compare_on_data(old, new, X, y, costs)
+        data = compare_on_data(old, new, X, y, sample_weight, count, costs)
     return Diff(tuple(find_changes(old, new)), *compare_logic(old, new), data)

@@ -1,81 +1,155 @@
 """How the decisions on a table change from one ruleset to another."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treerules.analysis.diff.results import DataDiff, Figure, Shift, outcome_key
-from treerules.analysis.evaluate import metrics
-from treerules.data.labels import read_labels, warn_if_misaligned
+from treerules.analysis.diff.results import DataDiff, Figure, Shift
+from treerules.analysis.evaluate.numeric import given_numbers
+from treerules.analysis.evaluate.tally import label_codes, no_label_matches, outcome_codes, read_true_labels
+from treerules.analysis.terms import RowWeights, Terms
+from treerules.analysis.verdicts import outcome_key, plain_outcome
+from treerules.data.columns import Column
+from treerules.data.frames import read_columns, row_count
+from treerules.data.labels import warn_if_misaligned
 from treerules.engine.table import TableEngine
-from treerules.model.costs import Costs, cost_matrix
+from treerules.engine.table.masks import with_lets
+from treerules.model.costs import Costs
 from treerules.model.errors import DataError
+from treerules.model.expressions import Computed, Given
 from treerules.model.rules import RuleModel
-from treerules.model.schema import Outcome, same_kind
-from treerules.model.values import shown
+from treerules.model.schema import Outcome, Target
+from treerules.model.tolerance import EPSILON, MOST_SLACK
+
+Flags = NDArray[np.bool_]
 
 
-class _Side(NamedTuple):
-    """Per row: the deciding rule's position, a code for its outcome that both sides share, and whether it is right."""
+class Decided(NamedTuple):
+    """A ruleset with its typed columns and, per row, the position of the rule that decides."""
 
     model: RuleModel
+    columns: dict[str, Column]
     deciders: NDArray[Any]
-    outcomes: NDArray[Any]
-    right: NDArray[np.bool_] | None = None
-    cost: float = 0.0
+
+    def given(self, output: str | None) -> list[Given]:
+        """Per decider: this output, or the outcome."""
+        return [rule.outcome if output is None else dict(rule.outputs)[output] for rule in self.model.deciders]
+
+    def numbers(self, given: Sequence[Given]) -> NDArray[np.float64]:
+        return given_numbers(self.model, given, with_lets(self.model, self.columns, len(self.deciders)), self.deciders)
+
+    def values(self, output: str | None, rows: NDArray[Any]) -> list[Outcome | None]:
+        given = self.given(output)
+        if _computes(given):
+            return [None if number != number else number for number in self.numbers(given)[rows].tolist()]
+        return [plain_outcome(given[position]) for position in self.deciders[rows].tolist()]
 
 
-def compare_on_data(old: RuleModel, new: RuleModel, X: Any, y: Any, costs: Costs | None) -> DataDiff:
-    outcomes = list({outcome_key(outcome): outcome for outcome in (*old.outcomes, *new.outcomes)}.values())
-    warn_if_misaligned(X, y)
-    before, after = (_run(model, outcomes, X, y, costs) for model in (old, new))
-    changed = np.flatnonzero(before.outcomes != after.outcomes)
-    columns: dict[str, list[Outcome]] = {}
-    for age, side in (("old", before), ("new", after)):
-        deciders = [side.model.deciders[position] for position in side.deciders[changed].tolist()]
-        columns[f"{age}_outcome"] = [rule.outcome for rule in deciders]
-        columns[f"{age}_rule"] = [rule.name for rule in deciders]
-    accuracy = cost = None
-    if before.right is not None and after.right is not None:
-        accuracy, cost = Figure(float(before.right.mean()), float(after.right.mean())), Figure(before.cost, after.cost)
-    by_outcome, by_rule = (tuple(_shifts(before, after, changed, by_rule)) for by_rule in (False, True))
-    return DataDiff(len(before.deciders), by_outcome, by_rule, accuracy, cost, bool(costs), changed.tolist(), columns)
+class _Judged(NamedTuple):
+    right: Flags
+    accuracy: float
+    cost: float
 
 
-def _run(model: RuleModel, outcomes: list[Outcome], X: Any, y: Any, costs: Costs | None) -> _Side:
-    deciders = TableEngine(model).first_matches(X)
-    if not len(deciders):
+def compare_on_data(
+    old: RuleModel, new: RuleModel, X: Any, y: Any, sample_weight: Any, count: Any, costs: Costs | None
+) -> DataDiff:
+    if not (n_rows := row_count(X)):
         raise DataError("There are no rows to compare the rules on.")
-    side = _Side(model, deciders, _codes(model, outcomes)[deciders])
-    if y is None:
-        return side
-    # Costs may name an outcome that only the other ruleset has.
-    known = [other for other in outcomes if same_kind(other, model.default.outcome)]
-    labels, classes = read_labels(y, known, len(deciders))
-    if labels.min() >= len(known):
-        example = shown(classes[labels[0]])
-        raise DataError(f"No label, such as {example}, is an outcome of the rules. Is this the right target column?")
-    predicted = _codes(model, list(classes))[deciders]
-    confusion = metrics.confusion_matrix(labels, predicted, len(classes))
-    return side._replace(right=labels == predicted, cost=metrics.total_cost(confusion, cost_matrix(costs, classes)))
-
-
-def _codes(model: RuleModel, outcomes: list[Outcome]) -> NDArray[np.int64]:
-    positions = {outcome_key(outcome): position for position, outcome in enumerate(outcomes)}
-    return np.array([positions[outcome_key(rule.outcome)] for rule in model.deciders], np.int64)
-
-
-def _shifts(before: _Side, after: _Side, changed: NDArray[Any], by_rule: bool) -> Iterator[Shift]:
-    """The changed rows in groups, the largest first."""
-    old, new = ((side.deciders if by_rule else side.outcomes)[changed].astype(np.int64) for side in (before, after))
-    _, firsts, groups, sizes = np.unique(old << 32 | new, return_index=True, return_inverse=True, return_counts=True)
-    mended, spoiled = (
-        [None] * len(sizes) if side.right is None else np.bincount(groups, side.right[changed]).astype(int).tolist()
-        for side in (after, before)
+    warn_if_misaligned(X, y)
+    before, after = (_decide(model, X, n_rows) for model in (old, new))
+    changed = changed_rows(before, after)
+    columns: dict[str, Sequence[Outcome | None]] = {}
+    for age, side in (("old", before), ("new", after)):
+        columns[f"{age}_outcome"] = side.values(None, changed)
+        columns[f"{age}_rule"] = [side.model.deciders[position].name for position in side.deciders[changed].tolist()]
+        for name in side.model.output_names:
+            columns[f"{age}_{'with_' * (name in ('outcome', 'rule'))}{name}"] = side.values(name, changed)
+    # Both are judged on the same terms, or the figures could not be compared.
+    terms = Terms.of(new if new.purpose else old, sample_weight, count, costs)
+    judged, accuracy, cost = None, None, None
+    if y is not None and not (old.computes_outcome or new.computes_outcome):
+        weighting = terms.read(X)
+        was, now = judged = _judge(before, new, y, terms, weighting), _judge(after, old, y, terms, weighting)
+        accuracy, cost = Figure(was.accuracy, now.accuracy), Figure(was.cost, now.cost)
+    by_outcome, by_rule = (tuple(_shifts((before, after), judged, changed, by_rule)) for by_rule in (False, True))
+    has_outputs, weighted = bool(old.output_names or new.output_names), terms.sample_weight is not None
+    return DataDiff(
+        n_rows, by_outcome, by_rule, accuracy, cost, terms.has_costs, changed.tolist(), columns, has_outputs, weighted
     )
+
+
+def changed_rows(before: Decided, after: Decided) -> NDArray[np.intp]:
+    """The rows that get another outcome, or other outputs."""
+    names = before.model.output_names
+    if set(names) != set(after.model.output_names):
+        return np.arange(len(before.deciders))
+    return np.flatnonzero(np.logical_or.reduce([_differs(before, after, name) for name in (None, *names)]))
+
+
+def _differs(before: Decided, after: Decided, output: str | None) -> Flags:
+    old, new = before.given(output), after.given(output)
+    differs: Flags
+    if not _computes([*old, *new]):
+        codes: dict[Hashable, int] = {}
+        was, now = (np.array([codes.setdefault(outcome_key(own), len(codes)) for own in side]) for side in (old, new))
+        differs = was[before.deciders] != now[after.deciders]
+    elif any(isinstance(own, str | bool) for own in (*old, *new)):
+        differs = np.ones(len(before.deciders), np.bool_)
+    else:
+        was, now = before.numbers(old), after.numbers(new)
+        with np.errstate(all="ignore"):
+            close = np.abs(was - now) <= np.minimum(EPSILON * (np.abs(was) + np.abs(now)), MOST_SLACK)
+        differs = ~(close | (was == now) | (np.isnan(was) & np.isnan(now)))
+    return differs
+
+
+def _computes(given: Sequence[Given]) -> bool:
+    return any(isinstance(own, Computed) for own in given)
+
+
+def _decide(model: RuleModel, X: Any, n_rows: int) -> Decided:
+    columns = read_columns(X, model)
+    return Decided(model, columns, TableEngine(model).match_columns(columns, n_rows))
+
+
+def _judge(side: Decided, other: RuleModel, y: Any, terms: Terms, weighting: RowWeights) -> _Judged:
+    """Each ruleset reads the labels as `evaluate` does. One without `means` borrows those of the other."""
+    model = side.model
+    if not model.means and (means := tuple(pair for pair in other.means.items() if pair[0] in model.outcomes)):
+        target = replace(model.schema.target or Target(""), means=means)
+        model = replace(model, schema=replace(model.schema, target=target))
+    labels, classes = read_true_labels(model, y, len(side.deciders))
+    if labels.min() >= len(model.labels) and not set(classes[len(model.labels) :]) & set(other.labels):
+        raise no_label_matches(model, classes[len(model.labels) :])
+    right = labels == label_codes(model)[side.deciders]
+    prices = terms.prices(model, classes, (*other.labels, *other.outcomes))[labels, outcome_codes(model)[side.deciders]]
+    amounts = weighting.amounts
+    cost = prices.sum() if amounts is None else prices @ amounts
+    return _Judged(right, float(np.average(right, weights=amounts)), float(cost))
+
+
+def _shifts(
+    sides: tuple[Decided, Decided], judged: tuple[_Judged, _Judged] | None, changed: NDArray[Any], by_rule: bool
+) -> Iterator[Shift]:
+    """The changed rows in groups, the largest first."""
+    keys = []
+    for side in sides:
+        codes: dict[Hashable, int] = {}
+        alike = [codes.setdefault(at if by_rule else own, len(codes)) for at, own in enumerate(side.given(None))]
+        keys.append(np.array(alike, np.int64)[side.deciders[changed]])
+    _, firsts, groups, sizes = np.unique(
+        keys[0] << 32 | keys[1], return_index=True, return_inverse=True, return_counts=True
+    )
+    mended = spoiled = [None] * len(sizes)
+    if judged:
+        before, after = (own.right[changed] for own in judged)
+        mended, spoiled = (np.bincount(groups, own).astype(int).tolist() for own in (after & ~before, before & ~after))
     for group in np.argsort(-sizes, kind="stable").tolist():
-        was, now = (side.model.deciders[side.deciders[changed[firsts[group]]]] for side in (before, after))
+        was, now = (side.model.deciders[side.deciders[changed[firsts[group]]]] for side in sides)
         names = (was.name, now.name) if by_rule else (None, None)
-        yield Shift(was.outcome, now.outcome, int(sizes[group]), mended[group], spoiled[group], *names)
+        outcomes = plain_outcome(was.outcome), plain_outcome(now.outcome)
+        yield Shift(*outcomes, int(sizes[group]), mended[group], spoiled[group], *names)

@@ -2,21 +2,27 @@
 
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 
 from treerules.analysis.diff.results import Change, Subject
 from treerules.language.formatter import (
+    format_add,
     format_condition,
+    format_constant,
     format_example,
+    format_given,
     format_input,
     format_let,
-    format_outcome,
+    format_outputs,
+    format_purpose,
     format_target,
     format_value,
 )
 from treerules.model.conditions import iter_tests
+from treerules.model.expressions import Add, Score
 from treerules.model.rules import Default, Rule, RuleModel
 from treerules.model.source import Comments
 
@@ -27,31 +33,64 @@ def find_changes(old: RuleModel, new: RuleModel) -> Iterator[Change]:
     before, after = _declarations(old), _declarations(new)
     for key in {**before, **after}:
         if before.get(key) != after.get(key):
-            kind = "added" if key not in before else "removed" if key not in after else "changed"
-            yield Change(kind, *key, before.get(key), after.get(key))  # type: ignore[arg-type]
+            yield _change(*key, before.get(key), after.get(key))
+    scores = [{let.name: let for let in model.lets if isinstance(let, Score)} for model in (old, new)]
+    for name in {**scores[0], **scores[1]}:
+        yield from _add_changes(name, *(own[name].adds if name in own else () for own in scores))
     yield from _rule_changes(old.rules, new.rules)
     was, now = _facts(old.default), _facts(new.default)
     if was != now:
         yield Change("changed", "default", "", _text(old.default), _text(new.default), _differing(was, now))
 
 
-def _declarations(model: RuleModel) -> dict[tuple[Subject, str], str]:
-    def bare(node: Any) -> Any:
-        return replace(node, comments=Comments())
+def _change(subject: Subject, name: str, old: str | None, new: str | None) -> Change:
+    return Change("added" if old is None else "removed" if new is None else "changed", subject, name, old, new)
 
+
+def _bare(node: Any) -> Any:
+    return replace(node, comments=Comments())
+
+
+def _declarations(model: RuleModel) -> dict[tuple[Subject, str], str]:
     schema = model.schema
     found: dict[tuple[Subject, str], str] = {}
+    if model.version is not None:
+        found["version", ""] = f"version {format_value(model.version)}"
     if schema.target:
-        found["target", ""] = format_target(bare(schema.target))
-    found |= {("input", item.name): format_input(bare(item)) for item in schema.inputs if schema.declared}
-    found |= {("let", let.name): format_let(bare(let)) for let in model.lets}
-    found |= {("example", text): text for text in (format_example(bare(example)) for example in model.examples)}
+        found["target", ""] = format_target(_bare(schema.target))
+    if model.purpose:
+        found["purpose", ""] = "\n".join(format_purpose(replace(model.purpose, comments=())).values())
+    found |= {("input", item.name): format_input(_bare(item)) for item in schema.inputs if schema.declared}
+    found |= {("let", constant.name): format_constant(_bare(constant)) for constant in model.written_constants}
+    for let in model.lets:
+        if isinstance(let, Score):
+            found["score", let.name] = format_let(_bare(replace(let, adds=())))
+        else:
+            found["let", let.name] = format_let(_bare(let))
+    found |= {("example", text): text for text in (format_example(_bare(example)) for example in model.examples)}
     return found
+
+
+def _add_changes(score: str, old: tuple[Add, ...], new: tuple[Add, ...]) -> Iterator[Change]:
+    """The order of the lines is no edit. Those with the same condition, or else the same reason, are one line."""
+    before, after = ([_add_facts(score, add) for add in adds] for adds in (old, new))
+    origins = _pair_up(before, after, tuple(map(itemgetter, ("text", "condition", "reason"))))
+    for position in sorted(set(range(len(old))) - set(origins.values())):
+        yield _change("add", score, before[position]["text"], None)
+    for position, facts in enumerate(after):
+        was = before[origins[position]]["text"] if position in origins else None
+        if was != facts["text"]:
+            yield _change("add", score, was, facts["text"])
+
+
+def _add_facts(score: str, add: Add) -> _Facts:
+    condition = format_condition(add.condition) if add.condition else ""
+    return {"text": format_add(_bare(add), score), "condition": condition, "reason": add.reason}
 
 
 def _rule_changes(old: tuple[Rule, ...], new: tuple[Rule, ...]) -> Iterator[Change]:
     before, after = [_facts(rule) for rule in old], [_facts(rule) for rule in new]
-    origins = _pair_up(before, after)
+    origins = _pair_up(before, after, _SIGNS)
     for position in sorted(set(range(len(old))) - set(origins.values())):
         yield Change("removed", "rule", old[position].name, _text(old[position]), None, old_position=position + 1)
     unmoved = _longest_rising([origins[position] for position in sorted(origins)])
@@ -69,7 +108,7 @@ def _rule_changes(old: tuple[Rule, ...], new: tuple[Rule, ...]) -> Iterator[Chan
 
 
 def _facts(rule: Rule | Default) -> _Facts:
-    facts = {"outcome": format_outcome(rule.outcome), "reason": rule.reason}
+    facts = {"outcome": format_given(rule.outcome), "outputs": format_outputs(rule.outputs), "reason": rule.reason}
     if isinstance(rule, Default):
         return facts
     return {
@@ -86,7 +125,8 @@ def _differing(was: _Facts, now: _Facts) -> tuple[str, ...]:
 
 
 def _text(rule: Rule | Default) -> str:
-    verdict = format_outcome(rule.outcome) + ("" if rule.reason is None else f" because {format_value(rule.reason)}")
+    verdict = format_given(rule.outcome) + (f" with {format_outputs(rule.outputs)}" if rule.outputs else "")
+    verdict += "" if rule.reason is None else f" because {format_value(rule.reason)}"
     if isinstance(rule, Default):
         return f"default {verdict}"
     return f"{'pinned: ' * rule.pinned}if {format_condition(rule.condition)} then {verdict}"
@@ -103,10 +143,12 @@ _SIGNS: tuple[Callable[[_Facts], Hashable], ...] = (
 )
 
 
-def _pair_up(before: list[_Facts], after: list[_Facts]) -> dict[int, int]:
+def _pair_up(
+    before: list[_Facts], after: list[_Facts], signs: Sequence[Callable[[_Facts], Hashable]]
+) -> dict[int, int]:
     """For each new rule that has one, the position of the old rule that it stems from."""
     origins: dict[int, int] = {}
-    for sign in _SIGNS:
+    for sign in signs:
         taken = set(origins.values())
         waiting: dict[Hashable, deque[int]] = {}
         for position, facts in enumerate(before):

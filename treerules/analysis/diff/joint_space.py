@@ -6,14 +6,19 @@ from dataclasses import replace
 from functools import reduce
 from itertools import accumulate
 from operator import xor
-from typing import Any, assert_never
+from typing import Any
 
+from treerules.analysis.diff.identities import Identities
 from treerules.analysis.solver.prefilter import masks_by_key
 from treerules.model.algebra.axes import RANGE_TYPES, Axis, ListAxis, RangeAxis, edges, make_axis, members, run
-from treerules.model.algebra.formulas import Bound, Space, group_tests
-from treerules.model.conditions import Compare, Test
+from treerules.model.algebra.formulas import Bound, DerivedTest, Space, derived_tests, group_tests, truth_axis
+from treerules.model.conditions import (
+    Between,
+    Compare,
+    Test,
+    ValueTest,
+)
 from treerules.model.errors import DataError
-from treerules.model.expressions import Arithmetic, Constant, Expression, Negate, Reference
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType, Value
 from treerules.model.values import ValueReader, fold
@@ -28,13 +33,19 @@ class View(Space):
     answer of the own cell that it is read as.
     """
 
-    def __init__(self, axes: Sequence[Axis], positions: dict[str, int], readings: dict[str, tuple[Axis, list[int]]]):
+    def __init__(
+        self,
+        axes: Sequence[Axis],
+        positions: dict[str, int],
+        readings: dict[str, tuple[Axis, list[int]]],
+        derived: dict[DerivedTest, int],
+    ) -> None:
         super().__init__(axes)
-        self.positions = positions
+        self.positions, self.derived = positions, derived
         self._readings = {name: (axis, _translation(axis, cells)) for name, (axis, cells) in readings.items()}
 
     def bound(self, test: Test, truth: bool) -> Bound:
-        if test.name not in self._readings:
+        if isinstance(test, DerivedTest) or test.name not in self._readings:
             return super().bound(test, truth)
         own, translate = self._readings[test.name]
         return self.positions[test.name], translate(own.where(test, truth))
@@ -75,15 +86,21 @@ class JointSpace:
         self.disputed: list[tuple[str, Value | None]] = []
         self.sampled: list[str] = []
         self._models = (old, new)
-        self._tests = [group_tests(rule.condition for rule in model.rules) for model in self._models]
+        self._tests = [group_tests(model.used_conditions) for model in self._models]
         self._axes: list[Axis] = []
         self._positions: tuple[dict[str, int], ...] = ({}, {})
         self._readings: tuple[dict[str, tuple[Axis, list[int]]], ...] = ({}, {})
-        used = [{item.name: item for item in model.used_inputs} for model in self._models]
+        used = [
+            {item.name: replace(item, fixed=False, written=None) for item in model.used_inputs}
+            for model in self._models
+        ]
         for name in {**used[0], **used[1]}:
             self._add_input(name, {side: items[name] for side, items in enumerate(used) if name in items})
+        numbers: dict[Hashable, int] = {}
+        self.identities = [Identities(model, numbers) for model in self._models]
         self._add_lets()
-        self.views = [View(self._axes, *own) for own in zip(self._positions, self._readings, strict=True)]
+        sides = zip(self._positions, self._readings, self._add_derived_tests(), strict=True)
+        self.views = [View(self._axes, *own) for own in sides]
 
     def _add_input(self, name: str, items: dict[int, Input]) -> None:
         for side in items:
@@ -91,8 +108,11 @@ class JointSpace:
         tests = {side: self._tests[side].get(name, []) for side in items}
         if len(set(items.values())) == 1:
             self._axes.append(make_axis(next(iter(items.values())), (test for own in tests.values() for test in own)))
-            if len({model.schema.by_name[name].required for model in self._models if name in model.schema.by_name}) > 1:
+            declared = [model.schema.by_name[name] for model in self._models if name in model.schema.by_name]
+            if len({item.required for item in declared}) > 1:
                 self.disputed.append((name, None))
+            if len({item.valid for item in declared}) > 1 and isinstance(axis := self._axes[-1], RangeAxis):
+                self.disputed += [(name, axis.example(cell)) for cell in (1, axis.size - 1)]
             return
         own_axes = [make_axis(items[side], tests[side]) for side in (0, 1)]
         shared = self._shared_axis(own_axes, tests[0] + tests[1])
@@ -106,7 +126,7 @@ class JointSpace:
             self._readings[side][name] = axis, [cell or 0 for cell in readings[side]]
         self._axes.append(shared)
 
-    def _shared_axis(self, own_axes: list[Axis], tests: list[Test]) -> Axis:
+    def _shared_axis(self, own_axes: list[Axis], tests: list[ValueTest]) -> Axis:
         """An axis of raw values, fine enough that each ruleset treats all values of a cell alike."""
         one, other = (axis.input for axis in own_axes)
         markers = (*one.missing_markers, *other.missing_markers)
@@ -118,6 +138,9 @@ class JointSpace:
             namesakes = Counter(fold(str(value)) for value in values)
             respelt = [f"{value} " for value in values if namesakes[fold(str(value))] > 1 or value in markers]
             return _samples_axis(one.name, [*values, *respelt])
+        if one.type is other.type is InputType.TEXT:
+            named = [value for axis in own_axes if isinstance(axis, ListAxis) for value in axis.values]
+            return make_axis(Input(one.name, one.type, tuple(map(str, (*named, *markers)))))
         words = [marker for marker in set(one.missing_markers) ^ set(other.missing_markers) if isinstance(marker, str)]
         self.disputed += [(one.name, word) for word in sorted(words)]
         alike = one.type is other.type and {one.aware, other.aware} != {True, False}
@@ -126,46 +149,38 @@ class JointSpace:
         if readable or not alike:
             self.sampled.append(one.name)
         if alike and one.type in RANGE_TYPES:
-            bare = replace(one, required=False, missing_markers=(), aware=one.aware or other.aware)
+            bare = replace(one, required=False, missing_markers=(), valid=None, aware=one.aware or other.aware)
             cuts = [
                 Compare(one.name, "=", value) for value in RangeAxis(replace(bare, missing_markers=markers)).markers
             ]
-            return RangeAxis(bare, (*tests, *cuts))
+            ranges = [Between(one.name, *item.valid) for item in (one, other) if item.valid]
+            return RangeAxis(bare, (*tests, *cuts, *ranges))
         examples = [axis.example(cell) for axis in own_axes for cell in members(axis.possible) if cell]
         return _samples_axis(one.name, [*examples, *markers])
 
     def _add_lets(self) -> None:
         """`let`s that calculate the same from inputs that are read alike share an axis, whatever their names."""
-        numbers: dict[Hashable, int] = {}
-        tests: dict[int, list[Test]] = {}
-        named: list[dict[str, int]] = [{}, {}]
-
-        def number(node: Expression, side: int) -> int:
-            key: Hashable
-            if isinstance(node, Arithmetic):
-                operands = number(node.left, side), number(node.right, side)
-                key = node.op, *(sorted(operands) if node.op in "+*" else operands)
-            elif isinstance(node, Negate):
-                key = "negate", number(node.operand, side)
-            elif isinstance(node, Constant):
-                key = node.value
-            elif not isinstance(node, Reference):
-                assert_never(node)
-            elif node.name in named[side]:
-                return named[side][node.name]
-            else:
-                markers = self._models[side].schema.by_name[node.name].missing_markers
-                key = "input", node.name, frozenset(marker for marker in markers if isinstance(marker, float))
-            return numbers.setdefault(key, len(numbers))
-
-        for side, model in enumerate(self._models):
-            for let in model.used_lets:
-                named[side][let.name] = own = number(let.expression, side)
-                tests.setdefault(own, []).extend(self._tests[side].get(let.name, ()))
-        positions = {own: len(self._axes) + offset for offset, own in enumerate(tests)}
+        tests: dict[int, list[ValueTest]] = {}
+        for own, cutting in zip(self.identities, self._tests, strict=True):
+            for name, number in own.lets.items():
+                tests.setdefault(number, []).extend(cutting.get(name, ()))
+        positions = {number: position for position, number in enumerate(tests, len(self._axes))}
         self._axes += [RangeAxis(Input("let", InputType.NUMBER), cutting) for cutting in tests.values()]
-        for side, lets in enumerate(named):
-            self._positions[side].update({name: positions[own] for name, own in lets.items()})
+        for side, own in enumerate(self.identities):
+            self._positions[side].update({name: positions[number] for name, number in own.lets.items()})
+
+    def _add_derived_tests(self) -> list[dict[DerivedTest, int]]:
+        """Likewise, tests that ask the same share an axis."""
+        positions: dict[int, int] = {}
+        sides = [
+            {
+                test: positions.setdefault(own.of_condition(test), len(self._axes) + len(positions))
+                for test in derived_tests(model.used_conditions)
+            }
+            for model, own in zip(self._models, self.identities, strict=True)
+        ]
+        self._axes += [truth_axis() for _ in positions]
+        return sides
 
 
 def _samples_axis(name: str, samples: list[Any]) -> Axis:

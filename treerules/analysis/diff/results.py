@@ -1,25 +1,20 @@
 """What `diff` returns."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from treerules.analysis.figures import amount, percent, points
 from treerules.analysis.text_table import text_table
-from treerules.language.display import TextResult, json_record, printable, record_text, verdict_text
-from treerules.language.formatter import format_name
+from treerules.language.display import TextResult, decider_text, json_record, printable, record_text
+from treerules.language.formatter import format_name, format_outcome
 from treerules.model.phrases import plural
 from treerules.model.schema import Outcome, Value
 
 Verdict = Literal["equivalent", "different", "undecided"]
-Subject = Literal["rule", "default", "input", "let", "target", "example"]
+Subject = Literal["rule", "default", "input", "let", "score", "add", "target", "example", "version", "purpose"]
 
 _RULE_PAIRS_SHOWN = 20
-
-
-def outcome_key(outcome: Outcome | None) -> Hashable:
-    """Equal for equal outcomes. Python alone would take `true` for 1."""
-    return isinstance(outcome, bool), outcome
 
 
 @dataclass(frozen=True)
@@ -38,8 +33,10 @@ class Change:
 
     def __str__(self) -> str:
         title = f"{self.kind} {self.subject}"
-        if self.subject in ("rule", "input", "let"):
+        if self.subject in ("rule", "input", "let", "score"):
             title += f" {format_name(self.name)}"
+        elif self.subject == "add":
+            title = f"{self.kind} line of score {format_name(self.name)}"
         if self.kind == "moved":
             return printable(f"{title} from position {self.old_position} to {self.new_position}")
         if self.old_name is not None and "name" in self.parts:
@@ -58,11 +55,18 @@ class Ruling:
     outcome: Outcome | None
     rule: str | None
     refusal: str | None = None
+    outputs: Mapping[str, Outcome | None] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        if self.outcome is None or self.rule is None:
+        if self.rule is None:
             return f"refused: {self.refusal}"
-        return verdict_text(self.outcome, self.rule)
+        outputs = ", ".join(f"{format_name(name)}: {_shown(value)}" for name, value in self.outputs.items())
+        outputs = outputs and f" with {{{outputs}}}"
+        return f"{_shown(self.outcome)}{outputs} by {decider_text(self.rule)}"
+
+
+def _shown(value: Outcome | None) -> str:
+    return "missing" if value is None else format_outcome(value)
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,7 @@ class Shift:
     """The rows that go from one outcome to another: all of them, or those of one pair of rules.
 
     With labels, `mended` rows are right only under the new rules, and `spoiled` rows only under the old.
+    A computed outcome stands here as its text.
     """
 
     old_outcome: Outcome
@@ -121,7 +126,9 @@ class DataDiff:
     cost: Figure | None
     has_costs: bool
     positions: Sequence[int] = field(repr=False)
-    columns: Mapping[str, Sequence[Outcome]] = field(repr=False)
+    columns: Mapping[str, Sequence[Outcome | None]] = field(repr=False)
+    has_outputs: bool = False
+    weighted: bool = False
 
     @property
     def changed(self) -> int:
@@ -138,11 +145,14 @@ class DataDiff:
         }
 
     def summary(self) -> str:
-        lines = [f"The outcome changes on {self.changed:,} of {plural(self.rows, 'row')}"]
+        lines = [
+            f"The outcome{' or an output' * self.has_outputs} changes on {self.changed:,} of {plural(self.rows, 'row')}"
+        ]
         lines[0] += f" ({percent(self.changed / self.rows)})." if self.changed else "."
         if accuracy := self.accuracy:
             lines.append(
-                f"Accuracy {percent(accuracy.old)} -> {percent(accuracy.new)} ({points(accuracy.change)} points)"
+                f"{'Weighted accuracy' if self.weighted else 'Accuracy'} {percent(accuracy.old)} -> "
+                f"{percent(accuracy.new)} ({points(accuracy.change)} points)"
             )
         if (cost := self.cost) and self.has_costs:
             lines.append(f"Cost {amount(cost.old)} -> {amount(cost.new)} ({amount(cost.change, '+')})")
@@ -172,7 +182,7 @@ class Diff(TextResult):
 
     @property
     def equivalent(self) -> bool:
-        """Whether it is proven that every record gets the same outcome."""
+        """Whether it is proven that every record gets the same outcome and outputs."""
         return self.verdict == "equivalent"
 
     def to_dict(self) -> dict[str, Any]:

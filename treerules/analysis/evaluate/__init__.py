@@ -9,34 +9,57 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treerules.analysis.evaluate import metrics
+from treerules.analysis.evaluate.numeric import NumericEvaluation, sum_errors, summarise_errors
 from treerules.analysis.evaluate.performance import AbsentOutcome, ClassScore, Evaluation, Removal, RuleScore
-from treerules.analysis.evaluate.tally import Groups, Tally, outcome_codes, tally_table
-from treerules.model.costs import Costs, cost_matrix
+from treerules.analysis.evaluate.tally import Groups, Tally, known_classes, label_codes, tally_table
+from treerules.analysis.terms import Terms
+from treerules.analysis.verdicts import plain_outcome
+from treerules.data.adapters import is_lazy
+from treerules.model.costs import Costs
 from treerules.model.errors import TreeRulesError
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome
 
 
 def evaluate(
-    model: RuleModel, X: Any, y: Any, *, sample_weight: Any = None, costs: Costs | None = None, beta: float = 1.0
-) -> Evaluation:
-    """Measure the rules on the table `X` with labels `y`, which are read as the outcomes' type."""
-    return summarise(model, tally_table(model, X, y, sample_weight), costs=costs, beta=beta)
+    model: RuleModel,
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    count: Any = None,
+    costs: Costs | None = None,
+    beta: float = 1.0,
+) -> Evaluation | NumericEvaluation:
+    """Measure the rules on the table `X` with labels `y`, or with true numbers if they compute their outcome."""
+    terms = Terms.of(model, sample_weight, count, costs)
+    if not model.computes_outcome:
+        return summarise(model, tally_table(model, X, y, terms), costs=costs, beta=beta)
+    if costs:
+        raise TreeRulesError("Costs are for classes, and these rules compute their outcome.")
+    if is_lazy(X):
+        from treerules.analysis.evaluate.distributed import sum_lazily
+
+        pieces = sum_lazily(sum_errors, model, X, y, terms)
+    else:
+        pieces = [sum_errors(model, X, y, terms)]
+    return summarise_errors(model, pieces, terms.sample_weight is not None)
 
 
 def summarise(model: RuleModel, tally: Tally, *, costs: Costs | None = None, beta: float = 1.0) -> Evaluation:
-    """Every figure, from the tally of all rows."""
+    """Every figure, from the tally of all rows. Without `costs`, the file's own apply."""
     if not isinstance(beta, Real) or not 0 < beta * beta < math.inf or beta < 0:
         raise TreeRulesError(f"beta must be a finite number above 0, not {beta!r}.")
-    groups = Groups(model, tally)
+    groups, terms = Groups(model, tally), Terms.of(model, costs=costs)
     classes = groups.classes
-    prices = np.array(cost_matrix(costs, classes))
-    predicted = outcome_codes(model)[groups.decider]
-    counted = metrics.confusion_matrix(groups.label, predicted, len(classes), groups.rows)
-    confusion = metrics.confusion_matrix(groups.label, predicted, len(classes), groups.amounts)
-    in_data = counted.any(axis=1)
+    prices = terms.prices(model, classes)
+    counted = metrics.confusion_matrix(groups.label, groups.predicted, len(classes), groups.rows)
+    confusion = metrics.confusion_matrix(groups.label, groups.predicted, len(classes), groups.amounts)
+    in_data, known = counted.any(axis=1), known_classes(model)
+    is_class = in_data | np.array([label in known for label in classes])
     shown = np.flatnonzero(in_data | counted.any(axis=0))
-    whole, right, cost = float(confusion.sum()), float(np.trace(confusion)), metrics.total_cost(confusion, prices)
+    whole, right = float(confusion.sum()), float(np.trace(confusion))
+    cost = float(groups.amounts @ prices[groups.label, groups.outcome])
     return Evaluation(
         rows=int(counted.sum()),
         weighted=tally.weights is not None,
@@ -46,15 +69,15 @@ def summarise(model: RuleModel, tally: Tally, *, costs: Costs | None = None, bet
         error_rate=(whole - right) / whole,
         balanced_accuracy=metrics.balanced_accuracy(confusion),
         majority_accuracy=metrics.majority_accuracy(confusion),
-        accuracy_on_rest=_known(metrics.ratio(right, (confusion * in_data).sum())),
+        accuracy_on_rest=_known(metrics.ratio(right, (confusion * is_class).sum())),
         cost=cost,
         mean_cost=cost / whole,
-        has_costs=bool(costs),
+        has_costs=terms.has_costs,
         beta=float(beta),
         per_class=tuple(_class_scores(classes, counted, confusion, float(beta))),
-        absent_outcomes=tuple(_absent_outcome(classes, counted, code) for code in shown if not in_data[code]),
-        unknown_labels=classes[len(model.outcomes) :],
-        rules=tuple(_rule_scores(model, tally, groups, confusion.sum(axis=1) / whole, prices)),
+        absent_outcomes=tuple(_absent_outcome(classes, counted, code) for code in shown if not is_class[code]),
+        unknown_labels=classes[len(model.labels) :],
+        rules=tuple(_rule_scores(model, tally, groups, confusion.sum(axis=1) / whole, is_class, prices)),
     )
 
 
@@ -85,26 +108,30 @@ def _absent_outcome(classes: tuple[Outcome, ...], counted: NDArray[Any], code: i
 
 
 def _rule_scores(
-    model: RuleModel, tally: Tally, groups: Groups, class_shares: NDArray[Any], prices: NDArray[Any]
+    model: RuleModel,
+    tally: Tally,
+    groups: Groups,
+    class_shares: NDArray[Any],
+    is_class: NDArray[Any],
+    prices: NDArray[Any],
 ) -> Iterator[RuleScore]:
-    outcomes = outcome_codes(model)
-    predicted = outcomes[groups.decider]
-    is_right = groups.label == predicted
+    meant = label_codes(model)
+    is_right = groups.label == groups.predicted
     decided, errors = groups.by_decider(groups.rows), groups.by_decider(groups.rows * ~is_right)
     amounts = groups.by_decider(groups.amounts)
-    judged = class_shares[outcomes] > 0
+    judged = is_class[meant]
     precision = metrics.ratio(groups.by_decider(groups.amounts * is_right), amounts * judged)
     low, high = metrics.wilson_interval(precision, decided)
-    lift = metrics.ratio(precision, class_shares[outcomes])
+    lift = metrics.ratio(precision, class_shares[meant])
     coverage = amounts / amounts.sum()
     least, most = metrics.wilson_interval(coverage, decided.sum())
     # The default is true of every row, and cannot be removed.
     matched = (*tally.matched, int(decided.sum()))
-    removals = (*_removals(groups, predicted, prices)[:-1], None)
+    removals = (*_removals(groups, prices)[:-1], None)
     for at, rule in enumerate(model.deciders):
         yield RuleScore(
             name=rule.name,
-            outcome=rule.outcome,
+            outcome=plain_outcome(rule.outcome),
             matched=matched[at],
             decided=int(decided[at]),
             errors=int(errors[at]) if judged[at] else None,
@@ -117,11 +144,11 @@ def _rule_scores(
         )
 
 
-def _removals(groups: Groups, predicted: NDArray[Any], prices: NDArray[Any]) -> list[Removal]:
-    gained = (groups.label == groups.fallback).astype(np.int64) - (groups.label == predicted)
-    extra_cost = prices[groups.label, groups.fallback] - prices[groups.label, predicted]
+def _removals(groups: Groups, prices: NDArray[Any]) -> list[Removal]:
+    gained = (groups.label == groups.fallback_label).astype(np.int64) - (groups.label == groups.predicted)
+    extra_cost = prices[groups.label, groups.fallback] - prices[groups.label, groups.outcome]
     figures = zip(
-        groups.by_decider(groups.rows * (groups.fallback != predicted)).tolist(),
+        groups.by_decider(groups.rows * (groups.fallback != groups.outcome)).tolist(),
         (groups.by_decider(groups.amounts * gained) / groups.amounts.sum()).tolist(),
         groups.by_decider(groups.amounts * extra_cost).tolist(),
         strict=True,

@@ -14,6 +14,7 @@ from treerules.analysis.evaluate.metrics import sum_by_pair
 from treerules.data.columns import Column
 from treerules.data.convert import missing_mask, stored
 from treerules.engine.table.masks import condition_mask
+from treerules.model.algebra.formulas import group_tests
 from treerules.model.conditions import (
     Among,
     Bounded,
@@ -23,6 +24,7 @@ from treerules.model.conditions import (
     conjuncts,
     constraint,
     iter_tests,
+    tested_names,
 )
 from treerules.model.schema import Input, InputType, Value
 
@@ -68,7 +70,10 @@ def threshold_histograms(
     It shows the rows that moving the cut could affect: those among the mask `reached` that pass
     the parts of the condition which do not mention this input.
     """
-    parts = [({test.name for test in iter_tests(part)}, condition_mask(part, columns)) for part in conjuncts(condition)]
+    parts = [
+        ({name for test in iter_tests(part) for name in tested_names(test)}, condition_mask(part, columns))
+        for part in conjuncts(condition)
+    ]
     histograms = []
     for name, bounds in _bounds_by_name(condition).items():
         rows = np.logical_and.reduce([reached, *(mask for names, mask in parts if name not in names)])
@@ -78,12 +83,12 @@ def threshold_histograms(
 
 def _bounds_by_name(condition: Condition) -> dict[str, list[tuple[Comparator, Value]]]:
     bounds: dict[str, list[tuple[Comparator, Value]]] = {}
-    for test in iter_tests(condition):
-        asked = constraint(test)
-        if isinstance(asked, Bounded):
-            bounds.setdefault(test.name, []).extend(asked.bounds)
-        elif not isinstance(asked, Among | IsMissing):
-            assert_never(asked)
+    for name, tests in group_tests([condition]).items():
+        for asked in map(constraint, tests):
+            if isinstance(asked, Bounded):
+                bounds.setdefault(name, []).extend(asked.bounds)
+            elif not isinstance(asked, Among | IsMissing):
+                assert_never(asked)
     return bounds
 
 
@@ -126,6 +131,8 @@ def _value(item: Input, number: Any) -> Value:
         return _EPOCH.date() + timedelta(days=int(number))
     if item.type is InputType.DATETIME:
         return (_EPOCH + int(number) * _MICROSECOND).replace(tzinfo=UTC if item.aware else None)
+    if item.type is InputType.TIME:
+        return (_EPOCH + int(number) * _MICROSECOND).time()
     return float(number)
 
 

@@ -39,8 +39,8 @@ class Removal:
 class RuleScore:
     """`precision` is the share of the decided rows that are right, and `interval` its 95% Wilson interval.
 
-    They and `lift` are None if the rule decides no row. They and `errors` are None if the data lacks the
-    rule's outcome, for then no label can confirm it. `coverage` is the share of all rows that
+    They and `lift` are None if the rule decides no row. They and `errors` are None if the rule's outcome
+    is an action that no label can confirm, such as "refer". `coverage` is the share of all rows that
     the rule decides. The default has no `removal`.
     """
 
@@ -59,7 +59,7 @@ class RuleScore:
 
 @dataclass(frozen=True)
 class AbsentOutcome:
-    """An outcome that rules give and no label has, such as "refer", with the labels of the rows that get it."""
+    """An outcome such as "refer", which is no class and means none, with the labels of the rows that get it."""
 
     outcome: Outcome
     rows: int

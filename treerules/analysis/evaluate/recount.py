@@ -2,27 +2,37 @@
 
 from typing import Any
 
-from treerules.analysis.evaluate.tally import Groups, Tally, tally_table
+from treerules.analysis.evaluate.tally import Groups, Tally, known_classes, tally_table
+from treerules.analysis.terms import Terms
 from treerules.model.counts import Counts
 from treerules.model.errors import DataError
+from treerules.model.expressions import Computed
 from treerules.model.rules import RuleModel
 from treerules.model.schema import same_kind
 from treerules.model.values import shown
 
 
-def measure(model: RuleModel, X: Any, y: Any, *, sample_weight: Any = None) -> RuleModel:
+def measure(model: RuleModel, X: Any, y: Any, *, sample_weight: Any = None, count: Any = None) -> RuleModel:
     """A copy in which each rule carries the class counts of the rows that it decides here."""
-    return with_tally(model, tally_table(model, X, y, sample_weight))
+    return with_tally(model, tally_table(model, X, y, Terms.of(model, sample_weight, count, recounting=True)))
 
 
 def with_tally(model: RuleModel, tally: Tally) -> RuleModel:
     """The same, from the tally of all rows."""
     groups = Groups(model, tally)
-    if strays := [label for label in groups.classes if not same_kind(label, model.default.outcome)]:
+    example = next(iter(model.means.values()), model.labels[0])
+    if strays := [label for label in groups.classes[len(model.labels) :] if not same_kind(label, example)]:
         raise DataError(
             f"The label {shown(strays[0])} cannot be counted: it is not of the same type as "
-            f"the outcomes, such as {shown(model.default.outcome)}."
+            f"the outcomes, such as {shown(example)}."
         )
     rows = groups.by_decider_and_label(groups.rows).tolist()
     weights = [None] * len(rows) if tally.weights is None else groups.by_decider_and_label(groups.amounts).tolist()
-    return model.with_counts([Counts.of(groups.classes, *own) for own in zip(rows, weights, strict=True)])
+    counts = [Counts.of(groups.classes, *own) for own in zip(rows, weights, strict=True)]
+    # A class that these rows lack keeps a count of 0, or it would pass for an action from now on.
+    lacking = known_classes(model).difference(model.means.values(), (label for _, _, label in tally.rows))
+    for position, rule in enumerate(model.deciders):
+        if not isinstance(rule.outcome, Computed) and (label := model.label_of(rule.outcome)) in lacking:
+            own = counts[position]
+            counts[position] = Counts((*own.rows, (label, 0)), own.weights and (*own.weights, (label, 0.0)))
+    return model.with_counts(counts)

@@ -9,16 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treerules.analysis.evaluate.metrics import sum_by_pair
+from treerules.analysis.terms import RowWeights, Terms, label_positions
 from treerules.data.adapters import is_lazy
 from treerules.data.columns import Column
 from treerules.data.frames import UnknownValues, read_columns, row_count
-from treerules.data.labels import read_labels, warn_if_misaligned
-from treerules.data.weights import read_weights
+from treerules.data.labels import Labels, read_labels, warn_if_misaligned
 from treerules.engine.table.masks import condition_mask, with_lets
-from treerules.model.errors import DataError
+from treerules.model.errors import DataError, TreeRulesError
+from treerules.model.expressions import Given
 from treerules.model.phrases import listing
 from treerules.model.rules import RuleModel
-from treerules.model.schema import Outcome
+from treerules.model.schema import Outcome, same_kind
 
 # A confusion matrix grows with the square of this.
 MAX_MATRIX_SIDE = 2000
@@ -59,34 +60,93 @@ def _added(left: Mapping[Group, Any], right: Mapping[Group, Any]) -> dict[Group,
     return dict(total)
 
 
+class Cases(NamedTuple):
+    """The rows of a table that count, typed. `labels` are positions in `classes`."""
+
+    columns: dict[str, Column]
+    labels: NDArray[np.int32]
+    classes: tuple[Outcome, ...]
+    weighting: RowWeights
+
+
+def read_cases(model: RuleModel, X: Any, y: Any, terms: Terms, unknown: UnknownValues | None = None) -> Cases:
+    """A row of weight 0 is left out. `unknown` is as in `read_columns`."""
+    warn_if_misaligned(X, y)
+    labels, classes = read_true_labels(model, y, row_count(X))
+    weighting = terms.read(X, whole=unknown is None)
+    columns = read_columns(X, model, unknown)
+    if (kept := weighting.evidence()) is not None:
+        columns = {name: column.take(kept) for name, column in columns.items()}
+        labels, weighting = labels[kept], weighting.take(kept)
+    return Cases(columns, labels, classes, weighting)
+
+
+def read_true_labels(model: RuleModel, y: Any, n_rows: int | None = None) -> Labels:
+    """Each row's position among the classes, and the classes: `model.labels`, then any others."""
+    refuse_computed_outcome(model)
+    # An outcome without `means` may be of another type than the labels.
+    kind = next(iter(model.means.values()), model.labels[0])
+    labels, found = read_labels(y, [label for label in model.labels if same_kind(label, kind)], n_rows)
+    position = {label: code for code, label in enumerate(dict.fromkeys((*model.labels, *found)))}
+    classes = tuple(position)
+    return labels if classes == found else np.array([position[label] for label in found], np.int32)[labels], classes
+
+
+def refuse_computed_outcome(model: RuleModel) -> None:
+    if model.computes_outcome:
+        raise TreeRulesError(
+            "These rules compute their outcome, so there are no classes to count. "
+            "`treerules eval` and `evaluate` give their R², MAE and RMSE."
+        )
+
+
+def no_label_matches(model: RuleModel, labels: Sequence[Outcome]) -> DataError:
+    means = f'If an outcome stands for a label, say so in the `target` line: "{model.outcomes[0]}" means "{labels[0]}".'
+    return DataError(
+        f"No label matches an outcome of the rules. Labels: {listing(labels, 8)}. "
+        f"{'The outcomes mean' if model.means else 'Outcomes'}: {listing(model.labels, 8)}. "
+        f"Is this the right target column? {'' if model.means else means}".strip()
+    )
+
+
+def known_classes(model: RuleModel) -> set[Outcome]:
+    """The labels that the file shows to be classes. Any other may be an action, such as "refer", that no row has."""
+    counted = (label for rule in model.deciders if rule.counts for label, _ in rule.counts.rows)
+    return {*counted, *model.means.values(), *dict(model.purpose.class_weights)}
+
+
 def tally_table(
-    model: RuleModel, X: Any, y: Any, sample_weight: Any = None, unknown: UnknownValues | None = None
+    model: RuleModel,
+    X: Any,
+    y: Any,
+    terms: Terms = Terms(),  # noqa: B008 (immutable)
+    unknown: UnknownValues | None = None,
 ) -> Tally:
-    """The counts of a table. A row of weight 0 is left out. `unknown` is as in `read_columns`."""
+    """The counts of a table. `unknown` is as in `read_columns`."""
     if is_lazy(X):
         from treerules.analysis.evaluate.distributed import tally_lazy
 
-        return tally_lazy(model, X, y, sample_weight)
-    n_rows = row_count(X)
-    warn_if_misaligned(X, y)
-    labels, classes = read_labels(y, model.outcomes, n_rows)
-    weights = read_weights(sample_weight, n_rows)
-    columns = read_columns(X, model, unknown)
-    if weights is not None and not weights.all():
-        kept = np.flatnonzero(weights)
-        columns = {name: column.take(kept) for name, column in columns.items()}
-        labels, weights = labels[kept], weights[kept]
-    return tally_matches(model, find_matches(model, columns, len(labels)), labels, classes, weights)
+        return tally_lazy(model, X, y, terms)
+    columns, labels, classes, weighting = read_cases(model, X, y, terms, unknown)
+    matches = find_matches(model, columns, len(labels), weighting.counts)
+    return tally_matches(model, matches, labels, classes, weighting)
 
 
 def outcome_codes(model: RuleModel) -> NDArray[np.int32]:
     """Per decider, the position of its outcome in `model.outcomes`."""
-    position = {outcome: code for code, outcome in enumerate(model.outcomes)}
+    position: dict[Given, int] = {outcome: code for code, outcome in enumerate(model.outcomes)}
     return np.array([position[rule.outcome] for rule in model.deciders], dtype=np.int32)
 
 
-def find_matches(model: RuleModel, columns: dict[str, Column], n_rows: int) -> Matches:
-    """Try every rule on every row of the used inputs' typed columns."""
+def label_codes(model: RuleModel) -> NDArray[np.int32]:
+    """Per decider, the position in `model.labels` of the label that its outcome means."""
+    return label_positions(model)[outcome_codes(model)]
+
+
+def find_matches(
+    model: RuleModel, columns: dict[str, Column], n_rows: int, counts: NDArray[np.int64] | None = None
+) -> Matches:
+    """Try every rule on every row of the used inputs' typed columns. A row stands for its `counts` of cases."""
     values = with_lets(model, columns, n_rows)
     default = len(model.rules)
     first, second = np.full((2, n_rows), default, dtype=np.int32)
@@ -94,7 +154,7 @@ def find_matches(model: RuleModel, columns: dict[str, Column], n_rows: int) -> M
     matched = []
     for position, rule in enumerate(model.rules):
         mask = condition_mask(rule.condition, values)
-        matched.append(int(np.count_nonzero(mask)))
+        matched.append(int(np.count_nonzero(mask) if counts is None else counts[mask].sum()))
         # A row passes here at most twice, so the indexing below costs little however many rules match it.
         rows = np.flatnonzero(mask & wants_second)
         undecided = first[rows] == default
@@ -110,15 +170,18 @@ def tally_matches(
     matches: Matches,
     labels: NDArray[np.int32],
     classes: Sequence[Outcome],
-    weights: NDArray[np.float64] | None = None,
+    weighting: RowWeights = RowWeights(),  # noqa: B008 (immutable)
 ) -> Tally:
     """`labels` are positions in `classes`."""
     shape = (len(model.deciders), len(model.outcomes), len(classes))
     keys = np.ravel_multi_index((matches.first, outcome_codes(model)[matches.second], labels), shape)
-    if weights is None:
+    weights = None if weighting.weights is None else weighting.amounts
+    if weighting.amounts is None:
         distinct, rows = np.unique(keys, return_counts=True)
     else:
         distinct, group_of_row, rows = np.unique(keys, return_inverse=True, return_counts=True)
+        if weighting.counts is not None:
+            rows = np.bincount(group_of_row, weighting.counts).astype(np.int64)
     deciders, fallbacks, codes = (part.tolist() for part in np.unravel_index(distinct, shape))
     groups = list(zip(deciders, fallbacks, (classes[code] for code in codes), strict=True))
     totals = None if weights is None else dict(zip(groups, np.bincount(group_of_row, weights).tolist(), strict=True))
@@ -126,20 +189,17 @@ def tally_matches(
 
 
 class Groups:
-    """A complete tally as parallel arrays. `classes` are the model's outcomes, then the labels that match none."""
+    """A complete tally as parallel arrays. `classes` are the model's labels, then any others in the data."""
 
     def __init__(self, model: RuleModel, tally: Tally) -> None:
         if not tally.rows:
             raise DataError("There are no rows to measure the rules on.")
         groups = list(tally.rows)
         labels = {label for _, _, label in groups}
-        others = sorted(labels.difference(model.outcomes), key=str)
+        others = sorted(labels.difference(model.labels), key=str)
         if len(others) == len(labels):
-            raise DataError(
-                f"No label matches an outcome of the rules. Labels: {listing(others, 8)}. "
-                f"Outcomes: {listing(model.outcomes, 8)}. Is this the right target column?"
-            )
-        self.classes = (*model.outcomes, *others)
+            raise no_label_matches(model, others)
+        self.classes = (*model.labels, *others)
         if len(self.classes) > MAX_MATRIX_SIDE:
             raise DataError(
                 f"The labels and outcomes make {len(self.classes):,} classes, and at most {MAX_MATRIX_SIDE:,} "
@@ -148,6 +208,10 @@ class Groups:
         position = {label: code for code, label in enumerate(self.classes)}
         coded = np.array([(decider, fallback, position[label]) for decider, fallback, label in groups])
         self.decider, self.fallback, self.label = coded.T
+        self.outcome = outcome_codes(model)[self.decider]
+        meant = label_positions(model)
+        # What the outcome and the fallback mean, as positions in `classes`.
+        self.predicted, self.fallback_label = meant[self.outcome], meant[self.fallback]
         self.rows = np.array(list(tally.rows.values()), dtype=np.int64)
         self.amounts = self.rows if tally.weights is None else np.array([float(tally.weights[key]) for key in groups])
         self._shape = (len(model.deciders), len(self.classes))

@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from treerules.analysis.solver.prefilter import FormulaIndex
+from treerules.analysis.solver.scores import PointScore
 from treerules.model.algebra.axes import first_member
 from treerules.model.algebra.formulas import Box, Formula, Space, intersection
 
@@ -49,11 +50,13 @@ def effort(formula: Formula) -> int:
 class Solver:
     """Searches among `formulas`, which callers pick by masks of positions. All searches share one budget of work."""
 
-    def __init__(self, space: Space, formulas: Sequence[Formula]) -> None:
+    def __init__(self, space: Space, formulas: Sequence[Formula], scores: Sequence[PointScore] = ()) -> None:
         self.space = space
+        self._scores = scores
         self.formulas = formulas
         self.index = FormulaIndex(space, formulas)
         self._efforts = [effort(formula) for formula in formulas]
+        self._least_work = LEAST_WORK_PER_SEARCH * (1 + sum(score.effort for score in scores))
         self.reset_budget()
         self._corner = [cells & -cells for cells in space.possible]
 
@@ -93,7 +96,7 @@ class Solver:
         step_effort = effort(goal)
         steps: list[tuple[int, int, Gap | None]] = []  # an axis, its cells before, and the gap that forced the step
         kept: list[Gap] = []
-        stop_at = self.work_left - max(LEAST_WORK_PER_SEARCH, min(MOST_WORK_PER_SEARCH, self.work_left // 10))
+        stop_at = self.work_left - max(self._least_work, min(MOST_WORK_PER_SEARCH, self.work_left // 10))
         while self.work_left > stop_at:
             self.work_left -= step_effort + len(kept) // KEPT_GAPS_PER_WORK
             found = self._tightest(self._gaps(point, wanted, avoid, kept), box)
@@ -132,6 +135,10 @@ class Solver:
                 # What the goal demands anyway need not shrink the gap: this keeps a repeated list of `or`s cheap.
                 formula = formula._replace(parts=tuple(part for part in formula.parts if part not in wanted))
             yield Gap(self._same_truth(formula, True, point, {}), 1 << position)
+        for score in self._scores:
+            self.work_left -= score.effort
+            if box := score.gap(point, self._same_truth):
+                yield Gap(box, 0)
 
     @staticmethod
     def _tightest(gaps: Iterator[Gap], box: list[int]) -> tuple[Gap, list[int]] | None:

@@ -1,115 +1,40 @@
-"""Pruning and ranking the rules of an existing file, by the learner's steps.
+"""Pruning and ranking the rules of an existing file.
 
-Written rules lean on their order, so each is judged on the rows that reach it. Pinned rules go on top. They, the
-default, and rules whose outcome the data lacks are never edited. Passing examples, and rows that get an outcome
-that the data lacks from a rule, keep their outcome.
+Written rules lean on their order, so each is judged on the rows that reach it. No edit raises the cost on these rows,
+and each needs evidence or a proof: that no row speaks for a rule or a condition says nothing against it.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from treerules.analysis.check.run_examples import example_record
+from treerules.analysis.check.needless_tests import without_covered_parts
+from treerules.analysis.check.on_data import is_clear
+from treerules.analysis.check.reachability import redundant_rules
 from treerules.analysis.evaluate.recount import measure
-from treerules.data.frames import read_columns, row_count
-from treerules.data.labels import read_labels, warn_if_misaligned
-from treerules.data.weights import read_weights
-from treerules.engine.table.masks import condition_mask, with_lets
-from treerules.language.formatter import format_model, format_rule
+from treerules.analysis.solver.queries import RecordFinder, too_large
+from treerules.analysis.terms import Terms, aims_at_a_rate
+from treerules.language.formatter import format_model, format_rule, format_value
 from treerules.language.parse import parse_model
-from treerules.learn.core.arrays import Bits, Ints, pack, unpack
-from treerules.learn.core.coverage import Weighing, weigh
-from treerules.learn.core.objective import Loss, row_saving
+from treerules.learn.core.arrays import Bits, pack
+from treerules.learn.core.objective import row_saving
 from treerules.learn.core.pessimistic import error_limit
-from treerules.learn.core.problem import split_costs, unit_mean
-from treerules.learn.core.rule_list import DEFAULT_SLOT, RuleList, insert, remove
-from treerules.learn.rules.prune import prune_conditions
+from treerules.learn.core.rule_list import RuleList, insert, remove
+from treerules.learn.revise.judged_rows import Entry, JudgedRows
 from treerules.learn.rules.rank import order_classes, rank_within_classes
 from treerules.learn.settings import Settings
-from treerules.model.conditions import Condition, all_of, conjuncts, count_conditions
-from treerules.model.costs import Costs, cost_matrix
-from treerules.model.errors import DataError
-from treerules.model.reference import Values, first_match, read_record, truth
-from treerules.model.rules import Rule, RuleModel
-from treerules.model.schema import Outcome
+from treerules.model.algebra.formulas import space_of
+from treerules.model.conditions import Condition, all_of, conjuncts
+from treerules.model.costs import Costs
+from treerules.model.errors import TreeRulesError
+from treerules.model.rules import Default, Rule, RuleModel
 
 _TINY = 1e-9
-# To stay, a rule must save more than this many errors per condition, and half as many for itself.
-_PRICE = 0.5
-
-
-class Entry(NamedTuple):
-    """A rule with its class, the rows where it is true, and whether it must stay as it is."""
-
-    rule: Rule
-    label: int
-    cover: Bits
-    fixed: bool
-
-
-class Rows:
-    """The rows that the rules are judged on: those of the table, then the file's examples.
-
-    `counted` rows are evidence. Protected rows are not, but changing their outcome has an infinite loss.
-    """
-
-    def __init__(self, model: RuleModel, X: Any, y: Any, sample_weight: Any, costs: Costs | None) -> None:
-        if not (n_rows := row_count(X)):
-            raise DataError("There are no rows to judge the rules on.")
-        warn_if_misaligned(X, y)
-        labels, classes = read_labels(y, model.outcomes, n_rows)
-        given = read_weights(sample_weight, n_rows)
-        weights = np.ones(n_rows) if given is None else given
-        examples = list(_passing_examples(model))
-        self._schema, self._examples = model.schema, [values for values, _ in examples]
-        # Unknown values are reported when the result is measured.
-        self._columns = with_lets(model, read_columns(X, model, unknown={}), n_rows)
-        position = {outcome: label for label, outcome in enumerate(classes)}
-        self._default = position[model.default.outcome]
-
-        seen = set(np.unique(labels[weights > 0]).tolist())
-        if costs is not None:
-            weights = weights * split_costs(np.array(cost_matrix(costs, classes))[:, sorted(seen)])[0][labels]
-        self.all = pack(np.ones(n_rows + len(examples), bool))
-        self.entries = [
-            Entry(rule, label, self.passing(rule.condition), rule.pinned or label not in seen)
-            for rule, label in ((rule, position[rule.outcome]) for rule in model.rules)
-        ]
-
-        labels = np.append(labels, [position[outcome] for _, outcome in examples]).astype(np.int32)
-        protected = np.arange(len(labels)) >= n_rows
-        self._n_rows, self._n_classes = len(labels), len(classes)
-        listed = self.listed(self.entries)
-        unjudged = ~np.isin(listed.predictions(), sorted(seen)) & (listed.deciders != DEFAULT_SLOT)
-        labels[unjudged], protected[unjudged] = listed.predictions()[unjudged], True
-        counted = np.append(weights > 0, np.zeros(len(examples), bool)) & ~protected
-        scaled = np.ones(len(labels))
-        if counted.any():
-            scaled[counted] = unit_mean(weights[counted[:n_rows]])
-        self.counted = pack(counted)
-        self.weighing = Weighing.of(labels.astype(np.uint16), len(classes), scaled)
-        errors = 1 - np.eye(len(classes))  # the costs are in the weights
-        table = np.vstack([errors, np.where(errors, np.inf, 0)])
-        self.loss = Loss(scaled * (counted | protected), (labels + len(classes) * protected).astype(np.uint32), table)
-
-    def passing(self, condition: Condition) -> Bits:
-        of_examples = np.array([bool(truth(condition, values, self._schema)) for values in self._examples], bool)
-        return pack(np.append(condition_mask(condition, self._columns), of_examples))
-
-    def listed(self, entries: Sequence[Entry]) -> RuleList:
-        """The entries as a list in which entry i has slot i + 1."""
-        listed = RuleList.empty(self._default, self._n_rows, self._n_classes, (len(entries) + 1, 0, 0))
-        for position, entry in enumerate(entries):
-            listed.covers[position + 1], listed.labels[position + 1] = entry.cover, entry.label
-            insert(listed, position)
-        return listed
-
-    def indices(self, rows: Bits) -> Ints:
-        return np.flatnonzero(unpack(rows, self._n_rows))
+# An edit that saves nothing must have been tried on this many cases.
+_EVIDENCE = 5
+_MOST_PASSES = 3
 
 
 def refit(
@@ -120,36 +45,82 @@ def refit(
     costs: Costs | None = None,
     confidence: float = 0.25,
     *,
+    count: Any = None,
     pruning: bool = True,
     ranking: bool = True,
 ) -> RuleModel:
     """The rules with fresh counts, after either step or both.
 
-    Pruning drops the conditions and rules that the data does not bear out. Ranking puts the rules in the learner's
-    order, unless that raises the loss.
+    Pruning drops the conditions and rules that the data speaks against. Ranking puts the rules in the learner's order.
     """
     confidence = float(Settings(confidence=confidence).confidence)
-    ordered = replace(model, rules=tuple(sorted(model.rules, key=lambda rule: not rule.pinned)))
-    rows = Rows(ordered, X, y, sample_weight, costs)
-    entries = rows.entries
+    if aims_at_a_rate(model) and costs is None:
+        raise TreeRulesError(
+            "These rules were learned for a flag rate or a precision, which pruning by errors would undo. "
+            "Learn them again, or give the costs to prune by."
+        )
+    rows = JudgedRows(model, X, y, Terms.of(model, sample_weight, count, costs, recounting=True))
+    entries = _pinned_first(rows.entries, rows)
     if pruning:
-        entries = _drop_rules(_drop_conditions(entries, rows, confidence), rows)
+        entries = _drop_rules(_drop_conditions(_without_repeats(model, entries), rows, confidence), rows)
     if ranking:
         entries = _ranked(entries, rows, confidence)
-    if pruning and ranking:
-        entries = _drop_rules(entries, rows)
+    if pruning:
+        entries = _drop_redundant(model, _drop_rules(entries, rows) if ranking else entries)
     kept = {entry.rule.name for entry in entries}
-    dropped = [line for rule in model.rules if rule.name not in kept for line in _commented_out(rule)]
-    comments = model.comments._replace(below=(*model.comments.below, *dropped))
-    result = replace(model, rules=tuple(entry.rule for entry in entries), comments=comments)
+    dropped = [rule for rule in model.rules if rule.name not in kept]
+    notes = (line for rule in dropped for line in _commented_out(rule))
+    result = replace(
+        model,
+        rules=tuple(entry.rule for entry in entries),
+        default=_default_after(model, dropped),
+        comments=model.comments._replace(below=(*model.comments.below, *notes)),
+    )
     # Read back, the result has the spans and generated names of the text that it will be saved as.
-    return measure(parse_model(format_model(result, counts=False)), X, y, sample_weight=sample_weight)
+    return measure(parse_model(format_model(result)), X, y, sample_weight=sample_weight, count=count)
 
 
-def _drop_conditions(entries: list[Entry], rows: Rows, confidence: float) -> list[Entry]:
+def _saving(rows: JudgedRows, old: list[Entry], new: list[Entry], among: Bits) -> float:
+    judged = rows.indices(among)
+    return float(row_saving(rows.loss, judged, *(rows.listed(own).predictions()[judged] for own in (old, new))).sum())
+
+
+def _pinned_first(entries: list[Entry], rows: JudgedRows) -> list[Entry]:
+    """Unless the rules above them are exceptions that lower the cost."""
+    moved = sorted(entries, key=lambda entry: not entry.rule.pinned)
+    unmoved = all(one is other for one, other in zip(entries, moved, strict=True))
+    return entries if unmoved or _saving(rows, entries, moved, rows.all) < -_TINY else moved
+
+
+def _without_repeats(model: RuleModel, entries: list[Entry]) -> list[Entry]:
+    """Without the conditions that the rest of their rule is proven to cover. No rule's records change."""
+    if too_large(model):
+        return entries
+    finder = RecordFinder((model, space_of(model)))
+    return [e if e.fixed else _rewritten(e, without_covered_parts(e.rule.condition, finder)) for e in entries]
+
+
+def _rewritten(entry: Entry, condition: Condition) -> Entry:
+    if condition == entry.rule.condition:
+        return entry
+    comments = entry.rule.comments
+    comments = comments._replace(above=(*comments.above, *(comment.text for comment in comments.inside)), inside=())
+    return entry._replace(rule=replace(entry.rule, condition=condition, comments=comments))
+
+
+def _drop_conditions(entries: list[Entry], rows: JudgedRows, confidence: float) -> list[Entry]:
+    """A rule with a reason keeps its conditions: without one, the reason could be false."""
+    # Nor may a rule grow into policy below it, where the data cannot show what that would do.
+    last_policy = {
+        entry.verdict: position
+        for position, entry in enumerate(entries)
+        if entry.rule.pinned or (entry.rule.reason is not None and not _tried(entry.cover, rows))
+    }
     listed, reach, pruned = rows.listed(entries), rows.all.copy(), []
     for position, entry in enumerate(entries):
-        if not entry.fixed and len(conjuncts(entry.rule.condition)) > 1 and (entry.cover & reach & rows.counted).any():
+        above_policy = any(at > position and verdict != entry.verdict for verdict, at in last_policy.items())
+        free = not (entry.fixed or above_policy) and entry.rule.reason is None
+        if free and len(conjuncts(entry.rule.condition)) > 1 and (entry.cover & reach & rows.counted).any():
             entry = _shortened(entry, reach, listed, rows, confidence)
             remove(listed, position, rows.loss)
             listed.covers[position + 1] = entry.cover
@@ -159,71 +130,102 @@ def _drop_conditions(entries: list[Entry], rows: Rows, confidence: float) -> lis
     return pruned
 
 
-def _shortened(entry: Entry, reach: Bits, listed: RuleList, rows: Rows, confidence: float) -> Entry:
-    """The rule without the conditions that the learner would delete, unless it would take rows that it gets wrong."""
-    parts = conjuncts(entry.rule.condition)
-    passing, scope = np.stack([rows.passing(part) for part in parts]), reach & rows.counted
-    places = np.arange(len(parts))
-    length, _, _ = prune_conditions(passing.copy(), places, scope, entry.label, rows.weighing, confidence, len(parts))
-    needed = sorted(places[:length].tolist())
-    # The loss may rise by as much as the rule's pessimistic error exceeds its observed one.
-    errors, total = weigh(entry.cover & scope, ~rows.counted, entry.label, rows.weighing)
-    allowance = total * error_limit(errors, total, confidence) - errors
-
-    def harmless(kept: list[int]) -> bool:
-        gained = rows.indices(np.bitwise_and.reduce(passing[kept]) & reach & ~entry.cover)
-        saved = row_saving(rows.loss, gained, listed.labels[listed.deciders[gained]], entry.label).sum()
-        return bool(-saved <= allowance + _TINY)
-
-    kept = needed
-    if not harmless(needed):
-        kept = list(range(len(parts)))
-        for place in reversed(range(len(parts))):
-            if place not in needed and harmless(fewer := [other for other in kept if other != place]):
-                kept = fewer
-    if len(kept) == len(parts):
-        return entry
-    comments = entry.rule.comments
-    comments = comments._replace(above=(*comments.above, *(comment.text for comment in comments.inside)), inside=())
-    rule = replace(entry.rule, condition=all_of([parts[place] for place in kept]), comments=comments)
-    return entry._replace(rule=rule, cover=np.bitwise_and.reduce(passing[kept]))
+def _tried(cover: Bits, rows: JudgedRows) -> bool:
+    return bool(rows.cases[rows.flags(cover)].sum() >= _EVIDENCE)
 
 
-def _drop_rules(entries: list[Entry], rows: Rows) -> list[Entry]:
-    """From the bottom up, drop each rule that does not pay. One that gives some row a reason need only do no harm."""
+def _shortened(entry: Entry, reach: Bits, listed: RuleList, rows: JudgedRows, confidence: float) -> Entry:
+    """Without each condition whose loss raises neither the rule's error rate nor the cost. Linear in its width."""
+    parts = dict(enumerate(conjuncts(entry.rule.condition)))
+    failing = {place: pack(~rows.mask(part)) for place, part in parts.items()}
+    failures = sum((rows.flags(own) for own in failing.values()), np.zeros(len(rows.cases), np.int32))
+    reached, weights = rows.flags(reach), rows.weighing.weights * (rows.cases > 0)
+    wrong = weights * ~rows.flags(rows.weighing.members[entry.label])
+    errors, total = (float(own[reached & (failures == 0)].sum()) for own in (wrong, weights))
+    for _ in range(_MOST_PASSES):
+        width = len(parts)
+        for place in reversed(list(parts)):
+            fails = rows.flags(failing[place])
+            near_misses = np.flatnonzero(fails & (failures == 1))
+            gained = near_misses[reached[near_misses]]
+            saved = row_saving(rows.loss, gained, listed.labels[listed.deciders[gained]], entry.verdict).sum()
+            if len(parts) == 1 or saved < -_TINY or (saved <= _TINY and rows.cases[near_misses].sum() < _EVIDENCE):
+                continue
+            more_errors, more = float(wrong[gained].sum()), float(weights[gained].sum())
+            limits = error_limit(errors + more_errors, total + more, confidence), error_limit(errors, total, confidence)
+            if more_errors * total <= errors * more + _TINY or limits[0] <= limits[1]:
+                del parts[place]
+                errors, total, failures = errors + more_errors, total + more, failures - fails
+        if len(parts) == width:
+            break
+    return _rewritten(entry, all_of(list(parts.values())))._replace(cover=pack(failures == 0))
+
+
+def _drop_rules(entries: list[Entry], rows: JudgedRows) -> list[Entry]:
+    """From the bottom up, drop each rule that does not lower the cost. One with a reason must clearly raise it."""
     listed, before = rows.listed(entries), -1
     while listed.size[0] != before:
         before = int(listed.size[0])
         for position, slot in reversed(list(enumerate(listed.slots.tolist()))):
             entry = entries[slot - 1]
-            gives_reason = entry.rule.reason is not None and (listed.deciders == slot).any()
+            if entry.fixed or not _tried(entry.cover, rows):
+                continue
+            decided = np.flatnonzero(listed.deciders == slot)
             saved = remove(listed, position, rows.loss)
-            price = _PRICE * (count_conditions(entry.rule.condition) + 0.5)
-            if entry.fixed or saved > price + _TINY or (gives_reason and saved > -_TINY):
+            changed = rows.cases[decided[listed.labels[listed.deciders[decided]] != entry.verdict]].sum()
+            if saved > _TINY or (entry.rule.reason is not None and not is_clear(-saved, changed, rows.dearest_error)):
                 insert(listed, position)
     return [entries[slot - 1] for slot in listed.slots]
 
 
-def _ranked(entries: list[Entry], rows: Rows, confidence: float) -> list[Entry]:
-    """Each stretch between fixed rules is ordered by itself: by class, then by pessimistic error within a class."""
+def _drop_redundant(model: RuleModel, entries: list[Entry]) -> list[Entry]:
+    """Those that are proven to change nothing, and that no reason or example needs."""
+    named = {example.rule for example in model.examples}
+    free = (at for at, e in enumerate(entries) if not e.fixed and e.rule.reason is None and e.rule.name not in named)
+    redundant = redundant_rules(replace(model, rules=tuple(entry.rule for entry in entries)), free)
+    return [entry for position, entry in enumerate(entries) if position not in redundant]
+
+
+def _default_after(model: RuleModel, dropped: list[Rule]) -> Default:
+    """The default's reason tells why no rule applied, so it may be false for the records of a dropped rule."""
+    default = model.default
+    names = {rule.name for rule in dropped}
+    positions = [position for position, rule in enumerate(model.rules) if rule.name in names]
+    if default.reason is None or _never_reach_default(model, positions):
+        return default
+    note = f"# Pruning sent more records here, so check this reason: because {format_value(default.reason)}"
+    return replace(default, reason=None, comments=default.comments._replace(above=(*default.comments.above, note)))
+
+
+def _never_reach_default(model: RuleModel, positions: list[int]) -> bool:
+    """Whether it is proven that the other rules take all records of the rules at these positions."""
+    if not positions or too_large(model):
+        return not positions
+    finder = RecordFinder((model, space_of(model)))
+    others = (1 << len(model.rules)) - 1 - sum(1 << position for position in positions)
+    return all(finder.refute(finder.formulas[position], others).impossible for position in positions)
+
+
+def _ranked(entries: list[Entry], rows: JudgedRows, confidence: float) -> list[Entry]:
+    """Each stretch between fixed or untried rules is ordered by itself: by class, then by pessimistic error."""
     ranked: list[Entry] = []
-    stretches = [list(own) for _, own in groupby(entries, key=lambda entry: entry.fixed)]
     reach = rows.all.copy()
-    for stretch in stretches:
+    for stays, group in groupby(entries, key=lambda entry: entry.fixed or not _tried(entry.cover, rows)):
+        stretch = list(group)
         covers = np.stack([entry.cover for entry in stretch])
-        taken = np.bitwise_or.reduce(covers) & reach
-        if not stretch[0].fixed:
-            covers &= reach & rows.counted
+        if not stays:
             labels = np.array([entry.label for entry in stretch], np.int64)
-            order = order_classes(covers, labels, rows.weighing)
-            decided, reordered = rows.indices(taken), [stretch[place] for place in order]
-            old, new = (rows.listed(own).predictions()[decided] for own in (stretch, reordered))
-            if row_saving(rows.loss, decided, old, new).sum() < -_TINY:
-                order = np.arange(len(stretch))
-            order = order[rank_within_classes(covers[order], labels[order], rows.weighing, confidence)]
-            stretch = [stretch[place] for place in order]
-        ranked += stretch
-        reach &= ~taken
+            grouped = [stretch[place] for place in order_classes(covers & reach & rows.counted, labels, rows.weighing)]
+            if _saving(rows, stretch, grouped, np.bitwise_or.reduce(covers) & reach) >= -_TINY:
+                stretch = grouped
+        for _, alike in groupby(stretch, key=lambda entry: entry.verdict):
+            run = list(alike)
+            covers = np.stack([entry.cover for entry in run]) & reach
+            if not stays:
+                labels = np.full(len(run), run[0].label, np.int64)
+                run = [run[at] for at in rank_within_classes(covers & rows.counted, labels, rows.weighing, confidence)]
+            ranked += run
+            reach &= ~np.bitwise_or.reduce(covers)
     return ranked
 
 
@@ -234,11 +236,3 @@ def _commented_out(rule: Rule) -> list[str]:
         return []
     lines = format_rule(rule, counts=False).strip("\n").split("\n")
     return ["", "# Removed by pruning:", *(line if line.startswith("#") else f"# {line}".rstrip() for line in lines)]
-
-
-def _passing_examples(model: RuleModel) -> Iterator[tuple[Values, Outcome]]:
-    for example in model.examples:
-        record = example_record(model, example)
-        with suppress(DataError):
-            if model.deciders[first_match(model, record)].outcome == example.outcome:
-                yield read_record(model, record), example.outcome

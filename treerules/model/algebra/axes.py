@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
+from functools import cached_property
 from itertools import count
 from typing import Any, assert_never
 
@@ -131,6 +132,7 @@ class RangeAxis(Axis):
                 ends.update(asked.values)
             elif not isinstance(asked, IsMissing):
                 assert_never(asked)
+        self.lows, self.highs = starts, ends  # the values with which a cell must start, and end
         self.starts: list[Any] = sorted(starts.union(neighbour(end, +1) for end in ends if end != self.highest))
         super().__init__(item, len(self.starts) + 1, markers)
         if item.valid:
@@ -138,6 +140,11 @@ class RangeAxis(Axis):
 
     def cell(self, value: Value | None) -> int:
         return 0 if value is None else bisect_right(self.starts, value)
+
+    @cached_property
+    def cuts(self) -> list[Any]:
+        """The values that the tests name, in order."""
+        return sorted(self.lows | self.highs)
 
     def bounds(self, cell: int) -> tuple[Any, Any]:
         """The least and the greatest value of the cell."""

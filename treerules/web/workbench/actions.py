@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from treerules.analysis.check import check
-from treerules.analysis.evaluate.recount import with_tally
 from treerules.data.files.options import ReadOptions
 from treerules.language.errors import RuleFileError
 from treerules.language.parse import is_json, parse_model
@@ -34,10 +33,10 @@ class Workbench:
     """Edits the file at `path`, and writes no other. Faulty rule text opens; a table that does not fit is refused."""
 
     def __init__(
-        self, path: Path, data: Path, reading: ReadOptions, target: str | None, read_costs: CostReader
+        self, path: Path, data: Path, reading: ReadOptions, target: str | None, read_costs: CostReader, **weights: Any
     ) -> None:
         self.path = path
-        self._read_costs = read_costs
+        self._read_costs, self._weights = read_costs, weights
         self._costs: Costs | None = None
         self._palette = Palette()
         self._saving = threading.Lock()
@@ -77,7 +76,7 @@ class Workbench:
 
     def findings(self, text: str) -> dict[str, Any]:
         trial = self._trial(text)
-        found = check(trial.model, trial.table.X, trial.table.y, costs=trial.costs)
+        found = check(trial.model, trial.table.X, trial.table.y, costs=trial.costs, **trial.weights)
         problems = [{"severity": f.severity, "message": f.message, "span": f.span} for f in gravest_first(found)]
         problems += [{"severity": "note", "message": note, "span": None} for note in trial.table.notes]
         return _problems(problems, checked=True, stale=trial.model.stale)
@@ -89,7 +88,7 @@ class Workbench:
     def measure(self, text: str) -> dict[str, str]:
         """The text with fresh counts. Nothing is saved."""
         trial = self._trial(text)
-        return {"text": rewrite_counts(text, with_tally(trial.model, trial.tally))}
+        return {"text": rewrite_counts(text, trial.measured())}
 
     def save(self, text: str, version: str) -> dict[str, str]:
         try:
@@ -120,7 +119,7 @@ class Workbench:
         if is_json(text):
             raise RuleFileError("This is JSON, not the text of rules.", Span(1, 1, 1, 2))
         model = parse_model(text, self.path.name)
-        trial = Trial(model, self._table.typed_for(model), self._costs_among)
+        trial = Trial(model, self._table.typed_for(model), self._costs_among, **self._weights)
         for label in trial.classes:
             self._palette(label)
         return trial

@@ -1,0 +1,150 @@
+"""How close computed outcomes come to the true numbers."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treerules.analysis.evaluate.metrics import ratio
+from treerules.analysis.evaluate.tally import find_matches
+from treerules.analysis.figures import NO_VALUE, amount
+from treerules.analysis.terms import Terms
+from treerules.analysis.text_table import text_table
+from treerules.analysis.verdicts import plain_outcome
+from treerules.data.columns import Column
+from treerules.data.convert import CellError, typed_column
+from treerules.data.frames import UnknownValues, read_columns, row_count
+from treerules.data.labels import open_labels, warn_if_misaligned
+from treerules.engine.table import masks
+from treerules.language.display import TextResult
+from treerules.model.errors import DataError
+from treerules.model.expressions import Computed, Given
+from treerules.model.phrases import plural
+from treerules.model.rules import RuleModel
+from treerules.model.schema import Input, InputType, Outcome
+
+
+@dataclass(frozen=True)
+class RuleError:
+    """`bias` is the mean of outcome minus truth. The figures are None if the rule gives no row a number."""
+
+    name: str
+    outcome: Outcome
+    matched: int
+    decided: int
+    bias: float | None
+    mae: float | None
+    rmse: float | None
+
+
+@dataclass(frozen=True)
+class NumericEvaluation(TextResult):
+    """The figures leave out the `missing` rows, which get no finite number. `r2` is None if all truths are equal."""
+
+    rows: int
+    missing: int
+    weighted: bool
+    r2: float | None
+    mae: float
+    rmse: float
+    rules: tuple[RuleError, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __str__(self) -> str:
+        lines = [self._summary()]
+        if self.missing:
+            lines.append(f"Not in these figures: {plural(self.missing, 'row')} for which the outcome is missing.")
+        rows = (
+            [rule.name, rule.outcome, *map(amount, (rule.matched, rule.decided, rule.mae, rule.rmse, rule.bias))]
+            for rule in self.rules
+        )
+        table = text_table(["rule", "outcome", "matched", "decided", "MAE", "RMSE", "bias"], rows, 2)
+        return "\n".join((*lines, "", table))
+
+    def __repr__(self) -> str:
+        return f"<NumericEvaluation: {self._summary()}>"
+
+    def _summary(self) -> str:
+        rows = plural(self.rows - self.missing, "weighted row" if self.weighted else "row")
+        r2 = NO_VALUE if self.r2 is None else f"{self.r2:.4f}"
+        return f"R² {r2}, MAE {amount(self.mae)}, RMSE {amount(self.rmse)} on {rows}"
+
+
+class ErrorSums(NamedTuple):
+    """Of one piece of a table."""
+
+    # Per decider: rows matched, decided and without a number; then the weight, and the sums of e, |e| and e².
+    by_decider: NDArray[np.float64]
+    mean: float  # of the truths
+    spread: float  # their sum of squares around it
+
+
+def given_numbers(
+    model: RuleModel, given: Sequence[Given], values: Mapping[str, Column], deciders: NDArray[Any]
+) -> NDArray[np.float64]:
+    """Per row, the number that its decider gives; NaN if it is missing. `values` are the inputs and `let`s."""
+    numbers = np.array([math.nan if isinstance(own, Computed) else own for own in given], np.float64).take(deciders)
+    order = np.argsort(deciders, kind="stable")
+    starts = deciders[order].searchsorted(np.arange(len(given) + 1))
+    for position, own in enumerate(given):
+        if isinstance(own, Computed) and len(rows := order[starts[position] : starts[position + 1]]):
+            taken = {name: column.take(rows) for name, column in values.items()}
+            numbers[rows] = masks.calculate_column(model, own.expression, taken, len(rows))
+    return numbers
+
+
+def sum_errors(model: RuleModel, X: Any, y: Any, terms: Terms, unknown: UnknownValues | None = None) -> ErrorSums:
+    n_rows = row_count(X)
+    warn_if_misaligned(X, y)
+    truths = typed_column(open_labels(y, n_rows), Input("y", InputType.NUMBER)).values
+    if not (finite := np.isfinite(truths)).all():
+        reason = f"The true value is blank or infinite, as in {int((~finite).sum()):,} of the rows. Leave those out."
+        raise CellError(reason, None, int(finite.argmin()))
+    columns, weights = read_columns(X, model, unknown), terms.read(X, whole=unknown is None)
+    if (kept := weights.evidence()) is not None:
+        columns = {name: column.take(kept) for name, column in columns.items()}
+        truths, weights, n_rows = truths[kept], weights.take(kept), len(kept)
+    matches = find_matches(model, columns, n_rows, weights.counts)
+    outcomes = [rule.outcome for rule in model.deciders]
+    errors = given_numbers(model, outcomes, masks.with_lets(model, columns, n_rows), matches.first) - truths
+    known = np.isfinite(errors)
+    errors[~known] = 0
+    cases = np.ones(n_rows) if weights.counts is None else weights.counts
+    amounts = known * (1.0 if weights.amounts is None else weights.amounts)
+    summed = (cases, cases * ~known, amounts, amounts * errors, amounts * np.abs(errors), amounts * errors**2)
+    sums = [np.bincount(matches.first, own, len(outcomes)) for own in summed]
+    mean = float(np.average(truths, weights=amounts)) if amounts.any() else 0.0
+    return ErrorSums(np.array([(*matches.matched, cases.sum()), *sums]), mean, float(amounts @ (truths - mean) ** 2))
+
+
+def summarise_errors(model: RuleModel, pieces: Iterable[ErrorSums], weighted: bool) -> NumericEvaluation:
+    pieces = list(pieces)
+    sizes = np.array([piece.by_decider[3].sum() for piece in pieces])
+    if not sizes.any():
+        raise DataError("There are no rows that get a number from the rules, so there is nothing to measure.")
+    matched, decided, missing, weight, signed, absolute, squared = np.sum([own.by_decider for own in pieces], axis=0)
+    means = np.array([piece.mean for piece in pieces])
+    mean = np.average(means, weights=sizes)
+    spread = sum(piece.spread for piece in pieces) + sizes @ (means - mean) ** 2
+    varied = spread > weight.sum() * (1e-14 * mean) ** 2
+    figures = np.array([ratio(signed, weight), ratio(absolute, weight), np.sqrt(ratio(squared, weight))]).T.tolist()
+    rules = (
+        RuleError(rule.name, plain_outcome(rule.outcome), int(matched[at]), int(decided[at]), *figures[at])
+        if weight[at]
+        else RuleError(rule.name, plain_outcome(rule.outcome), int(matched[at]), int(decided[at]), None, None, None)
+        for at, rule in enumerate(model.deciders)
+    )
+    return NumericEvaluation(
+        rows=int(decided.sum()),
+        missing=int(missing.sum()),
+        weighted=weighted,
+        r2=float(1 - squared.sum() / spread) if varied else None,
+        mae=float(absolute.sum() / weight.sum()),
+        rmse=math.sqrt(squared.sum() / weight.sum()),
+        rules=tuple(rules),
+    )
