@@ -164,7 +164,7 @@ class Calculations:
         if word not in FUNCTION_NAMES:
             hint = suggest(_OTHER_FUNCTION_NAMES.get(word, word), FUNCTION_NAMES, "functions")
             self._source.fail(token, f"Unknown function {shorten(token.text)!r}.", hint)
-        return cast(Function, word)
+        return word
 
     def _moment(self, function: str, node: Any, depth: int) -> Reference:
         types = CALENDAR_FUNCTIONS[function]

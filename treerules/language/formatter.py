@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import assert_never
 
+from treerules.language.errors import RuleFileError
 from treerules.language.lark_parser import scan
 from treerules.language.layout import INDENT, WIDTH, with_comments, wrap
 from treerules.language.literals import braces, format_name, format_outcome, format_value
@@ -19,6 +20,7 @@ from treerules.model.conditions import (
     Not,
     Or,
     TextMatch,
+    tested_names,
 )
 from treerules.model.counts import Counts
 from treerules.model.expressions import (
@@ -35,6 +37,7 @@ from treerules.model.expressions import (
     Outputs,
     Reference,
     Score,
+    names_used,
     precedence,
 )
 from treerules.model.purpose import HeldOut, Purpose
@@ -43,6 +46,7 @@ from treerules.model.schema import Input, NamedConstant, Target, Value
 from treerules.model.source import Comments, Node
 
 __all__ = [
+    "as_written",
     "format_add",
     "format_condition",
     "format_constant",
@@ -66,10 +70,40 @@ __all__ = [
 
 def format_model(model: RuleModel, *, counts: bool = True) -> str:
     """The text of a whole file, in the lowest format that holds it. With `counts=False` its statistics are left out."""
+    return _text(as_written(model), counts)
+
+
+def as_written(model: RuleModel) -> RuleModel:
+    """The model with what its text needs in order to open again, after a program has moved or removed rules."""
+    if model.format_version == 1:
+        return model
+    names = {rule.name for rule in model.deciders}
+    examples = tuple(item if item.rule in names else replace(item, rule=None) for item in model.examples)
+    if (model.written_constants, examples) != (model.constants, model.examples):
+        model = replace(model, constants=model.written_constants, examples=examples)
+    if model.schema.declared or _implies_types(model):
+        return model
+    return replace(model, schema=replace(model.schema, declared=True))
+
+
+def _implies_types(model: RuleModel) -> bool:
+    """Without `input` lines, `opened > closed` is a test of dates only while another test says so."""
+    from treerules.language.parse import parse_model
+
+    try:
+        inferred = parse_model(_text(model, False)).used_inputs
+    except RuleFileError:
+        return False
+    # An input that is only asked whether it is missing has no type to lose.
+    typed = {name for test in model.used_tests if not isinstance(test, IsMissing) for name in tested_names(test)}
+    typed |= {name for user in (*model.used_lets, *model.computed) for name in names_used(user)}
+    return all(item.type is model.schema.by_name[item.name].type for item in inferred if item.name in typed)
+
+
+def _text(model: RuleModel, counts: bool) -> str:
     schema, purpose = model.schema, model.purpose
     settings = format_purpose(purpose)
     comments = dict(purpose.comments)
-    names = {rule.name for rule in model.deciders}
     sections = [
         [*_opening(model, counts), *([format_target(schema.target)] if schema.target else [])],
         [with_comments(text, comments.get(setting, Comments())) for setting, text in settings.items()],
@@ -77,7 +111,7 @@ def format_model(model: RuleModel, *, counts: bool = True) -> str:
         *_definition_sections(model),
         *_rule_sections(model.rules, counts),
         [format_rule(model.default, counts=counts)],
-        [format_example(item if item.rule in names else replace(item, rule=None)) for item in model.examples],
+        [format_example(example) for example in model.examples],
         _statistics(model, counts),
         list(model.comments.below),
     ]
@@ -125,8 +159,8 @@ def format_purpose(purpose: Purpose) -> dict[str, str]:
 
 
 def format_held_out(result: HeldOut) -> str:
-    metric, value, method = map(format_value, (result.metric, result.value, result.method))
-    return f"held out {metric} {value} on {result.rows} rows by {method}"
+    figure = f"{format_value(result.metric)} {format_value(result.value)}"
+    return f"held out {figure} on {result.rows} rows by {format_value(result.method)}"
 
 
 def format_counts(counts: Counts) -> str:
@@ -313,7 +347,7 @@ def format_constant(constant: NamedConstant) -> str:
 def _definition_sections(model: RuleModel) -> list[list[str]]:
     """The leading numbers, the other constants, then the calculations. Each score stands apart."""
     sections: list[list[str]] = [[]]
-    constants = [format_constant(constant) for constant in model.written_constants]
+    constants = [format_constant(constant) for constant in model.constants]
     for let in model.lets:
         if not (isinstance(let, Let) and isinstance(let.expression, Constant)):
             sections[-1] += constants

@@ -160,11 +160,11 @@ def calculate(expression: Expression, values: Mapping[str, Any], tolerance: Tole
     elif isinstance(expression, Call):
         if expression.function != "round":
             return float(FUNCTIONS[expression.function](*parts))
-        slack = tolerance and tolerance.rounding_slack(expression.arguments[0])
+        slack = tolerance.rounding_slack(expression.arguments[0]) if tolerance else None
         result = round_half_away(parts[0], expression.digits, _amount(slack, values))
     elif isinstance(expression, Arithmetic):
         if expression.op == "/":
-            slack = tolerance and tolerance.divisor_slack(expression.right)
+            slack = tolerance.divisor_slack(expression.right) if tolerance else None
             if abs(parts[1]) <= _amount(slack, values):
                 return None
         result = ARITHMETIC[expression.op](*parts)

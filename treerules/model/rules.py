@@ -271,9 +271,9 @@ class RuleModel(Node):
     def _tests(self) -> Iterator[Test]:
         """Those of the rules, then those of every `add` line."""
         scores = (let for let in self.lets if isinstance(let, Score))
-        for holder in (*self.rules, *(add for score in scores for add in score.adds)):
-            if holder.condition:
-                yield from iter_tests(holder.condition)
+        added = (add.condition for score in scores for add in score.adds if add.condition)
+        for condition in (*(rule.condition for rule in self.rules), *added):
+            yield from iter_tests(condition)
 
     @cached_property
     def _literals_by_used_name(self) -> dict[str, list[Value]]:

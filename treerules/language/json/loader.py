@@ -5,23 +5,24 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from treerules.language.builder import ModelBuilder
+from treerules.language.calculations import FUNCTION_NAMES
 from treerules.language.errors import RuleFileError, shorten
 from treerules.language.json.nodes import Node, Number, read_json
 from treerules.language.literals import braces, format_name, format_value
 from treerules.language.source_text import Located, SourceText
 from treerules.language.syntax import parse_syntax
-from treerules.model.reference import ARITHMETIC, COMPARISONS
+from treerules.model.reference import ARITHMETIC, COMPARISONS, TEXT_MATCHES
 from treerules.model.rules import FORMAT_VERSION, RuleModel
 from treerules.model.schema import InputType
 
-_NOTES = ("because", "counts", "weights")
 _OPERANDS = {
-    **dict.fromkeys(COMPARISONS, ("value",)),
+    **dict.fromkeys((*COMPARISONS, *TEXT_MATCHES), ("value",)),
     "between": ("low", "high"),
     **dict.fromkeys(("in", "not in"), ("values",)),
     **dict.fromkeys(("is missing", "is not missing"), ()),
 }
 _TIMES = {
+    "time": re.compile(r"\d\d:\d\d:\d\d(\.\d+)?", re.ASCII),
     "date": re.compile(r"\d{4}-\d\d-\d\d", re.ASCII),
     "datetime": re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)?", re.ASCII),
 }
@@ -37,7 +38,7 @@ def model_from_json(text: str, filename: str | None = None) -> RuleModel:
 
 
 class _TranslatedSource(SourceText):
-    """Rule text with one statement on each line. The user never sees it, so places are given as JSON paths."""
+    """Rule text with a line for each part of the JSON. The user never sees it, so places are given as paths."""
 
     def __init__(self, statements: list[tuple[Node, str]]) -> None:
         super().__init__("\n".join(text for _, text in statements))
@@ -52,9 +53,10 @@ class _TranslatedSource(SourceText):
 
 def _statements(root: Node) -> list[tuple[Node, str]]:
     _check_format(root)
-    optional = ("$schema", "name", "target", "inputs", "lets", "rules", "examples", "measured")
-    members = root.members("format", "default", optional=optional)
-    statements = []
+    members = root.members("format", "default", optional=("$schema", "name", "version", *_SECTIONS))
+    name = f" {_text(members['name'])}" if "name" in members else ""
+    version = f" version {_text(members['version'])}" if "version" in members else ""
+    statements = [(root, f"ruleset{name} format {FORMAT_VERSION}{version}")]
     for key, (translate, is_list) in _SECTIONS.items():
         if key in members:
             nodes = members[key].items() if is_list else [members[key]]
@@ -80,14 +82,18 @@ def _text(node: Node) -> str:
     return format_value(node.expect(str))
 
 
+def _number(node: Node) -> str:
+    return str(node.expect(Number).text)
+
+
 def _value(node: Node) -> str:
     value = node.expect(str, Number, bool, dict)
     if not isinstance(value, dict):
         return value.text if isinstance(value, Number) else format_value(value)
-    kind = "datetime" if "datetime" in value else "date"
+    kind = next((kind for kind in _TIMES if kind in value), "date")
     moment: str = node.members(kind)[kind].expect(str)
     if not _TIMES[kind].fullmatch(moment):
-        node.fail(f"{shorten(moment)!r} is not a {kind}.", "Write a date as 2024-01-31, a time as 2024-01-31T09:30:00.")
+        node.fail(f"{shorten(moment)!r} is not a {kind}.", "Write as in 2024-01-31, 2024-01-31T09:30:00 or 09:30:00.")
     return moment
 
 
@@ -100,23 +106,82 @@ def _flag(members: dict[str, Node], word: str) -> str:
 
 
 def _target(node: Node) -> str:
-    members = node.members("name", optional=("outcomes",))
-    return f"target {_name(members['name'])}" + (f": {_values(members['outcomes'])}" if "outcomes" in members else "")
+    members = node.members("name", optional=("outcomes", "means"))
+    outcomes = list(map(_value, members["outcomes"].items(allow_empty=False))) if "outcomes" in members else []
+    for item in members["means"].items() if "means" in members else ():
+        pair = item.members("outcome", "label")
+        if _value(pair["outcome"]) not in outcomes:
+            item.fail("This outcome is not among 'outcomes', or already has a meaning.")
+        outcomes[outcomes.index(_value(pair["outcome"]))] += f" means {_value(pair['label'])}"
+    return f"target {_name(members['name'])}" + (f": {', '.join(outcomes)}" if outcomes else "")
+
+
+def _purpose(node: Node) -> str:
+    settings = node.members(optional=tuple(_SETTINGS))
+    return " ".join(f"purpose {text}" for key, value in settings.items() if (text := _SETTINGS[key](value)))
+
+
+def _costs(node: Node) -> str:
+    costs = (item.members("actual", "predicted", "cost") for item in node.items(allow_empty=False))
+    return braces(f"{_value(cost['actual'])} as {_value(cost['predicted'])}: {_number(cost['cost'])}" for cost in costs)
+
+
+def _weighted(node: Node) -> str:
+    value = node.expect(str, bool)
+    return f"weighted by {_name(node)}" if isinstance(value, str) else "weighted" * value
+
+
+def _held_out(node: Node) -> str:
+    members = node.members("metric", "value", "rows", "method")
+    result = f"{_text(members['metric'])} {_number(members['value'])}"
+    return f"held out {result} on {_number(members['rows'])} rows by {_text(members['method'])}"
 
 
 def _input(node: Node) -> str:
-    members = node.members("name", "type", optional=("values", "required", "missing"))
+    members = node.members("name", "type", optional=("values", "required", "missing", "between", "fixed", "written"))
     text = f"input {_name(members['name'])}: {members['type'].one_of([kind.value for kind in InputType])}"
     if "values" in members:
         text += f" {{{_values(members['values'])}}}"
     if "missing" in members:
         text += f" missing {{{_values(members['missing'])}}}"
-    return text + _flag(members, "required")
+    if "between" in members:
+        ends = members["between"].items()
+        if len(ends) != 2:
+            members["between"].fail("A range is a list of its two ends.")
+        text += " between " + " and ".join(map(_value, ends))
+    if "written" in members:
+        text += f" written {_text(members['written'])}"
+    return text + _flag(members, "required") + _flag(members, "fixed")
+
+
+def _constant(node: Node) -> str:
+    key = "values" if "values" in node.expect(dict) else "value"
+    members = node.members("name", key)
+    value = f"{{{_values(members[key])}}}" if key == "values" else _value(members[key])
+    return f"let {_name(members['name'])} = {value}"
 
 
 def _let(node: Node) -> str:
-    members = node.members("name", "expression")
-    return f"let {_name(members['name'])} = {_expression(members['expression'])}"
+    if {"start", "adds"}.isdisjoint(node.expect(dict)):
+        members = node.members("name", "expression")
+        return f"let {_name(members['name'])} = {_expression(members['expression'])}"
+    members = node.members("name", "start", "adds")
+    name = _name(members["name"])
+    adds = (_add(add, name) for add in members["adds"].items())
+    return " ".join([f"score {name} starts at {_number(members['start'])}", *adds])
+
+
+def _add(node: Node, score: str) -> str:
+    members = node.members("amount", optional=("if", "because"))
+    condition = f" if {_condition(members['if'])}" if "if" in members else ""
+    reason = f" because {_text(members['because'])}" if "because" in members else ""
+    return f"add {_expression(members['amount'])} to {score}{condition}{reason}"
+
+
+def _reference(node: Node) -> str:
+    """A name where a value may stand too."""
+    name = _name(node.members("name")["name"])
+    return f"({name})" if name.startswith('"') else name
 
 
 def _expression(node: Node, enclose: bool = False) -> str:
@@ -124,7 +189,10 @@ def _expression(node: Node, enclose: bool = False) -> str:
     if isinstance(value, Number):
         return value.text
     if "name" in value:
-        return _name(node.members("name")["name"])
+        return _reference(node)
+    if "function" in value:
+        call = node.members("function", "arguments")
+        return f"{call['function'].one_of(FUNCTION_NAMES)}({', '.join(map(_expression, call['arguments'].items()))})"
     if "negate" in value:
         return f"-({_expression(node.members('negate')['negate'])})"
     members = node.members("op", "left", "right")
@@ -152,38 +220,68 @@ def _condition(node: Node, enclose: bool = False) -> str:
     op = members["op"].one_of(_OPERANDS)
     if members.keys() != {"name", "op", *_OPERANDS[op]}:
         node.members("name", "op", *_OPERANDS[op])  # names the key at fault
-    operands = [f"{{{_values(members[key])}}}" if key == "values" else _value(members[key]) for key in _OPERANDS[op]]
+    operands = [_compared(members[key]) for key in _OPERANDS[op]]
     return f"{_name(members['name'])} {op} {' and '.join(operands)}"
 
 
+def _compared(node: Node) -> str:
+    if isinstance(node.value, dict) and "name" in node.value:
+        return _reference(node)
+    return f"{{{_values(node)}}}" if node.key == "values" else _value(node)
+
+
 def _default(node: Node) -> str:
-    return f"default {_verdict(node.members('then', optional=_NOTES))}"
+    return f"default {_verdict(node.members('then', optional=tuple(_NOTES)))}"
 
 
 def _verdict(members: dict[str, Node]) -> str:
-    notes = (f"{word} {(_text if word == 'because' else _totals)(members[word])}" for word in _NOTES if word in members)
-    return " ".join([_value(members["then"]), *notes])
+    notes = (f"{word} {translate(members[word])}" for word, translate in _NOTES.items() if word in members)
+    return " ".join([_result(members["then"]), *notes])
 
 
-def _totals(node: Node) -> str:
-    pairs = (item.members("outcome", "total") for item in node.items())
-    return braces(f"{_value(pair['outcome'])}: {_value(pair['total'])}" for pair in pairs)
+def _result(node: Node) -> str:
+    if isinstance(node.value, dict) and "computed" in node.value:
+        expression = node.members("computed")["computed"]
+        return f"({_number(expression)})" if isinstance(expression.value, Number) else _expression(expression)
+    return _value(node)
+
+
+def _outputs(node: Node) -> str:
+    return braces(f"{format_name(name)}: {_result(given)}" for name, given in node.entries().items())
+
+
+def _totals(node: Node, key: str = "outcome", amount: str = "total") -> str:
+    pairs = (item.members(key, amount) for item in node.items())
+    return braces(f"{_value(pair[key])}: {_value(pair[amount])}" for pair in pairs)
 
 
 def _example(node: Node) -> str:
-    members = node.members("record", "gives")
+    members = node.members("record", "gives", optional=("by",))
     record = braces(f"{format_name(name)}: {_value(value)}" for name, value in members["record"].entries().items())
-    return f"example {record} gives {_value(members['gives'])}"
+    rule = f" by {_name(members['by'])}" if "by" in members else ""
+    return f"example {record} gives {_value(members['gives'])}{rule}"
 
 
+_NOTES: dict[str, Callable[[Node], str]] = {"with": _outputs, "because": _text, "counts": _totals, "weights": _totals}
+_SETTINGS: dict[str, Callable[[Node], str]] = {
+    "costs": lambda node: f"costs {_costs(node)}",
+    "class_weights": lambda node: f"class weights {_totals(node, 'label', 'weight')}",
+    "weighted": _weighted,
+    "counted": lambda node: f"counted by {_name(node)}",
+    "flags": lambda node: f"flags {_value(node)}",
+    "flag_rate": lambda node: f"flag rate {_number(node)}",
+    "min_precision": lambda node: f"min precision {_number(node)}",
+}
 # In the order of a rule file: how to translate each member of the document, and whether it is a list.
 _SECTIONS: dict[str, tuple[Callable[[Node], str], bool]] = {
-    "name": (lambda node: f"ruleset {_text(node)}", False),
     "target": (_target, False),
+    "purpose": (_purpose, False),
     "inputs": (_input, True),
+    "constants": (_constant, True),
     "lets": (_let, True),
     "rules": (_rule, True),
     "default": (_default, False),
     "examples": (_example, True),
+    "held_out": (_held_out, False),
     "measured": (lambda node: f"measured {_text(node)}", False),
 }

@@ -12,7 +12,7 @@ from treerules.model.errors import did_you_mean
 from treerules.model.json_objects import refusing_repeats
 from treerules.model.source import Span
 
-_MAX_DEPTH = 2 * MAX_EXPRESSION_DEPTH  # more than any valid ruleset needs
+_MAX_DEPTH = 2 * MAX_EXPRESSION_DEPTH + 20  # more than any valid ruleset needs
 _TOO_DEEP = "The JSON is nested too deeply."
 
 
