@@ -5,6 +5,7 @@ from importlib.resources import files
 import pytest
 
 from tests.formats import cases
+from tests.generators import random_policy
 from treerules.formats.targets import export
 from treerules.language.formatter import format_model
 from treerules.language.limits import MAX_CONDITION_DEPTH, MAX_EXPRESSION_DEPTH
@@ -42,6 +43,7 @@ def schema():
 
 def models(count):
     yield from (case.model for case in [*cases.WRITTEN, *cases.generated(count, seed=1)])
+    yield from (random_policy(random.Random(seed)) for seed in range(count))
     yield from (parse_model(RULES), cases.for_each_value(["\ud800", "\0"]).model)
 
 
@@ -68,7 +70,7 @@ def test_the_smallest_document():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 1', '"format": 2, "novelty": 0', "format 2"),
+        ('"format": 1', '"format": 3, "novelty": 0', "format 3"),
         ('"format": 1,', "", "no 'format'"),
         ('"format": 1', '"format": 1, "format": 1', "twice"),
         ('"format": 1,', '"format": 1', "loans.json:3:3: This is not valid JSON"),

@@ -7,7 +7,7 @@ from typing import assert_never
 from treerules.language.errors import RuleFileError
 from treerules.language.lark_parser import scan
 from treerules.language.layout import INDENT, WIDTH, with_comments, wrap
-from treerules.language.literals import braces, format_name, format_outcome, format_value
+from treerules.language.literals import braces, format_name, format_outcome, format_value, is_path
 from treerules.model.conditions import (
     And,
     Between,
@@ -233,13 +233,7 @@ def _with_bare_paths(text: str) -> str:
     """Format 1 needs backticks around `customer.country`, and format 2 does not."""
     pieces, done = [], 0
     for token in scan(text):
-        name = token.text[1:-1]
-        if (
-            token.text[0] == "`"
-            and "." in name
-            and all(part.isidentifier() for part in name.split("."))
-            and len(list(scan(name))) == 1
-        ):
+        if token.text[0] == "`" and is_path(name := token.text[1:-1]):
             pieces += [text[done : token.start], name]
             done = token.end
     return "".join(pieces) + text[done:]

@@ -31,6 +31,11 @@ def format_name(name: str) -> str:
     return f"`{name.replace('`', '``')}`" if name.isprintable() else _format_text(name)
 
 
+def is_path(name: str) -> bool:
+    """Whether it is a name such as `customer.country`, which needs no backticks from format 2 on."""
+    return "." in name and all(part.isidentifier() and _WORD.fullmatch(part) for part in name.split("."))
+
+
 def format_value(value: Value | int) -> str:
     """A whole number is written without `.0`; see `format_outcome` for where that matters."""
     if isinstance(value, str):

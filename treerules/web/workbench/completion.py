@@ -1,16 +1,32 @@
 """What the editor is told about the language: how to colour it, and what may be typed next."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
+from treerules.language.calculations import FUNCTION_NAMES
 from treerules.language.formatter import format_name, format_outcome, format_value
-from treerules.language.lark_parser import KEYWORDS, PATTERNS, STATEMENT_STARTS, Token, next_terminals, scan
+from treerules.language.lark_parser import KEYWORDS, PATTERNS, Token, last_statement, next_terminals, scan
+from treerules.language.literals import RESERVED, is_path
+from treerules.model.expressions import CALENDAR_FUNCTIONS, Constant, Let, Score
+from treerules.model.rules import RuleModel
 from treerules.model.schema import InputType
 from treerules.web.trial import Trial
 
 _MOST_VALUES = 500
 _BEFORE_OUTCOME = ("THEN", "DEFAULT", "GIVES")
-_BEFORE_NEW_NAME = ("RULE", "LET")
+_BEFORE_NEW_NAME = ("RULE", "LET", "SCORE")
+_BEFORE_FREE_TEXT = ("BECAUSE", "WRITTEN", "CONTAINS", "WITH", "RULESET", "VERSION")
+_AFTER_SUBJECT = ("COMPARATOR", "EQUAL", "BETWEEN", "IN", "NOT", "COLON")
+# These words are common as names, so they are coloured only in the phrases that they belong to.
+_PHRASES = (
+    r"purpose\s+(?:costs|class\s+weights|weighted|counted|flags|flag\s+rate|min\s+precision)|starts\s+at"
+    r"|score(?=\s+\S+\s+starts)"
+)
+_PHRASE_WORDS = frozenset(
+    {"at", "class", "costs", "counted", "flag", "flags", "held", "min", "on", "out", "precision", "purpose", "rate"}
+    | {"rows", "score", "weighted"}
+)
 
 
 class Option(NamedTuple):
@@ -22,12 +38,16 @@ class Option(NamedTuple):
 def token_styles() -> list[tuple[str | None, str]]:
     """Styles with their patterns, which JavaScript can read; the first that matches wins."""
     string, word_end = PATTERNS["STRING"], r"(?![\p{L}\p{N}_])"
+    keywords = [word for word in KEYWORDS.values() if word not in _PHRASE_WORDS]
+    namelike = "|".join(word for word in keywords if word not in RESERVED and word != "rule")
     return [
         ("comment", PATTERNS["COMMENT"]),
         ("meta", rf'(?:counts|weights)\s*\{{(?:{string}|[^}}"])*\}}|measured\s+{string}'),
+        ("meta", rf"held\s+out\s+{string}[^\"#]*{string}"),
         ("string", string),
-        ("number", f"{PATTERNS['DATE']}|{PATTERNS['NUMBER']}"),
-        ("keyword", f"(?:{'|'.join(KEYWORDS.values())}){word_end}"),
+        ("number", rf"{PATTERNS['DATE']}|\d\d?:\d\d(?::[\d.]+)?|{PATTERNS['NUMBER']}"),
+        (None, rf"(?:{namelike})(?=\s*[<>=!:])|[\p{{L}}\p{{N}}_]+(?:\.[\p{{L}}_][\p{{L}}\p{{N}}_]*)+"),
+        ("keyword", rf"(?:{_PHRASES}|{'|'.join(keywords)}){word_end}|(?:{'|'.join(FUNCTION_NAMES)})(?=\s*\()"),
         ("operator", f"{PATTERNS['COMPARATOR']}|="),
         (None, r"[\p{L}\p{N}_]+|`[^`]*`"),
     ]
@@ -55,39 +75,109 @@ def _take_unfinished(before: str, tokens: list[Token]) -> str | None:
         if token.start >= line_start and token.type == "STRAY" and token.text in '"`':
             del tokens[index:]
             return before[token.start :]
+    if len(tokens) > 1 and tokens[-1].text == "." and tokens[-2].end + 1 == len(before):  # within a path
+        tokens.pop()
+        return tokens.pop().text + "."
     if not tokens or tokens[-1].end < len(before) or tokens[-1].text in "({,=:":
         return ""
-    return tokens.pop().text if tokens[-1].text.isidentifier() else None
+    return (
+        tokens.pop().text if tokens[-1].text.replace(".", "_").isidentifier() and tokens[-1].type != "NUMBER" else None
+    )
 
 
 def _options(tokens: list[Token], trial: Trial | None) -> tuple[list[Option], list[Option], list[Option]]:
     """The names, values and keywords that the grammar takes after these tokens."""
-    start = max((index for index, token in enumerate(tokens) if token.type in STATEMENT_STARTS), default=0)
-    statement = tokens[start:]
+    statement = last_statement(tokens)
     allowed = next_terminals(statement)
     words = [Option(word, boost=0) for terminal, word in KEYWORDS.items() if terminal in allowed]
     kinds = [token.type for token in statement] or [""]
     if kinds[0] == "INPUT" and kinds[-1] == "COLON":
         return [], [Option(kind.value) for kind in InputType], []
-    if trial is None or kinds[-1] in _BEFORE_NEW_NAME:
+    if trial is None or kinds[-1] in _BEFORE_NEW_NAME or kinds[-1] in _BEFORE_FREE_TEXT:
         return [], [], words
-    if "NAME" in allowed:
-        return list(_names(trial, declaring=kinds[-1] in ("INPUT", "TARGET"))), [], words
-    if "STRING" not in allowed or kinds[-1] == "BECAUSE":
-        return [], [], words
-    if kinds[-1] in _BEFORE_OUTCOME or kinds[0] == "TARGET":
-        return [], [Option(format_outcome(label), "outcome") for label in trial.classes], []
-    names = [token.text for token in statement if token.type == "NAME"] or [""]
-    return [], _values(trial, names[0 if kinds[0] == "INPUT" else -1]), []
+    names = list(_names(trial, statement)) if "NAME" in allowed else []
+    if "STRING" not in allowed or kinds[0] == "HELD":
+        return names, [], words
+    if kinds[-1] in _BEFORE_OUTCOME or kinds[0] in ("TARGET", "PURPOSE"):
+        outcomes = trial.model.outcomes if trial.model.means and kinds[-1] in _BEFORE_OUTCOME else trial.classes
+        numeric = not any(isinstance(outcome, str | bool) for outcome in outcomes)
+        return names * numeric, [Option(format_outcome(label), "outcome") for label in outcomes], []
+    if kinds[0] == "LET" or "THEN" in kinds or kinds[0] == "DEFAULT":
+        return names, _output_values(trial.model, statement), []
+    return names, _values(trial, _subject(statement)), []
 
 
-def _names(trial: Trial, declaring: bool) -> Iterable[Option]:
-    schema = trial.model.schema
-    if not declaring:
-        yield from (Option(format_name(item.name), item.type.value) for item in schema.inputs)
-        yield from (Option(format_name(let.name), "derived") for let in trial.model.lets)
-    if declaring or not schema.declared:
-        yield from (Option(format_name(name), "column") for name in trial.table.X if name not in schema.by_name)
+def _subject(statement: Sequence[Token]) -> str:
+    """The name that the values being typed are for."""
+    if statement[0].type == "INPUT":
+        return statement[1].text
+    followed = (name for name, after in pairwise(statement) if after.type in _AFTER_SUBJECT)
+    return next((name.text for name in reversed(list(followed)) if name.type == "NAME"), "")
+
+
+def _names(trial: Trial, statement: Sequence[Token]) -> Iterable[Option]:
+    """Those that make sense here, of all that the grammar takes."""
+    model, first, last = trial.model, statement[0].type, statement[-1].type
+    kinds = {token.type for token in statement}
+    columns = (Option(_label(name), "column") for name in trial.table.X if name not in model.schema.by_name)
+    numbers = {let.name: "score" if isinstance(let, Score) else "derived" for let in model.lets}
+    types = {item.name: item.type.value for item in model.schema.inputs} | numbers
+    if last in ("INPUT", "TARGET") or first == "PURPOSE":
+        return columns
+    if last == "BY":
+        return [Option(_label(rule.name), "rule") for rule in model.deciders]
+    if last == "TO":
+        return _named(types, "score")
+    if first == "EXAMPLE":
+        return _named(types, *InputType)
+    if "IF" in kinds and "THEN" not in kinds:
+        if last in ("IF", "OR", "NOT", "LPAR") or (last == "AND" and statement[-3].type != "BETWEEN"):
+            return [*_named(types, *types.values()), *(() if model.schema.declared else columns)]
+        return _compared_names(model, statement, types)
+    if "WITH" in kinds and last in ("LBRACE", "COMMA") and _open_function(statement) is None:
+        return [Option(_label(name), "output") for name in model.output_names]
+    if dated := CALENDAR_FUNCTIONS.get(_open_function(statement) or ""):
+        return _named(types, *dated)
+    functions = [Option(name, "function", 0) for name in FUNCTION_NAMES]
+    return [*_named(types, "number", "derived", "score"), *(() if model.schema.declared else columns), *functions]
+
+
+def _named(types: dict[str, str], *wanted: str) -> list[Option]:
+    return [Option(_label(name), kind) for name, kind in types.items() if kind in wanted]
+
+
+def _compared_names(model: RuleModel, statement: Sequence[Token], types: dict[str, str]) -> list[Option]:
+    """For the right of a test: constants, and the other names of the tested one's type."""
+    subject, last = _subject(statement), statement[-1].type
+    fitting = (item for item in model.constants if isinstance(item.value, tuple) == (last == "IN"))
+    constants = [Option(_label(constant.name), "constant") for constant in fitting]
+    own = next((kind for name, kind in types.items() if _spells(subject, name)), "")
+    if last == "IN":
+        return constants
+    if last not in ("COMPARATOR", "EQUAL"):
+        plain = (let for let in model.lets if isinstance(let, Let) and isinstance(let.expression, Constant))
+        return [*constants, *(Option(_label(let.name), "constant") for let in plain)]
+    numbers = ("number", "derived", "score")
+    others = [option for option in _named(types, *(numbers if own in numbers else [own])) if option.label != subject]
+    return others if own in numbers else [*others, *constants]
+
+
+def _open_function(statement: Sequence[Token]) -> str | None:
+    """The word before the innermost parenthesis that is still open."""
+    opened = []
+    for before, token in pairwise(statement):
+        if token.type == "LPAR":
+            opened.append(before.text.lower())
+        elif token.type == "RPAR":
+            del opened[-1:]
+    return opened[-1] if opened else None
+
+
+def _output_values(model: RuleModel, statement: Sequence[Token]) -> list[Option]:
+    """The texts that other rules give for the output being typed."""
+    name = statement[-2].text if statement[-1].type == "COLON" else ""
+    given = (value for rule in model.deciders for own, value in rule.outputs if _spells(name, own))
+    return [Option(format_value(text)) for text in dict.fromkeys(given) if isinstance(text, str)]
 
 
 def _values(trial: Trial, written_name: str) -> list[Option]:
@@ -103,4 +193,8 @@ def _values(trial: Trial, written_name: str) -> list[Option]:
 
 
 def _spells(written: str, name: str) -> bool:
-    return written in (format_name(name), f"`{name}`")
+    return written in (name, format_name(name), f"`{name}`")
+
+
+def _label(name: str) -> str:
+    return name if is_path(name) else format_name(name)
