@@ -7,9 +7,11 @@ import pytest
 
 from tests.analysis.brute_force import all_records
 from tests.analysis.test_check import acted_on, findings, only, rows_where
+from tests.generators import probe_records, random_policy
 from treerules import parse
 from treerules.analysis.check import check
 from treerules.analysis.diff import diff
+from treerules.language.formatter import format_model
 from treerules.language.parse import parse_model
 from treerules.model.errors import DataError
 from treerules.model.reference import first_true, outcome, outputs, read_record
@@ -182,6 +184,22 @@ def test_related_tests_shadow_each_other(first, second):
     assert findings(f'{head}rule one: if {first} then "x"\nrule two: if {second} then "y"\ndefault "z"') == [
         ("shadowed", "two")
     ]
+
+
+def test_calendar_functions_keep_to_their_whole_numbers():
+    text = 'input d: date\nlet day = weekday(d)\nrule r: if {} then "x"\ndefault "y"'
+    for never in ("day = 0", "day > 7", "day > 5 and day < 6", "day is missing and d is not missing"):
+        assert findings(text.format(never)) == [("never-true", "r")]
+    assert parse(text.format("day > 5")).diff(parse(text.format("day in {6, 7}"))).equivalent
+
+
+def test_random_policies_get_no_false_claim():
+    rng = random.Random(4)
+    for _ in range(40):
+        model = parse_model(format_model(random_policy(rng)))
+        rows = [values for record in probe_records(model, rng, 60) if (values := read(model, record)) is not None]
+        rest = acted_on(model, check(model))
+        assert all(given(model, values) == given(model, values, rest) for values in rows)
 
 
 def test_a_zero_divisor_is_shown_unless_the_rules_handle_it():

@@ -7,11 +7,12 @@ counts only once its inputs have values from which the reference evaluator calcu
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from datetime import date
 from itertools import permutations, product
 from typing import Any
 
 from treerules.analysis.solver.scores import PointScore, decimals_needed
-from treerules.model.algebra.axes import ListAxis, RangeAxis
+from treerules.model.algebra.axes import ListAxis, RangeAxis, run
 from treerules.model.algebra.formulas import ALWAYS, TRUTH_CELLS, Formula, Space, group_tests
 from treerules.model.conditions import (
     And,
@@ -23,7 +24,7 @@ from treerules.model.conditions import (
     tested_names,
 )
 from treerules.model.errors import DataError
-from treerules.model.expressions import Constant, Expression, Let, Negate, Reference, Score, names_used
+from treerules.model.expressions import Call, Constant, Expression, Let, Negate, Reference, Score, names_used
 from treerules.model.reference import COMPARISONS, TEXT_MATCHES, derive, refuse_mixed_zones, truth
 from treerules.model.rules import RuleModel
 from treerules.model.schema import InputType, Value
@@ -33,6 +34,14 @@ from treerules.model.values import ValueReader
 Record = dict[str, Value | None]
 
 _MOST_TEXT_TESTS_RELATED = 60  # of one input; they are compared in pairs
+_MOST_DAYS = date.max.toordinal() - 1
+_CALENDAR_RANGES = {
+    "days_between": (-_MOST_DAYS, _MOST_DAYS),
+    "year": (date.min.year, date.max.year),
+    "month": (1, 12),
+    "weekday": (1, 7),
+    "hour": (0, 23),
+}
 
 
 class Calculated:
@@ -64,6 +73,8 @@ class Calculated:
         for let in self.lets.values():
             for operand in dict.fromkeys(names_used(let)) if isinstance(let, Let) else ():
                 yield formula(And((IsMissing(operand), IsMissing(let.name, negated=True))))
+            if isinstance(let, Let):
+                yield from self._impossible_values(let)
         compared: dict[frozenset[str], list[CompareNames]] = {}
         matched: dict[str, list[TextMatch]] = {}
         for test, axis in self.tests.items():
@@ -142,6 +153,22 @@ class Calculated:
         if isinstance(expression, Negate):
             return (value := self._constant(expression.operand)) and -value
         return expression.value if isinstance(expression, Constant) else None
+
+    def _impossible_values(self, let: Let) -> Iterator[Formula]:
+        """A constant has one value, a size no negative one, and a calendar function only some whole numbers."""
+        axis, position = self._axis(let.name), self.space.positions[let.name]
+        function = let.expression.function if isinstance(let.expression, Call) else None
+        if (constant := self._constant(let.expression)) is not None:
+            yield self.space.within(position, ~(1 << axis.cell(constant)))
+        elif function == "abs":
+            yield self.space.within(position, run(1, axis.cell(0.0)))
+        elif function in _CALENDAR_RANGES:
+            least, most = _CALENDAR_RANGES[function]
+            bounds = ((cell, *axis.bounds(cell)) for cell in range(1, axis.size))
+            empty = (c for c, low, high in bounds if low > most or math.ceil(max(low, least)) > min(high, most))
+            yield self.space.within(position, sum(1 << cell for cell in empty))
+            present = (IsMissing(name, negated=True) for name in names_used(let))
+            yield self.space.formula(And((*present, IsMissing(let.name))))
 
     def _impossible_comparisons(self, tests: list[CompareNames]) -> Iterator[Formula]:
         """Of the same two names, one is below, at or above the other."""

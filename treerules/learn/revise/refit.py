@@ -70,9 +70,10 @@ def refit(
     kept = {entry.rule.name for entry in entries}
     dropped = [rule for rule in model.rules if rule.name not in kept]
     notes = (line for rule in dropped for line in _commented_out(rule))
+    cited = {example.rule for example in model.examples}  # a generated name would change with its place
     result = replace(
         model,
-        rules=tuple(entry.rule for entry in entries),
+        rules=tuple(replace(entry.rule, named=entry.rule.named or entry.rule.name in cited) for entry in entries),
         default=_default_after(model, dropped),
         comments=model.comments._replace(below=(*model.comments.below, *notes)),
     )
@@ -97,7 +98,12 @@ def _without_repeats(model: RuleModel, entries: list[Entry]) -> list[Entry]:
     if too_large(model):
         return entries
     finder = RecordFinder((model, space_of(model)))
-    return [e if e.fixed else _rewritten(e, without_covered_parts(e.rule.condition, finder)) for e in entries]
+    return [
+        entry
+        if entry.fixed or entry.rule.reason is not None
+        else _rewritten(entry, without_covered_parts(entry.rule.condition, finder))
+        for entry in entries
+    ]
 
 
 def _rewritten(entry: Entry, condition: Condition) -> Entry:
