@@ -1,6 +1,7 @@
 """The options of `learn` and `compare` that say what rows stand for, and which to hold out."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
@@ -11,7 +12,7 @@ from treerules.cli.common import read_data
 from treerules.cli.output import note, progress
 from treerules.data.files.options import ReadOptions
 from treerules.model.conditions import IsMissing
-from treerules.model.errors import TreeRulesError
+from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.rules import Default, Rule, RuleModel
 
 if TYPE_CHECKING:
@@ -70,11 +71,11 @@ def read_training(
         table = amounts.applied_to(file.for_learning())
         columns = (replace(own, learnable=False) if own.input.name in apart else own for own in table.columns)
         table = replace(table, columns=tuple(columns))
-        group, time = (None if name is None else Role(name, _column(file, name)) for name in (roles.group, roles.time))
+        group, time = (None if name is None else Role(name, file.column(name)) for name in (roles.group, roles.time))
     for text in table.notes:
         note(text)
     tested = None if test is None else _read_test(test, reading, roles._replace(target=file.target), table, kept)
-    design = design_for(table, amounts, lambda name: _column(file, name), group, time, tested, reading.ignore)
+    design = design_for(table, amounts, group, time, tested, _readable(file, reading.ignore))
     return Training(file, table, amounts, design)
 
 
@@ -101,9 +102,13 @@ def _amounts(file: "FileTable", roles: Roles) -> "Amounts":
     from treerules.data.roles import Amounts, Role, read_counts
 
     with file.file.decoder.locating(file.cells):
-        counts = None if roles.count is None else read_counts(Role(roles.count, _column(file, roles.count)))
+        counts = None if roles.count is None else read_counts(Role(roles.count, file.column(roles.count)))
     return Amounts(file.weights, counts, roles.weight, roles.count)
 
 
-def _column(file: "FileTable", name: str) -> "RawColumn":
-    return file.file.read(file.cells, file.file.layout.columns.require(name, "which an option names"))
+def _readable(file: "FileTable", names: Sequence[str]) -> dict[str, "RawColumn"]:
+    columns = {}
+    for name in names:
+        with suppress(DataError):  # a column may be ignored because it cannot be read
+            columns[name] = file.column(name)
+    return columns

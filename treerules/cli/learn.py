@@ -136,7 +136,7 @@ def command(
         else:
             plan = None if skip_validation else plan_for(learner, design)
             model = learner.learn(settings, step)
-            validation = plan and measure_held_out(learner, settings, model, plan, step)
+            validation = None if plan is None else measure_held_out(learner, settings, model, plan, step)
             model = with_validation(model, validation)
     if pick is not None and len(model.rules) != pick:
         note(f"No point of the frontier has {plural(pick, 'rule')}; the nearest smaller one has {len(model.rules)}.")

@@ -109,15 +109,19 @@ def read_groups(raw: RawColumn) -> NDArray[np.intp]:
     coded, numbers = raw.coded(), dict[Any, int]()
     values = (fold(value) if isinstance(value, str) else value for value in map(plain, coded.values))
     groups = np.array([*(-1 if own is None else numbers.setdefault(own, len(numbers)) for own in values), -1], np.intp)
-    groups = groups[coded.codes]
-    return np.where(groups < 0, len(numbers) + np.arange(len(groups)), groups)
+    return with_blanks_apart(groups[coded.codes])
+
+
+def with_blanks_apart(codes: NDArray[Any]) -> NDArray[np.intp]:
+    """Each negative code becomes a new one."""
+    return np.where(codes < 0, codes.max(initial=0) + 1 + np.arange(len(codes)), codes)
 
 
 def read_times(role: Role) -> NDArray[Any]:
     """Values that rise with time."""
     name = role.name or "time"
     item = infer_input(name, role.raw).input
-    if item.type not in (InputType.NUMBER, InputType.DATE, InputType.DATETIME, InputType.ORDERED):
+    if item.type not in (InputType.NUMBER, InputType.DATE, InputType.DATETIME, InputType.TIME, InputType.ORDERED):
         raise DataError(f"To order the rows in time, {name!r} must hold dates, numbers or ordered categories.", name)
     column = typed_column(role.raw, item)
     if (blank := missing_mask(column)).any():

@@ -29,7 +29,7 @@ def rule_importances(model: RuleModel) -> Floats:
     if model.stale or len(counts) < len(model.deciders):
         raise NoCountsError("Importances come from the rules' counts. Measure them with `rules.measure(X, y)`.")
     amounts = [dict(own.rows if own.weights is None else own.weights) for own in counts]
-    decided = np.array([[own.get(outcome, 0) for outcome in model.outcomes] for own in amounts], float)
+    decided = np.array([[own.get(outcome, 0) for outcome in model.labels] for own in amounts], float)
     reaching = _bits(decided[::-1].cumsum(axis=0)[::-1])
     gains = reaching[:-1] - reaching[1:] - _bits(decided)[:-1]
     removed = dict.fromkeys(model.schema.by_name, 0.0)

@@ -1,6 +1,6 @@
 """What the user says, or the table shows, about which rows a fair test must hold out together."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from treerules.data.adapters import MemoryTable, open_table
 from treerules.data.columns import LabelledTable
+from treerules.data.convert import missing_mask
 from treerules.data.frames import read_inputs
 from treerules.data.labels import read_labels, warn_if_misaligned
 from treerules.data.raw import Moments, Numbers, RawColumn
-from treerules.data.roles import Amounts, Role, find_role, read_groups, without
+from treerules.data.roles import Amounts, Role, find_role, read_groups, with_blanks_apart, without
 from treerules.data.suspects import names_an_entity
 from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.schema import Schema
@@ -61,13 +62,12 @@ class Design:
 def design_for(
     table: LabelledTable,
     amounts: Amounts,
-    column: Callable[[str], RawColumn],
     group: Role | None = None,
     time: Role | None = None,
     test: TestRows | None = None,
-    ignored: Iterable[str] = (),
+    ignored: Mapping[str, RawColumn] | None = None,
 ) -> Design:
-    """`column` gives a column of the table that `table` was read from, which had these `ignored` ones too."""
+    """All but `table` still have the rows that count for nothing."""
 
     def kept(raw: RawColumn) -> RawColumn:
         return raw if isinstance(amounts.kept, slice) else raw.take(np.flatnonzero(amounts.kept))
@@ -77,7 +77,7 @@ def design_for(
     if group or time or test:
         group, time = (None if role is None else Role(role.name, kept(role.raw)) for role in (group, time))
         return Design(group, time, test)
-    return Design(identifiers=tuple(_identifiers(table, lambda name: kept(column(name)), ignored)))
+    return Design(identifiers=tuple(_identifiers(table, {name: kept(raw) for name, raw in (ignored or {}).items()})))
 
 
 def read_design(
@@ -97,7 +97,7 @@ def read_design(
     roles = find_role(source, group, "group"), find_role(source, time, "time")
     table = read(without(source, sample_weight, count, group, time), y, amounts)
     apart = None if test is None else _test_rows(test, sample_weight, count)
-    return table, design_for(table, amounts, lambda name: source.column(source.names.index(name)), *roles, apart)
+    return table, design_for(table, amounts, *roles, apart)
 
 
 def _test_rows(test: Any, sample_weight: Any, count: Any) -> TestRows:
@@ -110,19 +110,18 @@ def _test_rows(test: Any, sample_weight: Any, count: Any) -> TestRows:
     return TestRows("separate rows", source, test[1], amounts)
 
 
-def _identifiers(
-    table: LabelledTable, column: Callable[[str], RawColumn], ignored: Iterable[str]
-) -> Iterator[tuple[str, NDArray[np.intp]]]:
+def _identifiers(table: LabelledTable, ignored: Mapping[str, RawColumn]) -> Iterator[tuple[str, NDArray[np.intp]]]:
     """Columns whose values each stand for a customer or the like, whom the other columns may give away."""
-    left_out = {*ignored, *(own.input.name for own in table.columns if not own.learnable)}
-    for name in sorted(left_out | {name for name in table.columns_by_name if names_an_entity(name)}):
-        try:
-            raw = column(name)
-        except DataError:  # it may be left out because it cannot be read
-            continue
-        if isinstance(raw, Moments) or (isinstance(raw, Numbers) and not _numbers_are_codes(name, raw)):
-            continue
-        groups = read_groups(raw)
+    left_out = {name: with_blanks_apart(codes) for name, codes in table.identifiers.items()}
+    for name, raw in ignored.items():
+        if not isinstance(raw, Moments) and (not isinstance(raw, Numbers) or _numbers_are_codes(name, raw)):
+            left_out[name] = read_groups(raw)
+    named = {
+        name: with_blanks_apart(np.where(missing_mask(own), -1, np.unique(own.values, return_inverse=True)[1]))
+        for name, own in table.columns_by_name.items()
+        if own.learnable and names_an_entity(name)
+    }
+    for name, groups in sorted((named | left_out).items()):
         entities = len(np.unique(groups))
         sure = name in left_out and names_an_entity(name)
         if _FEWEST_ENTITIES <= entities < len(table) and (sure or len(table) <= _MOST_ROWS_EACH * entities):

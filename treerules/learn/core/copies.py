@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treerules.data.columns import Column, LabelledTable
+from treerules.learn.core.arrays import Flags, Floats
 
 Keys = NDArray[np.uint64]
 
@@ -62,8 +63,9 @@ def find_copies(table: LabelledTable, least_share: float = 0.0) -> NDArray[np.in
     copied = rare & (sizes - 1 > _BEYOND_CHANCE * len(table) * chances)
     if (sizes[copied] - 1).sum() <= least:
         return None
-    rows = np.flatnonzero(rare[patterns])
-    if not _beyond_chance(columns, rows, keys[rows], agreements):
+    # A usual case has its near misses like any row, but must not outweigh all the others.
+    capped = np.minimum(sizes, _BEYOND_CHANCE * sizes[rare].max()).astype(np.float64)
+    if not _beyond_chance(columns, firsts, keys[firsts], capped, rare, agreements):
         return None
     return np.where(copied[patterns], firsts[patterns], np.arange(len(table)))
 
@@ -81,12 +83,7 @@ def _repeats(keys: Keys) -> int:
     return int(np.count_nonzero(ranked[1:] == ranked[:-1]))
 
 
-def _equal_pairs(keys: Keys) -> float:
-    sizes = np.unique(keys, return_counts=True)[1].astype(float)
-    return float(sizes @ (sizes - 1) / 2)
-
-
-def _chances(columns: list[Column], rows: NDArray[np.intp]) -> tuple[NDArray[np.float64], list[float]]:
+def _chances(columns: list[Column], rows: NDArray[np.intp]) -> tuple[Floats, list[float]]:
     """The chance of each of `rows` if the columns were independent; and per column, that two rows agree on it."""
     chances, agreements = np.ones(len(rows)), []
     for column in columns:
@@ -97,21 +94,24 @@ def _chances(columns: list[Column], rows: NDArray[np.intp]) -> tuple[NDArray[np.
     return chances, agreements
 
 
-def _beyond_chance(columns: list[Column], rows: NDArray[np.intp], keys: Keys, agreements: list[float]) -> bool:
+def _beyond_chance(
+    columns: list[Column], rows: NDArray[np.intp], keys: Keys, sizes: Floats, rare: Flags, agreements: list[float]
+) -> bool:
     """Columns that go together make rows coincide, but then many more rows differ in just one column.
 
     Of the pairs that agree on all other columns, chance lets a known share agree on the last one too.
+    `rows` all differ, and each occurs `sizes` times.
     """
-    by_independence = math.prod(agreements) * len(rows) / 2
-    equal = _equal_pairs(keys)
-    if equal <= _BEYOND_CHANCE * by_independence * len(rows):
+    equal = sizes * (sizes - 1) * rare
+    if equal.sum() <= _BEYOND_CHANCE * math.prod(agreements) * sizes[rare].sum() ** 2:
         return False
     varied = [at for at, agreement in enumerate(agreements) if agreement <= _VARIED]
     for at in varied or [int(np.argmin(agreements))]:
         rest = keys - scrambled(columns[at].values[rows], columns[at].input.name)
         # Drawn by the other columns' key, so that rows which agree on them stay together.
         drawn = rest % np.uint64(-(-len(rows) // _SAMPLED_ROWS)) == 0
-        own = _equal_pairs(keys[drawn])
-        if own * (1 - agreements[at]) < _BEYOND_CHANCE * (_equal_pairs(rest[drawn]) - own) * agreements[at]:
+        alike = np.bincount(np.unique(rest[drawn], return_inverse=True)[1], sizes[drawn])
+        near = alike @ alike - sizes[drawn] @ sizes[drawn]
+        if equal[drawn].sum() * (1 - agreements[at]) < _BEYOND_CHANCE * near * agreements[at]:
             return False
     return True

@@ -101,7 +101,7 @@ class Relearner(Learner):
 
     def _decide(self, model: RuleModel) -> Rows:
         columns = read_columns(self._source, model, {})
-        return TableEngine(model).match_columns(columns, self._source.n_rows)[self._kept]
+        return TableEngine(model).match_columns(columns, self._source.n_rows)[self._kept].astype(np.intp)
 
     def _target(self, deciders: Sequence[Rule | Default]) -> Target:
         old = self._old
