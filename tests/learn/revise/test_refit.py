@@ -58,7 +58,7 @@ def test_nothing_goes_for_lack_of_rows():
         rule plain: if noise > 500 then "bad"
         rule main: if {TRUE_RULE} and noise < 900 then "bad"
         rule sanctioned: if c > 500 then "bad" because "Sanctioned"
-        rule once: if a = {good.a} and b = {good.b} and c = {good.c} then "bad"
+        rule once: if a = {good.a} and b = {good.b} and c = {good.c} then "bad" because "Known fraud"
         default "good"
     """)
     assert conditions(refit(rules.model, X, Y)) == conditions(rules)

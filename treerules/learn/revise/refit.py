@@ -174,12 +174,16 @@ def _drop_rules(entries: list[Entry], rows: JudgedRows) -> list[Entry]:
         before = int(listed.size[0])
         for position, slot in reversed(list(enumerate(listed.slots.tolist()))):
             entry = entries[slot - 1]
-            if entry.fixed or not _tried(entry.cover, rows):
+            if entry.fixed:
                 continue
             decided = np.flatnonzero(listed.deciders == slot)
             saved = remove(listed, position, rows.loss)
             changed = rows.cases[decided[listed.labels[listed.deciders[decided]] != entry.verdict]].sum()
-            if saved > _TINY or (entry.rule.reason is not None and not is_clear(-saved, changed, rows.dearest_error)):
+            if entry.rule.reason is None:
+                goes = saved < -_TINY or (saved <= _TINY and _tried(entry.cover, rows))
+            else:
+                goes = is_clear(-saved - _TINY, changed, rows.dearest_error)
+            if not goes:
                 insert(listed, position)
     return [entries[slot - 1] for slot in listed.slots]
 
