@@ -33,7 +33,7 @@ _TYPED_SHARE, _MANY_VALUES, _FEW_WORDS = 0.8, 10, 3
 _MAY_BE_TYPED = re.compile(r"\s*([-+.\d]|(true|false)\s*$)", re.IGNORECASE)
 _ISO_DAY = re.compile(r"\s*\d{4}-\d\d-\d\d")
 _PADDED_CODE = re.compile(r"\s*0\d+\s*")
-_CLOCK = re.compile(r"\s*([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d{1,6})?)?\s*")
+_CLOCK = re.compile(r"\s*([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d{1,6})?)?\s*")
 # Capitals and digits, as in QX 1553 and 85123A, but no amount such as USD 12, 12 KG or 12K.
 _CODE = re.compile(r"(?!(USD|EUR|GBP|CHF)|[\d.]+( [A-Z]+|[KM]B?|KG)$)(?=.*[A-Z])(?=.*\d)[A-Z\d][A-Z\d ./_-]*")
 _STATED_TYPES = {kind.value: kind for kind in InputType} | {"text": InputType.CATEGORY}

@@ -12,7 +12,8 @@ _PEEKS = 16  # values in the first, quick look
 _PROBES = 1_000  # values in the second look
 _SHARE = 0.8  # of the probed rows must hold a date or an amount
 _NUMERIC_DAY = r"\d\d?(?P<mark>[./-])\d\d?(?P=mark)(19|20)\d\d|(19|20)\d\d/\d\d?/\d\d?|\d\d?/\d\d?/\d\d"
-_DAY = re.compile(rf"\s*{WEEKDAY}({_NUMERIC_DAY}|{NAMED_DAY})([\s,:]|$)")
+_CLOCK = r"\d\d?:\d\d(:\d\d)?\s*[AaPp][Mm]\s*$"
+_DAY = re.compile(rf"\s*{WEEKDAY}({_NUMERIC_DAY}|{NAMED_DAY}|{_CLOCK})([\s,:]|$)")
 _DIGITS = r"(\d{1,3}(,\d{3})+(\.\d+)?|\d{1,3}(\.\d{3})+,\d+|\d+([.,]\d+)?)"
 _AMOUNT = re.compile(rf"\s*[-+(]?([{CURRENCIES}] ?-?)?{_DIGITS}(\s?[{CURRENCIES}%])?\)?\s*$")
 _PLAIN = re.compile(r"\s*[-+]?\d+(\.\d+)?\s*")
@@ -35,7 +36,7 @@ def refuse_unconverted(name: str, raw: Coded, markers: Collection[str]) -> None:
     amounts = [at for at, text in texts.items() if _AMOUNT.match(text)]
     written = [at for at in amounts if not _PLAIN.fullmatch(texts[at])]
     if dates and counts[dates].sum() >= enough:
-        found, what, how = dates, "dates that are not in ISO form", "dates or to text such as 2024-01-31"
+        found, what, how = dates, "dates or times that are not in ISO form", "text such as 2024-01-31 or 14:05"
     elif len(written) > MANY_AMOUNTS and counts[amounts].sum() >= enough and not raw.declared:
         found, what, how = written, "amounts written as text", "numbers"
     else:

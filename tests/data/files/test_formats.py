@@ -89,6 +89,8 @@ def test_the_sheet_and_header_that_hold_the_target_are_found(tmp_path):
     assert table.row_number(1) == 6
     assert "Read the sheet 'Data', not 'Notes', 'Old' (--sheet)." in table.notes
     assert read_table(path, ReadOptions(sheet="Old"), target="y").X["x"].tolist() == [9]
+    with pytest.raises(TreeRulesError, match=r"'Old', 'Wider' all have the columns.*--sheet"):
+        read_table(workbook(path, Old=[["x", "y"], [9, "c"]], Wider=[["x", "z", "y"], [1, 2, "a"]]), target="y")
 
 
 def test_a_merged_cell_counts_for_all_its_rows(tmp_path):
@@ -177,10 +179,11 @@ def test_sparse_arff_with_strings(tmp_path):
 def test_a_formula_that_was_never_calculated_is_no_blank_or_zero(tmp_path, engine):
     path = tmp_path / "table.xlsx"
     pd.DataFrame({"x": [7, "=IF(A2<9,1,2)"], "y": ["a", "b"]}).to_excel(path, index=False, startcol=27, engine=engine)
-    with pytest.raises(TreeRulesError, match=r"row 3: .* needs a number, but got '=IF\(A2<9,1,2\)'"):
+    with pytest.raises(TreeRulesError, match=r"row 3: .* '=IF\(A2<9,1,2\)' is a formula that was never calculated"):
         read_table(path, model=parse('if x > 1 then "a" default "b"').model, target="y")
-    table = read_table(path, model=parse('default "b"').model, target="y")
-    assert "never calculated" in table.notes[0]
+    with pytest.raises(TreeRulesError, match="never calculated"):
+        read_table(path, model=parse('if x = "7" then "a" default "b"').model, target="y")
+    assert read_table(path, model=parse('default "b"').model, target="y").X["x"][0] == "7"
 
 
 @pytest.mark.parametrize("suffix", ["xlsx", "parquet", "jsonl"])

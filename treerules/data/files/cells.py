@@ -17,6 +17,7 @@ from treerules.model.values import EXACT_INTEGERS
 
 BATCH_ROWS = 65_536
 BLOCK_CHARACTERS = 1 << 23
+_ENCODE_JSON = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 class Percentage(float):
@@ -84,6 +85,7 @@ class Source(ABC):
     delimiter: str | None = None
     laid_out_by_hand = False  # whether titles, units and totals can stand around the records
     guessed_encoding = False
+    formulas: Collection[str] = ()  # those that stand in cells because they were never calculated
     metadata: Mapping[bytes, bytes] | None = None
     needs_bom = False  # whether it came from a program that takes UTF-8 for a code page unless it is marked
 
@@ -161,7 +163,7 @@ def cells_from_values(columns: Sequence[list[Any]], kinds: Sequence[set[type]], 
 def cell_text(value: object) -> str:
     """A value as a CSV file would hold it."""
     if isinstance(value, bool | list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
+        return _ENCODE_JSON(value)
     if isinstance(value, Percentage):
         return f"{Decimal(repr(value)).scaleb(2).normalize():f}%"
     if isinstance(value, float):

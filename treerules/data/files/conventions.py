@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treerules.data.files.cells import Cells
+from treerules.data.files.cells import Cells, Source
 from treerules.data.files.dates import date_readings
 from treerules.data.files.expected import Expected
 from treerules.data.files.notation import WAYS
@@ -59,8 +59,10 @@ def _best_fits(readings: Readings, text: pa.Array) -> list[str]:
 class Conventions:
     """A column keeps its convention through all batches of a file."""
 
-    def __init__(self, delimiter: str | None, options: ReadOptions) -> None:
-        self._delimiter, self._options = delimiter, options
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        self._delimiter, self._options = source.delimiter, options
+        # Spreadsheets write semicolons where the decimal mark is a comma, and their own text can be in any locale.
+        self._local = source.laid_out_by_hand and source.delimiter in (None, ";")
         self.settled: dict[str, str] = {}
         self._evidence: dict[tuple[bool, int], str | None] = {}
 
@@ -105,11 +107,11 @@ class Conventions:
         return way, (doubtful.any() and way != usual) or (way == "," and bool(matches(text, r"\d\.\d").any()))
 
     def _usual_mark(self, doubtful: pa.Array) -> str | None:
-        """What the dialect says. Where the decimal mark is a comma, spreadsheets put semicolons between cells."""
+        """What the dialect says."""
         bare = matches(doubtful, POINT_OR_THOUSANDS)
         if self._delimiter == ",":
             return "." if (bare | matches(doubtful, ",")).all() else None
-        return "." if self._delimiter != ";" and bare.all() else None
+        return "." if not self._local and bare.all() else None
 
     def _refuse_lone_witness(self, readings: Readings, way: str, doubtful: Mask, cells: Cells, position: int) -> None:
         """One slip, such as 12,50 among 1,200 and 3,400, must not divide all the others by a thousand."""

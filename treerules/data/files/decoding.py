@@ -56,7 +56,7 @@ class Decoder:
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self._source, self._options = source, options
-        self.conventions = Conventions(source.delimiter, options)
+        self.conventions = Conventions(source, options)
         self.markers: dict[str, set[str]] = {}
         self.notations: dict[str, Notation] = {}
 
@@ -76,6 +76,8 @@ class Decoder:
             yield
         except CellError as error:
             hint = "See --missing, --type and --ignore." if "missing marker" in error.reason else hint
+            if re.search(r"needs a date.* got '?\d{5}\b", error.reason):
+                hint = "If that is a spreadsheet's day number, add --dates serial."
             if self._source.guessed_encoding and not error.reason.isascii():
                 hint += " If the value is misspelt, use --encoding."
             record = int(cells.records[error.row])
@@ -110,6 +112,9 @@ class Decoder:
         encoded = (array.fill_null("") if array.null_count else array).dictionary_encode().combine_chunks()
         codes, text = np.asarray(encoded.indices), pc.utf8_trim(encoded.dictionary.cast(pa.string()), _PADDING)
         try:
+            if self._source.formulas and (found := pc.is_in(text, pa.array(self._source.formulas))).true_count:
+                advice = "Open and save the workbook to get its value."
+                raise UnsettledError(np.asarray(found), f"is a formula that was never calculated. {advice}")
             for noun in _NOUNS.get(form, ()):
                 if (typed := self._typed(noun, codes, text, cells, position, expected)) is not None:
                     return typed

@@ -80,6 +80,8 @@ def number_readings(text: pa.Array, units: Sequence[str] = ()) -> Readings:
 
 def _undecorated(text: pa.Array, units: Sequence[str]) -> pa.Array:
     """Without the stated units and one currency sign, which is no information if it is the only one."""
+    if matches(text, "[\uff10-\uff19]").any():
+        text = pc.utf8_normalize(text, "NFKC")
     text = pc.replace_substring_regex(text, "[\u00a0\u202f\u2009]", " ")
     text = pc.replace_substring(text, "\u2212", "-")
     signs = [sign for sign in CURRENCIES if pc.any(pc.match_substring(text, sign)).as_py()]

@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from treerules.data.adapters import MemoryTable
+from treerules.data.adapters import MemoryTable, open_column
 from treerules.data.columns import Column, LabelledTable
 from treerules.data.convert import CellError, typed_column
 from treerules.data.files.cells import Cells, Source, join_cells
@@ -113,7 +113,7 @@ class FileTable:
             try:
                 raw = self._column(position)
             except DataError:
-                raw = self.file.decoder.read(self.cells, position, replace(expected, form="text"))
+                raw = open_column(self.cells.columns[position], expected.name)
             columns[expected.name] = raw
         return as_frame(columns, len(self))
 

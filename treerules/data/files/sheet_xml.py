@@ -19,19 +19,19 @@ _BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
 
 
-def correct_cells(path: Path, sheet_name: str, origin: tuple[int, int], rows: list[list[Any]]) -> bool:
-    """Make `rows`, whose first cell is at `origin`, hold what a user sees. Returns whether there were formulas.
+def correct_cells(path: Path, sheet_name: str, origin: tuple[int, int], rows: list[list[Any]]) -> set[str]:
+    """Make `rows`, whose first cell is at `origin`, hold what a user sees. Returns the uncalculated formulas.
 
-    An uncalculated formula becomes its text, which is refused where a number is needed. As a blank or a zero it
-    would change decisions.
+    Each becomes its text, to be refused where it is used. As a blank or a zero it would change decisions.
     """
-    formulas = False
+    formulas = set()
     for letters, number, show in _corrections(path, sheet_name) if is_zipfile(path) else ():
         column = sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters))) - 1
         row, column = int(number) - 1 - origin[0], column - origin[1]
         if 0 <= row < len(rows) and 0 <= column < len(rows[0]):
             rows[row][column] = show if isinstance(show, str) else show(rows[row][column])
-            formulas |= isinstance(show, str)
+            if isinstance(show, str):
+                formulas.add(show)
     return formulas
 
 

@@ -38,8 +38,7 @@ class WorkbookSource(Source):
             raise self.error(f"This cannot be read as a workbook ({problem}).") from None
         if not rows or sheet.start is None:
             raise self.error(f"The sheet {sheet.name!r} is empty.")
-        if correct_cells(path, sheet.name, sheet.start, rows):
-            self.note("Read formulas that were never calculated as text. Open and save the workbook to get values.")
+        self.formulas = correct_cells(path, sheet.name, sheet.start, rows)
         first_number = sheet.start[0] + 1
         if options.header_row is None:
             top = _as_text(rows[:SAMPLE_ROWS])
@@ -94,7 +93,11 @@ class WorkbookSource(Source):
             top = _as_text(sheet.to_python(nrows=SAMPLE_ROWS))
             return max(names_found(row, wanted) for row in top), sheet.width
 
-        chosen = max(filled, key=fit)
+        fits = [fit(sheet) for sheet in filled]
+        chosen = filled[fits.index(max(fits))]
+        rivals = [sheet.name for sheet, (found, _) in zip(filled, fits, strict=True) if found == max(fits)[0] > 0]
+        if rivals and rivals[0] != chosen.name:  # the first would be as good a guess as the widest
+            raise self.error(f"The sheets {listing(rivals)} all have the columns. Choose one with --sheet.")
         others = [sheet.name for sheet in filled if sheet is not chosen]
         self.note(f"Read the sheet {chosen.name!r}, not {listing(others)} (--sheet).")
         return chosen
