@@ -1,5 +1,6 @@
 """The one reader behind every command."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -16,6 +17,7 @@ from treerules.data.convert import CellError, typed_column
 from treerules.data.files.cells import Cells, Source, join_cells
 from treerules.data.files.decoding import Decoder
 from treerules.data.files.expected import Expected, Layout
+from treerules.data.files.header import is_amount
 from treerules.data.files.margins import records
 from treerules.data.files.opening import open_source
 from treerules.data.files.options import ReadOptions
@@ -151,6 +153,10 @@ class FileTable:
         self.file.source.refuse_guesses(
             [self.target, *table.classes, *(text for item in inputs for text in (item.name, *item.categories))]
         )
+        for own, raw in zip(expected, columns, strict=True):
+            # Amounts whose currency sign was misread would be left out as IDs.
+            if self.file.source.guessed_encoding and own.name in table.identifiers and isinstance(raw, Coded):
+                self.file.source.refuse_guesses(v for v in raw.values if is_amount(re.sub(r"[^ -~]", "", str(v))))
         written = [str(decoder.notations.get(own.name, "")) or str(own.written) or None for own in expected]
         typed = (
             replace(c, input=replace(c.input, written=text)) for c, text in zip(table.columns, written, strict=True)
