@@ -67,8 +67,7 @@ def open_relearner(keep: RuleSet, X: Any, y: Any, amounts: Amounts, types: Any, 
         source = whole = replace(source, names=[item.name for item in keep.inputs], named=True)
     if target and all(item.name != target.name for item in keep.inputs):
         source = without(source, target.name)  # callers may pass the whole table, as they do to `evaluate`
-    recorded = {keep.model.purpose.weight_column, keep.model.purpose.count_column} - {own.name for own in keep.inputs}
-    source = without(source, *recorded, *(item.name for item in keep.inputs if item.type is InputType.TEXT))
+    source = without(source, *(item.name for item in keep.inputs if item.type is InputType.TEXT))
     declared = [item for item in keep.inputs if item.name in source.names]
     old_types = {
         item.name: list(item.categories) if item.type is InputType.ORDERED else item.type.value

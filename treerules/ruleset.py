@@ -11,9 +11,9 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from treerules.model.errors import TreeRulesError
-from treerules.model.phrases import plural
 from treerules.model.rules import Default, Rule, RuleModel
 from treerules.model.schema import Input, Outcome
+from treerules.model.size import size_in_words
 from treerules.support.libraries import naming_missing_libraries, require
 
 if TYPE_CHECKING:
@@ -328,7 +328,7 @@ class RuleSet:
 
     def __repr__(self) -> str:
         name = "" if self.name is None else f" {self.name!r}"
-        size = f"{plural(len(self.rules), 'rule')}, {plural(self.n_conditions, 'condition')}"
+        size = size_in_words(self._model)
         return f"<RuleSet{name}: {size}, default {self.default.outcome!r}{', stale counts' * self.stale}>"
 
 

@@ -62,7 +62,13 @@ def read_training(
         flags = [f"--{flag}" for flag, own in roles._asdict().items() if own == name]
         raise TreeRulesError(f"{' and '.join(flags)} cannot both name the column {name!r}.")
     apart = [name for name in (roles.count, roles.group, roles.time) if name is not None]
-    file = read_data(data, _ignoring(reading, apart), kept, target=roles.target, weight=roles.weight)
+    try:
+        file = read_data(data, _ignoring(reading, apart), kept, target=roles.target, weight=roles.weight)
+    except DataError as problem:
+        message = str(problem)
+        for flag, name in roles._asdict().items():
+            message = message.replace(f"{name!r}, which --ignore names", f"{name!r}, which --{flag} names")
+        raise (problem if message == str(problem) else DataError(message)) from None
     with progress("Checking columns"):
         from treerules.data.roles import Role
         from treerules.selection.design import design_for

@@ -21,12 +21,14 @@ from treerules.cli.common import (
     refuse_to_replace,
 )
 from treerules.cli.holding_out import CountOption, GroupOption, Roles, TestOption, TimeOption, read_training
+from treerules.cli.judging import UnweightedOption
 from treerules.cli.output import emit, emit_json, note, progress, say
 from treerules.cli.reading import one_of, reads_data, split_pair
 from treerules.data.files.options import ReadOptions
 from treerules.learn.settings import METHODS, Settings
 from treerules.model.errors import TreeRulesError
 from treerules.model.phrases import plural
+from treerules.model.purpose import Purpose
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome
 from treerules.model.size import size_in_words
@@ -74,6 +76,7 @@ def command(
     time: TimeOption = None,
     test: TestOption = None,
     cost: CostOption = None,
+    unweighted: UnweightedOption = False,
     default_class: Annotated[
         str | None, _option(metavar="LABEL", help="The default outcome; the rules describe the others.")
     ] = None,
@@ -115,12 +118,12 @@ def command(
         raise TreeRulesError("--test asks for the held-out accuracy, so it cannot go with --no-validate.")
     refuse_to_replace(output, force, [data, test])
     old = None if keep is None else load(keep).model
-    learner, design = _prepare(data, reading, Roles(target, weight, count, group, time), test, old)
+    learner, design = _prepare(data, reading, Roles(target, weight, count, group, time), test, old, unweighted)
     classes = learner.table.classes
     settings = replace(
         settings,
         class_weight=_parse_class_weight(class_weight, classes),
-        costs=parse_costs(cost, classes),
+        costs={} if cost == ["none"] else parse_costs(cost, classes),
         default_class=None if default_class is None else parse_label(default_class, classes, "--default-class"),
     )
     points, validation = None, None
@@ -153,7 +156,7 @@ def command(
 
 
 def _prepare(
-    data: Path, reading: ReadOptions, roles: Roles, test: Path | None, old: RuleModel | None
+    data: Path, reading: ReadOptions, roles: Roles, test: Path | None, old: RuleModel | None, unweighted: bool
 ) -> tuple["Learner", "Design"]:
     if roles.target is None and (old is None or old.schema.target is None):
         raise TreeRulesError("Name the column to predict with --target.")
@@ -163,10 +166,10 @@ def _prepare(
     if old is None:
         training = read_training(data, reading, roles, test)
         return Learner(training.table), training.design
-    purpose = old.purpose
+    purpose = Purpose() if unweighted else old.purpose
     roles = roles._replace(weight=roles.weight or purpose.weight_column, count=roles.count or purpose.count_column)
     if purpose.weighted and roles.weight is None:
-        raise TreeRulesError("The rules to keep were learned with weights. Name their column with --weight.")
+        raise TreeRulesError("The rules to keep were learned with weights. Give --weight, or --unweighted.")
     training = read_training(data, reading, roles, test, pinned_part(old))
     return Relearner(old, training.table, training.file.X, training.amounts), training.design
 
@@ -191,6 +194,8 @@ def _parse_monotone(texts: Sequence[str] | None) -> dict[str, str | int] | None:
 def _parse_class_weight(texts: list[str] | None, classes: Sequence[Outcome]) -> str | dict[Outcome, float] | None:
     if texts == ["balanced"]:
         return "balanced"
+    if texts == ["none"]:
+        return {}
     flag = "--class-weight"
     pairs = [split_pair(flag, text, "balanced, or LABEL=WEIGHT for each class") for text in texts or ()]
     return {parse_label(label, classes, flag): parse_amount(amount, flag) for label, amount in pairs} or None
@@ -219,7 +224,10 @@ def _print(
         figures = {"validation": validation and validation.to_dict(), "frontier": points and points.to_dict()}
         emit_json({"rules": text, **size, "rows": rows, **figures})
         return
-    summary = f"{size_in_words(model)}, learned from {plural(rows, 'row')}" + (f"\n{validation}" if validation else "")
+    summary = (
+        f"{size_in_words(model)}, learned from {plural(rows, 'case' if model.purpose.count_column else 'row')}"
+        + (f"\n{validation}" if validation else "")
+    )
     if points:
         summary += f"\n\n{points}\n\nChoose another ruleset with --pick N, its number of rules."
     # As comments, so that the whole output is a rule file.

@@ -84,7 +84,9 @@ def command(
         emit(text)
     report = say if output is None else emit
     report("\n".join(map(str, effect.changes)) or "No edits.")
-    report(f"\nRules {len(old.rules):,} -> {len(new.rules):,}, conditions {old.n_conditions:,} -> {new.n_conditions:,}")
+    listed = f", listed values {old.n_values:,} -> {new.n_values:,}" if old.n_values else ""
+    conditions = f"conditions {old.n_conditions:,} -> {new.n_conditions:,}{listed}"
+    report(f"\nRules {len(old.rules):,} -> {len(new.rules):,}, {conditions}")
     report(effect.data.summary() if effect.data else "")
     if effect.data and effect.data.changed:
         report("These are the rows that guided the edits; check on others with `treerules diff OLD NEW DATA`.")
@@ -93,4 +95,4 @@ def command(
 
 
 def _size(model: RuleModel) -> dict[str, int]:
-    return {"rules": len(model.rules), "conditions": model.n_conditions}
+    return {"rules": len(model.rules), "conditions": model.n_conditions, "listed_values": model.n_values}

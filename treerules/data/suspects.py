@@ -88,7 +88,9 @@ def _gives_away_by_presence(column: Column, labels: NDArray[np.int32]) -> bool:
     blank = np.bincount(labels, missing_mask(column))
     filled = np.bincount(labels) - blank
     smaller_side = min(blank.sum(), filled.sum())
-    return bool(smaller_side >= _MIN_ROWS / 4 and np.minimum(blank, filled).sum() <= _PRESENCE_ERRORS * smaller_side)
+    # Among many classes, it is no give-away that a small one lacks a measurement.
+    enough = max(_MIN_ROWS, len(labels) - (blank + filled).max()) / 4
+    return bool(smaller_side >= enough and np.minimum(blank, filled).sum() <= _PRESENCE_ERRORS * smaller_side)
 
 
 def _is_identifier(column: Column) -> bool:

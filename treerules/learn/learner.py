@@ -73,8 +73,8 @@ class Learner:
         self.table = table
 
     def completed(self, settings: Settings) -> Settings:
-        """The settings that will be used."""
-        return settings
+        """The settings that will be used. Empty costs or class weights are none."""
+        return replace(settings, costs=settings.costs or None, class_weight=settings.class_weight or None)
 
     def learn(self, settings: Settings, progress: Progress | None = None) -> RuleModel:
         return learn_from(self.table, settings, progress)

@@ -1,6 +1,8 @@
 """From the settings of a learner to the record of them in a rule file, and back."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -25,10 +27,19 @@ def purpose_of(table: LabelledTable, settings: Settings) -> Purpose:
     )
 
 
-def with_purpose(settings: Settings, purpose: Purpose, classes: tuple[Outcome, ...]) -> Settings:
-    """The recorded costs and class weights, where `settings` have none. An empty dict asks for none."""
-    costs = {pair: cost for pair, cost in purpose.costs if all(label in classes for label in pair)}
-    weights = {label: weight for label, weight in purpose.class_weights if label in classes}
+def with_purpose(settings: Settings, purpose: Purpose, actions: Mapping[Outcome, object]) -> Settings:
+    """The recorded costs and class weights, where `settings` have none. An empty dict asks for none.
+
+    `actions` has, for each class, the outcome that rules for it will give. A recorded cost may name either.
+    """
+    recorded: dict[Any, float] = dict(purpose.costs)
+    costs = {
+        (actual, label): cost
+        for actual in actions
+        for label, action in actions.items()
+        if (cost := recorded.get((actual, action), recorded.get((actual, label)))) is not None
+    }
+    weights = {label: weight for label, weight in purpose.class_weights if label in actions}
     return replace(
         settings,
         costs=(costs if settings.costs is None else settings.costs) or None,

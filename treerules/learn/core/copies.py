@@ -16,7 +16,8 @@ Keys = NDArray[np.uint64]
 _BEYOND_CHANCE = 3  # times as many equal rows as chance explains
 _USUAL_SHARE, _USUAL_ROWS = 0.05, 10  # a row that fills more of the table is its usual case, such as all zeros
 _VARIED = 0.75  # two rows agree on a column at most this often, or it says little about chance
-_SAMPLED_ROWS = 30_000
+_ROWS_TO_SEE_EVENNESS = 50
+_ISOLATED_SHARE = 0.25
 
 
 def scrambled(values: NDArray[Any], salt: str = "") -> Keys:
@@ -63,9 +64,7 @@ def find_copies(table: LabelledTable, least_share: float = 0.0) -> NDArray[np.in
     copied = rare & (sizes - 1 > _BEYOND_CHANCE * len(table) * chances)
     if (sizes[copied] - 1).sum() <= least:
         return None
-    # A usual case has its near misses like any row, but must not outweigh all the others.
-    capped = np.minimum(sizes, _BEYOND_CHANCE * sizes[rare].max()).astype(np.float64)
-    if not _beyond_chance(columns, firsts, keys[firsts], capped, rare, agreements):
+    if not _evenly_repeated(sizes) and not _beyond_chance(columns, firsts, keys[firsts], sizes, rare, agreements):
         return None
     return np.where(copied[patterns], firsts[patterns], np.arange(len(table)))
 
@@ -94,24 +93,36 @@ def _chances(columns: list[Column], rows: NDArray[np.intp]) -> tuple[Floats, lis
     return chances, agreements
 
 
+def _evenly_repeated(sizes: NDArray[np.intp]) -> bool:
+    """By chance, at most a third of the distinct rows occur the same number of times, unless that is once."""
+    return len(sizes) >= _ROWS_TO_SEE_EVENNESS and bool(np.bincount(sizes[sizes > 1]).max() > len(sizes) / 2)
+
+
 def _beyond_chance(
-    columns: list[Column], rows: NDArray[np.intp], keys: Keys, sizes: Floats, rare: Flags, agreements: list[float]
+    columns: list[Column],
+    rows: NDArray[np.intp],
+    keys: Keys,
+    sizes: NDArray[np.intp],
+    rare: Flags,
+    agreements: list[float],
 ) -> bool:
     """Columns that go together make rows coincide, but then many more rows differ in just one column.
 
-    Of the pairs that agree on all other columns, chance lets a known share agree on the last one too.
-    `rows` all differ, and each occurs `sizes` times.
+    Of the rows that agree on all other columns, chance lets a known share agree on the last one too.
+    `rows` all differ, and each occurs `sizes` times. Each has one vote, so that no common row drowns the rest.
     """
-    equal = sizes * (sizes - 1) * rare
-    if equal.sum() <= _BEYOND_CHANCE * math.prod(agreements) * sizes[rare].sum() ** 2:
+    repeats = (sizes - 1) * rare
+    if repeats.sum() <= _BEYOND_CHANCE * math.prod(agreements) * sizes[rare].sum() * rare.sum():
         return False
+    # A usual case has its near misses like any row, but must not outweigh all the others.
+    sizes = np.minimum(sizes, _BEYOND_CHANCE * sizes[rare].max())
     varied = [at for at, agreement in enumerate(agreements) if agreement <= _VARIED]
+    explained, isolated = False, rare.copy()
     for at in varied or [int(np.argmin(agreements))]:
         rest = keys - scrambled(columns[at].values[rows], columns[at].input.name)
-        # Drawn by the other columns' key, so that rows which agree on them stay together.
-        drawn = rest % np.uint64(-(-len(rows) // _SAMPLED_ROWS)) == 0
-        alike = np.bincount(np.unique(rest[drawn], return_inverse=True)[1], sizes[drawn])
-        near = alike @ alike - sizes[drawn] @ sizes[drawn]
-        if equal[drawn].sum() * (1 - agreements[at]) < _BEYOND_CHANCE * near * agreements[at]:
-            return False
-    return True
+        alike = np.unique(rest, return_inverse=True)[1]
+        near = np.bincount(alike, sizes)[alike] - sizes
+        explained |= repeats.sum() * (1 - agreements[at]) < _BEYOND_CHANCE * near.sum() * agreements[at]
+        isolated &= near == 0
+    # Chance may explain the repeats where rows crowd, and yet not those of rows without any near miss.
+    return not explained or np.count_nonzero(repeats[isolated]) >= max(_ISOLATED_SHARE * isolated.sum(), _USUAL_ROWS)

@@ -26,6 +26,7 @@ from treerules.model.conditions import IsMissing
 from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.expressions import Computed, names_used
 from treerules.model.phrases import listing, plural
+from treerules.model.purpose import Purpose
 from treerules.model.rules import DEFAULT_RULE_NAME, Default, Rule, RuleModel
 from treerules.model.schema import Input, InputType, Outcome, Schema, Target, same_kind
 from treerules.model.values import ValueReader, shown
@@ -44,6 +45,9 @@ def relearning_notes(old: RuleModel, new: RuleModel) -> list[str]:
     notes = [summary, *choices_made(old, new)]
     if old.version != new.version:
         notes.append(f"The rules are no longer those of version {shown(old.version)}, so they have no version yet.")
+    limits = [(own.purpose.flag_rate, own.purpose.min_precision) for own in (old, new)]
+    if limits[0] != limits[1] == (None, None):
+        notes.append("The old limit on the flag rate or precision does not hold for the new rules.")
     pairs = list(zip(old.examples, new.examples, strict=True))
     if replaced := [before.rule for before, after in pairs if before.rule != after.rule]:
         notes.append(f"Examples no longer say `by` {listing(list(dict.fromkeys(replaced)))}, which was replaced.")
@@ -67,14 +71,14 @@ class Relearner(Learner):
         super().__init__(replace(table, columns=(*columns, *self._let_columns(table))))
 
     def completed(self, settings: Settings) -> Settings:
-        return with_purpose(settings, self._old.purpose, self.table.classes)
+        actions = {label: as_action(Default(label), self._old).outcome for label in self.table.classes}
+        return with_purpose(settings, self._old.purpose, actions)
 
     def learn(self, settings: Settings, progress: Progress | None = None) -> RuleModel:
-        settings = self.completed(settings)
         old, rules, default = self._old, self._pinned.rules, self._old.default
         staying = {None, DEFAULT_RULE_NAME, *(rule.name for rule in rules)}
         if self._left.any():
-            learned = learn_from(self.table.take(self._left), settings, progress)
+            learned = learn_from(self.table.take(self._left), self.completed(settings), progress)
             rules = (*rules, *_renamed([as_action(rule, old) for rule in learned.rules], {own.name for own in rules}))
             if given_labels(learned)[-1] != given_labels(old)[-1]:
                 default = replace(as_action(learned.default, old), comments=default.comments._replace(inside=()))
@@ -84,7 +88,7 @@ class Relearner(Learner):
             rules=rules,
             default=default,
             examples=tuple(own if own.rule in staying else replace(own, rule=None) for own in old.examples),
-            purpose=replace(purpose_of(self.table, settings), comments=old.purpose.comments),
+            purpose=self._purpose(settings),
             held_out=None,
         )
         model = model.with_counts(counts_by_decider(self._decide(model), len(model.deciders), self.table))
@@ -98,6 +102,16 @@ class Relearner(Learner):
         if left.any() and len(learned_from.rows):
             predicted[left] = super().predict_held_out(self.completed(settings), learned_from, held_out[left])
         return predicted
+
+    def _purpose(self, settings: Settings) -> Purpose:
+        """What is not overruled stays as it was written, even if it names a class that this table lacks."""
+        old, new = self._old.purpose, purpose_of(self.table, settings)
+        return replace(
+            new,
+            costs=old.costs if settings.costs is None else new.costs,
+            class_weights=old.class_weights if settings.class_weight is None else new.class_weights,
+            comments=old.comments,
+        )
 
     def _decide(self, model: RuleModel) -> Rows:
         columns = read_columns(self._source, model, {})
@@ -155,11 +169,13 @@ def _reconciled(old: RuleModel, columns: Sequence[Column]) -> tuple[tuple[Input,
     binding |= {name for derived in (*old.lets, *old.computed) for name in names_used(derived)}
     binding |= {item.name for item in old.schema.inputs if item.type is InputType.TEXT}
     completed = old.schema.by_name | {item.name: item for item in old.used_inputs}
-    lets = {named.name for named in (*old.lets, *old.constants)}
+    # A column that held weights or counts is no input, even when it now serves as neither.
+    no_inputs = {old.purpose.weight_column, old.purpose.count_column} - old.schema.by_name.keys()
+    no_inputs |= {named.name for named in (*old.lets, *old.constants)}
     inputs, usable = {}, []
     for column in columns:
         name, earlier = column.input.name, completed.get(column.input.name)
-        if name in lets:
+        if name in no_inputs:
             continue
         if earlier is not None and _agree(earlier, column.input):
             column = _as_declared(column, earlier)
