@@ -2,20 +2,23 @@
 
 from collections.abc import Sequence
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treerules.data.adapters import MemoryTable, open_table
-from treerules.data.convert import CellError
 from treerules.data.labels import match_labels
+from treerules.data.roles import Role, find_role, read_counts
 from treerules.data.weights import read_weights
 from treerules.model.costs import Costs, cost_matrix
 from treerules.model.errors import DataError, did_you_mean
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome, same_kind
 from treerules.model.values import fold
+
+if TYPE_CHECKING:
+    from treerules.data.files.reader import FileTable
 
 _UNWEIGHTED = "To count each row once, use --unweighted, or sample_weight=1 and count=1."
 
@@ -85,12 +88,21 @@ class Terms(NamedTuple):
         if self.sample_weight is None and self.count is None:
             return RowWeights()
         table = open_table(X)
-        weights = _read_column(table, self.sample_weight, "weight", whole)
-        counts = _read_column(table, self.count, "count", whole)
-        if counts is not None and (odd := (counts % 1 > 0) | (counts > 2**40)).any():
-            row = int(odd.argmax())
-            raise CellError(f"A count must be a whole number of cases, not {counts[row]:g}.", None, row)
-        return RowWeights(weights, None if counts is None else counts.astype(np.int64))
+        counted = _role(table, self.count, "count")
+        counts = None if counted is None else read_counts(counted)
+        if not isinstance(self.sample_weight, str):
+            return RowWeights(read_weights(self.sample_weight, table.n_rows, whole=whole), counts)
+        column = table.column(find_column(table.names, self.sample_weight, "weight"))
+        try:
+            return RowWeights(read_weights(column, table.n_rows, whole=whole), counts)
+        except DataError as error:
+            raise DataError(f"{error} The weights come from {self.sample_weight!r}.", self.sample_weight) from None
+
+    def refuse_doubtful_columns(self, table: "FileTable") -> None:
+        """`table.X` holds a column of doubtful numbers, such as 1.500, as text. Weights must not be guessed from it."""
+        for name in (self.sample_weight, self.count):
+            if isinstance(name, str) and table.file.layout.columns.find(name) is not None:
+                table.column(name)
 
     def prices(
         self, model: RuleModel, classes: Sequence[Outcome], also_known: Sequence[Outcome] = ()
@@ -150,15 +162,10 @@ def _unless_told(recorded: str | None, given: Any) -> Any:
     return None if isinstance(given, Real) and given == 1 else given
 
 
-def _read_column(table: MemoryTable, given: Any, role: str, whole: bool) -> NDArray[np.float64] | None:
-    named = isinstance(given, str)
-    values = table.column(find_column(table.names, given, role)) if named else given
-    try:
-        return read_weights(values, table.n_rows, whole=whole)
-    except DataError as error:
-        subject = f"the column {given!r}" if named else f"sample_{role}"
-        error.args = (str(error.args[0]).replace("sample_weight", subject), *error.args[1:])
-        raise
+def _role(table: MemoryTable, given: Any, role: str) -> Role | None:
+    if isinstance(given, str):
+        given = table.names[find_column(table.names, given, role)]
+    return find_role(table, given, role)
 
 
 def _named(name: Outcome, among: Sequence[Outcome]) -> list[int]:

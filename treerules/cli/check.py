@@ -2,15 +2,23 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from treerules.analysis.check import check
 from treerules.analysis.check.findings import CheckResult
-from treerules.cli.common import JsonOption, TargetOption, read_data
-from treerules.cli.judging import CostOption, CountOption, UnweightedOption, WeightOption, read_costs, weight_arguments
-from treerules.cli.output import emit, emit_json, error, note, progress
+from treerules.cli.common import JsonOption, TargetOption
+from treerules.cli.judging import (
+    CostOption,
+    CountOption,
+    UnweightedOption,
+    WeightOption,
+    read_costs,
+    read_judged,
+    weight_arguments,
+)
+from treerules.cli.output import emit, emit_json, error, progress
 from treerules.cli.reading import reads_data
 from treerules.data.files.options import ReadOptions
 from treerules.language.errors import RuleFileError
@@ -50,11 +58,8 @@ def command(
             error(str(problem))
             unreadable = True
             continue
-        labels: Literal["none", "optional"] = "none" if model.computes_outcome else "optional"
-        table = None if data is None else read_data(data, reading, model, target=target, labels=labels)
+        table = None if data is None else read_judged(data, reading, [model], target, weights, "optional")
         X, y = (None, None) if table is None else (table.X, table.y)
-        if table is not None and y is None and not model.computes_outcome:
-            note("The data has no target column, so harm is not checked. Name one with --target.")
         with progress(f"Checking {path}"):
             results[str(path)] = check(model, X, y, overlaps=overlaps, costs=read_costs(cost, [model]), **weights)
     whole = CheckResult(tuple(finding for result in results.values() for finding in result))

@@ -1,7 +1,7 @@
 """`treerules diff`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -10,11 +10,18 @@ from treerules.cli.common import (
     JsonOption,
     OptionalDataArgument,
     TargetOption,
-    read_data,
     refuse_to_replace,
 )
-from treerules.cli.judging import CostOption, CountOption, UnweightedOption, WeightOption, read_costs, weight_arguments
-from treerules.cli.output import emit, emit_json, note, progress, say
+from treerules.cli.judging import (
+    CostOption,
+    CountOption,
+    UnweightedOption,
+    WeightOption,
+    read_costs,
+    read_judged,
+    weight_arguments,
+)
+from treerules.cli.output import emit, emit_json, progress, say
 from treerules.cli.reading import reads_data
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import TreeRulesError
@@ -50,15 +57,12 @@ def command(
         raise TreeRulesError("--output writes the changed rows of DATA, so it needs DATA.")
     refuse_to_replace(output, force, [old, new, data])
     before, after = load_model(old), load_model(new)
-    computed = before.computes_outcome or after.computes_outcome
-    labels: Literal["none", "optional"] = "none" if computed else "optional"
-    table = None if data is None else read_data(data, reading, [before, after], target=target, labels=labels)
+    weights = weight_arguments(weight, count, unweighted)
+    table = None if data is None else read_judged(data, reading, [before, after], target, weights, "optional")
     X, y = (None, None) if table is None else (table.X, table.y)
-    if table is not None and y is None and not computed:
-        note("The data has no target column, so accuracy is not compared. Name one with --target.")
     with progress("Comparing"):
         costs = read_costs(cost, [before, after])
-        result = diff(before, after, X, y, costs=costs, **weight_arguments(weight, count, unweighted))
+        result = diff(before, after, X, y, costs=costs, **weights)
     if output is not None and table is not None and result.data is not None:
         from treerules.data.files.write import write_rows
 

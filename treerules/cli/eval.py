@@ -12,9 +12,16 @@ from treerules.cli.common import (
     JsonOption,
     RulesArgument,
     TargetOption,
-    read_data,
 )
-from treerules.cli.judging import CostOption, CountOption, UnweightedOption, WeightOption, read_costs, weight_arguments
+from treerules.cli.judging import (
+    CostOption,
+    CountOption,
+    UnweightedOption,
+    WeightOption,
+    read_costs,
+    read_judged,
+    weight_arguments,
+)
 from treerules.cli.output import emit, emit_json, error, note, progress, say
 from treerules.cli.reading import reads_data
 from treerules.data.files.options import ReadOptions
@@ -62,12 +69,12 @@ def command(
         model = parse_model(old.content, str(rules)) if old else load_model(rules)
         evaluation: Evaluation | NumericEvaluation
         if model.computes_outcome and not update:
-            X, y = _with_true_numbers(read_data(data, reading, model, labels="none"), model, target)
+            X, y = _with_true_numbers(read_judged(data, reading, [model], target, weights), model, target)
             evaluation = evaluate(model, X, y, costs=read_costs(cost, [model]), **weights)
         else:
             refuse_computed_outcome(model)
             terms = Terms.of(model, **weights, recounting=update)
-            table = read_data(data, reading, model, target=target)
+            table = read_judged(data, reading, [model], target, weights)
             with progress("Measuring"):
                 tally = tally_table(model, table.X, table.y, terms)
             costs = read_costs(cost, [model], (label for _, _, label in tally.rows))
@@ -100,6 +107,7 @@ def _with_true_numbers(table: "FileTable", model: RuleModel, target: str | None)
     if target is None:
         raise TreeRulesError("Name the column of true numbers with --target: the rules have no `target` line.")
     truths = table.X.iloc[:, find_column(list(table.X.columns), target, "true number", advice="See --target.")]
+    table.column(target)  # refuses numbers that can be read in two ways
     filled = truths.notna()
     if not filled.all():
         note(f"Left out {plural(int((~filled).sum()), 'row')} with a blank target ({target!r}).")

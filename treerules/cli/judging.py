@@ -1,15 +1,21 @@
 """The options that overrule what a rule file records of its weights, counts and costs."""
 
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from treerules.cli.common import parse_costs
+from treerules.cli.common import parse_costs, read_data
+from treerules.cli.output import note
+from treerules.data.files.options import ReadOptions
 from treerules.model.costs import Costs
 from treerules.model.errors import TreeRulesError
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome
+
+if TYPE_CHECKING:
+    from treerules.data.files.reader import FileTable
 
 WeightOption = Annotated[
     str | None, typer.Option("--weight", metavar="COLUMN", help="The column of row weights, if not the rules' own.")
@@ -35,6 +41,26 @@ def weight_arguments(weight: str | None, count: str | None, unweighted: bool) ->
     """`sample_weight` and `count`, as the library takes them."""
     fallback = 1 if unweighted else None
     return {"sample_weight": fallback if weight is None else weight, "count": fallback if count is None else count}
+
+
+def read_judged(
+    path: Path,
+    reading: ReadOptions,
+    models: Sequence[RuleModel],
+    target: str | None,
+    weights: dict[str, Any],
+    labels: Literal["required", "optional"] = "required",
+) -> "FileTable":
+    """The table to judge these rules on. It has no labels if they compute their outcome."""
+    from treerules.analysis.terms import Terms
+
+    computed = any(model.computes_outcome for model in models)
+    table = read_data(path, reading, models, target=target, labels="none" if computed else labels)
+    for model in models if computed or table.y is not None else ():
+        Terms.of(model, **weights).refuse_doubtful_columns(table)
+    if not computed and table.y is None:
+        note("The data has no target column, so right and wrong are not judged. Name one with --target.")
+    return table
 
 
 def read_costs(

@@ -11,10 +11,17 @@ from treerules.cli.common import (
     JsonOption,
     RulesArgument,
     TargetOption,
-    read_data,
     refuse_to_replace,
 )
-from treerules.cli.judging import CostOption, CountOption, UnweightedOption, WeightOption, read_costs, weight_arguments
+from treerules.cli.judging import (
+    CostOption,
+    CountOption,
+    UnweightedOption,
+    WeightOption,
+    read_costs,
+    read_judged,
+    weight_arguments,
+)
 from treerules.cli.output import emit, emit_json, progress, say
 from treerules.cli.reading import reads_data
 from treerules.data.files.options import ReadOptions
@@ -59,7 +66,8 @@ def command(
     old = load_model(rules)
     costs = read_costs(cost, [old])
     refuse_computed_outcome(old)
-    table, weights = read_data(data, reading, old, target=target), weight_arguments(weight, count, unweighted)
+    weights = weight_arguments(weight, count, unweighted)
+    table = read_judged(data, reading, [old], target, weights)
     with progress("Pruning"):
         from treerules.learn.revise.refit import refit
 

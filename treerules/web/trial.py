@@ -60,6 +60,7 @@ class Trial:
         # Passing `unknown` turns off the warnings about unknown categories, which the findings report.
         self.columns = read_columns(table.X, model, unknown={})
         terms = Terms.of(model, sample_weight, count)
+        terms.refuse_doubtful_columns(table)
         weighting = terms.read(table.X)
         matches = find_matches(model, self.columns, len(table), weighting.counts)
         self.first = matches.first
