@@ -7,7 +7,8 @@ import sqlite3
 import subprocess
 import tempfile
 from contextlib import closing, contextmanager
-from datetime import date, datetime
+from datetime import UTC, date, datetime, time
+from time import monotonic, sleep
 
 import pytest
 
@@ -20,13 +21,15 @@ TYPES = {
     "date": "DATE",
     "naive": "TIMESTAMP",
     "aware": "TIMESTAMP WITH TIME ZONE",
+    "time": "TIME",
 }
+MYSQL_TYPES = TYPES | {"naive": "DATETIME(6)", "aware": "DATETIME(6)", "time": "TIME(6)"}
 
 
-def _query(connection, placeholder, case, expressions, types, convert=lambda value: value):
+def _query(connection, placeholder, case, expressions, types, convert=lambda value: value, defaults=TYPES, quote='"'):
     inputs = case.model.used_inputs
     columns = "".join(
-        f', "{item.name.replace(chr(34), chr(34) * 2)}" {types.get(item.name, TYPES[column_type(item)])}'
+        f", {quote}{item.name.replace(quote, quote * 2)}{quote} {types.get(item.name, defaults[column_type(item)])}"
         for item in inputs
     )
     cursor = connection.cursor()
@@ -48,7 +51,7 @@ def run_sqlite(case, expressions, **types):
 
 
 def _iso(value):
-    return value.isoformat() if isinstance(value, date) else value
+    return value.isoformat() if isinstance(value, date | time) else value
 
 
 @contextmanager
@@ -59,6 +62,7 @@ def duckdb_runner():
         return "NaN" if value != value else _iso(value)  # the driver would send NaN as NULL
 
     with duckdb.connect(config={"threads": 1}) as connection:
+        connection.execute("SET TimeZone = 'Asia/Kathmandu'")
         yield lambda case, expressions, **types: _query(connection, "?", case, expressions, types, as_stored)
 
 
@@ -84,13 +88,50 @@ def postgres_runner():
         try:
             with psycopg.connect(host=folder, port=5432, user="tester", dbname="postgres", autocommit=True) as server:
                 server.execute("SET TIME ZONE 'Asia/Kathmandu'")
+                server.execute("SET jit = off")
                 server.execute("CREATE TYPE colour AS ENUM ('red', 'blue')")
                 yield lambda case, expressions, **types: _query(server, "%s", case, expressions, types)
         finally:
             run("pg_ctl", "-w", "-m", "immediate", "stop")
 
 
-def run_spark(spark, case, expressions):
+@contextmanager
+def mysql_runner():
+    """A throwaway server that listens only on a socket in its own folder. `run.execute` changes its session."""
+    pymysql = pytest.importorskip("pymysql", reason="pymysql is not installed")
+    program = shutil.which("mysqld", path=os.environ.get("PATH", "") + os.pathsep + "/opt/treerules-mysql/bin")
+    if program is None:
+        pytest.skip("MySQL is not installed")
+
+    def as_stored(value):
+        if isinstance(value, datetime) and value.tzinfo:
+            return value.astimezone(UTC).replace(tzinfo=None)
+        return None if value != value else value  # MySQL has no NaN
+
+    with tempfile.TemporaryDirectory(prefix="treerules-mysql-") as folder:
+        command = [program, "--no-defaults", *["--user=root"] * (os.geteuid() == 0), f"--datadir={folder}/data"]
+        command += ["--innodb-flush-method=nosync", "--performance-schema=OFF", "--skip-log-bin"]
+        subprocess.run([*command, "--initialize-insecure"], check=True, stderr=subprocess.DEVNULL)
+        command += ["--skip-networking", "--mysqlx=OFF", f"--socket={folder}/socket"]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
+            try:
+                deadline = monotonic() + 120
+                while not os.path.exists(f"{folder}/socket") and server.poll() is None and monotonic() < deadline:
+                    sleep(0.1)
+                with pymysql.connect(unix_socket=f"{folder}/socket", user="root", autocommit=True) as connection:
+
+                    def run(case, expressions, **types):
+                        return _query(connection, "%s", case, expressions, types, as_stored, MYSQL_TYPES, "`")
+
+                    run.execute = connection.cursor().execute
+                    for statement in ("CREATE DATABASE tests", "USE tests", "SET time_zone = '+05:45'"):
+                        run.execute(statement)
+                    yield run
+            finally:
+                server.kill()
+
+
+def run_spark(spark, case, expressions, **chosen):
     import pyarrow as pa
 
     types = {
@@ -100,15 +141,21 @@ def run_spark(spark, case, expressions):
         "date": pa.date32(),
         "naive": pa.timestamp("us"),
         "aware": pa.timestamp("us", "UTC"),
+        "time": pa.string(),
+        "TEXT": pa.string(),
+        "REAL": pa.float32(),
     }
     columns = {"row_position": pa.array(range(len(case.records)))}
     for item in case.model.used_inputs:
-        columns[item.name] = pa.array([record[item.name] for record in case.records], types[column_type(item)])
+        columns[item.name] = pa.array(
+            [str(value) if isinstance(value := record[item.name], time) else value for record in case.records],
+            types[chosen.get(item.name, column_type(item))],
+        )
     with tempfile.TemporaryDirectory() as folder:
         import pyarrow.parquet
 
         pyarrow.parquet.write_table(pa.table(columns), f"{folder}/records.parquet")
         spark.read.parquet(folder).createOrReplaceTempView("records")
-        named = ", ".join(f"{expression} AS answer_{n}" for n, expression in enumerate(expressions))
-        rows = sorted(spark.sql(f"SELECT row_position, {named} FROM records").collect())
+        named = ", ".join(expressions)
+        rows = sorted(spark.sql(f"SELECT row_position, {named} FROM records").collect(), key=lambda row: row[0])
     return [list(answers) for answers in zip(*rows, strict=True)][1:]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.formats import cases
+from tests.formats import cases, code_cases
 from treerules.formats.targets import export
 from treerules.language.parse import parse_model
 
@@ -45,11 +45,11 @@ def test_a_bare_interpreter_agrees_with_the_reference():
 
 def test_values_from_pandas():
     decide = load('if n > 0.1 and b = true and d = 2024-01-31 then "all" if d is missing then "no day" default "no"')
-    assert decide({"n": np.float32(0.1), "b": np.True_, "d": pd.Timestamp("2024-01-31 23:00")}).outcome == "all"
+    assert decide({"n": np.float32(0.2), "b": np.True_, "d": pd.Timestamp("2024-01-31 23:00")}).outcome == "all"
     assert decide({"n": pd.NA, "b": pd.NA, "d": pd.NaT}).outcome == "no day"
 
 
-@pytest.mark.parametrize("wrong", [{"n": "many"}, {"c": 3}, {"b": "no"}, {"d": "soon"}])
+@pytest.mark.parametrize("wrong", [{"n": "many"}, {"c": 3}, {"b": "maybe"}, {"n": "1_0"}, {"n": True}, {"d": "soon"}])
 def test_a_value_of_another_type_is_an_error(wrong):
     decide = load('if n > 1 and c = "a" and b = true and d > 2024-01-31 then 1 default 0')
     with pytest.raises(ValueError, match=f"Input '{next(iter(wrong))}'"):
@@ -59,3 +59,30 @@ def test_a_value_of_another_type_is_an_error(wrong):
 def test_an_absent_input_is_an_error():
     with pytest.raises(KeyError, match="age"):
         load("if age > 1 then 1 default 0")({})
+
+
+def decided(case):
+    module = {}
+    exec(export(case.model, "python"), module)
+    for record in case.records:
+        try:
+            outcome, rule, _, *outputs = module["decide"](record)
+        except ValueError:
+            outcome, rule, outputs = None, None, [None]
+        given = outputs[0] if outputs and outputs[0] else dict.fromkeys(case.model.output_names)
+        yield [outcome, rule, *given.values()]
+
+
+def test_format_2_and_other_spellings():
+    for case in [*code_cases.WRITTEN, *code_cases.AS_TEXT, code_cases.SPACES, *code_cases.policies(150, seed=1)]:
+        assert list(decided(case)) == [code_cases.decision(case.model, record) for record in case.records]
+
+
+def test_a_float32_is_the_decimal_that_it_prints_as():
+    assert load("if f > 0.4 then 1 default 0")({"f": np.float32(0.4)}).outcome == 0
+
+
+def test_paths():
+    decide = load("if a.b.c > 1 then 1 default 0")
+    records = [{"a": {"b": {"c": 2}}}, {"a": None}, {"a.b": {"c": 2}}, {"a.b.c": 0, "a": {"b": {"c": 2}}}]
+    assert [decide(record).outcome for record in records] == [1, 0, 1, 0]

@@ -19,7 +19,7 @@ TARGET_BY_SUFFIX = {
 }
 _MODULES = {
     "sql": "code.sql.export",
-    "python": "code.python",
+    "python": "code.python.export",
     "json": "json",
     "jsonlogic": "standards.jsonlogic",
     "dmn": "standards.dmn.export",

@@ -2,150 +2,94 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import assert_never
 
-from treerules.formats.arithmetic import expand_lets, infix
-from treerules.formats.code.sql.dialects import Standard, dialect_named
-from treerules.formats.executable import ExportError, answers, header, notices_blanks, refuse_characters
-from treerules.formats.lowering import (
-    NEVER,
-    Lowered,
-    LoweredTest,
-    holds_numbers,
-    holds_text,
-    lower,
-    parts_of,
-    text_markers,
-    typed_markers,
-)
-from treerules.model.conditions import And, Compare, InSet, IsMissing, Or
-from treerules.model.expressions import Constant, Reference
-from treerules.model.rules import Rule, RuleModel
-from treerules.model.schema import Input, InputType, Outcome, Value
+from treerules.formats.code.sql.columns import Column
+from treerules.formats.code.sql.dialects import dialect_named
+from treerules.formats.code.sql.dialects.base import Dialect
+from treerules.formats.code.sql.expressions import ExpressionWriter, chain, refuse_long
+from treerules.formats.executable import ExportError, answers, header, refuse_characters
+from treerules.model.expressions import Computed, Given
+from treerules.model.rules import RuleModel
 
 _FORBIDDEN = re.compile(r"[\x00\ud800-\udfff]")
-_FLOAT_TYPES = "'double', 'double precision', 'float', 'numeric', 'real'"
 _STANDARD_NOTE = "Standard SQL, for DuckDB and PostgreSQL. For another database, export with its dialect."
-_LONGEST_CHAIN = 100  # databases parse `a OR b OR c` into a tree, and limit its depth
 
 
-def write(model: RuleModel, *, dialect: str = "standard", gives: str = "outcome") -> str:
-    given = answers(model, gives)
-    refuse_characters(model, given, _FORBIDDEN, "SQL")
-    writer = _Writer(model, dialect_named(dialect))
-    guards = [f"  WHEN {writer.condition(IsMissing(i.name))} THEN NULL\n" for i in model.used_inputs if i.required]
-    branches = [writer.branch(rule, answer) for rule, answer in zip(model.rules, given, strict=False)]
-    default, size = writer.answer(given[-1]), writer.dialect.longest_case
-    if size and len(branches) > size:
-        groups = [_case(branches[start : start + size], "NULL") for start in range(0, len(branches), size)]
-        sql = _case(guards, "COALESCE(\n" + ",\n".join([*groups, default]) + ")")
+def write(model: RuleModel, *, dialect: str = "standard", gives: str = "outcome", nested: bool = False) -> str:
+    """With `gives="all"`, the columns of a SELECT. With `nested`, a dotted name is a path into a struct column."""
+    if gives == "all":
+        named = [(name, answers(model, name)) for name in ("outcome", "rule")]
+        named += [(name, [dict(rule.outputs)[name] for rule in model.deciders]) for name in model.output_names]
     else:
-        sql = _case(guards + branches, default)
-    writer.dialect.refuse_unparsable(sql)
-    name = writer.dialect.name
-    notes = "\n   ".join(header(model, _STANDARD_NOTE if name == "standard" else f"The SQL dialect is {name}."))
-    return f"/* {notes} */\n{sql}\n"
+        named = [(gives, answers(model, gives))]
+    refuse_characters(model, [answer for _, given in named for answer in given], _FORBIDDEN, "SQL")
+    chosen = dialect_named(dialect)
+    cases = _CaseWriter(model, chosen, nested)
+    if gives == "all":
+        _refuse_twins([name for name, _ in named], str.lower, "column", chosen)
+        sql = ",\n".join(f"{cases.case(given)} AS {chosen.column(name)}" for name, given in named)
+    else:
+        sql = cases.case(named[0][1])
+    refuse_long(len(sql), "the expression")
+    notes = [
+        "Gives null where a column holds text that is no value of its input's type.",
+        _STANDARD_NOTE if chosen.name == "standard" else f"The SQL dialect is {chosen.name}.",
+    ]
+    comment = "\n   ".join(header(model, *notes, strict=False))
+    return f"/* {comment} */\n{sql}\n"
+
+
+class _CaseWriter:
+    def __init__(self, model: RuleModel, dialect: Dialect, nested: bool) -> None:
+        self._dialect = dialect
+        if dialect.name == "standard" and any(name.lower() in ("true", "false") for name in model.schema.by_name):
+            dialect.true, dialect.false = "(1 = 1)", "(1 = 0)"  # SQLite would read the column
+        columns = {
+            item.name: Column(
+                item, dialect.path(item.name.split(".")) if nested else dialect.column(item.name), dialect
+            )
+            for item in model.used_inputs
+        }
+        if dialect.folds_names:
+            _refuse_twins(columns, str.lower, "column", dialect)
+        for name, column in columns.items() if dialect.ignores_trailing_spaces else ():
+            _refuse_twins(column.twins, lambda text: text.rstrip(" "), f"value of {name!r}", dialect)
+        self._writer = ExpressionWriter(model, dialect, columns)
+        self._guards = [f"  WHEN {test} THEN NULL\n" for column in columns.values() for test in column.no_answer()]
+        if self._guards:
+            self._guards = ["  /* No answer where treerules would refuse a value: */\n", *self._guards, "\n"]
+        self._labels = [re.sub(r"[^\w .-]", "_", rule.name) for rule in model.rules]
+        self._conditions = [self._writer.condition(rule.condition, "\n   ") for rule in model.rules]
+
+    def case(self, given: list[Given]) -> str:
+        *results, default = map(self._writer.answer, given)
+        branches = [
+            f"  /* {label} */\n  WHEN {condition}\n  THEN {result}\n"
+            for label, condition, result in zip(self._labels, self._conditions, results, strict=True)
+        ]
+        size = self._dialect.longest_case
+        if size and len(branches) > size:
+            groups = [slice(start, start + size) for start in range(0, len(branches), size)]
+            if any(isinstance(answer, Computed) for answer in given):  # COALESCE would pass over a missing answer
+                tests = [chain("OR", [f"({test})" for test in self._conditions[group]]) for group in groups]
+                inner = [_case(branches[group][:-1], results[group][-1]) for group in groups]
+                branches = [f"  WHEN {test}\n  THEN {case}\n" for test, case in zip(tests, inner, strict=True)]
+            else:
+                inner = [_case(branches[group], "NULL") for group in groups]
+                branches, default = [], "COALESCE(\n" + ",\n".join([*inner, default]) + ")"
+        sql = _case(self._guards + branches, default)
+        self._dialect.refuse_unparsable(sql)
+        return sql
 
 
 def _case(branches: list[str], otherwise: str) -> str:
     return f"CASE\n{''.join(branches)}  ELSE {otherwise}\nEND" if branches else otherwise
 
 
-class _Writer:
-    def __init__(self, model: RuleModel, dialect: Standard) -> None:
-        self.dialect = dialect
-        self._schema = model.schema
-        self._inputs = {item.name: item for item in model.used_inputs}
-        if dialect.name == "standard" and any(name.lower() in ("true", "false") for name in model.schema.by_name):
-            dialect.true, dialect.false = "(1 = 1)", "(1 = 0)"  # SQLite would read the column
-        if dialect.folds_names:
-            _refuse_twins(self._inputs, str.lower, "column", dialect)
-        for item in model.used_inputs if dialect.ignores_trailing_spaces else ():
-            texts = [value for value in (*item.categories, *typed_markers(item)) if isinstance(value, str)]
-            _refuse_twins(texts, lambda text: text.rstrip(" "), f"value of {item.name!r}", dialect)
-        self._operands = {item.name: self._input(item) for item in model.used_inputs}
-        for name, expression in expand_lets(model, "SQL").items():
-            self._operands[name] = f"({infix(expression, self._atom, 'NULLIF({}, 0)')})"
-
-    def branch(self, rule: Rule, answer: Outcome) -> str:
-        label = re.sub(r"[^\w .-]", "_", rule.name)
-        condition = self.condition(lower(rule.condition, self._schema), "\n   ")
-        return f"  /* {label} */\n  WHEN {condition}\n  THEN {self.answer(answer)}\n"
-
-    def answer(self, value: Outcome) -> str:
-        literal = self.dialect.literal(value)
-        return self.dialect.double(literal) if isinstance(value, float) else literal
-
-    def condition(self, condition: Lowered, gap: str = "") -> str:
-        if condition == NEVER:
-            return "1 = 0"
-        if not isinstance(condition, And | Or):
-            return self._test(condition)
-        joiner = f"{gap} {'AND' if isinstance(condition, And) else 'OR'} "
-        parts = [
-            f"({self.condition(p)})" if isinstance(p, And | Or) else self.condition(p) for p in parts_of(condition)
-        ]
-        while len(parts) > _LONGEST_CHAIN:
-            parts = [f"({joiner.join(parts[i : i + _LONGEST_CHAIN])})" for i in range(0, len(parts), _LONGEST_CHAIN)]
-        return joiner.join(parts)
-
-    def _test(self, test: LoweredTest) -> str:
-        operand, item = self._operands[test.name], self._inputs.get(test.name)
-        if item is None or holds_numbers(item):
-            if notices_blanks(test) or (isinstance(test, Compare) and test.op in (">", ">=")):
-                operand = self.dialect.without_nan.format(operand)
-        elif holds_text(item) and notices_blanks(test):
-            operand = f"CASE WHEN TRIM({operand}) <> '' THEN {operand} END"
-        if isinstance(test, InSet):
-            return self._membership(operand, test.values, test.negated)
-        if isinstance(test, Compare):
-            return f"{operand} {test.op} {self.dialect.literal(test.value)}"
-        if isinstance(test, IsMissing):
-            return f"{operand} IS {'NOT ' if test.negated else ''}NULL"
-        assert_never(test)
-
-    def _membership(self, operand: str, values: tuple[Value, ...], negated: bool) -> str:
-        listed = ", ".join(map(self.dialect.literal, values))
-        if len(values) == 1:
-            return f"{operand} {'<>' if negated else '='} {listed}"
-        return f"{operand} {'NOT IN' if negated else 'IN'} ({listed})"
-
-    def _atom(self, atom: Constant | Reference) -> str:
-        if isinstance(atom, Reference):
-            return self._operands[atom.name]
-        return self.dialect.double(self.dialect.number(atom.value))
-
-    def _input(self, item: Input) -> str:
-        """The column as a value of its type, or NULL where it holds a marker."""
-        value = self._converted(item, self.dialect.column(item.name))
-        markers = typed_markers(item)
-        return f"CASE WHEN {self._membership(value, markers, True)} THEN {value} END" if markers else value
-
-    def _converted(self, item: Input, column: str) -> str:
-        dialect = self.dialect
-        if holds_text(item) and item.categories:
-            return dialect.text_column(column)
-        if holds_text(item):
-            return self._any_type_as_text(column)
-        column = dialect.stored(column, text_markers(item))
-        if item.type is InputType.DATE:
-            return dialect.date_column(column)
-        if item.type is InputType.DATETIME:
-            return dialect.datetime_column(column)
-        return column if item.type is InputType.BOOLEAN else dialect.double(column)
-
-    def _any_type_as_text(self, column: str) -> str:
-        """Rules that only ask whether an input is missing leave its type open."""
-        text = self.dialect.cast_to_text(column)
-        if self.dialect.type_name is None:
-            return text
-        is_float = f"LOWER({self.dialect.type_name.format(column)}) IN ({_FLOAT_TYPES})"
-        return f"CASE WHEN NOT ({is_float} AND LOWER({text}) IN ('nan', '-nan')) THEN {text} END"
-
-
-def _refuse_twins(texts: Iterable[str], as_read: Callable[[str], str], what: str, dialect: Standard) -> None:
+def _refuse_twins(texts: Iterable[str], as_read: Callable[[str], str], what: str, dialect: Dialect) -> None:
     seen: dict[str, str] = {}
     for text in texts:
-        twin = seen.setdefault(as_read(text), text)
-        if twin != text:
+        twin = seen.get(as_read(text))
+        if twin is not None:
             raise ExportError(f"{dialect.name} SQL", f"it takes {twin!r} and {text!r} for the same {what}. Rename one.")
+        seen[as_read(text)] = text

@@ -1,0 +1,150 @@
+"""PostgreSQL and its relatives: DuckDB, Redshift, and the standard dialect."""
+
+from datetime import date, datetime, time
+from typing import Literal
+
+from treerules.formats.code.sql.dialects.base import SPACES, ZONED, Dialect, Reading, fill
+from treerules.formats.code.sql.dialects.sqlite import exact_number
+from treerules.formats.executable import ExportError
+
+_AS_PRINTED = "CAST(CAST({x} AS TEXT) AS DOUBLE PRECISION)"
+_IN_SQLITE = "CAST(0.9 AS INT) = 0"  # the others round
+
+
+class _Family(Dialect):
+    least_skips_null: bool | None = True
+    matches = "{x} SIMILAR TO '{y}'"
+
+
+class _WithTypeNames(_Family):
+    has_zone: str
+
+    @property
+    def zoned(self) -> str:
+        return f"{self.has_zone} OR ({self.is_text} AND {self.fits(ZONED)})"
+
+    def malformed(self, kind: Reading) -> str | None:
+        unfit = super().malformed(kind)
+        return f"{unfit} OR {self.has_zone}" if kind == "naive" else unfit
+
+
+class DuckDb(_WithTypeNames):
+    divides_whole = False
+    divides_by_zero = True
+    composes = True
+
+    double = "CAST({x} AS DOUBLE)"
+    trimmed = "TRIM({x}, E' \\t\\r\\n' || CHR(160) || CHR(12288))"
+    lowered = "LOWER(NFC_NORMALIZE({x}))"
+    is_text = "TYPEOF({x}) = 'VARCHAR'"
+    is_number = "TYPEOF({x}) SIMILAR TO '.*INT(EGER)?|FLOAT|DOUBLE|DECIMAL.*'"
+    has_zone = "TYPEOF({x}) = 'TIMESTAMP WITH TIME ZONE'"
+    narrow = "CASE WHEN TYPEOF({x}) = 'FLOAT' THEN CAST(CAST({x} AS TEXT) AS DOUBLE) ELSE TRY_CAST({x} AS DOUBLE) END"
+    in_utc = "(TRY_CAST({x} AS TIMESTAMPTZ) AT TIME ZONE 'UTC')"
+
+    def reading(self, kind: Reading) -> str:
+        return super().reading(kind) if kind == "utc" else "TRY_" + super().reading(kind)
+
+
+class Postgres(_WithTypeNames):
+    """Text that is no number is an error here, so numbers need no check."""
+
+    like_escape = "\\"
+    folds_names = False
+    composes = True
+    lowers_only_ascii = True
+
+    text = 'CAST({x} AS TEXT) COLLATE "C"'  # the cast is for enums; LOWER is then the same in every locale
+    trimmed = "BTRIM({x}, E' \\t\\r\\n')"
+    translated = "TRANSLATE({x}, {y}, {z})"
+    is_text = "CAST(PG_TYPEOF({x}) AS TEXT) SIMILAR TO 'text|char%'"
+    is_number = "CAST(PG_TYPEOF({x}) AS TEXT) SIMILAR TO '%int|integer|real|double precision|numeric'"
+    has_zone = "CAST(PG_TYPEOF({x}) AS TEXT) = 'timestamp with time zone'"
+    narrow = f"CASE WHEN CAST(PG_TYPEOF({{x}}) AS TEXT) = 'real' THEN {_AS_PRINTED} ELSE {Dialect.double} END"
+
+    @property
+    def key(self) -> str:
+        return f"LOWER({fill(self.trimmed, f'NORMALIZE({self.text}, NFKC)')})"
+
+    @property
+    def flag(self) -> str:
+        return f"LOWER({fill(self.trimmed, self.text)})"
+
+    def malformed(self, kind: Reading) -> str | None:
+        return None if kind == "number" else super().malformed(kind)
+
+    def column(self, name: str) -> str:
+        if len(name.encode()) > 63:
+            raise ExportError("PostgreSQL", f"it cuts the name {name!r} to 63 bytes. Shorten the input's name.")
+        return super().column(name)
+
+    def path(self, names: list[str]) -> str:
+        first, *fields = map(self.column, names)
+        return ".".join([f"({first})", *fields]) if fields else first
+
+    def string(self, text: str) -> str:
+        plain = super().string(text)
+        # An E string means the same whatever standard_conforming_strings is.
+        return "E" + plain.replace("\\", "\\\\") if "\\" in text else plain
+
+
+class Redshift(_Family):
+    like_escape = "\\"
+    ignores_trailing_spaces = True
+
+    text = "CAST({x} AS VARCHAR(MAX))"
+    trimmed = "BTRIM({x}, ' ' || CHR(9) || CHR(10) || CHR(13) || CHR(160) || CHR(12288))"
+    narrow = (
+        f"CASE WHEN {Dialect.double} = CAST({{x}} AS REAL) AND ABS({Dialect.double}) < 1000000"
+        f" THEN {fill(Dialect.double, text)} ELSE {Dialect.double} END"
+    )
+    log10 = "LOG({x})"
+    weekday = "(EXTRACT(DOW FROM {x}) + 6) % 7 + 1"
+
+    def malformed(self, kind: Reading) -> str | None:
+        return None if kind == "number" else super().malformed(kind)
+
+    @property
+    def flag(self) -> str:
+        return "CASE WHEN {x} THEN '1' WHEN NOT {x} THEN '0' END"  # a boolean cannot be cast to text
+
+
+class Standard(_Family):
+    """SQL that DuckDB and PostgreSQL read alike. SQLite gives the same answer, an error or NULL."""
+
+    divides_whole = None
+    least_skips_null = None
+    lowers_only_ascii = True
+
+    narrow = f"CASE WHEN {_IN_SQLITE} THEN {Dialect.double} ELSE {_AS_PRINTED} END"
+    least = "CASE WHEN {x} < {y} THEN {x} ELSE {y} END"  # SQLite has no LEAST
+    days_between = "({y}::DATE - {x}::DATE)"  # SQLite would subtract the years; it rejects `::`
+
+    def extreme(self, smallest: bool) -> str:
+        kept, other = ("<=", ">") if smallest else (">=", "<")
+        return f"CASE WHEN {{x}} {kept} {{y}} THEN {{x}} WHEN {{x}} {other} {{y}} THEN {{y}} END"
+
+    def number(self, value: float) -> str:
+        return exact_number(value, self.double)
+
+    def moment(self, value: date | time) -> str:
+        return super().moment(value) if isinstance(value, datetime | time) else f"'{value}'"
+
+    def reading(self, kind: Reading) -> str:
+        if kind == "date":
+            return f"DATE(SUBSTR(TRIM({self.text}), 1, 10))"
+        return super().reading(kind)
+
+    def malformed(self, kind: Reading) -> str | None:
+        if kind == "date":
+            return f"TRIM({self.text}) NOT LIKE '____-__-__%'"
+        return None if kind == "number" else super().malformed(kind)
+
+    def unreadable(self, kind: Reading | Literal["boolean", "text"]) -> list[str]:
+        if kind == "number":  # SQLite casts any text to a number, even the name of a column that is absent
+            numbers = ", ".join(fill(self.text, cast) for cast in (self.double, "CAST({x} AS BIGINT)"))
+            return [f"CASE WHEN {_IN_SQLITE} THEN {self.text} NOT IN ({numbers}) END"]
+        if kind == "text":  # the three share no way to write these spaces but as they are
+            other_spaces = f"TRIM({self.text}, '{SPACES}') <> TRIM({self.text})"
+            return [other_spaces, f"{_IN_SQLITE} AND {self.text} = {{n}}"]
+        return super().unreadable(kind)
