@@ -43,10 +43,17 @@ class MemoryTable:
         return self.map_columns(self.column, positions)
 
     def map_columns(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterable[Result]:
-        if self.n_rows < _MANY_ROWS:
-            return map(function, items)
-        with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as pool:
-            return list(pool.map(function, items))
+        return map(function, items) if self.n_rows < _MANY_ROWS else map_in_threads(function, items)
+
+
+def map_in_threads(
+    function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None = None
+) -> list[Result]:
+    """For work in numpy and Arrow, which must not load the compiler to learn the number of threads."""
+    if n_jobs == 1:
+        return list(map(function, items))
+    with ThreadPoolExecutor(n_jobs if n_jobs and n_jobs > 0 else min(_MOST_THREADS, os.cpu_count() or 1)) as pool:
+        return list(pool.map(function, items))
 
 
 def library(value: object) -> str:

@@ -10,10 +10,10 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
+from treerules.engine.layout import Layout
 from treerules.model.algebra.axes import RangeAxis, members
-from treerules.model.algebra.formulas import Box, Formula, intersection, space_of
+from treerules.model.algebra.formulas import Box, Formula, intersection
 from treerules.model.conditions import count_conditions
-from treerules.model.rules import RuleModel
 
 # Both the length and the number of masks grow with the rules. Indexing them in blocks keeps memory linear.
 _BLOCK_CONDITIONS = 12_000
@@ -27,9 +27,10 @@ class Block:
     and a record in that box must still be tried on the rule's formula.
     """
 
-    def __init__(self, model: RuleModel, start: int, stop: int) -> None:
-        conditions = [rule.condition for rule in model.rules[start:stop]]
-        self.space = space_of(model, conditions)
+    def __init__(self, layout: Layout, start: int, stop: int) -> None:
+        conditions = layout.conditions[start:stop]
+        self.n_conditions = sum(map(count_conditions, conditions))
+        self.space = layout.space(conditions)
         self.formulas = [self.space.formula(condition) for condition in conditions]
         self.boxes: list[Box] = []
         self.owners: list[int] = []
@@ -97,15 +98,16 @@ class Block:
         ]
 
 
-def index_blocks(model: RuleModel) -> list[Block]:
+def index_blocks(layout: Layout) -> list[Block]:
     """At least one block, even if there are no rules."""
     starts, size = [0], 0
-    for position, rule in enumerate(model.rules):
+    for position, condition in enumerate(layout.conditions):
         if size >= _BLOCK_CONDITIONS:
             starts.append(position)
             size = 0
-        size += count_conditions(rule.condition)
-    return [Block(model, start, stop) for start, stop in zip(starts, [*starts[1:], len(model.rules)], strict=True)]
+        size += count_conditions(condition)
+    stops = [*starts[1:], len(layout.conditions)]
+    return [Block(layout, start, stop) for start, stop in zip(starts, stops, strict=True)]
 
 
 def _flipped(slots: int, flips: int) -> int:

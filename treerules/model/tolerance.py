@@ -65,6 +65,10 @@ class Tolerance:
         least = Accuracy.RELATIVE if isinstance(expression, Arithmetic) else Accuracy.EXACT
         return max([least, *map(self.accuracy, operands(expression))])
 
+    def is_own_scale(self, expression: Expression) -> bool:
+        """Whether the scale is just the number's size, so that an engine need not calculate it apart."""
+        return not self._cancels(expression) and not _rounds(expression)
+
     def slack(self, *expressions: Expression) -> Expression | None:
         """How far apart the sides of a test may be, and still be equal. None if the test is exact."""
         scales = [self.scale(side) for side in expressions if self.accuracy(side) is not Accuracy.EXACT]
@@ -145,6 +149,10 @@ def on_paper(value: float, scale: float) -> float:
     """A computed number as a caller gets it: to 14 digits of its scale, so 0.3 and not 0.30000000000000004."""
     grid = GRIDS[bisect_right(DECADES, scale)]
     return round(value * grid) / grid if grid else value + 0.0
+
+
+def _rounds(expression: Expression) -> bool:
+    return (isinstance(expression, Call) and expression.function == "round") or any(map(_rounds, operands(expression)))
 
 
 def _size(expression: Expression) -> Expression:

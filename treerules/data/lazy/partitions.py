@@ -16,6 +16,13 @@ Result = TypeVar("Result")
 # Takes a partition's number and its rows, as one or more tables in memory.
 PartitionFunction = Callable[[int, Iterable[Any]], Result]
 RowFunction = Callable[[Any], NDArray[Any]]
+_SPARK_TYPES = {
+    "string": "string",
+    "int64": "long",
+    "double": "double",
+    "bool": "boolean",
+    "list<item: string>": "array<string>",
+}
 
 
 class LazyFrame(ABC):
@@ -25,8 +32,8 @@ class LazyFrame(ABC):
         self.frame = frame
         self.names = [str(name) for name in names]
 
-    def unused_name(self, name: str) -> str:
-        taken = {name.lower() for name in self.names}  # Spark ignores case
+    def unused_name(self, name: str, added: Iterable[str] = ()) -> str:
+        taken = {name.lower() for name in (*self.names, *added)}  # Spark ignores case
         while name.lower() in taken:
             name += "_"
         return name
@@ -42,6 +49,19 @@ class LazyFrame(ABC):
     def map_rows(self, positions: Sequence[int], function: RowFunction, name: str, like: NDArray[Any]) -> Any:
         """A lazy result with one value per row, of the type of those in `like`."""
         return self._map_rows(positions, partial(_without_row_number, function), self.unused_name(name), like)
+
+    def map_to_columns(self, positions: Sequence[int], function: Callable[[Any], Any], schema: Any) -> Any:
+        """The frame with more columns. `function` gives them as an Arrow table of this schema."""
+        import pyarrow as pa
+
+        fields: list[Any] = []
+        for field in schema:
+            fields.append(field.with_name(self.unused_name(field.name, [own.name for own in fields])))
+        renamed = partial(_renamed, function, [field.name for field in fields])
+        return self._map_to_columns(positions, partial(_without_row_number, renamed), pa.schema(fields))
+
+    @abstractmethod
+    def _map_to_columns(self, positions: Sequence[int], function: Callable[[Any], Any], schema: Any) -> Any: ...
 
     @abstractmethod
     def with_column(self, name: str, column: Any) -> "LazyFrame | None":
@@ -77,6 +97,16 @@ def _without_row_number(function: Callable[..., Result], *arguments: Any) -> Res
         return function(*arguments)
     except CellError as error:  # its row is counted within one piece of the table
         raise DataError(error.reason, error.field) from None
+
+
+def _renamed(function: Callable[[Any], Any], names: list[str], rows: Any) -> Any:
+    return function(rows).rename_columns(names)
+
+
+def _one_column(function: RowFunction, field: Any, rows: Any) -> Any:
+    import pyarrow as pa
+
+    return pa.table({field.name: pa.array(function(rows), field.type, from_pandas=True)})
 
 
 def _result_or_error(function: PartitionFunction[Any], number: int, tables: Iterable[Any]) -> Any:
@@ -117,6 +147,14 @@ class _Dask(LazyFrame):
 
         return self._select(positions).map_partitions(as_series, meta=(name, dtype))
 
+    def _map_to_columns(self, positions: Sequence[int], function: Callable[[Any], Any], schema: Any) -> Any:
+        def as_frame(part: Any) -> Any:
+            return function(part).to_pandas().set_axis(part.index)
+
+        meta = schema.empty_table().to_pandas()
+        added = self._select(positions).map_partitions(as_frame, meta=meta)
+        return self.frame.assign(**{name: added[name] for name in schema.names})
+
 
 class _Spark(LazyFrame):
     def with_column(self, name: str, column: Any) -> LazyFrame | None:
@@ -156,25 +194,38 @@ class _Spark(LazyFrame):
 
     def _map_rows(self, positions: Sequence[int], function: RowFunction, name: str, like: NDArray[Any]) -> Any:
         import pyarrow as pa
-        from pyspark.sql import types
 
-        kind = pa.array(like.tolist()).type
-        spark_type = {
-            pa.string(): types.StringType(),
-            pa.int64(): types.LongType(),
-            pa.float64(): types.DoubleType(),
-            pa.bool_(): types.BooleanType(),
-        }[kind]
-        safe_names = [f"c{position}" for position in range(len(self.names) + 1)]
+        field = pa.field(name, pa.array(like.tolist()).type)
+        return self._map_to_columns(positions, partial(_one_column, function, field), pa.schema([field]))
 
-        def run(batches: Iterator[Any]) -> Iterator[Any]:
+    def _map_to_columns(self, positions: Sequence[int], function: Callable[[Any], Any], schema: Any) -> Any:
+        import pyarrow as pa
+        from pyspark.sql import functions, types
+
+        names = [self.names[position] for position in positions]
+        safe_names = [f"c{position}" for position in range(len(self.names) + len(schema))]
+        own, new = safe_names[: len(self.names)], safe_names[len(self.names) :]
+        added = types.StructType.fromDDL(
+            ", ".join(f"{n} {_SPARK_TYPES[str(t)]}" for n, t in zip(new, schema.types, strict=True))
+        )
+
+        def extend(batches: Iterator[Any]) -> Iterator[Any]:
             for batch in batches:
-                yield pa.record_batch([*batch.columns, pa.array(function(batch), kind)], safe_names)
+                results = [column.combine_chunks() for column in function(batch).columns]
+                yield pa.record_batch([*batch.columns, *results], safe_names)
 
-        def schema(own: Any) -> Any:
-            return types.StructType([*own.fields, types.StructField(safe_names[-1], spark_type)])
+        def results(*columns: Any) -> Any:
+            table = function(pa.table(list(columns), names or [""]))
+            return pa.StructArray.from_arrays([column.combine_chunks() for column in table.columns], new)
 
-        return self._run(range(len(self.names)), run, schema).toDF(*self.names, name)
+        if hasattr(functions, "arrow_udf"):  # from Spark 4.1. Only the used columns leave the JVM.
+            used = [own[position] for position in positions] or [functions.lit(0)]
+            results.__annotations__ = {"columns": pa.Array, "return": pa.Array}  # which is how Spark tells its kind
+            call = functions.arrow_udf(results, added)(*used)
+            frame = self.frame.toDF(*own).withColumn("added", call).select(*own, "added.*")
+        else:
+            frame = self._run(range(len(own)), extend, lambda kept: types.StructType([*kept.fields, *added.fields]))
+        return frame.toDF(*self.names, *schema.names)
 
 
 class _Polars(LazyFrame):
@@ -199,6 +250,17 @@ class _Polars(LazyFrame):
 
         dtype = pl.Series(like.tolist()).dtype
         column = pl.struct(pl.nth(positions or [0])).map_batches(
-            lambda rows: pl.Series(function(rows.struct.unnest()), dtype=dtype), dtype, is_elementwise=True
+            lambda rows: pl.Series(function(rows.struct.unnest()), dtype=dtype, nan_to_null=True),
+            dtype,
+            is_elementwise=True,
         )
         return self.frame.with_columns(column.alias(name))
+
+    def _map_to_columns(self, positions: Sequence[int], function: Callable[[Any], Any], schema: Any) -> Any:
+        import polars as pl
+
+        dtype, name = pl.Struct(pl.DataFrame(schema.empty_table()).schema), self.unused_name("added", schema.names)
+        column = pl.struct(pl.nth(positions or [0])).map_batches(
+            lambda rows: pl.DataFrame(function(rows.struct.unnest())).to_struct(), dtype, is_elementwise=True
+        )
+        return self.frame.with_columns(column.alias(name)).unnest(name)

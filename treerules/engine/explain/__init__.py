@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from treerules.engine.explain.counterfactuals import InputChange, smallest_changes
-from treerules.engine.record import Decision
-from treerules.engine.record.program import unknown_value_warning
+from treerules.engine.record import Decision, RecordEngine
 from treerules.language.display import TextResult, json_record, json_value, printable, value_text, verdict_text
 from treerules.language.formatter import format_condition, format_name, format_value
 from treerules.model.conditions import And, Condition, Not, Or
+from treerules.model.expressions import Computed, Reference
 from treerules.model.fields import record_fields
-from treerules.model.reference import Values, read_record, truth
+from treerules.model.reference import Values, given_value, read_record, truth
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome, Schema, Value
-from treerules.model.values import ValueReader
 
 
 @dataclass(frozen=True)
@@ -111,9 +110,10 @@ class Explanation(TextResult):
             yield f"Undecided for {names}: `let` arithmetic prevents a full search."
 
 
-def explain(model: RuleModel, record: Any) -> Explanation:
+def explain(model: RuleModel, record: Any, engine: RecordEngine | None = None) -> Explanation:
     """`record` is a mapping or an object with attributes, as for `decide`."""
-    values = read_record(model, record_fields(record, [item.name for item in model.used_inputs]))
+    record = record_fields(record, [item.name for item in model.used_inputs])
+    values = read_record(model, record)
     stopped: list[Stop] = []
     tests: tuple[Evidence, ...] = ()
     for rule in model.rules:
@@ -122,11 +122,17 @@ def explain(model: RuleModel, record: Any) -> Explanation:
             tests = tuple(evidence)
             break
         stopped.append(Stop(rule.name, rule.outcome, tuple(evidence)))
-    decider = model.deciders[len(stopped)]
-    unknown = (item for item in model.used_inputs if ValueReader(item).is_unknown(values[item.name]))
-    warnings = tuple(unknown_value_warning(item, values[item.name]) for item in unknown)
-    decision = Decision(decider.outcome, decider.name, decider.reason, model.confidences[len(stopped)], warnings)
-    return Explanation(decision, values, tests, tuple(stopped), *smallest_changes(model, values, decider.outcome))
+    decision = (engine or RecordEngine(model)).decide(record)
+    shown = _shown(model, values)
+    return Explanation(decision, shown, tests, tuple(stopped), *smallest_changes(model, values, decision.outcome))
+
+
+def _shown(model: RuleModel, values: Values) -> Values:
+    shown = {item.name: values[item.name] for item in model.used_inputs}
+    for let in model.used_lets:
+        number = given_value(model, Computed(Reference(let.name)), values)
+        shown[let.name] = None if number is None else float(number)
+    return shown
 
 
 def _evidence(node: Condition, wanted: bool, values: Values, schema: Schema) -> tuple[bool, list[Evidence]]:

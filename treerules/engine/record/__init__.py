@@ -1,32 +1,24 @@
 """Decisions on one record at a time. Standard library only."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from treerules.engine.index import index_blocks
-from treerules.engine.record.program import Program, look_up, try_in_turn
-from treerules.model.fields import record_fields
+from treerules.engine.layout import Layout, subject
+from treerules.engine.record.calculating import Calculator, ZeroDivisor
+from treerules.engine.record.decision import NO_OUTPUTS, Decision, Draft, made_by
+from treerules.engine.record.matching import axis_values, look_up, try_in_turn
+from treerules.engine.record.program import Program
+from treerules.engine.record.reading import fetch, validate
+from treerules.engine.record.reasons import Reasons, reasons_vary
+from treerules.model.expressions import Computed
 from treerules.model.rules import RuleModel
-from treerules.model.schema import Outcome
+
+__all__ = ["Decision", "RecordEngine"]
 
 # Up to this many conditions, trying the rules one after another is quicker than looking every value up in the index.
 _MOST_TRIED_IN_TURN = 900
-
-
-@dataclass(frozen=True, slots=True)
-class Decision:
-    """`rule` is the name of the rule that decided. `confidence` is None unless the rules have fresh counts."""
-
-    outcome: Outcome
-    rule: str
-    reason: str | None = None
-    confidence: float | None = None
-    warnings: tuple[str, ...] = ()
-
-    def to_dict(self) -> dict[str, Any]:
-        return {**asdict(self), "warnings": list(self.warnings)}
 
 
 class RecordEngine:
@@ -34,14 +26,9 @@ class RecordEngine:
 
     def __init__(self, model: RuleModel) -> None:
         self.model = model
-        self._names = [item.name for item in model.used_inputs]
-        self._blocks = index_blocks(model)
-        self._decisions = [
-            Decision(rule.outcome, rule.name, rule.reason, confidence)
-            for rule, confidence in zip(model.deciders, model.confidences, strict=True)
-        ]
-        self._program = Program(model, self._blocks[0], self._as_dict)
-        self.decide: Callable[[Any], Decision] = self._program.function(self._deciding_lines())
+        self._layout = Layout(model)
+        self._blocks = index_blocks(self._layout)
+        self.decide: Callable[[Any], Decision] = self._deciding()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RecordEngine, (self.model,)
@@ -51,9 +38,15 @@ class RecordEngine:
         return [self.model.rules[position].name for position in self._true_rules(self._read(record))]
 
     @cached_property
+    def reasons(self) -> Reasons:
+        return Reasons(self._layout, self._blocks)
+
+    @cached_property
     def _read(self) -> Callable[[Any], Sequence[Any]]:
-        program = Program(self.model, self._blocks[0], self._as_dict)
-        return program.function([f"return {program.values()}"])
+        program, calculator = self._start()
+        calculator.derive()
+        program.add(f"return {axis_values(program)}")
+        return program.function("record")
 
     def _true_rules(self, values: Sequence[Any]) -> Iterator[int]:
         for block in self._blocks:
@@ -62,16 +55,91 @@ class RecordEngine:
     def _first_true_rule(self, values: Sequence[Any]) -> int:
         return next(self._true_rules(values), -1)
 
-    def _deciding_lines(self) -> list[str]:
-        program, block = self._program, self._blocks[0]
-        if len(self._blocks) == 1 and self.model.n_conditions <= _MOST_TRIED_IN_TURN:
-            lines = try_in_turn(program, block)
-        elif len(self._blocks) == 1 and not block.unexpanded:
-            lines = look_up(program, block)
-        else:
-            lines = [f"found = {program.constant(self._first_true_rule)}({program.values()})"]
-        decision = f"{program.constant(self._decisions)}[found]"
-        return [*lines, f"return {program.constant(replace)}({decision}, warnings=w) if w else {decision}"]
+    def _start(self) -> tuple[Program, Calculator]:
+        program = Program(self._layout)
+        fetch(program)
+        validate(program)
+        if self.model.used_lets or self.model.computed:
+            program.add("z = ()")
+        return program, Calculator(program)
 
-    def _as_dict(self, record: Any) -> dict[str, Any]:
-        return record_fields(record, self._names)
+    def _deciding(self) -> Callable[[Any], Decision]:
+        (program, calculator), (block, *others) = self._start(), self._blocks
+        in_turn = not others and block.n_conditions <= _MOST_TRIED_IN_TURN
+        if in_turn or not (others or block.unexpanded):
+            calculator.derive(self._layout.tested_inexactly)
+            (try_in_turn if in_turn else look_up)(program, block)
+        else:
+            calculator.derive()
+            program.add(f"found = {program.constant(self._first_true_rule)}({axis_values(program)})")
+        self._answer(program, calculator)
+        return program.function("record")
+
+    def _answer(self, program: Program, calculator: Calculator) -> None:
+        """A decision that is the same for every record is made once."""
+        model, fields, shared = self.model, [], []
+        for position, (rule, varies) in enumerate(zip(model.deciders, reasons_vary(model), strict=True)):
+            outcome = None if isinstance(rule.outcome, Computed) else rule.outcome
+            origin = _Origin(self, position, varies)
+            own = outcome, rule.name, rule.reason, model.confidences[position]
+            fields.append((origin, *own, dict(rule.outputs) or NO_OUTPUTS))
+            constant = not (varies or rule.outputs or outcome is None)
+            shared.append(made_by(origin, *own, (), NO_OUTPUTS) if constant else None)
+        unusual = "w or z" if calculator.divides else "w"
+        if all(shared):
+            program.add(f"if not ({unusual}): return {program.constant(shared)}[found]")
+        elif any(shared):
+            program.add(f"d = {program.constant(shared)}[found]", f"if d is not None and not ({unusual}): return d")
+        program.add(
+            f"d = {program.constant(Draft)}()",
+            f"d.origin, d.outcome, d.rule, d.reason, d.confidence, o = {program.constant(fields)}[found]",
+            "d.outputs = o = o.copy()" if model.output_names else "d.outputs = o",
+        )
+        if model.computed:
+            self._compute(program, calculator)
+        if calculator.divides:
+            program.add(f"if z: w += {program.constant(_warnings)}(z, found)")
+        program.add("d.warnings = w", "d.raw = raw", f"d.__class__ = {program.constant(Decision)}", "return d")
+
+    def _compute(self, program: Program, calculator: Calculator) -> None:
+        """Each distinct set of formulas has one branch, which a binary search finds."""
+        numbers = {results: number for number, results in enumerate(dict.fromkeys(self._layout.computed))}
+        distinct = list(numbers)
+
+        def branch(first: int, stop: int) -> None:
+            if stop - first > 1:
+                with program.block(f"if g < {(middle := (first + stop) // 2)}:"):
+                    branch(first, middle)
+                with program.block("else:"):
+                    branch(middle, stop)
+                return
+            program.add("pass")
+            for name, computed in distinct[first]:
+                target = "d.outcome" if name is None else f"o[{program.constant(name)}]"
+                program.add(f"{target} = {calculator.given(computed, subject(name))}")
+
+        program.add(f"g = {program.constant([numbers[results] for results in self._layout.computed])}[found]")
+        branch(0, len(distinct))
+
+
+class _Origin:
+    def __init__(self, engine: RecordEngine, position: int, varies: bool) -> None:
+        self._engine, self._position, self._varies = engine, position, varies
+
+    @property
+    def version(self) -> str | None:
+        return self._engine.model.version
+
+    @property
+    def digest(self) -> str:
+        return self._engine.model.digest
+
+    def reasons(self, raw: Any) -> tuple[str, ...]:
+        if self._varies:
+            return self._engine.reasons.of(self._position, raw)
+        reason = self._engine.model.deciders[self._position].reason
+        return (reason,) if reason else ()
+
+
+def _warnings(divisors: tuple[ZeroDivisor, ...], found: int) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(warning for warning, relying in divisors if relying is None or relying[found]))

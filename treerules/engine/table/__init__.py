@@ -1,21 +1,34 @@
 """Decisions on whole tables."""
 
-from collections.abc import Callable, Mapping, Sequence
+import warnings
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treerules.data.adapters import is_lazy, open_table
+from treerules.data.adapters import is_lazy, map_in_threads, open_table
 from treerules.data.columns import MISSING_CODE, Column
-from treerules.data.frames import find_columns, read_columns
+from treerules.data.convert import python_values, typed_column
+from treerules.data.frames import callers_level, find_columns, read_columns
+from treerules.data.raw import from_objects
 from treerules.engine.index import index_blocks
-from treerules.engine.table.array_index import ArrayIndex
-from treerules.engine.table.masks import condition_mask, with_lets
-from treerules.model.errors import TreeRulesError
+from treerules.engine.layout import SIDES, Layout, edge_name, subject
+from treerules.engine.record import RecordEngine
+from treerules.engine.scorecard import score_terms
+from treerules.engine.table.array_index import ArrayIndex, truth_name
+from treerules.engine.table.calculation import Calculation, Terms
+from treerules.engine.table.conditions import Columns, condition_mask, derived_truth, ready_to_compare
+from treerules.engine.table.results import Decided, Listed, reasons_column, result_columns
+from treerules.model.errors import TreeRulesError, ZeroDivisorWarning
+from treerules.model.expressions import Computed, Given, Reference, names_used
+from treerules.model.phrases import plural
 from treerules.model.rules import RuleModel
-from treerules.model.schema import Input, Outcome
+from treerules.model.schema import Input, InputType
+from treerules.model.tolerance import scale_name
 
 if TYPE_CHECKING:
     from treerules.engine.table.compiled_index import CompiledIndex
@@ -24,6 +37,7 @@ if TYPE_CHECKING:
 # only after it has done that many look-ups, and never for a small table.
 LOOKUPS_BEFORE_COMPILING = 15_000_000
 FEWEST_COMPILED_ROWS = 5_000
+ROWS_AT_ONCE = 65_536  # of rules that calculate, so that the arrays in between stay in the processor's cache
 
 
 class TableEngine:
@@ -39,14 +53,15 @@ class TableEngine:
 
     def first_matches(self, X: Any) -> NDArray[np.int32]:
         """Per row, the position in `model.deciders` of the rule that decides it."""
-        source = open_table(X)
-        return self.match_columns(read_columns(source, self.model), source.n_rows)
+        return self._decide_table(X, ())[1].deciders
 
     def predict(self, X: Any) -> Any:
         """The outcomes, as a numpy array (of objects, if they are text) or, for a lazy frame, in its own engine."""
+        computed = self.model.computes_outcome
         if is_lazy(X):
-            return self._lazily(X, TableEngine.predict, "outcome", self.outcomes)
-        return self.outcomes.take(self.first_matches(X))
+            return self._lazily(X, TableEngine.predict, "outcome", np.zeros(1) if computed else self.outcomes)
+        decided = self._decide_table(X, (None,))[1]
+        return decided.computed[None] if computed else self.outcomes.take(decided.deciders)
 
     def apply(self, X: Any) -> Any:
         """The names of the deciding rules, in the same form."""
@@ -55,19 +70,49 @@ class TableEngine:
         return self.names.take(self.first_matches(X))
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """One column for each of `model.outcomes`."""
+        """One column for each of `model.labels`."""
         return self._probabilities.take(self.first_matches(X), axis=0)
 
-    def match_columns(self, columns: Mapping[str, Column], n_rows: int, start: int = 0) -> NDArray[np.int32]:
+    def decisions(self, X: Any, reasons: bool = False) -> Any:
+        """A frame of each row's outcome, rule, confidence, outputs, scores and perhaps reasons."""
+        from treerules.engine.table.result_frame import in_library_of
+
+        if not is_lazy(X):
+            return in_library_of(X, self._arrow_decisions(X, reasons))
+        from treerules.data.lazy.partitions import open_lazy
+
+        frame, work = open_lazy(X), partial(_plain_decisions, TableEngine(self.model, n_jobs=1), reasons)
+        return frame.map_to_columns(find_columns(frame.names, self.model), work, work([]).schema)
+
+    def match_columns(self, columns: Columns, n_rows: int, start: int = 0) -> NDArray[np.int32]:
         """`first_matches` of columns that are already typed, ignoring the rules before position `start`."""
-        columns = with_lets(
-            self.model, {item.name: _as_read_by(item, columns) for item in self.model.used_inputs}, n_rows
+        return self.decide_columns(columns, n_rows, (), start).deciders
+
+    def decide_columns(
+        self, columns: Columns, n_rows: int, wanted: Sequence[None] | None = None, start: int = 0
+    ) -> Decided:
+        """All results, or only those `wanted`: none, or `(None,)` for the outcome."""
+        columns = self._as_read(columns)
+        self._lookups += n_rows * self._lookups_per_row
+        large = n_rows >= FEWEST_COMPILED_ROWS and self._lookups >= LOOKUPS_BEFORE_COMPILING
+        indexes = self._compiled if large else self._indexes
+        if not self._calculates:
+            return Decided(self._search(indexes, columns, n_rows, start), {}, {}, Counter())
+        columns |= ready_to_compare(self.model.name_comparisons, columns)
+        decided = Decided(
+            np.empty(n_rows, np.int32),
+            {name: np.empty(n_rows) for name in self._formulas if wanted is None or name in wanted},
+            {score.name: np.empty(n_rows) for score in self.model.used_scores if wanted is None},
+            Counter(),
         )
-        found = self._search(0, columns, n_rows, start)
-        for number in range(1, len(self._indexes)):
-            rows = np.flatnonzero(found == len(self.model.rules))
-            found[rows] = self._search(number, _take(columns, rows), len(rows), start)
-        return found
+        pieces = [slice(first, min(first + ROWS_AT_ONCE, n_rows)) for first in range(0, n_rows, ROWS_AT_ONCE)]
+        work = partial(self._decide_piece, indexes, columns, start, decided)
+        for zero_divisors in map_in_threads(work, pieces, 1 if n_rows < 3 * ROWS_AT_ONCE else self._n_jobs):
+            decided.zero_divisors.update(zero_divisors)
+        return decided
+
+    def reasons(self, columns: Columns, deciders: NDArray[np.int32]) -> Listed:
+        return reasons_column(self._record_engine, self._as_read(columns), deciders)
 
     @cached_property
     def outcomes(self) -> NDArray[Any]:
@@ -90,8 +135,42 @@ class TableEngine:
         return np.array(self.model.probabilities, np.float64)
 
     @cached_property
+    def _layout(self) -> Layout:
+        return Layout(self.model)
+
+    @cached_property
+    def _record_engine(self) -> RecordEngine:
+        return RecordEngine(self.model)
+
+    @cached_property
+    def _calculates(self) -> bool:
+        return bool(self.model.used_lets or self.model.computed or self._layout.derived)
+
+    @cached_property
+    def _terms(self) -> Terms:
+        return {score.name: score_terms(self._layout, score) for score in self.model.used_scores}
+
+    @cached_property
+    def _formulas(self) -> dict[str | None, tuple[list[Given], NDArray[np.intp]]]:
+        """For each result that some decider calculates, what is given for it, and each decider's position in that."""
+        formulas = {}
+        for name in dict.fromkeys(name for results in self._layout.computed for name, _ in results):
+            given = [rule.outcome if name is None else dict(rule.outputs)[name] for rule in self.model.deciders]
+            numbers = {own: number for number, own in enumerate(dict.fromkeys(given))}
+            formulas[name] = list(numbers), np.array([numbers[own] for own in given])
+        return formulas
+
+    @cached_property
+    def _relying(self) -> dict[str, NDArray[np.bool_]]:
+        return {repr(let.name): np.array(self._layout.relying_on(let.name)) for let in self.model.used_lets}
+
+    @cached_property
     def _indexes(self) -> list[ArrayIndex]:
-        return [ArrayIndex(block, len(self.model.rules)) for block in index_blocks(self.model)]
+        return [ArrayIndex(block, len(self.model.rules)) for block in index_blocks(self._layout)]
+
+    @cached_property
+    def _lookups_per_row(self) -> int:
+        return sum(len(index.lookups) * (1 + index.words // 8) for index in self._indexes)  # long masks cost more
 
     @cached_property
     def _compiled(self) -> list["CompiledIndex"]:
@@ -106,31 +185,120 @@ class TableEngine:
         worker = TableEngine(self.model, n_jobs=1)  # the frame's engine already keeps every core busy
         return frame.map_rows(find_columns(frame.names, self.model), partial(method, worker), name, like)
 
-    def _search(self, number: int, columns: dict[str, Column], n_rows: int, start: int) -> NDArray[np.int32]:
-        index = self._indexes[number]
-        self._lookups += n_rows * len(index.lookups) * (1 + index.words // 8)  # long masks cost more
-        large = n_rows >= FEWEST_COMPILED_ROWS and self._lookups >= LOOKUPS_BEFORE_COMPILING
-        found = (self._compiled[number] if large else index).search(columns, n_rows, start)
-        for position in index.block.unexpanded:
+    def _as_read(self, columns: Columns) -> dict[str, Column]:
+        return {item.name: _as_read_by(item, columns) for item in self.model.used_inputs}
+
+    def _decide_table(self, X: Any, wanted: Sequence[None] | None) -> tuple[Columns, Decided]:
+        source = open_table(X)
+        columns = read_columns(source, self.model)
+        decided = self.decide_columns(columns, source.n_rows, wanted)
+        warn_of_zero_divisors(decided.zero_divisors)
+        return columns, decided
+
+    def _arrow_decisions(self, X: Any, reasons: bool) -> Any:
+        from treerules.engine.table.result_frame import arrow_table
+
+        columns, decided = self._decide_table(X, None)
+        results = result_columns(self.model, decided)
+        return arrow_table([*results, ("reasons", self.reasons(columns, decided.deciders))] if reasons else results)
+
+    def _decide_piece(self, indexes: Any, columns: Columns, start: int, into: Decided, rows: slice) -> Counter[str]:
+        """Fills in these rows, and counts those that divide by zero."""
+        layout, n_rows = self._layout, rows.stop - rows.start
+        calculation = Calculation(self.model.tolerance, _take(columns, rows), n_rows)
+        calculation.derive(self.model.used_lets, self._terms, self._is_tested)
+        columns = calculation.columns
+        for name in {lookup.name for index in self._indexes for lookup in index.lookups} - columns.keys():
+            if name in layout.positions:
+                calculation.keep(name, calculation.edge(name))
+            else:
+                holds, known = derived_truth(self._derived_tests[name], columns)
+                columns[name] = Column(Input(name, InputType.BOOLEAN), holds.view(np.int8) | known.view(np.int8) - 1)
+        into.deciders[rows] = found = self._search(indexes, columns, n_rows, start)
+        counts = {
+            place: np.count_nonzero(self._relying[place].take(found[zero]))
+            for place, zero in calculation.zero_divisors.items()
+        }
+        for name, values in into.scores.items():
+            values[rows] = calculation.given(Computed(Reference(name)), name)
+        for result, values in into.computed.items():
+            counts[subject(result)] = self._give(result, columns, found, values[rows])
+        return +Counter(counts)
+
+    @cached_property
+    def _derived_tests(self) -> dict[str, Any]:
+        return {truth_name(axis): test for axis, test in enumerate(self._layout.derived, len(self._layout.items))}
+
+    def _is_tested(self, name: str) -> bool:
+        return not self._layout.tested_inexactly.isdisjoint((name, *(edge_name(name, side) for side in SIDES)))
+
+    def _give(self, result: str | None, columns: Columns, found: NDArray[np.int32], out: NDArray[np.float64]) -> int:
+        """Each formula is calculated on its own rows. Returns how many divide by zero."""
+        given, numbers = self._formulas[result]
+        chosen = numbers.take(found) if len(given) > 1 else None
+        if chosen is not None:
+            np.array([np.nan if isinstance(own, Computed) else own for own in given], np.float64).take(chosen, out=out)
+        n_zero = 0
+        for number, own in enumerate(given):
+            if not isinstance(own, Computed):
+                continue
+            rows = slice(None) if chosen is None else np.flatnonzero(chosen == number)
+            names = {name for used in names_used(own) for name in (used, scale_name(used)) if name in columns}
+            n_rows = len(found) if isinstance(rows, slice) else len(rows)
+            if n_rows:
+                calculation = Calculation(self.model.tolerance, {n: columns[n].take(rows) for n in names}, n_rows)
+                out[rows] = calculation.given(own, "")
+                n_zero += sum(map(np.count_nonzero, calculation.zero_divisors.values()))
+        return int(n_zero)
+
+    def _search(self, indexes: Any, columns: Columns, n_rows: int, start: int) -> NDArray[np.int32]:
+        found = self._search_block(indexes, 0, columns, n_rows, start)
+        for number in range(1, len(indexes)):
+            rows = np.flatnonzero(found == len(self.model.rules))
+            found[rows] = self._search_block(indexes, number, _take(columns, rows), len(rows), start)
+        return found
+
+    def _search_block(self, indexes: Any, number: int, columns: Columns, n_rows: int, start: int) -> NDArray[np.int32]:
+        found: NDArray[np.int32] = indexes[number].search(columns, n_rows, start)
+        for position in self._indexes[number].block.unexpanded:
             if position >= start and (later := found > position).any():
                 found[later & condition_mask(self.model.rules[position].condition, columns)] = position
         return found
 
 
-def _as_read_by(item: Input, columns: Mapping[str, Column]) -> Column:
+def warn_of_zero_divisors(rows: Counter[str]) -> None:
+    if rows:
+        places = ", ".join(f"{place} ({plural(count, 'row')})" for place, count in rows.items())
+        warnings.warn(
+            f"Division by zero gave missing values in {places}.", ZeroDivisorWarning, stacklevel=callers_level()
+        )
+
+
+def _plain_decisions(engine: TableEngine, reasons: bool, X: Any) -> Any:
+    """Without dictionaries, which the engines of lazy frames would have to unite."""
+    from treerules.engine.table.result_frame import without_dictionaries
+
+    return without_dictionaries(engine._arrow_decisions(X, reasons))
+
+
+def _as_read_by(item: Input, columns: Columns) -> Column:
     """Codes are positions in a column's own categories, which need not be those of the rules."""
     column = columns[item.name]
-    if column.input.categories == item.categories:
+    if column.input is item or (column.input.categories == item.categories and column.input.type is item.type):
         return column
+    if item.type is InputType.TEXT:
+        return typed_column(from_objects(python_values(column)), item)
     positions = item.positions
     codes = [positions.get(category, len(positions)) for category in column.input.categories]
-    return Column(item, np.array([*codes, len(positions), MISSING_CODE], np.int32).take(column.values))
+    values = np.array([*codes, len(positions), MISSING_CODE], np.int32).take(column.values)
+    unlisted = column.unlisted or (column.values, list(column.input.categories))
+    return replace(column, input=item, values=values, unlisted=unlisted)
 
 
-def _take(columns: dict[str, Column], rows: NDArray[np.intp]) -> dict[str, Column]:
+def _take(columns: Columns, rows: NDArray[np.intp] | slice) -> dict[str, Column]:
     return {name: column.take(rows) for name, column in columns.items()}
 
 
-def _as_array(values: Sequence[Outcome]) -> NDArray[Any]:
+def _as_array(values: Sequence[Given]) -> NDArray[Any]:
     exact = not isinstance(values[0], str) and np.array(values).tolist() == list(values)
     return np.array(values, None if exact else object)

@@ -10,10 +10,16 @@ from numpy.typing import NDArray
 from treerules.data.columns import Column
 from treerules.data.convert import stored
 from treerules.engine.index import Block
-from treerules.model.algebra.axes import RangeAxis
+from treerules.engine.table.calculation import cells_of_codes
+from treerules.model.algebra.axes import ListAxis, RangeAxis
 from treerules.model.schema import InputType
 
 _WORDS_AT_ONCE = 1 << 16  # keeps the work arrays in the processor's cache
+
+
+def truth_name(axis: int) -> str:
+    """The boolean column of a derived test."""
+    return f"truth\n{axis}"
 
 
 class Lookup(NamedTuple):
@@ -49,12 +55,20 @@ class ArrayIndex:
         for position, masks in block.masks.items():
             axis = block.space.axes[position]
             item = axis.input
-            if not isinstance(axis, RangeAxis):
+            if isinstance(axis, ListAxis):
                 distinct = {mask: row for row, mask in enumerate(dict.fromkeys(masks), len(rows))}
-                keys = np.array([distinct[mask] for mask in (*masks[1:], masks[0])], np.uint32)
-                self.lookups.append(Lookup(item.name, item.type, keys))
+                keys = np.array(
+                    [distinct[mask] for mask in map(masks.__getitem__, cells_of_codes(axis, item))], np.uint32
+                )
+                self.lookups.append(
+                    Lookup(
+                        item.name if position < len(block.space.positions) else truth_name(position), item.type, keys
+                    )
+                )
                 rows += distinct
-            elif item.type is InputType.NUMBER:
+                continue
+            assert isinstance(axis, RangeAxis)
+            if item.type is InputType.NUMBER:
                 # numpy sorts NaN last, and the first start is minus infinity, which every number reaches.
                 self.lookups.append(Lookup(item.name, item.type, np.array([*axis.starts[1:], np.nan]), len(rows)))
                 rows += (*masks[1:], masks[0])
