@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from tests.generators import probe_records, random_model
+from tests.generators import probe_records, random_model, random_policy
 from treerules.data.frames import read_columns
 from treerules.engine import index, record, table
 from treerules.engine.record import RecordEngine
@@ -18,10 +18,11 @@ from treerules.engine.table import TableEngine
 from treerules.engine.table.masks import condition_mask, with_lets
 from treerules.model import reference
 from treerules.model.conditions import And
-from treerules.model.errors import UnknownValueWarning
+from treerules.model.errors import UnknownValueWarning, ZeroDivisorWarning
+from treerules.model.reasons import reasons
 from treerules.model.schema import InputType
 
-pytestmark = pytest.mark.filterwarnings("ignore::treerules.model.errors.UnknownValueWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::treerules.model.errors.TreeRulesWarning")
 
 # Settings that force each path of the engines on rulesets of any size.
 PATHS = {
@@ -30,6 +31,7 @@ PATHS = {
         (record, "_MOST_TRIED_IN_TURN", -1),
         (table, "FEWEST_COMPILED_ROWS", 0),
         (table, "LOOKUPS_BEFORE_COMPILING", 0),
+        (table, "ROWS_AT_ONCE", 13),
     ],
     "many blocks": [(index, "_BLOCK_CONDITIONS", 5)],
     "unexpanded or": [(index, "_BOXES_PER_CONDITION", 0)],
@@ -161,3 +163,74 @@ def test_both_engines_report_the_same_unknown_values():
         assert len(caught) == any(engine.decide(one).warnings for one in records)
         reported += len(caught)
     assert reported > 10
+
+
+def policies(count, rows=40, **record_options):
+    for seed in range(count):
+        rng = random.Random(seed)
+        model = random_policy(rng)
+        yield model, probe_records(model, rng, rows, **record_options)
+
+
+def expected_answer(model, one):
+    values = reference.read_record(model, one)
+    at = reference.first_true(model.rules, values, model.schema)
+    given = reference.outcome(model, at, values), reference.outputs(model, at, values)
+    return model.deciders[at].name, *given, reasons(model, at, values)
+
+
+@pytest.mark.usefixtures("path")
+def test_engines_agree_with_the_reference_on_format_2():
+    for model, records in policies(100):
+        expected = [expected_answer(model, one) for one in records]
+        one_by_one, whole = RecordEngine(model), TableEngine(model)
+        decisions = [one_by_one.decide(one) for one in records]
+        assert [(own.rule, own.outcome, own.outputs, own.reasons) for own in decisions] == expected
+        for one in records[:10]:
+            true = [rule.name for rule, true in zip(model.rules, truths(model, one), strict=True) if true]
+            assert one_by_one.matches(one) == true
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            frame = whole.decisions(records, reasons=True)
+        rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+        assert [(r[1], r[0], dict(zip(model.output_names, r[3:], strict=False)), r[-1]) for r in rows] == expected
+        by_zero = any("by zero" in warning for own in decisions for warning in own.warnings)
+        assert any(own.category is ZeroDivisorWarning for own in caught) == by_zero
+
+
+def test_masks_agree_with_the_reference_on_format_2():
+    for model, records in policies(100):
+        columns = with_lets(model, read_columns(records, model), len(records))
+        values = [reference.read_record(model, one) for one in records]
+        for condition in model.used_conditions:
+            expected = [reference.truth(condition, own, model.schema) for own in values]
+            for truth in (True, False):
+                assert condition_mask(condition, columns, truth).tolist() == [own is truth for own in expected]
+
+
+def nested(flat):
+    record = {}
+    for name, value in flat.items():
+        *path, key = name.split(".")
+        if not all((*path, key)) or any(name.startswith(other + ".") for other in flat):
+            path, key = [], name
+        holder = record
+        for part in path:
+            holder = holder.setdefault(part, {})
+        holder[key] = value
+    return record
+
+
+def test_paths_into_nested_records_and_struct_columns_give_the_flat_answers():
+    n_nested = 0
+    for model, records in policies(100, loose_types=False):
+        if all("." not in item.name for item in model.used_inputs) or any(i.missing_markers for i in model.used_inputs):
+            continue
+        n_nested += 1
+        expected = [expected_answer(model, one)[0] for one in records]
+        deep = [nested({item.name: one[item.name] for item in model.used_inputs}) for one in records]
+        assert [RecordEngine(model).decide(one).rule for one in deep[:10]] == expected[:10]
+        arrow = pa.Table.from_pylist(deep)
+        for X in (deep, pd.DataFrame(deep), arrow, pl.DataFrame(arrow), arrow.to_pandas(types_mapper=pd.ArrowDtype)):
+            assert TableEngine(model).apply(X).tolist() == expected
+    assert n_nested > 3

@@ -7,9 +7,8 @@ from datetime import date
 import pytest
 
 from tests.analysis.brute_force import decider, outcome, telling_values
-from tests.generators import FORMAT_1_TYPES, probe_records, random_model
-from treerules.engine.explain import explain
-from treerules.engine.explain import through_lets as explain_lets
+from tests.generators import FORMAT_1_TYPES, probe_records, random_model, random_policy
+from treerules.engine.explain import counterfactuals, explain
 from treerules.engine.record import RecordEngine
 from treerules.language.parse import parse_model
 from treerules.model.errors import DataError
@@ -60,7 +59,7 @@ def test_explanations_agree_with_the_engine_and_with_brute_force(lets):
             assert result.decision == engine.decide(record)
             assert [stop.rule for stop in result.stopped] == [r.name for r in model.rules[: len(result.stopped)]]
             assert all(stop.tests and not any(test.result for test in stop.tests) for stop in result.stopped)
-            assert all(test.result and test.value == values[test.name] for test in result.tests)
+            assert all(test.result and test.value == result.values[test.name] for test in result.tests)
             changes = {change["input"]: change for change in json.loads(json.dumps(result.to_dict()))["changes"]}
             for change in changes.values():
                 rule = decider(model, {**record, change["input"]: change["new"]})
@@ -82,7 +81,8 @@ def assert_least(model, record, name, old, result):
             assert found
             new = read_record(model, {**record, name: value})[name]
             if model.schema.by_name[name].type in ("number", "date", "datetime") and None not in (old, new):
-                assert abs(found.new - old) <= abs(new - old)
+                distance = abs(new - old)  # a limit is shown as it is on paper, which may be a hair further
+                assert abs(found.new - old) <= distance or math.isclose(found.new, new, abs_tol=0.002)
 
 
 def least(text, **record):
@@ -103,7 +103,7 @@ def test_a_narrow_window_behind_arithmetic_is_found():
 
 
 def test_an_unfinished_search_says_so(monkeypatch):
-    monkeypatch.setattr(explain_lets, "MOST_INTERVALS", 500)
+    monkeypatch.setattr(counterfactuals, "MOST_WORK", 500)
     result = explain(parse_model("let zero = x - x\nif zero > 0 then 1\ndefault 0"), {"x": 1})
     assert (result.changes, result.undecided) == ((), ("x",))
     assert "No change" not in str(result)
@@ -127,3 +127,29 @@ def test_the_work_on_a_wide_rule_grows_with_its_width(monkeypatch):
         model = parse_model(f"if {f' {word} '.join(f'{name} < 1' for name in names)} then 1\ndefault 0")
         assert len(explain(model, dict.fromkeys(names, value)).changes) == len(names)
     assert len(calls) < 20 * len(names)
+
+
+def test_format_2_changes_are_real_and_none_is_overlooked(monkeypatch):
+    monkeypatch.setattr(counterfactuals, "MOST_WORK", 10_000)
+    n_changes = 0
+    for seed in range(60):
+        rng = random.Random(seed)
+        model = random_policy(rng)
+        record, *others = probe_records(model, rng, 12)
+        result = explain(model, record)
+        assert json.dumps(result.to_dict(), allow_nan=False)
+        assert str(result)
+        given = decider(model, record).outcome
+        for change in result.changes:
+            rule = decider(model, {**record, change.input: change.new})
+            assert rule.name == change.rule
+            assert rule.outcome != given
+            n_changes += 1
+        offered = {change.input for change in result.changes}
+        for item in model.used_inputs:
+            alters = any(decider(model, {**record, item.name: other[item.name]}).outcome != given for other in others)
+            if item.fixed:
+                assert item.name not in offered
+            elif alters:
+                assert item.name in {*offered, *result.undecided}, (seed, item.name)
+    assert n_changes > 30

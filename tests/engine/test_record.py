@@ -83,7 +83,8 @@ def test_keys_that_are_not_text_match_as_column_names_do():
 def test_an_unknown_category_is_reported_on_that_decision_alone():
     decision = RULES.decide({"age": 17, "name": "eve"})
     assert decision.to_dict() == MINOR.to_dict() | {
-        "warnings": ["Input 'name' has the value 'eve', which the rules do not know."]
+        "digest": RULES.digest,
+        "warnings": ["Input 'name' has the value 'eve', which the rules do not know."],
     }
     assert RULES.decide({"age": 17, "name": " ANN"}) == MINOR
     assert parse('if name = "bob" then 1 default 0').decide({"name": "eve"}).warnings == ()

@@ -41,7 +41,7 @@ def _slices(node: Condition, values: Values, model: RuleModel) -> _Slices:
         fixed, varied = _slices(node.part, values, model)
         return _Slices(Not(fixed), {name: Not(part) for name, part in varied.items()})
     if not isinstance(node, And | Or):
-        return _Slices(node, dict.fromkeys(model.inputs_behind[node.name], node))
+        return _Slices(node, dict.fromkeys(model.inputs_of(node), node))
     parts = [_slices(part, values, model) for part in node.parts]
     parts.sort(key=lambda part: _TRUTH_ORDER[truth(part.fixed, values, model.schema)], reverse=isinstance(node, Or))
     kept: dict[str, list[Condition]] = {}

@@ -47,7 +47,7 @@ class ZeroDivisor(NamedTuple):
 
 
 class Calculator:
-    """A `place` is what a warning about a zero divisor names. It is None inside a scale, which is calculated plainly."""
+    """A `place` is what a warning about a zero divisor names. Inside a scale, which has no guards, it is None."""
 
     def __init__(self, program: Program) -> None:
         self._program, self._layout = program, program.layout

@@ -45,7 +45,7 @@ _MOST_STARTS_COMPARED = 60  # a binary search mispredicts its jumps, so it pays 
 
 
 class Calculation:
-    """A `place` is what a warning about a zero divisor names. It is None inside a scale, which is calculated plainly."""
+    """A `place` is what a warning about a zero divisor names. Inside a scale, which has no guards, it is None."""
 
     def __init__(self, tolerance: Tolerance, columns: Columns, n_rows: int) -> None:
         self.columns = dict(columns)
