@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from treerules.model.errors import DataError, TreeRulesError, TreeRulesWarning, UnknownValueWarning
+from treerules.model.errors import DataError, TreeRulesError, TreeRulesWarning, UnknownValueWarning, ZeroDivisorWarning
 from treerules.ruleset import RuleSet, import_rules, load, parse
 from treerules.support.libraries import naming_missing_libraries
 
@@ -34,6 +34,7 @@ __all__ = [
     "TreeRulesError",
     "TreeRulesWarning",
     "UnknownValueWarning",
+    "ZeroDivisorWarning",
     "compare",
     "error_estimates",
     "from_sklearn",

@@ -129,7 +129,7 @@ class RuleSet:
 
     def prepare(self) -> RuleSet:
         """Do now the work that the first `decide` would wait for. Returns the same ruleset."""
-        _ = self._record_engine, self.fingerprint
+        _ = self._record_engine, self.fingerprint, self.digest
         return self
 
     def matches(self, record: Any) -> list[str]:
@@ -140,7 +140,7 @@ class RuleSet:
         """Why the deciding rule holds, and which test stopped each earlier one."""
         from treerules.engine.explain import explain
 
-        return explain(self._model, record)
+        return explain(self._model, record, self._record_engine)
 
     def predict(self, X: Any) -> Any:
         """The outcome for each row: a numpy array, or for a Dask, Spark or lazy Polars frame a lazy result."""
@@ -149,6 +149,10 @@ class RuleSet:
     def apply(self, X: Any) -> Any:
         """The name of the rule that decides each row."""
         return self._table_engine.apply(X)
+
+    def decisions(self, X: Any, *, reasons: bool = False) -> Any:
+        """A frame with each row's outcome, rule, confidence, outputs and scores, and its `reasons` if asked."""
+        return self._table_engine.decisions(X, reasons)
 
     def predict_proba(self, X: Any) -> NDArray[Any]:
         """For each row, the probability of each of `outcomes`. Needs fresh counts: see `measure`."""

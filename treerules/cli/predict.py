@@ -1,6 +1,7 @@
 """`treerules predict`."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,6 +12,7 @@ from treerules.cli.common import DataArgument, RulesArgument, refuse_to_replace
 from treerules.cli.output import note, progress, say, terminal_safe
 from treerules.cli.reading import one_of, reads_data
 from treerules.data.files.options import ReadOptions
+from treerules.engine.record.reasons import reasons_vary
 from treerules.model.errors import TreeRulesError
 from treerules.model.phrases import listing, plural
 from treerules.model.rules import RuleModel
@@ -29,13 +31,15 @@ def command(
         str | None, typer.Option(metavar="FORMAT", help="The output's format, if its name does not tell.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Write one JSON array; the same as --to json.")] = False,
-    reasons: Annotated[bool, typer.Option("--reasons", help="Add the deciding rule's `because` text.")] = False,
+    reasons: Annotated[
+        bool, typer.Option("--reasons", help="Add the deciding rule's `because` text, and all reasons.")
+    ] = False,
     probabilities: Annotated[bool, typer.Option("--probabilities", help="Add each outcome's probability.")] = False,
-    force: Annotated[bool, typer.Option("--force", help="Allow OUT to be DATA itself.")] = False,
+    force: Annotated[bool, typer.Option("--force", hidden=True)] = False,
     *,
     reading: ReadOptions,
 ) -> None:
-    """Add the outcome, rule and confidence to each row of a table.
+    """Add the outcome, rule, confidence, outputs and scores to each row of a table.
 
     The table's own cells pass through unchanged, and it need not fit in memory.
     """
@@ -43,17 +47,25 @@ def command(
     from treerules.data.files.reader import TableReader
     from treerules.data.files.write import OUTPUT_FORMATS, output_format, write_batches
     from treerules.data.frames import UnknownValues, warn_of_unknown
-    from treerules.engine.table import TableEngine
+    from treerules.engine.table import TableEngine, warn_of_zero_divisors
+    from treerules.engine.table.result_frame import arrow_array
+    from treerules.engine.table.results import Listed, result_columns
 
     output = None if str(output) == "-" else output
     kind = one_of("--to", to, OUTPUT_FORMATS) or ("json" if as_json else output_format(output))
     on_terminal = output is None and sys.stdout.isatty()
     if on_terminal and kind in ("xlsx", "parquet"):
         raise TreeRulesError(f"A terminal cannot show {kind}. Name a file with -o.")
-    is_input = output is not None and output.is_file() and any(p.exists() and output.samefile(p) for p in (rules, data))
-    refuse_to_replace(output, force or not is_input)
+    refuse_to_replace(output, True, [rules, data])
     model = load(rules).model
-    new_columns = _per_decider(model, reasons, probabilities)
+    per_decider = _per_decider(model, reasons, probabilities)
+    all_reasons = reasons and any(reasons_vary(model))
+    new_columns = ["outcome", "rule", "confidence", *model.output_names, *(score.name for score in model.used_scores)]
+    new_columns += [*per_decider, *["reasons"] * all_reasons]
+    for position, name in enumerate(new_columns):
+        while new_columns[position] in new_columns[:position]:
+            new_columns[position] = name = name + "_"
+    zero_divisors: Counter[str] = Counter()
     engine = TableEngine(model)
     unknown: UnknownValues = {}
     rows = 0
@@ -64,15 +76,23 @@ def command(
         def decided() -> Iterator[Batch]:
             nonlocal rows
             for cells, columns in file.typed_batches(unknown):
-                deciders = engine.match_columns(columns, len(cells))
-                yield cells, [Added(values, deciders) for values in new_columns.values()]
+                found = engine.decide_columns(columns, len(cells))
+                zero_divisors.update(found.zero_divisors)
+                results = (result for _, result in result_columns(model, found))
+                added = [Added(*own) if isinstance(own, Listed) else Added(arrow_array(own)) for own in results]
+                added += [Added(values, found.deciders) for values in per_decider.values()]
+                if all_reasons:
+                    lists, codes = engine.reasons(columns, found.deciders)
+                    added.append(Added(["; ".join(own) for own in lists], codes))
+                yield cells, added
                 rows += len(cells)
                 step(f"Decided {rows:,} rows")
 
-        names = write_batches(output, kind, file, list(new_columns), decided(), terminal_safe if on_terminal else None)
+        names = write_batches(output, kind, file, new_columns, decided(), terminal_safe if on_terminal else None)
     for text in file.decoder.notes():
         note(text)
     warn_of_unknown(unknown)
+    warn_of_zero_divisors(zero_divisors)
     if renamed := [name for name, usual in zip(names, new_columns, strict=True) if name != usual]:
         note(f"The table has columns with the usual names, so the new ones are {listing(renamed)}.")
     if model.stale:
@@ -82,17 +102,13 @@ def command(
 
 
 def _per_decider(model: RuleModel, reasons: bool, probabilities: bool) -> dict[str, list[Any]]:
-    """The columns to add, each with its value for every rule and the default."""
-    columns: dict[str, list[Any]] = {
-        "outcome": [rule.outcome for rule in model.deciders],
-        "rule": [rule.name for rule in model.deciders],
-        "confidence": list(model.confidences),
-    }
+    """The optional columns, each with its value for every rule and the default."""
+    columns: dict[str, list[Any]] = {}
     if reasons:
         columns["reason"] = [rule.reason or "" for rule in model.deciders]
     if probabilities:
         if None in model.probabilities:
             raise TreeRulesError("Probabilities need fresh counts. Measure the rules with `treerules eval --update`.")
-        for outcome, shares in zip(model.outcomes, zip(*filter(None, model.probabilities), strict=True), strict=True):
+        for outcome, shares in zip(model.labels, zip(*filter(None, model.probabilities), strict=True), strict=True):
             columns[f"probability_{outcome}"] = list(shares)
     return columns

@@ -57,7 +57,7 @@ def text_column(texts: Any, item: Input) -> Column:
         return typed_column(
             Coded(np.asarray(coded.indices.fill_null(MISSING_CODE)), coded.dictionary.to_pylist()), item
         )
-    return _checked(_of_folded(fold_all(texts), item))
+    return _checked(coded_texts(fold_all(texts), item))
 
 
 def _checked(column: Column) -> Column:
@@ -130,10 +130,11 @@ def _text_by_value(raw: Coded, item: Input) -> Column:
         texts = fold_all(pa.array(values, pa.large_string()))
     except UnicodeError:  # half of a surrogate pair, which Arrow cannot hold
         texts = fold_all(pa.array([value and value.encode(errors="replace").decode() for value in values]))
-    return _of_folded(texts.take(pa.array(raw.codes, mask=raw.codes < 0)), item)
+    return coded_texts(texts.take(pa.array(raw.codes, mask=raw.codes < 0)), item)
 
 
-def _of_folded(texts: Any, item: Input) -> Column:
+def coded_texts(texts: Any, item: Input) -> Column:
+    """The column of an Arrow array of folded texts."""
     import pyarrow as pa
     import pyarrow.compute as pc
 

@@ -23,6 +23,7 @@ from treerules.model.conditions import (
     all_of,
     constraint,
     iter_tests,
+    literals,
     tested_names,
 )
 from treerules.model.expressions import Computed, names_used
@@ -56,7 +57,8 @@ class Layout:
         self.conditions = [self.exact(rule.condition) for rule in model.rules]
         numbers = [let.name for let in model.used_lets]
         numbers += [edge_name(name, side) for name in numbers if name in self._inexact for side in SIDES]
-        self.items = (*model.used_inputs, *(Input(name, InputType.NUMBER) for name in numbers))
+        self.inputs = tuple(_with_literals(model, item) for item in model.used_inputs)
+        self.items = (*self.inputs, *(Input(name, InputType.NUMBER) for name in numbers))
         self.positions = {item.name: position for position, item in enumerate(self.items)}
 
     @cached_property
@@ -124,3 +126,11 @@ class Layout:
         """Per decider, its computed outputs by name, and its computed outcome under None."""
         given = (((None, rule.outcome), *rule.outputs) for rule in self.model.deciders)
         return [tuple((name, value) for name, value in own if isinstance(value, Computed)) for own in given]
+
+
+def _with_literals(model: RuleModel, item: Input) -> Input:
+    """A text has the same cells in every space only if its input lists all that it is compared with."""
+    if item.type is not InputType.TEXT:
+        return item
+    tests = (test for test in model.used_tests if test.name == item.name)
+    return replace(item, categories=tuple(dict.fromkeys(str(value) for test in tests for value in literals(test))))

@@ -119,7 +119,7 @@ class LiveRules:
             else:
                 self._status = Status(rules, datetime.now(UTC), self._status.reloads + 1)
                 self._serving = text
-                log.info("Reloaded %s (%s).", self._name, rules.fingerprint)
+                log.info("Reloaded %s (%s).", self._name, rules.digest)
         self._judged = text
 
     def _admit(self, text: str, old: Version | None) -> RuleSet:
@@ -135,7 +135,7 @@ class LiveRules:
         if problem != self._status.problem:
             self._status = replace(self._status, problem=problem)
             if problem:
-                log.warning("Keeping the rules in service (%s). %s", self.current.fingerprint, problem)
+                log.warning("Keeping the rules in service (%s). %s", self.current.digest, problem)
 
 
 _watching: WeakSet[LiveRules] = WeakSet()

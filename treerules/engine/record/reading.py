@@ -51,7 +51,7 @@ def _path(program: Program, holder: str, path: list[str]) -> str:
 def validate(program: Program) -> None:
     """Sets the variables of the inputs from `raw`."""
     layout = program.layout
-    inputs = layout.model.used_inputs
+    inputs = layout.inputs
     program.add(f"{as_tuple([program.variable(item.name) for item in inputs])} = raw", "w = ()")
     looked_into = {name for test in layout.derived for name in tested_names(test)}
     for item in inputs:

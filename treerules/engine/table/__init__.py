@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from treerules.data.adapters import is_lazy, map_in_threads, open_table
 from treerules.data.columns import MISSING_CODE, Column
-from treerules.data.convert import python_values, typed_column
+from treerules.data.convert import coded_texts, python_values, typed_column
 from treerules.data.frames import callers_level, find_columns, read_columns
 from treerules.data.raw import from_objects
 from treerules.engine.index import index_blocks
@@ -186,7 +186,7 @@ class TableEngine:
         return frame.map_rows(find_columns(frame.names, self.model), partial(method, worker), name, like)
 
     def _as_read(self, columns: Columns) -> dict[str, Column]:
-        return {item.name: _as_read_by(item, columns) for item in self.model.used_inputs}
+        return {item.name: _as_read_by(item, columns) for item in self._layout.inputs}
 
     def _decide_table(self, X: Any, wanted: Sequence[None] | None) -> tuple[Columns, Decided]:
         source = open_table(X)
@@ -287,7 +287,8 @@ def _as_read_by(item: Input, columns: Columns) -> Column:
     if column.input is item or (column.input.categories == item.categories and column.input.type is item.type):
         return column
     if item.type is InputType.TEXT:
-        return typed_column(from_objects(python_values(column)), item)
+        texts = column.texts
+        return typed_column(from_objects(python_values(column)), item) if texts is None else coded_texts(texts, item)
     positions = item.positions
     codes = [positions.get(category, len(positions)) for category in column.input.categories]
     values = np.array([*codes, len(positions), MISSING_CODE], np.int32).take(column.values)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treerules.data.columns import MISSING_TIME, Column
-from treerules.data.convert import DAY, stored
+from treerules.data.convert import DAY, coded_texts, stored
 from treerules.engine.scorecard import PointsTable
 from treerules.engine.table.conditions import Columns, Mask, condition_mask, slack_name
 from treerules.model.algebra.axes import ListAxis, RangeAxis
@@ -155,6 +155,8 @@ class Calculation:
         name = axis.input.name
         if isinstance(axis, ListAxis):
             column = self.columns[name]
+            if column.texts is not None and column.input.categories != axis.input.categories:
+                column = coded_texts(column.texts, axis.input)
             return np.array(points).take(cells_of_codes(axis, column.input)).take(column.values)
         assert isinstance(axis, RangeAxis)
         values = self.edge(name) if name not in self.columns else self.columns[name].values

@@ -18,6 +18,7 @@ with naming_missing_libraries():
     from fastapi.concurrency import run_in_threadpool
     from fastapi.openapi.docs import get_swagger_ui_html
     from fastapi.routing import APIRoute
+    from starlette.exceptions import HTTPException
 
     from treerules.web.server import Refusal, is_loopback, read_body
     from treerules.web.service import openapi
@@ -75,6 +76,8 @@ def create_app(live: LiveRules, *, token: str | None = None, max_body: int = MAX
         rules = status.rules
         details = {
             "fingerprint": rules.fingerprint,
+            "version": rules.version,
+            "digest": rules.digest,
             "ruleset": rules.name,
             "rules": len(rules.rules),
             "stale": rules.stale,
@@ -99,6 +102,15 @@ def create_app(live: LiveRules, *, token: str | None = None, max_body: int = MAX
             response.headers["WWW-Authenticate"] = "Bearer"
         return response
 
+    async def refuse_route(request: Request, error: Any) -> Response:
+        if error.status_code == 405:
+            message = f"This route takes {error.headers['Allow']}, not {request.method}."
+        else:
+            message = "There is no such route. /openapi.json lists them." if error.status_code == 404 else error.detail
+        response = await refuse(request, Refusal(error.status_code, message))
+        response.headers.update(error.headers or {})
+        return response
+
     records = {"type": "array", "items": openapi.RECORD, "maxItems": MAX_BATCH_RECORDS}
     for name, summary, endpoint, body, answer in (
         ("decide", "Decide one record", posted(_decide, quick=True), openapi.RECORD, openapi.Answer),
@@ -112,6 +124,7 @@ def create_app(live: LiveRules, *, token: str | None = None, max_body: int = MAX
     app.add_route("/openapi.json", document, ["GET"])
     app.add_route("/docs", docs, ["GET"])
     app.add_exception_handler(Refusal, refuse)
+    app.add_exception_handler(HTTPException, refuse_route)
     return app
 
 
@@ -156,8 +169,9 @@ def _decide_batch(rules: RuleSet, records: Any) -> _Answer:
     if len(records) > MAX_BATCH_RECORDS:
         raise Refusal(413, f"A batch may hold at most {MAX_BATCH_RECORDS:,} records.")
     decisions = [_run(rules.decide, record, position) for position, record in enumerate(records)]
-    answers = {decision: decision.to_dict() for decision in set(decisions)}
-    return {"decisions": [answers[decision] for decision in decisions]}
+    # Equal decisions may differ in their reasons, but the engine gives one object where nothing can differ.
+    answers = {key: decision.to_dict() for key, decision in {id(own): own for own in decisions}.items()}
+    return {"decisions": [answers[id(own)] for own in decisions], "version": rules.version, "digest": rules.digest}
 
 
 def _explain(rules: RuleSet, record: Any) -> _Answer:

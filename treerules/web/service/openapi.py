@@ -1,5 +1,6 @@
-"""The service's OpenAPI document. FastAPI generates it; the rules in service supply `Record` and `Outcome`."""
+"""The service's OpenAPI document. FastAPI generates it; the rules in service supply the types in it."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -8,16 +9,22 @@ from fastapi.openapi.utils import get_openapi
 from pydantic import BaseModel, Field, RootModel
 
 from treerules.language.display import json_value
+from treerules.model.expressions import Computed, Given
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType
 
 _Schema = dict[str, Any]
 _Fingerprint = Annotated[str, Field(description="Identifies the logic of the rules that answered.")]
+_Digest = Annotated[str, Field(description="Identifies the rules that answered, with their names and reasons.")]
 _JSON_TYPES = {str: "string", float: "number", int: "number", bool: "boolean"}
 
 
 class Outcome(RootModel[str | float | bool]):
     """Narrowed by `document` to the outcomes of the rules in service."""
+
+
+class Outputs(RootModel[dict[str, Any]]):
+    """Narrowed likewise."""
 
 
 class Decision(BaseModel):
@@ -26,6 +33,10 @@ class Decision(BaseModel):
     reason: str | None
     confidence: float | None = Field(description="Null unless the rules have fresh counts.")
     warnings: list[str]
+    outputs: Outputs
+    reasons: list[str] = Field(description="Of the deciding rule, of later true rules with its outcome, and of scores.")
+    version: str | None
+    digest: _Digest
 
 
 class Answer(Decision):
@@ -38,6 +49,8 @@ class Explained(Answer):
 
 class Batch(BaseModel):
     decisions: list[Decision]
+    version: str | None
+    digest: _Digest
     fingerprint: _Fingerprint
 
 
@@ -46,6 +59,8 @@ class Health(BaseModel):
 
     status: Literal["ok", "degraded"]
     fingerprint: _Fingerprint | None = None
+    version: str | None = None
+    digest: _Digest | None = None
     ruleset: str | None = None
     rules: int | None = None
     stale: bool | None = None
@@ -85,17 +100,40 @@ def operation(body: _Schema, answer: type[BaseModel], max_body: int) -> dict[str
 
 def document(app: FastAPI, model: RuleModel, *, protected: bool, prefix: str) -> _Schema:
     title, servers = model.name or "treerules", [{"url": prefix or "/"}]
-    result = get_openapi(title=title, version=model.fingerprint, routes=app.routes, servers=servers)
+    result = get_openapi(title=title, version=model.version or model.fingerprint, routes=app.routes, servers=servers)
     used = {item.name: item for item in model.used_inputs}
     inputs = {item.name: _input(used.get(item.name, item)) for item in model.schema.inputs}
+    outputs = {
+        name: _given([rule.outputs[at][1] for rule in model.deciders]) for at, name in enumerate(model.output_names)
+    }
     result["components"]["schemas"] |= {
-        "Record": {"type": "object", "properties": inputs, "required": list(used)},
-        "Outcome": {"type": _JSON_TYPES[type(model.default.outcome)], "enum": list(model.outcomes)},
+        "Record": _record(inputs, list(used)),
+        "Outcome": _given([rule.outcome for rule in model.deciders], model.outcomes),
+        "Outputs": {"type": "object", "properties": outputs, "required": list(outputs)},
     }
     if protected:
         result["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         result["security"] = [{"token": []}]
     return result
+
+
+def _given(given: list[Given], listed: Sequence[object] = ()) -> _Schema:
+    if any(isinstance(value, Computed) for value in given):
+        return {"type": ["number", "null"], "description": "Null if a number that it is computed from is missing."}
+    return {"type": _JSON_TYPES[type(given[-1])], "enum": list(listed or dict.fromkeys(given))}
+
+
+def _record(inputs: dict[str, _Schema], required: list[str]) -> _Schema:
+    """A name with dots may be a key as it stands, or a path into nested objects."""
+    properties, paths = dict(inputs), [name for name in inputs if "." in name]
+    for root in dict.fromkeys(path.partition(".")[0] for path in paths):
+        inner = {path[len(root) + 1 :]: inputs[path] for path in paths if path.startswith(f"{root}.")}
+        properties.setdefault(root, {**_record(inner, []), "type": ["object", "null"]})
+    schema = {"type": "object", "properties": properties, "required": [name for name in required if "." not in name]}
+    either = [
+        {"anyOf": [{"required": [name]}, {"required": [name.partition(".")[0]]}]} for name in required if "." in name
+    ]
+    return {**schema, "allOf": either} if either else schema
 
 
 def _input(item: Input) -> _Schema:
@@ -113,6 +151,12 @@ def _input(item: Input) -> _Schema:
     if item.type is InputType.DATETIME:
         # JSON Schema's date-time always has a zone.
         schema |= {"format": "date-time"} if item.aware else {"examples": ["2024-01-31T09:30:00"]}
+    if item.type is InputType.TIME:
+        schema["examples"] = ["09:30:00"]  # JSON Schema's time has a zone too
+    if item.valid and item.type is InputType.NUMBER and not item.missing_markers:
+        schema["minimum"], schema["maximum"] = map(json_value, item.valid)
+    elif item.valid:
+        notes.append("From {} to {}.".format(*map(json_value, item.valid)))
     if item.missing_markers:
         notes.append(f"These count as missing: {', '.join(repr(json_value(v)) for v in item.missing_markers)}.")
     if notes:
