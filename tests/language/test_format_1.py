@@ -1,5 +1,6 @@
 """Files that users have saved must keep their meaning. The expected values here never change."""
 
+import pickle
 from pathlib import Path
 
 import pytest
@@ -44,6 +45,13 @@ def test_a_file_with_every_feature(name):
     for change, outcome, rule, confidence in DECISIONS:
         decision = rules.decide(USUAL | change)
         assert (decision.outcome, decision.rule, decision.confidence) == (outcome, rule, pytest.approx(confidence))
+
+
+def test_a_ruleset_pickled_by_the_first_release():
+    rules = pickle.loads((SAMPLES / "everything.pickle").read_bytes())
+    assert rules.to_text() == load(SAMPLES / "everything.rules").to_text()
+    assert (rules.fingerprint, rules.model.format_version) == ("a0f6d7482c7fd776", 1)
+    assert rules.decide(USUAL | {"debt": 400}).rule == "burdened"
 
 
 def test_the_smallest_file():

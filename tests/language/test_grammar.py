@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from lark import Lark, Tree, UnexpectedInput
 
-from tests.generators import random_model
+from tests.generators import random_model, random_policy
 from treerules import RuleFileError
 from treerules.language.formatter import format_model
 from treerules.language.lark_parser import KEYWORDS, Branch, next_terminals, scan
@@ -53,11 +53,17 @@ def test_lark_alone_reads_keywords_and_text_as_names(lark):
         assert_same_tree(lark, f"input {name}: date let x = -{name} rule {name}: IF {name} > 2024-01-31 then 1")
 
 
+def test_lark_alone_parses_format_2(lark):
+    assert_same_tree(lark, (Path(__file__).parent / "format_2" / "everything.rules").read_text("utf-8"))
+
+
 def test_lark_alone_agrees_on_sound_and_shuffled_tokens(lark):
     refused = 0
     for seed in range(100):
         rng = random.Random(seed)
-        words = [token.text for token in scan(format_model(random_model(rng, n_rules=3)))]
+        words = [
+            token.text for token in scan(format_model((random_model if seed < 50 else random_policy)(rng, n_rules=3)))
+        ]
         if seed % 2:
             words.insert(rng.randrange(len(words)), words.pop(rng.randrange(len(words))))
         text = "\n".join(words)

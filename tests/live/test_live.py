@@ -85,6 +85,18 @@ def test_no_cut_of_the_next_version_is_swapped_in(path, shape):
     assert (live.reload().reloads, live.status.problem) == (1, None)
 
 
+@pytest.mark.parametrize("ending", ["a + fee * 2\n", "a\n    + fee * 2\n", "1 with {fee: fee * 2}\n"])
+def test_no_cut_of_a_computed_default_is_swapped_in(path, ending):
+    whole = f"input a: number input fee: number\ndefault {ending}"
+    path.write_text(whole.replace("2", "3"))
+    live = LiveRules(path, interval=None)
+    for length in range(whole.index("default"), len(whole)):
+        path.write_text(whole[:length])
+        assert live.reload().reloads == 0, whole[:length]
+    path.write_text(whole)
+    assert live.reload().rules == parse(whole)
+
+
 def test_examples_are_removed_by_marking_the_end(path):
     live = LiveRules(path, interval=None)
     path.write_text("default 1\n")

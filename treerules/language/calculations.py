@@ -1,14 +1,16 @@
 """Builds `let`s, scores and computed outcomes from their syntax, within the limits on their size."""
 
+import re
 from collections.abc import Callable
 from typing import Any, Literal, assert_never, cast, get_args
 
-from treerules.language.declarations import suggest
+from treerules.language.declarations import separate_values, suggest
 from treerules.language.errors import shorten
 from treerules.language.lark_parser import Branch, Token
 from treerules.language.limits import MAX_EXPRESSION_DEPTH, MAX_EXPRESSION_TERMS, MAX_ROUNDING_DIGITS
 from treerules.language.literals import read_name, read_text, read_value
 from treerules.language.logic import build_condition
+from treerules.language.mistakes import CLOCK_HINT, CLOCK_WORDS
 from treerules.language.scope import Scope
 from treerules.language.usage import add_condition, is_name, ungrouped
 from treerules.model.conditions import iter_tests, tested_names
@@ -45,7 +47,8 @@ _FORMS: dict[str, tuple[int, int, str]] = {
     "days_between": (2, 2, "opened, closed"),
 }
 _OTHER_FUNCTION_NAMES = {"least": "min", "greatest": "max", "datediff": "days_between", "days": "days_between"}
-_CLOCK_WORDS = ("today", "now", "current_date", "current_timestamp", "getdate")
+_TEXT_HINT = "Only numbers can be derived or passed on. Text needs double quotes."
+_BAND = re.compile(r"\d+(-\d+)+")  # such as 18-25
 
 
 class Calculations:
@@ -87,6 +90,9 @@ class Calculations:
         """An outcome or output."""
         if is_name(node) and not self._scope.knows(ungrouped(node)):
             self._scope.refuse_word(ungrouped(node))
+        if _BAND.fullmatch(self._source.text, node.start, node.end):
+            hint = "Put a label in double quotes, or spaces around the minus sign."
+            self._source.fail(node, "This could be a label or a subtraction.", hint)
         self._depth = self._terms = 0
         return Computed(self._expression(node, 0), span=self._source.span(node))
 
@@ -133,13 +139,13 @@ class Calculations:
         if item.type is not InputType.NUMBER:
             message = f"A calculation works on numbers, but the type of {shorten(item.name)!r} is {item.type}."
             dated = item.type in CALENDAR_FUNCTIONS["days_between"]
-            self._source.fail(node, message, "Count days with days_between(first, last)." if dated else "")
+            self._source.fail(node, message, "Count days with days_between(first, last)." if dated else _TEXT_HINT)
         below, terms = self._sizes.get(item.name, (-1, 1))
         self._add_size(node, depth + below + 1, max(terms, 1))
         return item.name
 
     def _call(self, node: Branch, depth: int) -> Call:
-        function, given = self._function(node.children[0]), node.children[2:-1:2]
+        function, given = self._function(node.children[0]), separate_values(self._source, node.children[2:-1:2])
         least, most, example = _FORMS.get(function, (1, 1, "opened"))
         if not least <= len(given) <= most:
             wanted = "two values or more" if most > 2 else series(dict.fromkeys(map(str, (least, most))), "or")
@@ -158,9 +164,8 @@ class Calculations:
 
     def _function(self, token: Token) -> Function:
         word = token.text.lower()
-        if word in _CLOCK_WORDS:
-            hint = "Make the date an input and pass it with each record, so that a decision can be repeated."
-            self._source.fail(token, f"There is no {word}().", hint)
+        if word in CLOCK_WORDS:
+            self._source.fail(token, f"There is no {word}().", CLOCK_HINT)
         if word not in FUNCTION_NAMES:
             hint = suggest(_OTHER_FUNCTION_NAMES.get(word, word), FUNCTION_NAMES, "functions")
             self._source.fail(token, f"Unknown function {shorten(token.text)!r}.", hint)

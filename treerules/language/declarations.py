@@ -39,12 +39,25 @@ _OTHER_TYPE_NAMES = {
 
 def members(source: SourceText, braces: Branch) -> list[Any]:
     """The value nodes of a `set`."""
-    nodes = braces.children[1:-1:2]
+    return separate_values(source, braces.children[1:-1:2])
+
+
+def separate_values(source: SourceText, nodes: list[Any]) -> list[Any]:
+    """The nodes of a list, unless a comma between two of them may be a thousands separator."""
     for left, right in pairwise(nodes):
+        if source.text[right.start - 1] != ",":
+            continue
+        left, right = _edge(left, -1), _edge(right, 0)
         if right.type == "NUMBER" and _THOUSANDS.fullmatch(source.text, left.start, right.end):
             hint = "Leave the comma out for one number, or put a space after it for two."
             source.fail(Branch("", [left, right]), "This could be one number or two.", hint)
     return nodes
+
+
+def _edge(node: Any, side: int) -> Any:
+    while node.type in ("arithmetic", "negate"):
+        node = node.children[side]
+    return node
 
 
 def entries(mapping: Branch) -> list[list[Any]]:

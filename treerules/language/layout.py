@@ -1,7 +1,7 @@
 """Breaks a formatted statement into lines and puts its comments back."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from treerules.language.lark_parser import PUNCTUATION, scan
 from treerules.model.source import Comments, InnerComment
@@ -11,14 +11,14 @@ INDENT = "    "
 
 
 def wrap(line: str) -> str:
-    """Breaks a long line after commas, and before `and`, `or` and `because`."""
+    """Breaks a long line after commas, and before `and`, `or`, `because` and the outputs."""
     if len(line) <= WIDTH:
         return line
     tokens = list(scan(line))
     breaks = [token.end + 1 for token in tokens if token.text == ","]
     in_between = False
-    for token in tokens[1:]:
-        if token.type in ("AND", "OR", "BECAUSE") and not in_between:
+    for token, following in pairwise([*tokens[1:], tokens[-1]]):
+        if (token.type in ("AND", "OR", "BECAUSE") and not in_between) or (token.type, following.text) == ("WITH", "{"):
             breaks.append(token.start)
         in_between = token.type == "BETWEEN" or (in_between and token.type != "AND")
     breaks.sort()

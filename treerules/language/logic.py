@@ -1,11 +1,13 @@
 """Builds typed conditions from their syntax, within the limit on depth."""
 
+from datetime import time
 from typing import Any, Literal, assert_never
 
 from treerules.language.declarations import members
 from treerules.language.errors import shorten
 from treerules.language.lark_parser import Branch
 from treerules.language.limits import MAX_CONDITION_DEPTH
+from treerules.language.literals import format_name, format_value
 from treerules.language.scope import Scope
 from treerules.language.usage import is_name, ungrouped
 from treerules.model.conditions import (
@@ -52,6 +54,10 @@ def build_condition(scope: Scope, node: Any, depth: int = 0) -> Condition:
             item = scope.find(children[0])
             (low, first), (high, second) = (_value(scope, item, end) for end in children[2::2])
             scope.require_order(item, children[1])
+            if isinstance(low, time) and isinstance(high, time) and low > high:
+                name = shorten(format_name(item.name))
+                hint = f"Across midnight, write: ({name} >= {format_value(low)} or {name} <= {format_value(high)})"
+                scope.source.fail(node, "No time of day is in this range.", hint)
             return Between(item.name, low, high, span=span, constants=(first, second) if first or second else ())
         case "text_match":
             return _text_match(scope, node, span)
@@ -98,7 +104,7 @@ def _value(scope: Scope, item: Input, node: Any, blank: bool = False) -> tuple[V
     """A literal, or the value of a constant with that constant."""
     if node.type != "NAME":
         return scope.literal(item, node, blank), None
-    constant = scope.constant(node) or scope.refuse_word(node)
+    constant = scope.constant(node) or scope.refuse_word(node, item)
     if isinstance(constant.value, tuple):
         scope.source.fail(node, f"{shorten(constant.name)!r} is a set.", "Test it with 'in' or 'not in'.")
     return scope.checked(item, node, constant.value, blank), constant

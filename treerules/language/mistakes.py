@@ -30,6 +30,7 @@ _MISTAKES = [
     ),
     (r"\b\d+,\d+", "A number cannot have a comma.", "Use a decimal point: 1.5."),
     (r"\b[\d.]+ ?%", "A number cannot have a percent sign.", "Write it as the data does, such as 0.4 or 40."),
+    (r"(?i)\b\d\d?(:\d\d)? ?[ap]m\b", "A time of day takes no 'am' or 'pm'.", "Use the 24-hour clock: 18:00."),
     (r"\b\d[\d.]*[^\W\d]+", "A number cannot have a unit or suffix.", "Write it in full, as the data does: 10000."),
     (r"\+(?<=[<>=] \+)(?=\d)", "A number takes no plus sign.", "Write the number alone."),
     (r"[$€£¥]", "A number cannot have a currency sign.", "Write the number alone."),
@@ -43,7 +44,10 @@ _MISTAKES = [
 ]
 MISSING_WORDS = ("null", "none", "nan", "na", "missing", "empty")
 MISSING_HINT = "Test for a missing value with 'is missing'. In an example, leave the input out."
+CLOCK_WORDS = ("today", "now", "current_date", "current_timestamp", "getdate")
+CLOCK_HINT = "Make the date an input and pass it with each record, so that a decision can be repeated."
 _IN_A_LET = "belongs in a 'let' line above the rule. Then test that name."
+_AFTER_OUTCOME = ("default", "rule", "because", "with", "example")
 _FORMS = {
     "SCORE": "score risk starts at 0",
     "ADD": "add 5 to risk if amount > 500",
@@ -70,9 +74,7 @@ def _took_keyword_for_name(before: list[Token]) -> bool:
     if len(before) < 2 or before[-1].type != "NAME":
         return False
     word = before[-1].text.lower()
-    return word in RESERVED or (
-        before[-2].type in ("THEN", "DEFAULT") and word in ("default", "rule", "because", "with", "example")
-    )
+    return word in RESERVED or (before[-2].type in ("THEN", "DEFAULT") and word in _AFTER_OUTCOME)
 
 
 def _blame_open_quote(source: SourceText, before: list[Token], token: Token) -> None:
@@ -87,7 +89,7 @@ def _blame_open_quote(source: SourceText, before: list[Token], token: Token) -> 
 
 
 def _blame_known_mistake(source: SourceText, token: Token) -> None:
-    if token.type in ("STRING", "$END"):
+    if token.type in ("STRING", "DATE", "$END"):
         return
     for pattern, message, hint in _MISTAKES:
         # Only a number or an operator can have begun before the token; a quote further back belongs to other text.
@@ -180,8 +182,8 @@ def _hint_on_newer_syntax(before: list[Token], token: Token, expected: set[str])
     word, first = token.text.lower(), kinds[2] if statement else ""
     testing = "IF" in kinds and "THEN" not in kinds
     if testing and token.type == "LPAR" and kinds[-1] == "NAME":
-        if statement[-1].text.lower() in ("today", "now"):
-            return "There is no clock. Make the date an input, so that a decision can be repeated."
+        if statement[-1].text.lower() in CLOCK_WORDS:
+            return f"There is no clock. {CLOCK_HINT}"
         return f"A function {_IN_A_LET}"
     if testing and kinds[-2] == "IN" and kinds[-1] == "NAME" and token.type == "COMMA":
         return 'A set stands in braces: {"a", "b"}.'
@@ -206,6 +208,12 @@ def _hint_on_newer_syntax(before: list[Token], token: Token, expected: set[str])
         return "Points are added on a line of their own: add 5 to risk if amount > 500"
     if token.type == "DATE" and "NAME" in expected and first in ("LET", "ADD", "IF", "DEFAULT") and not testing:
         return "A calculation takes dates from inputs only. To compare with a fixed date, test the input."
+    if kinds[-2] == "TO" and word in ("when", "where", "for", "unless"):
+        return "Write 'if' before the condition."
+    if first == "LET" and token.type == "COMMA" and "RBRACE" not in expected:
+        return 'A set stands in braces: {"a", "b"}.'
+    if kinds[-1] in ("THEN", "DEFAULT") and word in _AFTER_OUTCOME:
+        return "The outcome is left out."
     if word == "subtract" and "$END" in expected:
         return "Add a negative amount: add -5 to risk if amount > 500"
     if first == "LET" and token.type in ("COMPARATOR", "EQUAL", "AND", "OR", "IN") and "STAR" in expected:

@@ -7,7 +7,7 @@ from treerules.language.declarations import KINDS, as_moment, refuse_blank, sugg
 from treerules.language.errors import shorten
 from treerules.language.lark_parser import Token
 from treerules.language.literals import format_value, read_name, read_value
-from treerules.language.mistakes import MISSING_HINT, MISSING_WORDS
+from treerules.language.mistakes import CLOCK_HINT, CLOCK_WORDS, MISSING_HINT, MISSING_WORDS
 from treerules.language.source_text import SourceText
 from treerules.model.errors import did_you_mean
 from treerules.model.schema import Input, InputType, NamedConstant, Value
@@ -70,7 +70,10 @@ class Scope:
         if name in self._constants:
             hint = "It can stand only on the right of a test. Elsewhere, write its value."
             self.source.fail(token, f"{shorten(name)!r} is a constant, but no number.", hint)
-        self.source.fail(token, f"Unknown input {shorten(name)!r}.", suggest(name, self._names, "inputs"))
+        hint = CLOCK_HINT if name.lower() in CLOCK_WORDS else suggest(name, self._names, "inputs")
+        if any(name in categories for categories in self._categories.values()):
+            hint += f" Text needs double quotes: {format_value(shorten(name))}."
+        self.source.fail(token, f"Unknown input {shorten(name)!r}.", hint)
 
     def constant(self, token: Token) -> NamedConstant | None:
         return self._constants.get(read_name(self.source, token))
@@ -103,6 +106,8 @@ class Scope:
         others = [name for name in (*self._names, *self._constants) if item is None or name != item.name]
         if word.lower() in MISSING_WORDS:
             hint = MISSING_HINT
+        elif word.lower() in CLOCK_WORDS:
+            hint = CLOCK_HINT
         elif item and self._literal_types.get(item.name, str) is not str and self.declared:
             hint = suggest(word, others, "names")
         elif self.declared:

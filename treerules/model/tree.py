@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import assert_never
 
-from treerules.model.conditions import Among, Bounded, Compare, Condition, InSet, IsMissing, Test, constraint
+from treerules.model.conditions import Among, Bounded, Compare, Condition, InSet, IsMissing, Test, ValueTest, constraint
 from treerules.model.counts import Counts
 from treerules.model.schema import Input, InputType, Outcome, Schema, Value
 
@@ -84,6 +84,7 @@ def membership(name: str, values: Sequence[Value], negated: bool = False) -> Tes
 
 def role(test: Test) -> str:
     """The kind of a branch's test: `values`, `missing`, or the operator of its one bound, `>` or `<=`."""
+    assert isinstance(test, ValueTest)  # trees grow no others
     match constraint(test):
         case IsMissing():
             return "missing"
@@ -97,4 +98,4 @@ def role(test: Test) -> str:
 
 def excludes(test: Test) -> bool:
     """Whether the test names the values that fail it."""
-    return isinstance(asked := constraint(test), Among) and asked.negated
+    return isinstance(test, ValueTest) and isinstance(asked := constraint(test), Among) and asked.negated
