@@ -144,3 +144,30 @@ def test_mistakes_get_a_message(learn, options, message):
 
 def test_an_empty_table_is_an_error(learn):
     assert "no rows" in learn(data="x,status\n", code=2).err
+
+
+def test_holding_out_by_option(learn):
+    loans = pd.read_csv("small.csv")
+    loans.assign(n=2, branch=loans.index % 7, month=loans.index // 40).to_csv("more.csv", index=False)
+
+    def figures(*options):
+        result = json.loads(learn("--json", "--max-rules", "2", *options, data="more.csv").out)
+        assert f"input {options[1]}:" not in result["rules"]
+        assert parse(result["rules"]).held_out.method == result["validation"]["method"]
+        return result["validation"]["rows"], result["validation"]["method"]
+
+    assert figures("--group", "branch") == (400, "5-fold cross-validation, keeping together rows of one 'branch'")
+    assert figures("--time", "month")[0] == 80
+    assert figures("--count", "n")[0] == 800
+    assert figures("--ignore", "n", "--test", "more.csv") == (400, "a test on more.csv")
+    assert "which --group names" in learn("--group", "brunch", data="more.csv", code=2).err
+
+
+def test_the_file_remembers_its_purpose_and_the_report_its_figure(learn):
+    pd.read_csv("small.csv").assign(w=lambda loans: 1 + loans.index % 2).to_csv("more.csv", index=False)
+    learn("--weight", "w", "--cost", "bad:good=4", "-o", "old.rules", data="more.csv")
+    assert parse(learn("--keep", "old.rules", data="more.csv").out) == load("old.rules")
+    plain = parse(learn("--keep", "old.rules", "--unweighted", "--cost", "none", data="more.csv").out)
+    assert plain == parse(learn().out)
+    assert main(["report", "old.rules", "more.csv", "-o", "page.html"]) == 0
+    assert f"<h3>Held-out accuracy</h3><b>{load('old.rules').held_out.value:.1%}" in Path("page.html").read_text()

@@ -73,3 +73,21 @@ def test_fit_warns_of_what_an_expert_would_object_to():
     days = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=300)})
     with pytest.warns(TreeRulesWarning, match="of 'day' lie wholly in the past"):
         RuleClassifier(default_class=False).fit(days, days.day.between("2020-03-01", "2020-05-01"))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.sort(RNG.normal(size=200)).astype(np.float32),
+        np.arange(200) / 100,
+        pd.date_range("2020-01-01", periods=200, freq="3D"),
+        pd.date_range("2020-01-01", periods=200, freq="37min", tz="Europe/Oslo"),
+        pd.date_range("2020-01-01", periods=200, freq="7min").time,
+    ],
+    ids=["float32", "cents", "date", "zoned", "time"],
+)
+def test_a_range_holds_exactly_its_rows(values):
+    table, y = pd.DataFrame({"x": values}), np.abs(np.arange(200) - 90) < 30
+    rules = parse(RuleClassifier(default_class=False).fit(table, y).ruleset_.to_text())
+    assert (len(rules.rules), rules.n_conditions) == (1, 2)
+    assert (rules.predict(table) == y).all()

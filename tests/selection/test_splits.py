@@ -130,3 +130,11 @@ def test_the_figure_is_saved_and_goes_stale():
     edited = parse(saved.to_text().replace("if a", "if b"))
     assert edited.held_out is None
     assert edited.measure(X, y).held_out is None
+
+
+def test_resampled_rows_are_copies_even_where_others_coincide():
+    X, y = noise(400)
+    X.iloc[:150] = (X.iloc[:150] > 0.6) * 1.0
+    rows = np.random.default_rng(0).integers(0, 400, 800)
+    firsts = find_copies(labelled_table(X.iloc[rows], y[rows]))
+    assert len(set(firsts[rows >= 150])) == len(set(rows[rows >= 150]))

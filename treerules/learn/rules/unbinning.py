@@ -1,6 +1,7 @@
 """From clauses on bins to conditions on the user's own values."""
 
 from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
 
 from treerules.learn.core.arrays import Ints
 from treerules.learn.core.binning import NOMINAL, ORDERED, Bins, Grid
@@ -32,7 +33,7 @@ class Unbinner:
             if [clause[KIND] for clause in own] == [ABOVE, AT_MOST] and self._bins[column].scale == ORDERED:
                 parts.append(self._levels(column, own[0][CUT], own[1][CUT]))
             elif [clause[KIND] for clause in own] == [ABOVE, AT_MOST] and own[0][CUT] < own[1][CUT]:
-                parts.append(_range(self._bins[column], own[0][CUT], own[1][CUT]))
+                parts += _range(self._bins[column], own[0][CUT], own[1][CUT])
             else:
                 parts += map(self.condition, own)
         return all_of(parts)
@@ -71,20 +72,30 @@ def _is_flag(bins: Bins) -> bool:
     return bins.input.type is InputType.NUMBER and bins.lows.tolist() == bins.highs.tolist() == [0, 1]
 
 
-def _range(bins: Bins, above: int, at_most: int) -> Condition:
-    """The bins after `above`, up to `at_most`. Both ends of `between` are included, so its lower one lies higher."""
-    name, low, high = bins.input.name, threshold(bins, above), threshold(bins, at_most)
+def _range(bins: Bins, above: int, at_most: int) -> list[Condition]:
+    """The bins after `above`, up to `at_most`.
+
+    `between` includes its lower end, which must therefore lie higher. It is not worth a less round number.
+    """
+    name, outside, high = bins.input.name, threshold(bins, above), threshold(bins, at_most)
     below, first = bins.highs[above].item(), bins.lows[above + 1].item()
-    if isinstance(low, float):
+    low: Value
+    if isinstance(outside, float):
         low = -shortest_decimal(-first, -below, bins.narrow) + 0.0
-    elif isinstance(low, datetime):
-        moment = _EPOCH - timedelta(microseconds=roundest_time(-first, -below))
-        low = moment.replace(tzinfo=low.tzinfo)
-    elif isinstance(low, date):
-        low += timedelta(days=1)
+    elif bins.input.type is InputType.DATE:
+        low = _EPOCH.date() + timedelta(days=(below + first) // 2 + 1)
     else:
-        low = (_EPOCH - timedelta(microseconds=roundest_time(-first, -below))).time()
-    return Compare(name, "=", low) if low == high else Between(name, low, high)
+        moment = _EPOCH - timedelta(microseconds=roundest_time(-first, -below))
+        low = moment.replace(tzinfo=outside.tzinfo) if isinstance(outside, datetime) else moment.time()
+    if _decimals(low) > _decimals(outside):
+        return [Compare(name, ">", outside), Compare(name, "<=", high)]
+    return [Compare(name, "=", low) if low == high else Between(name, low, high)]
+
+
+def _decimals(value: Value) -> int:
+    if isinstance(value, float):
+        return max(0, -int(Decimal(repr(value)).normalize().as_tuple().exponent))
+    return len(f"{getattr(value, 'microsecond', 0):06}".rstrip("0"))
 
 
 def threshold(bins: Bins, cut: int) -> Value:
