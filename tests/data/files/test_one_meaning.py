@@ -14,6 +14,7 @@ import pytest
 
 from treerules import RuleClassifier, load, parse
 from treerules.cli import main
+from treerules.data.files import quoting
 
 
 @pytest.fixture
@@ -117,9 +118,12 @@ def test_the_rule_file_records_how_a_column_is_written(learn, decide):
     learn(rising([f"{date(2024, 1, 1) + timedelta(3 * n):%d/%m/%Y}" for n in range(40)]))
     assert decide(table(["04/01/2024"])) == ["low"]
     assert "--dates" in decide(table(["04/01/2024", "04/30/2024"]))
+    learn(rising([f"{n},5" for n in range(40)]))
+    assert "--decimal" in decide(table(["1,250"]))
+    assert decide(table(["1,250"], delimiter=";")) == ["low"]
     learn(rising([f"{n} kg" for n in range(40)]), "--unit", "kg")
     assert decide(table(["39 kg"])) == ["high"]
-    for plain in ([f"{n}.5" for n in range(40)], [f"{n},5" for n in range(40)], [f"${n},000" for n in range(1, 41)]):
+    for plain in ([f"{n}.5" for n in range(40)], [f"${n},000" for n in range(1, 41)]):
         assert "written" not in learn(rising(plain))
     assert "decimal coma" in decide(table(["1"]), rules='input x: number written "decimal coma"\ndefault 0')
 
@@ -190,6 +194,8 @@ def test_rows_that_are_no_records(learn, decide):
     assert "row 2: This looks like a row of units" in decide("kind,mass\n,kg\nu,1\nv,2\n", rules=rules)
     assert decide("kind,mass\n,kg\nu,1\nv,2\n", "--header-row", "1") == [0, 1, 0]
     assert decide("kind,mass\nu,1\nv,2\nTotal,3\n") == [1, 0]
+    assert decide("kind,mass\nu,5\nTotal Wine,7\nTotal Oil,\n") == [1, 0, 0]
+    assert decide("kind,mass\nu,5\nTotal Wine,7\n") == [1, 0]
     assert decide("kind,mass\nu,5\nv,2\ntotal,3\n") == [1, 0, 0]
     assert decide('kind  mass\n   u     1\n"v  w"  2\n') == [1, 0]
     assert decide('"kind","mass"\n"Ann","u",1\n"Bob","v",2\n') == [1, 0]
@@ -209,6 +215,21 @@ def test_a_code_keeps_the_zeros_that_a_sheet_shows(run):
     Path("r.rules").write_text("if x > 2000 then 1\ndefault 0")
     run("predict", "r.rules", str(sheet([[501], [94105]], "00000")), "-o", "out.xlsx")
     assert list(openpyxl.load_workbook("out.xlsx").active.values)[1][::2] == ("00501", 0, None)
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet"])
+def test_a_sheets_percentages_stay_numbers(run, suffix):
+    Path("r.rules").write_text("if x > 0.1 then 1\ndefault 0")
+    run("predict", "r.rules", str(sheet([[0.07], [1]], "0%")), "-o", f"out.{suffix}")
+    written = (pd.read_excel if suffix == "xlsx" else pd.read_parquet)(f"out.{suffix}")
+    assert (written["x"].tolist(), written["outcome"].tolist()) == ([0.07, 1], [0, 1])
+
+
+@pytest.mark.parametrize("block", [1, 9, 20, 1000])
+def test_totals_are_skipped_at_any_block_size(decide, monkeypatch, block):
+    monkeypatch.setattr(quoting, "BLOCK_CHARACTERS", block)
+    data = "kind,mass\n" + "u,2\n" * 7 + "Total,14\n\nPrinted on Monday\n"
+    assert decide(data, rules="if mass > 5 then 1\ndefault 0") == [0] * 7
 
 
 def test_keys_that_differ_in_case_are_refused(decide):

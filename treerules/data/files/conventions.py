@@ -102,9 +102,7 @@ class Conventions:
             raise UnsettledError(misfits, f"is no {noun} {WAYS[way]}, which the column is read with.")
         if doubtful.any() or len(fitting) == 1:
             self.settled[expected.name] = way
-        if not numeric:
-            return way, expected.name in self.settled
-        return way, (doubtful.any() and way != usual) or (way == "," and bool(matches(text, r"\d\.\d").any()))
+        return way, (bool(doubtful.any()) and way != usual) if way == "." else expected.name in self.settled
 
     def _usual_mark(self, doubtful: pa.Array) -> str | None:
         """What the dialect says."""

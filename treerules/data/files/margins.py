@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treerules.data.files.cells import Cells, Source, is_text
+from treerules.data.files.cells import Cells, Source, is_text, join_cells
 from treerules.data.files.expected import Expected
 from treerules.data.files.header import SAMPLE_ROWS, is_amount
 from treerules.data.files.numbers import number_readings
@@ -29,8 +29,11 @@ def records(source: Source, expected: Sequence[Expected], stated_header: bool) -
     if not stated_header:
         _refuse_units(source, cells, expected)
     for following in batches:
-        yield cells
-        cells = following
+        if len(following) == 1 and FOOTER.match(str(following.columns[0][0])):  # a total needs rows above it
+            cells = join_cells([cells, following])
+        else:
+            yield cells
+            cells = following
     while len(cells) > 1 and len(cells.columns) > 1 and (label := _closing_label(cells, expected)):
         source.note(f"Skipped the row {shown(label)} at the end, which is no record.")
         cells = cells.take(np.arange(len(cells) - 1))
@@ -64,15 +67,18 @@ def _closing_label(cells: Cells, expected: Sequence[Expected]) -> str | None:
     if not filled:
         return None
     (first, label), *others = filled.items()
-    if not FOOTER.match(label) or fold(label) in {fold(str(value)) for value in expected[first].known}:
+    # A name such as Total Wine needs a sum beside it.
+    bare_name = not others and " " in label.strip() and ":" not in label and not fold(label).startswith(("grand", "("))
+    if not FOOTER.match(label) or bare_name or fold(label) in {fold(str(value)) for value in expected[first].known}:
         return None
     if pc.sum(pc.equal(cells.columns[first], label)).as_py() > 1 or not all(is_amount(cell) for _, cell in others):
         return None
-    return label if not others or any(_ends_with_sum(cells.columns[at]) for at, _ in others) else None
+    return label if not others or any(_ends_with_sum(cells.columns[at], cells.records[0] == 0) for at, _ in others) else None
 
 
-def _ends_with_sum(column: pa.ChunkedArray) -> bool:
-    """Earlier batches are gone, so a sum is known only by being at least that of the rows at hand."""
+def _ends_with_sum(column: pa.ChunkedArray, whole: bool) -> bool:
+    """Unless the column is `whole`, a sum is known only by being at least that of the rows at hand."""
     readings = number_readings(pc.utf8_trim_whitespace(column.cast(pa.string()).combine_chunks()))
     values = np.asarray(min(readings.values(), key=lambda plain: plain.null_count).cast(pa.float64()))
-    return bool(abs(values[-1]) >= 0.99 * abs(np.nansum(values[:-1])) > 0)
+    last, total = abs(values[-1]), abs(np.nansum(values[:-1]))
+    return bool(0 < 0.99 * total <= last and (last <= 1.01 * total or not whole))

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 import numpy as np
 import pyarrow as pa
 
-from treerules.data.files.cells import Added, Batch, Cells, cell_text
+from treerules.data.files.cells import Added, Batch, Cells, Percentage, cell_text, kinds_of
 from treerules.data.files.header import unused_name
 from treerules.data.files.options import FORMAT_BY_SUFFIX
 from treerules.data.files.reader import FileTable, TableReader
@@ -117,7 +117,8 @@ def _write_parquet(stream: BinaryIO, names: list[str], batches: Iterable[Batch],
 
     def as_table(cells: Cells, added: Sequence[Added]) -> pa.Table:
         columns = [column.values if column.codes is None else column.converted(_as_array) for column in added]
-        return pa.table([*cells.columns, *columns], names, metadata=metadata)
+        own = [_stored(cells, position) for position in range(len(cells.columns))]
+        return pa.table([*own, *columns], names, metadata=metadata)
 
     tables = (as_table(*batch) for batch in batches)
     first = next(tables)
@@ -127,6 +128,13 @@ def _write_parquet(stream: BinaryIO, names: list[str], batches: Iterable[Batch],
         writer.write_table(first)
         for table in tables:
             writer.write_table(table)
+
+
+def _stored(cells: Cells, position: int) -> pa.ChunkedArray | pa.Array:
+    """A workbook's percentages are text only for reading."""
+    kinds = kinds_of(values := cells.originals.get(position, []))
+    numeric = Percentage in kinds and kinds <= {Percentage, float, int}
+    return pa.array(values, pa.float64()) if numeric else cells.columns[position]
 
 
 def _as_array(values: Sequence[Any]) -> pa.Array:
