@@ -12,7 +12,7 @@ import pytest
 
 from treerules.cli import main
 from treerules.data import inference
-from treerules.data.files import quoting
+from treerules.data.files.sources import quoting
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 RULES, DATA = str(EXAMPLES / "loans.rules"), str(EXAMPLES / "loans.csv")

@@ -14,7 +14,7 @@ import pytest
 from tests.generators import probe_records, random_model
 from treerules import RuleSet, load
 from treerules.cli import main
-from treerules.data.files import quoting
+from treerules.data.files.sources import quoting
 from treerules.model.reference import first_match
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -141,6 +141,6 @@ def test_edges(predict):
     assert json.loads(predict("x,y\n", "--json").out) == []
     assert predict("x\n\n2\n").out.splitlines()[1] == ",ok,default,"
     assert "no column 'x', which the rules use" in predict("y\n1\n", code=2).err
-    assert "--force" in predict("x\n1\n", "-o", "in.csv", code=2).err
+    assert "is an input" in predict("x\n1\n", "-o", "in.csv", "--force", code=2).err
     assert "must end in" in predict("x\n1\n", "-o", "out.xls", code=2).err
     assert "eval --update" in predict("x\n1\n", "--probabilities", code=2).err

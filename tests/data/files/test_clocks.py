@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta, timezone
 import pyarrow as pa
 import pytest
 
-from treerules.data.files.dates import date_readings
+from treerules.data.files.values.dates import date_readings
 
 
 def read(texts):

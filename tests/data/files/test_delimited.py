@@ -9,11 +9,11 @@ import sys
 import pytest
 
 from treerules import TreeRulesError
-from treerules.data.files import quoting
 from treerules.data.files.cells import join_cells
 from treerules.data.files.opening import open_source
 from treerules.data.files.options import ReadOptions
 from treerules.data.files.reader import read_table
+from treerules.data.files.sources import quoting
 
 CLEAN = "amount,home,status\n1200.5,propriétaire,good\n80,locataire,bad\n,propriétaire,good\n"
 EXPECTED = {"amount": [1200.5, 80, None], "home": ["propriétaire", "locataire", "propriétaire"]}

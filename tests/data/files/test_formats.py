@@ -15,9 +15,9 @@ import pytest
 import scipy.io.arff
 
 from treerules import TreeRulesError, parse
-from treerules.data.files import json_lines
 from treerules.data.files.options import ReadOptions
 from treerules.data.files.reader import read_table
+from treerules.data.files.sources import json_lines
 
 LOANS = Path(__file__).parents[3] / "examples" / "loans.csv"
 

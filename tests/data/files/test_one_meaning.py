@@ -14,7 +14,7 @@ import pytest
 
 from treerules import RuleClassifier, load, parse
 from treerules.cli import main
-from treerules.data.files import quoting
+from treerules.data.files.sources import quoting
 
 
 @pytest.fixture

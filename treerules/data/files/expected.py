@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from treerules.data.files.cells import Source
 from treerules.data.files.header import Columns
-from treerules.data.files.notation import Notation
 from treerules.data.files.options import ColumnType, ReadOptions
+from treerules.data.files.values.notation import Notation
 from treerules.model.conditions import Between, Compare
 from treerules.model.errors import DataError
 from treerules.model.rules import RuleModel

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from treerules.data.files.cells import Cells, Source, is_text, join_cells
 from treerules.data.files.expected import Expected
 from treerules.data.files.header import SAMPLE_ROWS, is_amount
-from treerules.data.files.numbers import number_readings
+from treerules.data.files.values.numbers import number_readings
 from treerules.data.inference import OTHER_MARKERS
 from treerules.model.values import fold, shown
 
@@ -73,7 +73,11 @@ def _closing_label(cells: Cells, expected: Sequence[Expected]) -> str | None:
         return None
     if pc.sum(pc.equal(cells.columns[first], label)).as_py() > 1 or not all(is_amount(cell) for _, cell in others):
         return None
-    return label if not others or any(_ends_with_sum(cells.columns[at], cells.records[0] == 0) for at, _ in others) else None
+    return (
+        label
+        if not others or any(_ends_with_sum(cells.columns[at], cells.records[0] == 0) for at, _ in others)
+        else None
+    )
 
 
 def _ends_with_sum(column: pa.ChunkedArray, whole: bool) -> bool:

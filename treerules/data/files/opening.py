@@ -75,22 +75,22 @@ def _guess_format(head: bytes, suffix: str) -> Format:
 def _reader(kind: Format, path: Path, label: str, options: ReadOptions, wanted: Collection[str]) -> Source:
     """Each format's library is imported only when it is needed."""
     if kind == "parquet":
-        from treerules.data.files.parquet import ParquetSource
+        from treerules.data.files.sources.parquet import ParquetSource
 
         return ParquetSource(path, label)
     if kind == "xlsx":
-        from treerules.data.files.workbook import WorkbookSource
+        from treerules.data.files.sources.workbook import WorkbookSource
 
         return WorkbookSource(path, label, options, wanted)
     if kind == "jsonl":
-        from treerules.data.files.json_lines import JsonLinesSource
+        from treerules.data.files.sources.json_lines import JsonLinesSource
 
         return JsonLinesSource(path, label, options.encoding)
     if kind == "arff":
-        from treerules.data.files.arff import ArffSource
+        from treerules.data.files.sources.arff import ArffSource
 
         return ArffSource(path, label, options.encoding)
-    from treerules.data.files.delimited import DelimitedSource
+    from treerules.data.files.sources.delimited import DelimitedSource
 
     if kind == "tsv":
         options = replace(options, delimiter=options.delimiter or "\t")

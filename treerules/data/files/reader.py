@@ -15,12 +15,12 @@ from treerules.data.adapters import MemoryTable, open_column
 from treerules.data.columns import Column, LabelledTable
 from treerules.data.convert import CellError, typed_column
 from treerules.data.files.cells import Cells, Source, join_cells
-from treerules.data.files.decoding import Decoder
 from treerules.data.files.expected import Expected, Layout
 from treerules.data.files.header import is_amount
 from treerules.data.files.margins import records
 from treerules.data.files.opening import open_source
 from treerules.data.files.options import ReadOptions
+from treerules.data.files.values.decoding import Decoder
 from treerules.data.frames import UnknownValues
 from treerules.data.inference import OTHER_MARKERS, TEXT_MARKERS
 from treerules.data.labels import MAX_CLASSES, refuse_too_many_classes

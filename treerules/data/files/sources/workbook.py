@@ -18,7 +18,7 @@ from python_calamine import (
 from treerules.data.files.cells import Cells, Source, cell_text, cells_from_values, kinds_of
 from treerules.data.files.header import SAMPLE_ROWS, find_header, names_found, numbered_names, take_header
 from treerules.data.files.options import ReadOptions
-from treerules.data.files.sheet_xml import correct_cells
+from treerules.data.files.sources.sheet_xml import correct_cells
 from treerules.model.phrases import listing, plural
 from treerules.model.values import EXACT_INTEGERS
 

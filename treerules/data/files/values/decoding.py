@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 
 from treerules.data.adapters import open_column
 from treerules.data.convert import CellError
-from treerules.data.files import dates, numbers
 from treerules.data.files.cells import Cells, Source, is_text
-from treerules.data.files.conventions import Conventions, UnsettledError, readable
 from treerules.data.files.expected import Expected
-from treerules.data.files.notation import Notation
-from treerules.data.files.numbers import Mask, Readings, matches
 from treerules.data.files.options import ReadOptions
+from treerules.data.files.values import dates, numbers
+from treerules.data.files.values.conventions import Conventions, UnsettledError, readable
+from treerules.data.files.values.notation import Notation
+from treerules.data.files.values.numbers import Mask, Readings, matches
 from treerules.data.inference import OTHER_MARKERS, infer_input
 from treerules.data.raw import Coded, Moments, Numbers, RawColumn
 from treerules.data.written import MANY_AMOUNTS

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treerules.data.files.cells import BATCH_ROWS, Cells
-from treerules.data.files.text import TextSource
+from treerules.data.files.sources.text import TextSource
 from treerules.model.phrases import plural
 from treerules.model.values import as_number, shown
 

@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 import numpy as np
 import pyarrow as pa
 
-from treerules.data.files.numbers import Readings
+from treerules.data.files.values.numbers import Readings
 from treerules.data.raw import Moments, Numbers
 from treerules.data.written import NAMED_DAY, WEEKDAY
 from treerules.model.values import as_datetime

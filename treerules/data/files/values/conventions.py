@@ -13,11 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treerules.data.files.cells import Cells, Source
-from treerules.data.files.dates import date_readings
 from treerules.data.files.expected import Expected
-from treerules.data.files.notation import WAYS
-from treerules.data.files.numbers import POINT_OR_THOUSANDS, Mask, Readings, matches, number_readings
 from treerules.data.files.options import ReadOptions
+from treerules.data.files.values.dates import date_readings
+from treerules.data.files.values.notation import WAYS
+from treerules.data.files.values.numbers import POINT_OR_THOUSANDS, Mask, Readings, matches, number_readings
 
 _EVIDENCE_ROWS = 2000
 _OUTVOTED = 20  # of numbers with three decimals, one in ten shows fewer

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from treerules.data.files.cells import BLOCK_CHARACTERS, Cells, arrow_type, cells_from_values, kinds_of
-from treerules.data.files.text import TextSource
+from treerules.data.files.sources.text import TextSource
 from treerules.model.json_objects import refusing_repeats
 from treerules.model.phrases import listing, plural
 from treerules.model.values import EXACT_INTEGERS, fold
