@@ -55,3 +55,15 @@ def test_flat_conditions_and_sets_have_no_limit():
     rules = parse(f"if {' or '.join(f'a = {index}' for index in range(2000))} then 1 default 0")
     assert rules.n_conditions == 2000
     assert parse(rules.to_text()) == rules
+
+
+def test_a_large_named_set_cannot_be_multiplied_without_bound():
+    listed = ", ".join(map(str, range(10_000)))
+    with pytest.raises(RuleFileError, match="named sets are too large"):
+        parse(f"let k = {{{listed}}}\n" + "if a in k then 1\n" * 501 + "default 0")
+
+
+def test_scores_count_toward_the_size_of_what_uses_them():
+    lines = (f"score s{n + 1} starts at 0 add s{n} to s{n + 1} add 1 to s{n + 1} if s{n} > 0" for n in range(40))
+    with pytest.raises(RuleFileError, match="too long"):
+        parse(" ".join(lines) + " default s40")

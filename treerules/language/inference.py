@@ -23,12 +23,12 @@ def infer_inputs(
     types: dict[str, InputType] = {}
     calendar: dict[str, InputType] = {}
     comparisons: list[tuple[str, str, bool]] = []
+    held = {name: dict.fromkeys(map(type, constant.values)) for name, constant in constants.items()}
     subject = ""
     for use in iter_uses(source, statements):
         if use.role == "compared" and use.name in constants:
-            value = constants[use.name].value
-            for literal in value if isinstance(value, tuple) else [value]:
-                _note(types, subject, TYPE_OF_LITERAL[type(literal)])
+            for literal_type in held[use.name]:
+                _note(types, subject, TYPE_OF_LITERAL[literal_type])
             continue
         if use.role == "compared":
             comparisons.append((subject, use.name, _is_ordering(use)))

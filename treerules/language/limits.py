@@ -7,3 +7,5 @@ MAX_PARENTHESES = 100  # open at one time
 MAX_EXPRESSION_DEPTH = 100
 MAX_EXPRESSION_TERMS = 10_000
 MAX_ROUNDING_DIGITS = 15  # float64 has no more
+# Each test holds the values of the set that it names, so a short file could otherwise make a huge model.
+MAX_NAMED_VALUES = 5_000_000

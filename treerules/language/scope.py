@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 from treerules.language.declarations import KINDS, as_moment, refuse_blank, suggest
 from treerules.language.errors import shorten
 from treerules.language.lark_parser import Token
+from treerules.language.limits import MAX_NAMED_VALUES
 from treerules.language.literals import format_value, read_name, read_value
 from treerules.language.mistakes import CLOCK_HINT, CLOCK_WORDS, MISSING_HINT, MISSING_WORDS
 from treerules.language.source_text import SourceText
@@ -36,6 +37,7 @@ class Scope:
         self.pending: set[str] = set()
         self._constants = constants
         self._checked_sets: dict[tuple[str, str], tuple[Value, ...]] = {}
+        self._named_values = 0
         self._compared: list[tuple[Input, Input, Token]] = []
         self._names = {item.name: item for item in inputs}
         self._categories = {item.name: frozenset(item.categories) for item in inputs if item.categories}
@@ -92,6 +94,12 @@ class Scope:
         key = (item.name, constant.name)
         if key not in self._checked_sets and isinstance(constant.value, tuple):
             self._checked_sets[key] = tuple(self.checked(item, node, value) for value in constant.value)
+        self._named_values += len(self._checked_sets[key])
+        if self._named_values > MAX_NAMED_VALUES:
+            hint = (
+                f"Counted once for each test, they may hold {MAX_NAMED_VALUES:,} values. Join rules that share a set."
+            )
+            self.source.fail(node, "The named sets are too large for so many tests.", hint)
         return self._checked_sets[key]
 
     def refuse_word(self, token: Token, item: Input | None = None) -> NoReturn:

@@ -30,7 +30,11 @@ class LiteralTest(Node):
     def constant(self, position: int, operand: Value | tuple[Value, ...]) -> NamedConstant | None:
         """The constant that stands for this operand."""
         constant = self.constants[position] if self.constants else None
-        return constant if constant and _moments(constant.value) == _moments(operand) else None
+        return (
+            constant
+            if constant and (constant.value == operand or _moments(constant.value) == _moments(operand))
+            else None
+        )
 
 
 def _moments(operand: Value | tuple[Value, ...]) -> list[Value]:

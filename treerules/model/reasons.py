@@ -1,7 +1,6 @@
 """Why a record got its outcome, as a notice would list it. Part of the reference evaluator."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from treerules.model.conditions import And, Compare, CompareNames, Condition, IsMissing, Not, Or, tested_names
 from treerules.model.expressions import Add, Computed, Score, names_used
@@ -58,9 +57,9 @@ def _push(model: RuleModel, score: Score, add: Add, values: Values, asked: set[t
         return 0.0
     moves = {score.name: amount}
     if further := {let.name for let in model.used_lets if let is not score} & {name for name, _ in asked}:
-        without = dict(values)
-        fewer = replace(score, adds=tuple(other for other in score.adds if other is not add))
-        derive((fewer, *model.used_lets[model.used_lets.index(score) + 1 :]), without, model)
+        total = values[score.name]
+        without = {**values, score.name: total - amount if isinstance(total, float) else None}
+        derive(model.used_lets[model.used_lets.index(score) + 1 :], without, model)
         for name in further:
             now, then = values[name], without[name]
             moves[name] = now - then if isinstance(now, float) and isinstance(then, float) else 0.0

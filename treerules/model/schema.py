@@ -74,6 +74,10 @@ class NamedConstant(Node):
     name: str
     value: Value | tuple[Value, ...]
 
+    @property
+    def values(self) -> tuple[Value, ...]:
+        return self.value if isinstance(self.value, tuple) else (self.value,)
+
 
 @dataclass(frozen=True)
 class Schema:
