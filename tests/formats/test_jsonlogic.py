@@ -1,38 +1,87 @@
 import json
+from datetime import datetime, timedelta
 
 import pytest
 
-from tests.formats import cases
+from tests.formats import cases, policies
 from tests.formats.cases import spell_time
-from tests.formats.node_consumers import check_in_node
+from tests.formats.node_consumers import run_in_node
 from treerules.formats.targets import export
+from treerules.language.parse import parse_model
+from treerules.model.errors import TreeRulesError
+
+WRITTEN = [*map(policies.of, cases.WRITTEN), policies.MONEY, policies.CALENDAR, policies.SCORECARD]
 
 
-def datalogic(case, gives):
-    engine = pytest.importorskip("datalogic_py", reason="datalogic-py is not installed").Engine()
-    rule = engine.compile(export(case.model, "jsonlogic", gives=gives))
-    return [rule.evaluate(record) for record in json.loads(json.dumps(case.records, default=spell_time))]
+def jobs(chosen, dotted):
+    """Each export that is not refused, with the records whose text is not padded and whose times are in UTC."""
+
+    def usable(value):
+        if isinstance(value, datetime):
+            return value.utcoffset() in (None, timedelta(0))
+        return not isinstance(value, str) or value.strip(" ") in (value, "")
+
+    for policy in chosen:
+        own = policies.Policy(policy.model, [record for record in policy.records if all(map(usable, record.values()))])
+        for gives in ("outcome", "rule", *policy.model.output_names):
+            try:
+                yield own, gives, export(policy.model, "jsonlogic", gives=gives, dotted=dotted)
+            except TreeRulesError as error:
+                if "letter case" not in str(error) and (dotted or "no operator reads" not in str(error)):
+                    raise
+
+
+def datalogic(text, records):
+    rule = pytest.importorskip("datalogic_py", reason="datalogic-py is not installed").Engine().compile(text)
+    return [rule.evaluate(record) for record in json.loads(json.dumps(records, default=spell_time))]
 
 
 def test_json_logic_js():
-    chosen = [*cases.WRITTEN, cases.INFINITY, *cases.generated(120, seed=1)]
-    chosen.append(cases.for_each_name([name for name in cases.AWKWARD_TEXT if "." not in name]))
-    chosen = [case for case in chosen if not any("." in item.name for item in case.model.used_inputs)]
-    check_in_node("jsonlogic", chosen, spell_time)
+    chosen = [*WRITTEN, *map(policies.of, [cases.INFINITY, *cases.generated(60, seed=1)])]
+    work = list(jobs([*chosen, *policies.generated(100, seed=1, extreme_numbers=False)], None))
+    assert len(work) > 200
+    answers = run_in_node("jsonlogic", [(text, policy.records) for policy, _, text in work], spell_time)
+    for (policy, gives, _), own in zip(work, answers, strict=True):
+        policy.check(own, gives)
 
 
 def test_datalogic():
-    for case in [*cases.WRITTEN, *cases.generated(120, seed=2)]:
-        for gives in ("outcome", "rule"):
-            case.check(datalogic(case, gives), gives)
+    chosen = [*WRITTEN, *map(policies.of, cases.generated(60, seed=2))]
+    for policy, gives, text in jobs([*chosen, *policies.generated(60, seed=2, extreme_numbers=False)], "key"):
+        policy.check(datalogic(text, policy.records), gives)
 
 
-def test_an_engine_that_cannot_read_a_dotted_name_says_so():
-    with pytest.raises(AssertionError, match="Unrecognized operation val"):
-        check_in_node("jsonlogic", [cases.for_each_name(["Sepal.Length"])], spell_time)
+def test_a_dotted_name_must_be_said_to_be_a_path_or_a_key():
+    model = parse_model("if customer.age > 17 then 1 default 0")
+    with pytest.raises(TreeRulesError, match=r"'customer.age'.*--dotted"):
+        export(model, "jsonlogic")
+    records = [{"customer": {"age": 18}}, {"customer": None}]
+    assert run_in_node("jsonlogic", [(export(model, "jsonlogic", dotted="path"), records)], None) == [[1, 0]]
+
+
+def test_tests_on_free_text_are_refused():
+    with pytest.raises(TreeRulesError, match="text of 'email' ignores letter case"):
+        export(policies.TEXT.model, "jsonlogic")
+
+
+def test_usual_letter_cases_match_and_padded_text_gives_null():
+    answers = datalogic(export(policies.SPELLINGS.model, "jsonlogic"), policies.SPELLINGS.records)
+    assert answers == ["rents", "rents", "rents", None, "owns", "missing", None, "other", "missing", "missing"]
+
+
+def test_only_numbers_are_ordered():
+    """json-logic-java answers false when asked to order text."""
+
+    def ordered(logic):
+        for operator, operands in logic.items() if isinstance(logic, dict) else ():
+            yield from operands if operator in ("<", "<=", ">", ">=") else ()
+            yield from (found for operand in operands for found in ordered(operand))
+
+    operands = list(ordered(json.loads(export(parse_model("if d < 2024-01-31 then 1 default 0"), "jsonlogic"))))
+    assert [list(own) if isinstance(own, dict) else own for own in operands] == [["+"], 20240131]
 
 
 def test_a_time_outside_utc_gives_null():
-    times = ["2024-01-31T09:00:00Z", "2024-01-31T11:00:00+02:00", None]
-    case = cases.grid("if t < 2024-01-31T10:00:00Z then 1 default 0", t=times)
-    assert datalogic(case, "outcome") == [1, None, 0]
+    records = [{"t": text} for text in ("2024-01-31T09:00:00Z", "2024-01-31T11:00:00+02:00", None)]
+    model = parse_model("if t < 2024-01-31T10:00:00Z then 1 default 0")
+    assert datalogic(export(model, "jsonlogic"), records) == [1, None, 0]

@@ -1,10 +1,10 @@
-from datetime import date
+from datetime import date, datetime, time, timedelta
 from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
 
-from tests.formats import cases
+from tests.formats import cases, policies
 from tests.spark import require_java
 from treerules.formats.targets import export
 from treerules.language.parse import parse_model
@@ -22,7 +22,9 @@ def jpmml():
 
 
 def wire(record):
-    return {name: cases.spell_time(value) if isinstance(value, date) else value for name, value in record.items()}
+    return {
+        name: cases.spell_time(value) if isinstance(value, date | time) else value for name, value in record.items()
+    }
 
 
 def test_jpmml_agrees_with_the_reference(jpmml):
@@ -35,11 +37,34 @@ def test_jpmml_agrees_with_the_reference(jpmml):
         case.check([result.get(rule) for result in results], "rule")
 
 
+def in_utc(policy):
+    times = [[value for value in record.values() if isinstance(value, datetime)] for record in policy.records]
+    usable = [all(moment.utcoffset() in (None, timedelta(0)) for moment in own) for own in times]
+    return policies.Policy(policy.model, [record for record, kept in zip(policy.records, usable, strict=True) if kept])
+
+
+def test_jpmml_agrees_on_format_2(jpmml):
+    chosen = [policies.MONEY, policies.SPELLINGS, policies.CALENDAR, policies.TEXT, policies.SCORECARD]
+    for policy in map(in_utc, [*chosen, *policies.generated(30, seed=1, n_records=12, extreme_numbers=False)]):
+        for gives in ("rule", *policy.fixed_answers[-1:]):
+            evaluator = jpmml(export(policy.model, "pmml", gives=gives))
+            target = evaluator.getTargetFields()[0].name
+            policy.check([evaluator.evaluate(wire(own), nan_as_missing=False)[target] for own in policy.records], gives)
+
+
+def test_outputs_and_computed_values_are_refused_by_name():
+    with pytest.raises(TreeRulesError, match="'queue' too"):
+        export(policies.SCORECARD.model, "pmml")
+    with pytest.raises(TreeRulesError, match="rule 'risky' computes"):
+        export(policies.SCORECARD.model, "pmml", gives="most")
+
+
 def test_pypmml_agrees_with_the_reference():
     library = pytest.importorskip("pypmml", reason="pypmml is not installed")
     require_java()
     # pypmml has no null for a boolean or a whole number, so it cannot tell that a required input is missing.
     written = [case for case in cases.WRITTEN if case is not cases.MISSING]
+    written += [policies.MONEY, policies.SPELLINGS, policies.CALENDAR]
     try:
         for case in [*written, *cases.generated(10, seed=2, required=False)]:
             model = library.Model.fromString(export(case.model, "pmml"))

@@ -5,8 +5,9 @@ import io
 import pytest
 from markdown_it import MarkdownIt
 
-from tests.formats import cases
+from tests.formats import cases, policies
 from treerules.formats.readable.english import describe_condition, describe_rule
+from treerules.formats.readable.xlsx.cells import is_plain_text
 from treerules.formats.targets import export
 from treerules.language.display import printable
 from treerules.language.formatter import format_value
@@ -90,7 +91,7 @@ def test_the_decision_table():
     assert list(sheet(LOANS).values)[-4:] == [
         ("#", "Rule", "If age is", "If home is", "Other conditions", "Then status is", "Reason"),
         (1, "young", "at least 18 and less than 25", '"rent"', None, "bad", "Short record"),
-        (2, "deep", None, None, "burden is more than 0.4 or home is missing", "bad", None),
+        (2, "deep", None, None, "burden > 0.4 or home is missing", "bad", None),
         (3, "default", None, None, None, "good", None),
     ]
 
@@ -100,7 +101,7 @@ def test_cells_are_never_formulas_or_links():
     rules = "".join(f"if x = {n} then {format_value(text)}\n" for n, text in enumerate(texts))
     rows = list(sheet(parse_model(f'{rules} default "z"')).rows)[-len(texts) - 1 : -1]
     assert [(row[3].value, row[3].data_type, row[3].hyperlink) for row in rows] == [
-        (printable(text), "s", None) for text in texts
+        (text if is_plain_text(text) else format_value(text), "s", None) for text in texts
     ]
 
 
@@ -112,7 +113,7 @@ def test_text_that_a_cell_would_cut_is_refused():
 
 @pytest.mark.parametrize("target", ["english", "markdown", "xlsx"])
 def test_every_ruleset_can_be_described(target):
-    for case in [*cases.WRITTEN, *cases.generated(25, seed=1)]:
+    for case in [*cases.WRITTEN, *cases.generated(10, seed=1), *policies.generated(20, seed=1)]:
         if target == "xlsx":
             assert [row[0] for row in sheet(case.model).values][-1] == len(case.model.deciders)
         else:

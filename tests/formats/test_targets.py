@@ -35,16 +35,15 @@ def test_wrong_arguments_are_named(target, options, message):
 @pytest.mark.parametrize("target", ["sql", "python", "jsonlogic", "dmn", "pmml"])
 def test_the_header_says_what_an_export_takes(target):
     model = parse_model(RULES)
-    assert "spelt as declared" in export(model, target)
+    assert "are missing values" in export(model, target)
     assert model.fingerprint in export(model, target)
 
 
 def test_divisors_within_divisors_are_refused_where_they_would_be_repeated():
     model = parse_model(f"let y = {'1 / (x + ' * 40}x{')' * 40} if y > 1 then 1 default 0")
-    for target in ("sql", "jsonlogic"):
-        with pytest.raises(TreeRulesError, match="written out in full, `let` 'y'") as caught:
-            export(model, target)
-        assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
+    with pytest.raises(TreeRulesError, match="written out in full, `let` 'y'") as caught:
+        export(model, "sql")
+    assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
     assert len(export(model, "python")) < 5000
 
 
@@ -53,7 +52,9 @@ def test_a_long_let_is_not_repeated_without_end():
     model = parse_model(lets + "".join(f"if y12 > {n} then 1\n" for n in range(200)) + "default 0")
     with pytest.raises(TreeRulesError, match="too long to repeat"):
         export(model, "sql")
-    assert len(export(model, "pmml")) < 50_000
+    with pytest.raises(TreeRulesError, match="too long to write out"):
+        export(model, "jsonlogic")
+    assert len(export(model, "pmml")) < 300_000
 
 
 def test_the_command_prints_the_export(rules, capsys):

@@ -13,7 +13,7 @@ from treerules.model.errors import TreeRulesError
 _TO_HELP = f"One of {', '.join(TARGETS)}. Without it, the extension of --output decides."
 _DIALECT_HELP = "For SQL: standard (the default), sqlite, duckdb, postgres, spark, or another that the manual lists."
 _GIVES_HELP = "For SQL, JSONLogic and DMN: answer with the outcome (the default) or the name of the rule."
-_DECIMAL_HELP = "For DMN: accept that derived numbers are computed in decimal."
+_DOTTED_HELP = "For JSONLogic: whether a name with a dot is a path into nested objects, or one key."
 
 
 def command(
@@ -22,7 +22,7 @@ def command(
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write to a file.")] = None,
     dialect: Annotated[str | None, typer.Option("--dialect", metavar="NAME", help=_DIALECT_HELP)] = None,
     gives: Annotated[str | None, typer.Option("--gives", metavar="outcome|rule", help=_GIVES_HELP)] = None,
-    decimal_lets: Annotated[bool, typer.Option("--decimal-lets", help=_DECIMAL_HELP)] = False,
+    dotted: Annotated[str | None, typer.Option("--dotted", metavar="path|key", help=_DOTTED_HELP)] = None,
     force: ForceOption = False,
 ) -> None:
     """Write the rules as SQL, Python, JSON, JSONLogic, DMN, PMML, Markdown, plain English or a spreadsheet."""
@@ -34,7 +34,7 @@ def command(
         raise TreeRulesError(f"Name the format with --to: {', '.join(TARGETS)}.")
     refuse_to_replace(output, force, [rules])
     model = load_model(rules)
-    options = {"dialect": dialect, "gives": gives, "decimal_lets": decimal_lets}
+    options = {"dialect": dialect, "gives": gives, "dotted": dotted}
     written = export(model, target, **{name: value for name, value in options.items() if value})
     if output:
         with atomic_path(output, overwrite=force) as temporary:

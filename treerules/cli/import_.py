@@ -17,6 +17,10 @@ _DEFAULT_HELP = "The outcome for records to which the file gives none."
 _DIALECT_HELP = "For SQL: the database that it was written for, such as postgres or mysql."
 _TYPE_HELP = "For SQL: the type of a column, where the SQL leaves it open. Also integer."
 _COLUMN_HELP = "For SQL: which column of a SELECT is the outcome."
+_DECISION_HELP = "For DMN: which decision, if the file has several."
+_SHEET_HELP = "For a workbook: which sheet, if several hold a table."
+_OUTCOME_HELP = "For a workbook: the column of the outcome. Repeat it for further outputs."
+_POLICY_HELP = "For a workbook: first (the default), unique, any, or sum for a table of points."
 
 
 def command(
@@ -26,6 +30,10 @@ def command(
     dialect: Annotated[str | None, typer.Option("--dialect", metavar="NAME", help=_DIALECT_HELP)] = None,
     types: Annotated[list[str] | None, typer.Option("--type", metavar="COLUMN=TYPE", help=_TYPE_HELP)] = None,
     column: Annotated[str | None, typer.Option("--column", metavar="NAME", help=_COLUMN_HELP)] = None,
+    decision: Annotated[str | None, typer.Option("--decision", metavar="NAME", help=_DECISION_HELP)] = None,
+    sheet: Annotated[str | None, typer.Option("--sheet", metavar="NAME", help=_SHEET_HELP)] = None,
+    outcomes: Annotated[list[str] | None, typer.Option("--outcome", metavar="COLUMN", help=_OUTCOME_HELP)] = None,
+    hit_policy: Annotated[str | None, typer.Option("--hit-policy", metavar="NAME", help=_POLICY_HELP)] = None,
     force: ForceOption = False,
 ) -> None:
     """Make a rule file from a policy in SQL, DMN or a workbook. What cannot be translated exactly is an error."""
@@ -38,6 +46,10 @@ def command(
         dialect=dialect,
         types=dict(split_pair("--type", text, "COLUMN=TYPE") for text in types) if types else None,
         column=column,
+        decision=decision,
+        sheet=sheet,
+        outcomes=outcomes or None,
+        hit_policy=hit_policy,
     )
     if output:
         rules.save(output, overwrite=force)

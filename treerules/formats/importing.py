@@ -19,6 +19,8 @@ from treerules.model.rules import RuleModel
 
 IMPORTER_BY_SUFFIX = {
     ".sql": "code.sql.importer",
+    ".dmn": "standards.dmn.importer",
+    ".xlsx": "readable.xlsx.importer",
 }
 
 

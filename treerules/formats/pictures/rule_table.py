@@ -5,8 +5,11 @@ from html import escape
 from typing import Any, NamedTuple
 
 from treerules.formats.pictures.drawing import CHARACTER_WIDTH, LINE_HEIGHT, canvas, class_colour, dot_text
+from treerules.formats.readable.english import about, describe_given
 from treerules.language.display import printable
-from treerules.language.formatter import format_condition, format_expression, format_name, format_outcome
+from treerules.language.formatter import format_condition, format_expression, format_name, format_value
+from treerules.language.literals import braces
+from treerules.model.expressions import Computed, Let
 from treerules.model.rules import Rule, RuleModel
 
 _MOST_HTML_RULES, _MOST_PLOTTED_RULES = 200, 40
@@ -76,25 +79,47 @@ def plot_rules(model: RuleModel, ax: Any = None) -> Any:
 
 def _rows(model: RuleModel, most_rules: int) -> list[_Row]:
     """The header, the first rules and the default, without the columns that would be empty."""
-    rows = [_Row(["rule", "if", "then", "because", "rows", "confidence"])]
+    rows = [_Row(["rule", "if", "then", "with", "because", "rows", "confidence"])]
+    for score in model.used_scores:
+        name = format_name(score.name)
+        lines = [[name, "at the start", format_value(score.start), "", ""]]
+        for add in score.adds[:most_rules]:
+            condition = format_condition(add.condition) if add.condition else "always"
+            lines.append(["", condition, f"add {format_expression(add.amount)}", "", add.reason or ""])
+        if len(score.adds) > most_rules:
+            lines.append(["...", f"{len(score.adds) - most_rules:,} more", "", "", ""])
+        rows += (_Row([*map(printable, line), "", ""]) for line in lines)
     left_out = len(model.rules) - most_rules
     for position, (rule, confidence) in enumerate(zip(model.deciders, model.confidences, strict=True)):
         if position == most_rules and left_out > 0:
-            rows.append(_Row(["...", f"{left_out:,} more", "", "", "", ""]))
+            rows.append(_Row(["...", f"{left_out:,} more", "", "", "", "", ""]))
         if position < most_rules or rule is model.default:
             cells = [
                 rule.name,
                 format_condition(rule.condition) if isinstance(rule, Rule) else "otherwise",
-                format_outcome(rule.outcome),
+                describe_given(rule.outcome),
+                ", ".join(f"{format_name(name)}: {describe_given(given)}" for name, given in rule.outputs),
                 rule.reason or "",
                 "" if confidence is None or rule.counts is None else f"{rule.counts.total:,}",
                 "" if confidence is None else f"{confidence:.3f}",
             ]
-            rows.append(_Row([*map(printable, cells)], class_colour(model.outcomes.index(rule.outcome))))
+            row = _Row([*map(printable, cells)])
+            fixed = not isinstance(rule.outcome, Computed)
+            rows.append(row._replace(colour=class_colour(model.outcomes.index(rule.outcome))) if fixed else row)
     kept = [at for at in range(len(rows[0].cells)) if any(row.cells[at] for row in rows[1:])]
     return [row._replace(cells=[row.cells[at] for at in kept]) for row in rows]
 
 
 def _notes(model: RuleModel) -> list[str]:
-    lets = (printable(f"{format_name(let.name)} = {format_expression(let.expression)}") for let in model.used_lets)
-    return [*lets, "The first rule that is true decides." + " The counts are stale, and not shown." * model.stale]
+    lets = [(let.name, format_expression(let.expression)) for let in model.used_lets if isinstance(let, Let)]
+    for name, constant in model.used_constants.items():
+        value = constant.value
+        lets.append((name, braces(map(format_value, value)) if isinstance(value, tuple) else format_value(value)))
+    definitions = [printable(f"{format_name(name)} = {text}") for name, text in dict(lets).items()]
+    scores = ["Every line of a score that is true adds to it."] * bool(model.used_scores)
+    return [
+        *definitions,
+        *about(model),
+        *scores,
+        "The first rule that is true decides." + " The counts are stale, and not shown." * model.stale,
+    ]

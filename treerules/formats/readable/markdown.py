@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from treerules.formats.readable import english
 from treerules.language.display import printable
-from treerules.language.formatter import format_expression, format_outcome
+from treerules.language.formatter import format_expression, format_value
+from treerules.model.expressions import Let
 from treerules.model.rules import Rule, RuleModel
 
 # Markup anywhere in a line, and what GitHub would turn into a link, a mention, an emoji or mathematics.
@@ -20,17 +21,34 @@ def write(model: RuleModel) -> str:
             english.describe_condition(rule.condition) if isinstance(rule, Rule) else "no rule above applies"
             for rule in model.deciders
         ],
-        f"Then {english.outcome_name(model)} is": [format_outcome(rule.outcome) for rule in model.deciders],
+        f"Then {english.outcome_name(model)} is": [english.describe_given(rule.outcome) for rule in model.deciders],
+        **{
+            f"And {name} is": [english.describe_given(rule.outputs[at][1]) for rule in model.deciders]
+            for at, name in enumerate(model.output_names)
+        },
         "Reason": [rule.reason or "" for rule in model.deciders],
         "Right for": [english.describe_accuracy(model, position) for position in range(len(model.deciders))],
     }
-    sections = [f"# {_escaped(english.title(model))}", english.HOW_TO_READ, _table(rules)]
+    sections = [
+        f"# {_escaped(english.title(model))}",
+        *map(_escaped, english.about(model)),
+        english.HOW_TO_READ,
+        _table(rules),
+    ]
     if inputs := model.used_inputs:
         columns = {"Input": [item.name for item in inputs], "Is": [english.describe_input(item) for item in inputs]}
         sections += ["## Inputs", _table(columns)]
-    if lets := model.used_lets:
+    if lets := [let for let in model.used_lets if isinstance(let, Let)]:
         columns = {"Name": [let.name for let in lets], "Is": [format_expression(let.expression) for let in lets]}
         sections += ["## Derived numbers", english.ABOUT_LETS, _table(columns)]
+    for score in model.used_scores:
+        conditions = [english.describe_condition(add.condition) if add.condition else "always" for add in score.adds]
+        columns = {
+            "If": ["at the start", *conditions],
+            "Points": [format_value(score.start), *(format_expression(add.amount) for add in score.adds)],
+            "Reason": ["", *(add.reason or "" for add in score.adds)],
+        }
+        sections += [f"## Score: {_escaped(score.name)}", english.ABOUT_SCORES, _table(columns)]
     return "\n\n".join(sections) + "\n"
 
 

@@ -1,7 +1,8 @@
-"""A spreadsheet for readers: a decision table with a row for each rule and a column for each input."""
+"""A workbook to read, edit and import again: a row for each rule and a column for each input."""
 
 import io
 import math
+import re
 import textwrap
 from typing import Any
 
@@ -10,10 +11,12 @@ import xlsxwriter
 from treerules.formats.executable import ExportError
 from treerules.formats.lowering import by_input, joined, without_not
 from treerules.formats.readable import english
+from treerules.formats.readable.xlsx.cells import COMPUTED, is_plain_text
 from treerules.language.display import printable
-from treerules.language.formatter import format_expression
-from treerules.model.conditions import And
-from treerules.model.rules import Default, Rule, RuleModel
+from treerules.language.formatter import format_expression, format_value
+from treerules.model.conditions import And, CompareNames, Condition, iter_tests
+from treerules.model.expressions import Computed, Constant, Given, Let
+from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome
 
 # Excel's limits, past which the library would drop text without a word.
@@ -31,38 +34,86 @@ Column = tuple[str, str, list[Any]]
 def write(model: RuleModel) -> bytes:
     output = io.BytesIO()
     with xlsxwriter.Workbook(output, {"in_memory": True}) as book:
-        notes = [english.title(model), *english.HOW_TO_READ.replace(". ", ".\n").splitlines(), _BLANK_CELLS]
+        how_to_read = english.HOW_TO_READ.replace(". ", ".\n").splitlines()
+        notes = [english.title(model), *english.about(model), *how_to_read, _BLANK_CELLS]
         _add_sheet(book, "Rules", notes, _decision_table(model), frozen_columns=2)
-        names = [item.name for item in model.used_inputs] + [let.name for let in model.used_lets]
+        if any(score.adds for score in model.used_scores):
+            _add_sheet(book, "Points", ["Points", english.ABOUT_SCORES, _BLANK_CELLS], _points(model), frozen_columns=1)
+        names = [_name(own.name) for own in model.used_inputs] + [_name(let.name) for let in model.used_lets]
         meanings = [english.describe_input(item) for item in model.used_inputs]
-        meanings += [f"derived as {format_expression(let.expression)}" for let in model.used_lets]
-        notes = ["Inputs", *[english.ABOUT_LETS] * bool(model.used_lets)]
+        meanings += ["derived as " * isinstance(let, Let) + english.describe_derived(let) for let in model.used_lets]
+        notes = ["Inputs", *english.about_derived(model)]
         _add_sheet(book, "Inputs", notes, [("Name", _LABEL, names), ("Is", _LABEL, meanings)], frozen_columns=0)
     return output.getvalue()
 
 
 def _decision_table(model: RuleModel) -> list[Column]:
-    rows = [_cells(rule) for rule in model.deciders]
-    tested = sorted(dict.fromkeys(name for row in rows for name in row), key=lambda name: name is None)
-    if len(tested) + 5 > MAX_COLUMNS:
-        raise ExportError("xlsx", f"the rules test {len(tested):,} inputs, and a sheet has {MAX_COLUMNS:,} columns.")
-    columns: list[Column] = [
-        ("#", _LABEL, list(range(1, len(rows) + 1))),
-        ("Rule", _LABEL, [rule.name for rule in model.deciders]),
-        *(
-            ("Other conditions" if name is None else f"If {name} is", _CONDITION, [row.get(name, "") for row in rows])
-            for name in tested
-        ),
-        (f"Then {english.outcome_name(model)} is", _RESULT, [rule.outcome for rule in model.deciders]),
-        ("Reason", _LABEL, [rule.reason or "" for rule in model.deciders]),
-        ("Right for", _LABEL, [english.describe_accuracy(model, position) for position in range(len(rows))]),
-    ]
+    deciders = model.deciders
+    results = [(english.outcome_name(model), [rule.outcome for rule in deciders])]
+    results += ((name, [rule.outputs[at][1] for rule in deciders]) for at, name in enumerate(model.output_names))
+    return _filled(
+        ("#", _LABEL, list(range(1, len(deciders) + 1))),
+        ("Rule", _LABEL, [_name(rule.name) for rule in deciders]),
+        *_condition_columns([*(rule.condition for rule in model.rules), None]),
+        *((f"Then {_name(name)} is", _RESULT, list(map(_result, given))) for name, given in results),
+        ("Reason", _LABEL, [rule.reason or "" for rule in deciders]),
+        ("Right for", _LABEL, [english.describe_accuracy(model, position) for position in range(len(deciders))]),
+    )
+
+
+def _points(model: RuleModel) -> list[Column]:
+    adds = [add for score in model.used_scores for add in score.adds]
+    amounts = [add.amount.value if isinstance(add.amount, Constant) else Computed(add.amount) for add in adds]
+    return _filled(
+        ("#", _LABEL, list(range(1, len(adds) + 1))),
+        *_condition_columns([add.condition for add in adds]),
+        ("Add", _RESULT, list(map(_result, amounts))),
+        ("To", _RESULT, [_name(score.name) for score in model.used_scores for _ in score.adds]),
+        ("Reason", _LABEL, [add.reason or "" for add in adds]),
+    )
+
+
+def _filled(*columns: Column) -> list[Column]:
+    if len(columns) > MAX_COLUMNS:
+        raise ExportError("xlsx", f"the table needs {len(columns):,} columns, and a sheet has {MAX_COLUMNS:,}.")
     return [column for column in columns if any(cell != "" for cell in column[2])]
 
 
-def _cells(rule: Rule | Default) -> dict[str | None, str]:
-    groups = by_input(without_not(rule.condition)) if isinstance(rule, Rule) else {}
-    return {name: english.describe_condition(joined(And, parts), name is None) for name, parts in groups.items()}
+def _condition_columns(conditions: list[Condition | None]) -> list[Column]:
+    rows = [_cells(condition) if condition else {} for condition in conditions]
+    tested = sorted(dict.fromkeys(name for row in rows for name in row), key=lambda name: name is None)
+    return [
+        (
+            "Other conditions" if name is None else f"If {_name(name)} is",
+            _CONDITION,
+            [row.get(name, "") for row in rows],
+        )
+        for name in tested
+    ]
+
+
+def _cells(condition: Condition) -> dict[str | None, str]:
+    """Words for what tests one input. The rest is in the rule language, where a name cannot be misread."""
+    groups = by_input(without_not(condition))
+    others = groups.pop(None, [])
+    cells: dict[str | None, str] = {}
+    for name, parts in groups.items():
+        if any(isinstance(test, CompareNames) for part in parts for test in iter_tests(part)):
+            others += parts
+        else:
+            cells[name] = english.describe_condition(joined(And, parts), subject=False)
+    return cells | ({None: english.condition_text(joined(And, others))} if others else {})
+
+
+def _name(name: str) -> str:
+    """In quotes, unless it reads back without."""
+    return name if re.fullmatch(r"[^\W\d][\w.]*( [\w.]+)*", name) and name.isprintable() else format_value(name)
+
+
+def _result(given: Given) -> Outcome:
+    if isinstance(given, Computed):
+        return COMPUTED + format_expression(given.expression)
+    return format_value(given) if isinstance(given, str) and not is_plain_text(given) else given
 
 
 def _add_sheet(book: Any, name: str, notes: list[str], columns: list[Column], frozen_columns: int) -> None:

@@ -1,0 +1,152 @@
+from datetime import date
+from itertools import product
+from xml.sax.saxutils import escape
+
+import pytest
+
+from tests.formats import cases, drools, policies
+from treerules.formats.standards.dmn.importer import read
+from treerules.formats.targets import export
+from treerules.language.formatter import format_model
+from treerules.model.errors import TreeRulesError
+
+
+def document(policy, inputs, outputs, *rows, more=""):
+    """`inputs` maps expressions to types, and `outputs` names to further XML. Row n is on line n + 1."""
+    names = dict.fromkeys(name for name in inputs if name.replace(" ", "").isalpha())
+    data = "".join(
+        f'<inputData id="i{n}" name="{k}"><variable name="{k}" typeRef="{inputs[k]}"/></inputData>'
+        for n, k in enumerate(names)
+    )
+    needs = "".join(
+        f'<informationRequirement><requiredInput href="#i{n}"/></informationRequirement>' for n in range(len(names))
+    )
+    heads = "".join(f"<input><inputExpression><text>{name}</text></inputExpression></input>" for name in inputs)
+    heads += "".join(f'<output name="{name}">{inner}</output>' for name, inner in outputs.items())
+    tags = ["inputEntry"] * len(inputs) + ["outputEntry"] * len(outputs)
+    rules = "".join(
+        "\n<rule>"
+        + "".join(f"<{tag}><text>{escape(cell)}</text></{tag}>" for tag, cell in zip(tags, row, strict=True))
+        + "</rule>"
+        for row in rows
+    )
+    kind, _, aggregation = policy.partition("+")
+    attributes = f'hitPolicy="{kind}"' + f' aggregation="{aggregation}"' * bool(aggregation)
+    return (
+        f'<definitions xmlns="https://www.omg.org/spec/DMN/20191111/MODEL/" id="m" name="m" namespace="urn:m">'
+        f"{data}{more}"
+        f'<decision id="d" name="d"><variable name="d"/>{needs}<decisionTable {attributes}>{heads}{rules}'
+        "</decisionTable></decision></definitions>"
+    )
+
+
+def imported(text, **options):
+    return read(text.encode(), "t.dmn", **options)
+
+
+def listing(values):
+    return f"<outputValues><text>{values}</text></outputValues>"
+
+
+PEOPLE = {"Age": "number", "Risk Class": "string"}
+OTHERWISE = '<defaultOutputEntry><text>"none"</text></defaultOutputEntry>'
+TABLES = [
+    document(
+        "UNIQUE", PEOPLE, {"r": OTHERWISE}, ("<18", "-", '"a"'), ("[18..65)", '"x","y"', '"b"'), (">=18", '"z"', '"c"')
+    ),
+    document("ANY", PEOPLE, {"r": OTHERWISE}, ("<=18", "-", '"a"'), ("]0..30]", '"x"', '"a"'), ("> 30", "null", '"b"')),
+    document(
+        "FIRST",
+        PEOPLE,
+        {"r": ""},
+        ("not(18, 65)", 'not("x")', "1"),
+        ("? != null and ? > 17 and ? != 65", "-", "Age * 2"),
+        ("-", "-", "3"),
+    ),
+    document(
+        "FIRST",
+        {**PEOPLE, "Age * 2": ""},
+        {"r": ""},
+        ("-", "not(null)", "36, > 100", "1"),
+        ("< 18, null", "-", "-", "2.5"),
+    ),
+    document(
+        "PRIORITY",
+        PEOPLE,
+        {"r": listing('"high", "low"'), "rate": listing("2, 1")},
+        ("-", "-", '"low"', "1"),
+        (">17", "-", '"high"', "1"),
+        (">17", '"x"', '"high"', "2"),
+    ),
+    document("COLLECT+SUM", PEOPLE, {"r": ""}, (">17", "-", "0.1"), ("-", '"x"', "0.2"), (">=65", '"y"', "-5")),
+]
+
+
+def test_tables_decide_as_in_drools():
+    ages, risks = [0, 17, 18, 30, 65, None], ["x", "y", "z", None]
+    records = [dict(zip(PEOPLE, values, strict=True)) for values in product(ages, risks)]
+    with drools.running() as evaluate:
+        for text in TABLES:
+            policies.Policy(imported(text), records).check([evaluate(text, record) for record in records], None)
+
+
+def test_where_no_row_matches():
+    text = document("FIRST", {"Day": "date"}, {"r": ""}, ('< date("2024-01-31")', '"early"'))
+    assert policies.decide(imported(text), {"Day": date(2024, 1, 31)})[1] == "no match"
+    assert policies.decide(imported(text, default="late"), {"Day": date(2024, 1, 31)})[1] == "late"
+    assert policies.decide(imported(text), {"Day": date(2024, 1, 30)})[1] == "early"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        *(
+            (document(policy, PEOPLE, {"r": ""}, ("1", "-", "1")), f"hit policy {policy.replace('+', ' ')} cannot")
+            for policy in ("RULE ORDER", "OUTPUT ORDER", "COLLECT", "COLLECT+MIN", "COLLECT+COUNT")
+        ),
+        (
+            document("UNIQUE", PEOPLE, {"r": ""}, ("<=18", "-", "1"), (">=18", '"x"', "1")),
+            "line 2: .* line 3, .* UNIQUE",
+        ),
+        (document("ANY", PEOPLE, {"r": ""}, ("<=18", "-", "1"), ("-", "-", "2")), "line 2: .* line 3, .* ANY"),
+        (document("PRIORITY", PEOPLE, {"r": ""}, ("1", "-", "1")), "lists its values"),
+        (document("FIRST", PEOPLE, {"r": ""}, ("1", "-", "1"), ("odd(?)", "-", "1")), r"line 3: .*odd\(\?\)"),
+        (document("FIRST", PEOPLE, {"r": ""}, ("-", 'contains(?, "x")', "1")), "line 2: FEEL minds letter case"),
+        (document("FIRST", PEOPLE, {"r": ""}, ('"x"', "-", "1")), "line 2: 'Age' is a number"),
+        (document("FIRST", PEOPLE, {"r": ""}, ("> Limit", "-", "1")), "line 2: .*no input 'Limit'"),
+        (document("FIRST", PEOPLE, {"r": ""}, ("> 0.10000000000000000001", "-", "1")), "line 2: float64"),
+        (document("FIRST", PEOPLE, {"r": ""}, ("1", "-", "null")), "line 2: The entry gives no value"),
+        (document("FIRST", PEOPLE, {"r": ""}, ("1", "-", "true")), "--default"),
+        (document("FIRST", PEOPLE, {"r": ""}, ("1", "-", "Age + " * 5000 + "1")), "too deeply"),
+        ('<!DOCTYPE a [<!ENTITY e "e">]>' + TABLES[0], "line 1: A DOCTYPE"),
+        (TABLES[0][:-5], "not XML"),
+        ("<html/>", "no DMN decision"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_what_cannot_be_translated_is_named(text, message):
+    with pytest.raises(TreeRulesError, match=message):
+        imported(text)
+
+
+def test_one_of_several_decisions_is_chosen():
+    other = '<decision id="e" name="e"><decisionTable><output/></decisionTable></decision>'
+    text = document("FIRST", PEOPLE, {"r": ""}, ("-", "-", "7"), more=other)
+    with pytest.raises(TreeRulesError, match="--decision: 'e', 'd'"):
+        imported(text)
+    assert imported(text, decision="d").default.outcome == 7
+
+
+def test_the_export_imports_to_rules_that_decide_alike():
+    chosen = [*map(policies.of, [*cases.WRITTEN, *cases.generated(30, seed=4)]), *policies.generated(80, seed=4)]
+    for policy in [policies.MONEY, policies.CALENDAR, policies.TEXT, policies.SCORECARD, *chosen]:
+        policy.check_import(imported(export(policy.model, "dmn")))
+
+
+def test_edits_to_the_export_count():
+    text = export(policies.SCORECARD.model, "dmn").replace("&gt;= 2.3", "&gt;= 9").replace("<text>14.1<", "<text>20<")
+    rules = format_model(imported(text.replace('<text>"KP"<', '<text>"KP", "IR"<')))
+    for line in ("risk >= 9", "add 20 to risk if amount > limit", 'country in {"KP", "IR"}', 'version "2027-01"'):
+        assert line in rules
+    with pytest.raises(TreeRulesError, match=r"line \d+: It is beyond the FEEL"):
+        imported(text.replace("limit_read", "limit").replace("limit / 2", "limit / 3"))

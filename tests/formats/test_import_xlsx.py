@@ -1,0 +1,190 @@
+import io
+from datetime import date, datetime, time
+
+import openpyxl
+import pytest
+from openpyxl.styles import Font
+
+from tests.formats import cases, policies
+from treerules.formats.importing import import_model
+from treerules.formats.readable.xlsx.importer import read
+from treerules.formats.targets import export
+from treerules.language.formatter import format_condition, format_model
+from treerules.model.errors import TreeRulesError
+
+
+def saved(book):
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+def workbook(*rows, merged=()):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    for area in merged:
+        book.active.merge_cells(area)
+    return book
+
+
+def imported(book, **options):
+    return read(saved(book), "t.xlsx", **options)
+
+
+def lines(model):
+    return [line for line in format_model(model).splitlines() if line.startswith(("if", "rule ", "default", "add"))]
+
+
+@pytest.mark.parametrize(
+    ("cells", "condition"),
+    [
+        (["< 18", "<18", "under 18", "Less than 18", "<\u00a018 "], "x < 18"),
+        (["18+", "≥ 18", "18 or more", "18 and over", "at least 18"], "x >= 18"),
+        (["18..25", "18-25", "18 – 25", "18 to 25", "[18..25]", "Between 18 and 25"], "x between 18 and 25"),
+        (["[18..25)", "[18..25[", "[18, 25)", ">= 18 and < 25"], "x >= 18 and x < 25"),
+        (["-5..-1", "-5 - -1"], "x between -5 and -1"),
+        (["< 1, > 5", "<1 or >5"], "x < 1 or x > 5"),
+        (["A, B", "A,B", "A; B", "A or B", '"A", "B"', "A\nB", "“A”, “B”", "in (A, B)"], 'x in {"A", "B"}'),
+        (["not A, B", "not(A, B)", "<> A, B", "except A, B"], 'not (x in {"A", "B"})'),
+        (["1, 2, 3", "1,2,3"], "x in {1, 2, 3}"),
+        (["> 10,000", "> $10,000.00", "over 10 000 €", "> 1e4"], "x > 10000"),
+        (["10,000", 10000, "10000"], "x = 10000"),
+        (["<= 7.3%", "up to 7.3 %"], "x <= 0.073"),
+        (["5-10%", "5%..10%"], "x between 0.05 and 0.1"),
+        ([date(2024, 1, 31), datetime(2024, 1, 31), "2024-01-31"], "x = 2024-01-31"),
+        (["2024-01-01 - 2024-01-31"], "x between 2024-01-01 and 2024-01-31"),
+        (["after 9:30"], "x > 09:30"),
+        ([time(9, 30)], "x = 09:30"),
+        ([True, "Yes", "TRUE"], "x = true"),
+        (["Trinidad and Tobago"], 'x = "Trinidad and Tobago"'),
+        (["self-employed"], 'x = "self-employed"'),
+        (["01234"], 'x = "01234"'),
+        (["missing", "(blank)"], "x is missing"),
+        (["ends with @example.org"], 'x ends with "@example.org"'),
+    ],
+)
+def test_cells_as_people_write_them(cells, condition):
+    for cell in cells:
+        assert format_condition(imported(workbook(["x", "y"], [cell, "a"])).rules[0].condition) == condition, cell
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["100,200", "> 1,5", "> 10.000", "01/02/2024", "25-18", "18 to 25 years", "< 18 years", "A*", "N/A", ">", "#REF!",
+     "not applicable", ">= 1, < 5", "=A1", "2024-02-30", "> 1e999", "A,,B", 'x") then "a'],
+)  # fmt: skip
+def test_a_cell_that_is_unclear_is_named(cell):
+    with pytest.raises(TreeRulesError, match="cell A2 of sheet 'Sheet'"):
+        imported(workbook(["x", "y"], [cell, "a"]))
+
+
+def test_titles_bands_merged_cells_and_footnotes(tmp_path):
+    book = workbook(
+        ["Discount policy"],
+        ["Owner:", "Sales"],
+        [],
+        [None, "Conditions", None, "Actions"],
+        ["#", "Tier", "Order total", "Discount", "Approval", "Notes"],
+        [1, "Gold", ">= 1,000", 0.15, "manager", "Large order"],
+        [2, None, "-", 0.1, "none"],
+        [],
+        [3, "Otherwise", None, "0%", "none"],
+        [],
+        ["Reviewed every year."],
+        merged=["A1:F1", "B4:C4", "D4:E4", "B6:B7"],
+    )
+    book.save(tmp_path / "policy.xlsx")
+    rules = import_model(tmp_path / "policy.xlsx")
+    decisions = [
+        policies.decide(rules, {"Tier": tier, "Order total": total})
+        for tier, total in [("gold", 1000), ("Gold", 5), ("x", 1)]
+    ]
+    assert [(outcome, outputs["Approval"]) for _, outcome, outputs in decisions] == [
+        (0.15, "manager"),
+        (0.1, "none"),
+        (0, "none"),
+    ]
+    assert rules.rules[0].reason == "Large order"
+
+
+def test_which_columns_are_outcomes():
+    def outputs(*rows, **options):
+        model = imported(workbook(["a", "b", "c"], *rows), **options)
+        return model.schema.target.name, *model.output_names
+
+    assert outputs(["< 1", "x", 1], ["-", "y", 2]) == ("b", "c")
+    assert outputs(["< 1", "x", 1], ["< 1", "y", 2]) == ("c",)
+    assert outputs(["< 1", "x, y", 1], [">= 1", "y", 2]) == ("c",)
+    assert outputs(["< 1", "x", 1], [">= 1", "y", 2], outcomes=["c", "b"]) == ("c", "b")
+    with pytest.raises(TreeRulesError, match=r"cell B1 .* 'b' could be an input or an outcome"):
+        outputs(["< 1", "x", 1], [">= 1", "y", 2])
+
+
+def test_points_are_summed_only_when_asked():
+    book = workbook(["age", "home", "Points"], ["< 25", "-", 10], ["-", "rent", 5])
+    with pytest.raises(TreeRulesError, match="--hit-policy sum"):
+        imported(book)
+    assert policies.decide(imported(book, hit_policy="sum"), {"age": 20, "home": "rent"})[1] == 15
+    assert policies.decide(imported(book, hit_policy="first"), {"age": 20, "home": "rent"})[1] == 10
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([["a", "b"], [1, "x"], [2, None]], "cell B3 .* no value"),
+        ([["a", "b"], [1, "x"], ["high", "y"]], "cell A3 .* is a number"),
+        ([["a", "b"], ["-", "x"], [2, "y"]], "row 3 .* never decide"),
+        ([["a", "b"], [1, "x", "stray"], [2, "y"]], "cell C2 .* no heading"),
+        ([["a", None, "c"], ["p", "q", "x"], ["r", "s", "y"]], "no heading"),
+        ([["U", "a", "b"], [1, "< 5", "x"], [2, "> 4", "y"]], "row 2 .* row 3 .* UNIQUE"),
+        ([["Age from", "Age to", "b"], [1, 5, "x"]], "cell B1 .* end of a range"),
+        ([["a", "Other conditions", "b"], [1, 'a > 0) then "z" if (a > 1', "x"]], "cell B2"),
+        ([["Just a title"]], "no decision table"),
+    ],
+)
+def test_a_table_that_is_unclear_is_refused(rows, message):
+    with pytest.raises(TreeRulesError, match=message):
+        imported(workbook(*rows))
+
+
+def test_a_struck_out_cell_is_refused_and_a_padded_number_is_a_code():
+    book = workbook(["zip", "b"], [1234, "x"])
+    book.active["A2"].number_format = "00000"
+    assert lines(imported(book))[0] == 'if zip = "01234" then "x"'
+    book.active["A2"].font = Font(strike=True)
+    with pytest.raises(TreeRulesError, match=r"cell A2 .* struck out"):
+        imported(book)
+
+
+def test_sheets_and_files_that_cannot_be_read():
+    book = workbook(["a", "b"], [1, "x"])
+    book.copy_worksheet(book.active).title = "Old"
+    with pytest.raises(TreeRulesError, match="--sheet: 'Sheet', 'Old'"):
+        imported(book)
+    assert len(imported(book, sheet="old").rules) == 1
+    book.active["XFD1000000"] = 1
+    with pytest.raises(TreeRulesError, match="2,000,000 cells"):
+        imported(book)
+    with pytest.raises(TreeRulesError, match="no readable workbook"):
+        read(b"a,b", "t.xlsx")
+
+
+def test_the_export_imports_to_rules_that_decide_alike():
+    chosen = [*map(policies.of, [*cases.WRITTEN, *cases.generated(25, seed=5)]), *policies.generated(60, seed=5)]
+    for policy in [policies.MONEY, policies.CALENDAR, policies.TEXT, policies.SCORECARD, *chosen]:
+        policy.check_import(read(export(policy.model, "xlsx"), "t.xlsx"))
+
+
+def test_an_owner_edits_the_export_and_sends_it_back():
+    book = openpyxl.load_workbook(io.BytesIO(export(policies.SCORECARD.model, "xlsx")))
+    for cell in (cell for sheet in book for row in sheet.rows for cell in row):
+        cell.value = {"at least 2.3": ">= 9", 14.1: 20, "sanctions": "legal"}.get(cell.value, cell.value)
+    rules = format_model(imported(book))
+    for line in (
+        "risk >= 9",
+        "add 20 to risk if amount > limit",
+        'queue: "legal"',
+        'version "2027-01"',
+        'means "fine"',
+    ):
+        assert line in rules
