@@ -66,3 +66,10 @@ def test_input_usage_looks_through_lets():
     X = {"a": [4, 1, None, 1], "b": [2, 9, 1, 2]}
     usage = input_usage(model, evaluate(model, X, [1, 1, 0, 0]), read_columns(X, model))
     assert [(u.input.name, u.rules, u.coverage, u.missing) for u in usage] == [("b", 2, 0.5, 0), ("a", 1, 0.25, 0.25)]
+
+
+def test_a_sum_that_equals_the_cut_on_paper_is_drawn_on_its_side():
+    model = parse('let total = a + b\nif total > 0.3 then "x"\ndefault "y"').model
+    columns = with_lets(model, read_columns({"a": [0.1, 0.1], "b": [0.2, 0.5]}, model), 2)
+    (drawn,) = threshold_histograms(model.rules[0].condition, columns, np.array([0, 1]), 2, np.ones(2, bool))
+    assert [own for own in drawn.ranges if own] == [(0.3, 0.3), (0.6, 0.6)]

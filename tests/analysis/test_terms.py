@@ -8,7 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from treerules import DataError, RuleSet, load, parse
+from treerules import DataError, RuleSet, TreeRulesError, load, parse
 from treerules.cli import main
 from treerules.model.purpose import Purpose
 
@@ -123,6 +123,30 @@ def test_a_learned_class_that_the_data_lacks_has_errors_also_after_recounting():
     for each in (rules, parse(rules.measure(good, good.y).to_text())):
         result = each.evaluate(good, good.y)
         assert (result.rules[0].errors, result.rules[0].precision, result.absent_outcomes) == (80, 0, ())
+
+
+def test_computed_outcomes_are_measured_and_compared_as_numbers(tmp_path, capsys):
+    from sklearn import metrics
+
+    table = pd.DataFrame({"a": np.arange(3000) / 7})
+    table["fee"] = table.a * 0.1 + np.sin(table.a)
+    text = "target fee\ninput a: number\nif a < 10 then 1\ndefault a * 0.1"
+    rules, predicted = parse(text), np.where(table.a < 10, 1, table.a * 0.1)
+    expected = [
+        score(table.fee, predicted)
+        for score in (metrics.r2_score, metrics.mean_absolute_error, metrics.root_mean_squared_error)
+    ]
+    for result in (rules.evaluate(table, table.fee), rules.evaluate(pl.from_pandas(table).lazy(), "fee")):
+        assert [result.r2, result.mae, result.rmse] == pytest.approx(expected)
+    assert rules.evaluate({"a": [20, None]}, [2, 3]).missing == 1
+    assert rules.diff(parse(text.replace("a * 0.1", "a / 10")), table).data.changed == 0
+    assert rules.diff(parse(text.replace("a * 0.1", "min(a, 400) / 10")), table).data.changed == (table.a > 400).sum()
+    with pytest.raises(TreeRulesError, match="compute their outcome"):
+        rules.prune(table, table.fee)
+    rules.save(tmp_path / "a.rules")
+    table.to_csv(tmp_path / "a.csv", index=False)
+    assert main(["eval", str(tmp_path / "a.rules"), str(tmp_path / "a.csv")]) == 0
+    assert f"R² {expected[0]:.4f}" in capsys.readouterr().out
 
 
 def test_a_list_that_fits_single_rows_is_reported():

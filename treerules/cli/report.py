@@ -41,6 +41,7 @@ def command(
 ) -> None:
     """Write one self-contained, printable page on the rules and how they do on labelled rows."""
     from treerules.analysis.evaluate.tally import refuse_computed_outcome
+    from treerules.analysis.terms import Terms
     from treerules.language.parse import load_model
     from treerules.support.atomic import write_text
     from treerules.web.report import is_report, render_report
@@ -51,7 +52,9 @@ def command(
     for model in models:
         refuse_computed_outcome(model)
     table = read_data(data, reading, models, target=target)
-    weights = weight_arguments(weight, count, unweighted)
+    # As in `diff`, both files are judged on the same rows.
+    terms = Terms.of(models[-1] if models[-1].purpose else models[0], **weight_arguments(weight, count, unweighted))
+    weights = weight_arguments(terms.sample_weight, terms.count, unweighted=True)
 
     def costs_for(classes: Sequence[Outcome]) -> Costs | None:
         return costs_among(read_costs(cost, models, classes), classes)

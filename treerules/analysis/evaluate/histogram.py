@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any, assert_never
@@ -19,6 +19,7 @@ from treerules.model.conditions import (
     Among,
     Bounded,
     Comparator,
+    Compare,
     Condition,
     IsMissing,
     conjuncts,
@@ -77,8 +78,19 @@ def threshold_histograms(
     histograms = []
     for name, bounds in _bounds_by_name(condition).items():
         rows = np.logical_and.reduce([reached, *(mask for names, mask in parts if name not in names)])
-        histograms.append(_histogram(columns[name].take(rows), bounds, labels[rows], n_classes))
+        histograms.append(_histogram(_on_paper(name, bounds, columns).take(rows), bounds, labels[rows], n_classes))
     return histograms
+
+
+def _on_paper(name: str, bounds: Sequence[tuple[Comparator, Value]], columns: Mapping[str, Column]) -> Column:
+    """A computed number that counts as equal to a cut is drawn at it, not a last digit to one side."""
+    column = columns[name]
+    for _, cut in bounds:
+        if isinstance(cut, float) and column.input.type is InputType.NUMBER:
+            column = replace(
+                column, values=np.where(condition_mask(Compare(name, "=", cut), columns), cut, column.values)
+            )
+    return column
 
 
 def _bounds_by_name(condition: Condition) -> dict[str, list[tuple[Comparator, Value]]]:

@@ -18,7 +18,7 @@ from treerules.data.columns import Column
 from treerules.data.convert import CellError, typed_column
 from treerules.data.frames import UnknownValues, read_columns, row_count
 from treerules.data.labels import open_labels, warn_if_misaligned
-from treerules.engine.table import masks
+from treerules.engine.table.masks import calculate_column, with_lets
 from treerules.language.display import TextResult
 from treerules.model.errors import DataError
 from treerules.model.expressions import Computed, Given
@@ -94,7 +94,7 @@ def given_numbers(
     for position, own in enumerate(given):
         if isinstance(own, Computed) and len(rows := order[starts[position] : starts[position + 1]]):
             taken = {name: column.take(rows) for name, column in values.items()}
-            numbers[rows] = masks.calculate_column(model, own.expression, taken, len(rows))
+            numbers[rows] = calculate_column(model, own.expression, taken, len(rows))
     return numbers
 
 
@@ -111,7 +111,7 @@ def sum_errors(model: RuleModel, X: Any, y: Any, terms: Terms, unknown: UnknownV
         truths, weights, n_rows = truths[kept], weights.take(kept), len(kept)
     matches = find_matches(model, columns, n_rows, weights.counts)
     outcomes = [rule.outcome for rule in model.deciders]
-    errors = given_numbers(model, outcomes, masks.with_lets(model, columns, n_rows), matches.first) - truths
+    errors = given_numbers(model, outcomes, with_lets(model, columns, n_rows), matches.first) - truths
     known = np.isfinite(errors)
     errors[~known] = 0
     cases = np.ones(n_rows) if weights.counts is None else weights.counts
