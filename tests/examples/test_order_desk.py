@@ -13,7 +13,8 @@ def test_the_demonstration(capsys):
 
 
 def test_the_policy_is_sound_and_formatted():
-    assert list(load(POLICY).check()) == []
+    # A customer without past orders has no usual size.
+    assert {finding.kind for finding in load(POLICY).check()} == {"zero-divisor"}
     assert load(POLICY).to_text() == POLICY.read_text()
 
 

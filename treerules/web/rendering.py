@@ -9,8 +9,8 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from treerules.analysis import figures
 from treerules.analysis.check.findings import SEVERITIES, Finding
 from treerules.analysis.evaluate.performance import Evaluation
-from treerules.formats.readable.english import describe_condition, describe_input, describe_rule
-from treerules.language.display import printable, record_text
+from treerules.formats.readable.english import describe_add, describe_condition, describe_input, describe_rule
+from treerules.language.display import printable, record_text, value_text
 from treerules.language.formatter import format_condition, format_expression
 from treerules.model.phrases import plural
 from treerules.model.schema import Outcome
@@ -23,6 +23,7 @@ _FILTERS: list[Callable[..., Any]] = [
     figures.percent,
     plural,
     figures.points,
+    describe_add,
     describe_condition,
     describe_input,
     describe_rule,
@@ -30,6 +31,7 @@ _FILTERS: list[Callable[..., Any]] = [
     format_expression,
     printable,
     record_text,
+    value_text,
 ]
 
 
