@@ -125,4 +125,5 @@ def _beyond_chance(
         explained |= repeats.sum() * (1 - agreements[at]) < _BEYOND_CHANCE * near.sum() * agreements[at]
         isolated &= near == 0
     # Chance may explain the repeats where rows crowd, and yet not those of rows without any near miss.
-    return not explained or np.count_nonzero(repeats[isolated]) >= max(_ISOLATED_SHARE * isolated.sum(), _USUAL_ROWS)
+    repeated = int(np.count_nonzero(repeats[isolated]))
+    return not explained or repeated >= max(_ISOLATED_SHARE * int(isolated.sum()), _USUAL_ROWS)
