@@ -29,6 +29,7 @@ from treerules.learn.trees.freeze import freeze
 from treerules.learn.trees.presets import TreeSettings
 from treerules.model.conditions import Condition, IsMissing, Test, all_of, conjuncts, iter_tests, literals
 from treerules.model.errors import DataError, TreeRulesError
+from treerules.model.purpose import Purpose
 from treerules.model.rules import Default, Rule
 from treerules.model.schema import InputType
 from treerules.ruleset import RuleSet, parse
@@ -48,7 +49,8 @@ def grow(
     limits = TreeSettings.of(max_depth=max_depth, min_leaf=min_leaf).growth
     table = labelled_table(X, y, sample_weight=sample_weight, types=types, missing=missing)
     problem = pose_problem(table, Settings(method="c45"), exact_bins(table))
-    return DecisionTree(freeze(default_tree(problem, limits.max_depth, limits.min_leaf), problem, table))
+    tree = freeze(default_tree(problem, limits.max_depth, limits.min_leaf), problem, table)
+    return DecisionTree(tree, Purpose(weighted=table.weights is not None))
 
 
 def extract(tree: DecisionTree) -> RuleSet:

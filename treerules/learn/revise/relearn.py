@@ -190,8 +190,11 @@ def _reconciled(old: RuleModel, columns: Sequence[Column]) -> tuple[tuple[Input,
         inputs[name] = replace(item, categories=(), open=True) if stays_open else item
         usable.append(column)
     mentioned = binding | {name for example in old.examples for name, _ in example.record}
-    absent = [item for item in old.schema.inputs if item.name in mentioned and item.name not in inputs]
-    return (*inputs.values(), *absent), usable
+    declared = list(inputs.values())
+    for position, item in enumerate(old.schema.inputs):
+        if item.name in mentioned and item.name not in inputs:
+            declared.insert(position, item)  # arrays are matched by position
+    return tuple(declared), usable
 
 
 def _agree(old: Input, new: Input) -> bool:
