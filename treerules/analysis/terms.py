@@ -119,7 +119,9 @@ class Terms(NamedTuple):
         prices: NDArray[np.float64] = (np.arange(len(classes))[:, None] != meant).astype(np.float64)
         costs = (self.costs or {}).items()
         for (actual, predicted), cost in costs:
-            prices[np.ix_(_named(actual, classes), np.flatnonzero(np.isin(meant, _named(predicted, classes))))] = cost
+            prices[
+                np.ix_(_named(actual, classes), np.flatnonzero(np.isin(meant, _named(predicted, classes))).tolist())
+            ] = cost
         for (actual, predicted), cost in costs if model.means else ():
             if not _named(predicted, classes):
                 prices[np.ix_(_named(actual, classes), _named(predicted, model.outcomes))] = cost
