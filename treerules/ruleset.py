@@ -11,6 +11,7 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from treerules.model.errors import TreeRulesError
+from treerules.model.expressions import Computed
 from treerules.model.rules import Default, Rule, RuleModel
 from treerules.model.schema import Input, Outcome
 from treerules.model.size import size_in_words
@@ -61,12 +62,12 @@ class RuleSet:
 
     @property
     def outcomes(self) -> tuple[Outcome, ...]:
-        """Every outcome, in the order of the columns of `predict_proba`."""
+        """Every outcome that is not computed."""
         return self._model.outcomes
 
     @property
     def labels(self) -> tuple[Outcome, ...]:
-        """The classes in data that the outcomes stand for. Without `means`, these are the outcomes."""
+        """The classes in data that the outcomes stand for. They are the columns of `predict_proba`."""
         return self._model.labels
 
     @property
@@ -333,7 +334,8 @@ class RuleSet:
     def __repr__(self) -> str:
         name = "" if self.name is None else f" {self.name!r}"
         size = size_in_words(self._model)
-        return f"<RuleSet{name}: {size}, default {self.default.outcome!r}{', stale counts' * self.stale}>"
+        default = "computed" if isinstance(self.default.outcome, Computed) else repr(self.default.outcome)
+        return f"<RuleSet{name}: {size}, default {default}{', stale counts' * self.stale}>"
 
 
 def parse(text: str, filename: str | None = None) -> RuleSet:
