@@ -41,16 +41,16 @@ class JsonLinesSource(TextSource):
             self._is_array = stream.read(4096).lstrip().startswith("[")
         self._kinds: dict[str, set[type]] = {}
         present: Counter[str] = Counter()
-        own_keys: set[str] = set()
+        own_keys: dict[str, None] = {}
         total = 0
         for block in self._blocks(use_arrow=True):
             if isinstance(block, list):
-                own_keys.update(chain.from_iterable(block))
+                own_keys |= dict.fromkeys(chain.from_iterable(block))
                 block = list(map(_with_paths, block))
                 keys = dict(Counter(chain.from_iterable(block)))
                 kinds = {key: kinds_of([record.get(key) for record in block]) for key in keys}
             else:
-                own_keys.update(block.column_names)
+                own_keys |= dict.fromkeys(block.column_names)
                 keys = dict.fromkeys(block.column_names, len(block))
                 kinds = {field.name: _KINDS[field.type] for field in block.schema}
             for key, own in kinds.items():
@@ -59,10 +59,12 @@ class JsonLinesSource(TextSource):
             total += len(block)
         if not self._kinds:
             raise self.error("The file is empty.")
-        self.headers = sorted(self._kinds, key=lambda key: key not in own_keys)
-        self._kinds = {key: self._kinds[key] for key in self.headers}
+        self.headers = [*own_keys, *(key for key in self._kinds if key not in own_keys)]
         self.n_paths = len(self.headers) - len(own_keys)
         self.nested = {key for key, kinds in self._kinds.items() if kinds & {dict, list}}
+        # An inner object is never written, and a rule can only ask whether it is missing: it need not become text.
+        self._inner = {key for key in self.nested if key not in own_keys and self._kinds[key] == {dict}}
+        self._kinds = {key: {str} if key in self._inner else self._kinds[key] for key in self.headers}
         spelt: dict[str, str] = {}
         for key in self.headers:
             if (other := spelt.setdefault(fold(key), key)) != key and min(present[key], present[other]) < total:
@@ -79,6 +81,8 @@ class JsonLinesSource(TextSource):
             if isinstance(block, list):
                 records = list(map(_with_paths, block)) if self.n_paths else block
                 columns = [[record.get(key) for record in records] for key in self.headers]
+                for at in map(self.headers.index, self._inner):
+                    columns[at] = [None if value is None else "{...}" for value in columns[at]]
                 try:
                     cells = cells_from_values(columns, list(self._kinds.values()), done)
                 except (UnicodeError, pa.ArrowException) as problem:
@@ -143,7 +147,7 @@ def _with_paths(record: Record) -> Record:
             paths.setdefault(f"{parent}.{key}", value)
             if type(value) is dict:
                 waiting.append((f"{parent}.{key}", value))
-    return record | paths | record
+    return paths | record
 
 
 def _uniform_records(lines: list[str]) -> pa.Table | None:
