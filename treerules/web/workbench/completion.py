@@ -43,7 +43,7 @@ def token_styles() -> list[tuple[str | None, str]]:
     return [
         ("comment", PATTERNS["COMMENT"]),
         ("meta", rf'(?:counts|weights)\s*\{{(?:{string}|[^}}"])*\}}|measured\s+{string}'),
-        ("meta", rf"held\s+out\s+{string}[^\"#]*{string}"),
+        ("meta", rf'held\s+out\s+{string}[^"#]*{string}'),
         ("string", string),
         ("number", rf"{PATTERNS['DATE']}|\d\d?:\d\d(?::[\d.]+)?|{PATTERNS['NUMBER']}"),
         (None, rf"(?:{namelike})(?=\s*[<>=!:])|[\p{{L}}\p{{N}}_]+(?:\.[\p{{L}}_][\p{{L}}\p{{N}}_]*)+"),
