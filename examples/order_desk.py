@@ -2,7 +2,8 @@
 
     python examples/order_desk.py
 
-Each order is decided and stored with its rule and the fingerprint of the policy, so that it can be audited later.
+Each order is decided and stored with its rule and the policy's version and digest, so that it can be audited later.
+The version is the author's label. The digest changes with any edit that a caller could see, even a reworded reason.
 """
 
 import sqlite3
@@ -27,18 +28,26 @@ class OrderDesk:
         self.policy = policy
         self.database = database
         database.execute(
-            "CREATE TABLE IF NOT EXISTS orders (id INTEGER PRIMARY KEY, customer, total, unpaid, action, rule, policy)"
+            "CREATE TABLE IF NOT EXISTS orders"
+            " (id INTEGER PRIMARY KEY, customer, total, unpaid, action, rule, version, digest)"
         )
 
     def place(self, order: Order) -> Decision:
         """Decide and record an order. One that the rules cannot read raises `DataError` and is not recorded."""
-        rules = self.policy.current  # taken once, so that the decision and the fingerprint belong together
-        decision = rules.decide(asdict(order) | self._history(order.customer))
+        decision = self.policy.decide(asdict(order) | self._history(order.customer))
         unpaid = order.total if decision.outcome == "ship" and order.payment == "invoice" else 0
         with self.database:
             self.database.execute(
-                "INSERT INTO orders VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-                (order.customer, order.total, unpaid, decision.outcome, decision.rule, rules.fingerprint),
+                "INSERT INTO orders VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    order.customer,
+                    order.total,
+                    unpaid,
+                    decision.outcome,
+                    decision.rule,
+                    decision.version,
+                    decision.digest,
+                ),
             )
         return decision
 

@@ -1,7 +1,8 @@
 """Time `decide` and `predict` beside other rule and query engines, and check that all give the same answers.
 
     pip install datalogic-py zen-engine polars duckdb
-    python -m benchmarks.engine [decide] [predict] [inputs] [start] [--rules 20 200 2000] [--rows 1000000]
+    python -m benchmarks.engine [decide] [predict] [inputs] [policies] [start]
+        [--rules 20 200 2000] [--rows 1000000]
 
 Each time is the best of several runs after one that warms up. Rules are prepared beforehand for every engine.
 """
@@ -20,7 +21,7 @@ import numpy as np
 import pyarrow as pa
 
 import treerules
-from benchmarks.engine import peers
+from benchmarks.engine import peers, policies
 from benchmarks.engine.workload import CATEGORIES, make_rows, make_rules, rule_text
 
 SECONDS_PER_TIMING = 1.5
@@ -40,11 +41,11 @@ def best_time(run):
     return answer, min(times)
 
 
-def compare(title, runs, unit, scale):
+def compare(title, runs, unit, scale, same=np.array_equal):
     """Print one line of times. The first of `runs` is ours."""
     answers, times = zip(*map(best_time, runs.values()), strict=True)
     for name, answer in zip(runs, answers, strict=True):
-        if not np.array_equal(np.asarray(answer, object), np.asarray(answers[0], object)):
+        if not same(np.asarray(answer, object), np.asarray(answers[0], object)):
             sys.exit(f"{title}: {name} gives other answers than treerules")
     shown = ", ".join(f"{name} {seconds * scale:,.2f}" for name, seconds in zip(runs, times, strict=True))
     print(f"{title}, {unit}: {shown}; {min(times[1:]) / times[0]:.1f}x the fastest peer", flush=True)
@@ -98,6 +99,42 @@ def time_inputs(options):
         compare_predict(title, rules, ours, frame, frame)
 
 
+def close(one, other):
+    return np.allclose(one.astype(float), other.astype(float), rtol=1e-9, atol=1e-9)
+
+
+def time_policies(options):
+    """An order policy with most features of format 2, a scorecard and a regression."""
+    orders, ours = policies.make_orders(options.rows), treerules.parse(policies.ORDERS)
+    records, peer = json.loads(orders[:1000].write_json()), policies.zen_orders()
+    runs = {
+        "treerules": lambda: [(d.outcome, d.outputs["queue"], d.outputs["limit"]) for d in map(ours.decide, records)],
+        "zen-engine": lambda: [(d["outcome"], d["queue"], d["limit"]) for d in map(peer, records)],
+    }
+    compare("decide, orders", runs, "µs per record", 1e3)
+    results, peer = ["outcome", "rule", "queue", "limit", "risk"], policies.polars_orders(orders)
+    runs = {"treerules": lambda: ours.decisions(orders)[:2000, results], "Polars": lambda: peer()[:2000, results]}
+    title = f"decisions, {options.rows:,} rows, orders"
+    compare(title, runs, "ms", 1e3, lambda a, b: np.array_equal(a[:, :3], b[:, :3]) and close(a[:, 3:], b[:, 3:]))
+
+    frame = make_rows(options.rows)
+    records = as_records(frame[:1000])
+    for title, linear in (("scorecard", False), ("regression", True)):
+        terms = policies.make_terms(frame, linear)
+        ours, peer = treerules.parse(policies.sum_text(terms)), policies.zen_sum(terms)
+        title = f"{title} of {len(terms)} terms and {ours.n_conditions} conditions"
+        runs = {
+            "treerules": lambda ours=ours: [ours.decide(record).outcome for record in records],
+            "zen-engine": lambda peer=peer: [peer(record)["outcome"] for record in records],
+        }
+        compare(f"decide, {title}", runs, "µs per record", 1e3, close)
+        runs = {
+            "treerules": partial(ours.predict, frame),
+            "Polars": policies.polars_sum(terms, peers.polars_frame(frame)),
+        }
+        compare(f"predict, {options.rows:,} rows, {title}", runs, "ms", 1e3, close)
+
+
 def time_start(options):
     record = json.dumps(as_records(make_rows(1))[0])
     with tempfile.TemporaryDirectory() as folder:
@@ -113,7 +150,13 @@ def time_start(options):
 
 
 def main():
-    parts = {"decide": time_decide, "predict": time_predict, "inputs": time_inputs, "start": time_start}
+    parts = {
+        "decide": time_decide,
+        "predict": time_predict,
+        "inputs": time_inputs,
+        "policies": time_policies,
+        "start": time_start,
+    }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--rules", nargs="+", type=int, default=[20, 200, 2000])

@@ -144,3 +144,20 @@ def test_edges(predict):
     assert "is an input" in predict("x\n1\n", "-o", "in.csv", "--force", code=2).err
     assert "must end in" in predict("x\n1\n", "-o", "out.xls", code=2).err
     assert "eval --update" in predict("x\n1\n", "--probabilities", code=2).err
+
+
+def test_outputs_scores_and_reasons_are_columns(tmp_path, capsys):
+    (tmp_path / "a.rules").write_text(
+        'score s starts at 0.1\nadd 0.2 to s if x > 1 because "Large"\n'
+        'rule high: if s >= 0.3 then x / y with {rule: "a"} because "High"\ndefault 0 with {rule: "b"}\n'
+    )
+    (tmp_path / "a.csv").write_text("x,y\n1,1\n3,2\n3,0\n")
+    assert main(["predict", str(tmp_path / "a.rules"), str(tmp_path / "a.csv"), "--reasons"]) == 0
+    printed = capsys.readouterr()
+    assert printed.out.splitlines() == [
+        "x,y,outcome,rule,confidence,rule_,s,reason,reasons",
+        "1,1,0,default,,b,0.1,,",
+        "3,2,1.5,high,,a,0.3,High,High; Large",
+        "3,0,,high,,a,0.3,High,High; Large",
+    ]
+    assert "Division by zero gave missing values in the outcome (1 row)" in printed.err

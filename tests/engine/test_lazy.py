@@ -172,3 +172,45 @@ def test_spark_gets_the_type_of_the_outcomes(spark, yes, no, kind):  # noqa: F81
     result = parse(f"if id > 0 then {yes}\ndefault {no}".lower()).predict(spark.range(2, numPartitions=1))
     assert result.dtypes[-1] == ("outcome", kind)
     assert [row.outcome for row in result.collect()] == [no, yes]
+
+
+POLICY = parse("""
+input order.total: number
+input email: text
+input share: number
+score risk starts at 0.1
+add 0.2 to risk if share > 0.4 because "High share"
+rule blocked: if email contains "spam" then 0 with {queue: "legal"} because "Blocked"
+rule risky: if risk >= 0.3 then order.total * 3 with {queue: "fraud"}
+default order.total with {queue: "none"}
+""")
+
+
+def test_outputs_scores_and_reasons_of_struct_text_and_float32_columns(engine):
+    orders = [{"total": 1.1}, {"total": 1.1}, {"total": 2.0}] * 2
+    shares = pa.array([0.4, 0.5, 0.5] * 2, pa.float32())
+    frame = engine.lazy(pa.table({"order": orders, "email": ["a", "b", "SPAM"] * 2, "share": shares}))
+    assert engine.last_column(POLICY.predict(frame)) == [1.1, 3.3, 0] * 2
+    decided = POLICY.decisions(frame, reasons=True)
+    result = decided.compute() if hasattr(decided, "compute") else decided.collect()
+    rows = (
+        result.to_dict("records")
+        if isinstance(result, pd.DataFrame)
+        else getattr(result, "to_dicts", result.__iter__)()
+    )
+    assert [(row["email"], row["queue"], row["risk"], list(row["reasons"])) for row in rows] == [
+        ("a", "none", 0.1, []),
+        ("b", "fraud", 0.3, ["High share"]),
+        ("SPAM", "legal", 0.3, ["Blocked"]),
+    ] * 2
+
+
+def test_spark_passes_columns_that_arrow_cannot_hold(spark, monkeypatch):  # noqa: F811
+    from pyspark.sql import functions
+
+    rules = parse("if x > 1 then 1\ndefault 0")
+    frame = spark.sql("SELECT 2 AS x, INTERVAL '1-2' YEAR TO MONTH AS term, make_interval(1, 0, 0, 3) AS mixed")
+    decided = rules.predict(frame).selectExpr("CAST(term AS INT)", "CAST(mixed AS STRING)", "outcome")
+    assert tuple(decided.first()) == (14, "1 years 3 days", 1)
+    monkeypatch.delattr(functions, "arrow_udf")  # as before Spark 4.1
+    assert tuple(rules.predict(frame.select("x")).first()) == (2, 1)

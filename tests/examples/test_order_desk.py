@@ -29,5 +29,5 @@ def test_payment_and_a_policy_edit_change_decisions_and_are_audited(tmp_path):
         path.write_text(path.read_text().replace("unpaid > 500", "unpaid > 100"))
         policy.reload()
         assert desk.place(order).rule == "credit_limit"
-        audit = [fingerprint for (fingerprint,) in database.execute("SELECT policy FROM orders ORDER BY id")]
-    assert audit == [first.fingerprint] * 4 + [load(path).fingerprint]
+        audit = database.execute("SELECT version, digest FROM orders ORDER BY id").fetchall()
+    assert audit == [("2027-01", first.digest)] * 4 + [("2027-01", load(path).digest)]

@@ -9,7 +9,7 @@ from fastapi.openapi.models import OpenAPI
 from fastapi.testclient import TestClient
 
 from benchmarks.service import run
-from tests.generators import probe_records, random_model
+from tests.generators import probe_records, random_model, random_policy
 from treerules import LiveRules, RuleSet
 from treerules.cli import main
 from treerules.language.display import json_record
@@ -38,7 +38,11 @@ def test_each_answer_carries_rule_reason_and_fingerprint(live):
         "reason": "Applicant is under 21",
         "confidence": None,
         "warnings": [],
+        "outputs": {},
+        "reasons": ["Applicant is under 21"],
     }
+    audit = {"version": None, "digest": live.current.digest}
+    decision, fingerprint = decision | audit, fingerprint | audit
     assert client.post("/decide", json=RECORD).json() == decision | fingerprint
     assert client.post("/batch", json=[RECORD] * 500).json() == {"decisions": [decision] * 500} | fingerprint
     explanation = {"explanation": live.current.explain(RECORD).to_dict()}
@@ -177,3 +181,25 @@ def test_reloads_under_load_lose_no_request(monkeypatch):
     result = run(seconds=0, clients=2, n_rules=5)
     assert (result["lost"], result["wrong"], result["reloads"]) == (0, 0, 4)
     assert result["versions_answering"] >= 2
+
+
+@pytest.mark.parametrize(("path", "status"), [("/nowhere", 404), ("/decide", 405)])
+def test_a_wrong_route_or_method_is_refused_in_the_usual_shape(live, path, status):
+    response = client_of(live).get(path)
+    assert (response.status_code, list(response.json())) == (status, ["error", "field", "record"])
+    assert response.headers.get("allow") == ("POST" if status == 405 else None)
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_format_2_answers_fit_the_published_schema(tmp_path, seed):
+    jsonschema = pytest.importorskip("jsonschema")
+    rng = random.Random(seed)
+    rules = RuleSet(random_policy(rng))
+    rules.save(tmp_path / "a.rules")
+    client = client_of(LiveRules(tmp_path / "a.rules", interval=None))
+    document = client.get("/openapi.json").json()
+    OpenAPI.model_validate(document)
+    records = probe_records(rules.model, rng, 10, loose_types=False)
+    answer = client.post("/batch", json=[json_record(record) for record in records]).json()
+    assert answer["decisions"] == [rules.decide(record).to_dict() for record in records]
+    jsonschema.validate(answer, {"$ref": "#/components/schemas/Batch", "components": document["components"]})

@@ -5,6 +5,7 @@ takes three times as long to hand over a small pandas table's columns.
 """
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -23,13 +24,17 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 _MANY_ROWS = 200_000
 _MOST_THREADS = 8
+_FEWEST_TAKEN_TOGETHER, _MOST_ROWS_COPIED = 6, 5_000  # pandas takes as long to hand over one column as to copy these
+_MOST_DAYS = 10**8  # that int64 holds as microseconds
+_FLOAT64 = np.dtype(np.float64)
 
 
 @dataclass(frozen=True)
 class MemoryTable:
     """Columns are only converted when asked for. An array is not `named`: its names are made up.
 
-    `arrow` gives a column as an Arrow array if its library holds it so, and else None.
+    `arrow` gives a column as an Arrow array if its library holds it so, and else None. `floats` gives those of some
+    columns that are float64, by position, if that is quicker than asking for each.
     """
 
     names: list[str]
@@ -37,6 +42,7 @@ class MemoryTable:
     column: Callable[[int], RawColumn]
     named: bool = True
     arrow: Callable[[int], Any] = lambda position: None
+    floats: Callable[[list[int]], dict[int, Any]] = lambda positions: {}
 
     def columns_at(self, positions: Iterable[int]) -> Iterable[RawColumn]:
         """Those of a long table are converted in threads, since Arrow hashes text without holding the GIL."""
@@ -130,7 +136,16 @@ def _of_pandas(frame: Any) -> MemoryTable:
         array = series(position).array
         return array.__arrow_array__() if isinstance(array, pd.arrays.ArrowExtensionArray) else None
 
-    return MemoryTable(_names(labels), len(frame), lambda position: _pandas_series(series(position)), arrow=arrow)
+    def floats(positions: list[int]) -> dict[int, Any]:
+        if len(positions) < _FEWEST_TAKEN_TOGETHER or len(frame) > _MOST_ROWS_COPIED:
+            return {}
+        dtypes = frame.dtypes.tolist()
+        positions = [position for position in positions if dtypes[position] is _FLOAT64]
+        if len(positions) < _FEWEST_TAKEN_TOGETHER:
+            return {}
+        return dict(zip(positions, frame.take(np.array(positions), axis=1).to_numpy().T, strict=True))
+
+    return MemoryTable(_names(labels), len(frame), lambda at: _pandas_series(series(at)), True, arrow, floats)
 
 
 def _of_polars(frame: Any) -> MemoryTable:
@@ -260,6 +275,11 @@ def _arrow(array: Any) -> RawColumn:
 
     kind = array.type
     if pa.types.is_string(kind) or pa.types.is_large_string(kind):
+        if len(array) >= _MANY_ROWS and "numba" in sys.modules:  # it does not pay for loading the compiler
+            from treerules.data.text_codes import code_few_texts
+
+            if coded := code_few_texts(array):
+                return coded
         return Coded(*_dictionary(array.dictionary_encode()))
     if pa.types.is_string_view(kind):
         return _arrow(array.cast(pa.large_string()))
@@ -277,6 +297,10 @@ def _arrow(array: Any) -> RawColumn:
             return from_array(floats)
     if pa.types.is_timestamp(kind) and kind.tz:
         return _pandas(array.to_pandas().array)
+    if pa.types.is_date32(kind) and not array.null_count:  # numpy converts between units slowly
+        days = np.asarray(array.cast(pa.int32()))
+        if max(days.max(initial=0), -int(days.min(initial=0))) < _MOST_DAYS:
+            return Moments(np.multiply(days, 86_400_000_000, dtype=np.int64).view("datetime64[us]"))
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind) or pa.types.is_duration(kind):
         return from_array(np.asarray(array))
     if pa.types.is_time(kind):

@@ -23,8 +23,9 @@ from treerules.model.values import ValueReader, fold
 MOST_UNKNOWN = 100_000  # distinct unknown categories that are counted for one input
 TIME_TYPES = (InputType.DATE, InputType.DATETIME, InputType.TIME)
 DAY = 86_400_000_000  # in microseconds
+_NUMBER, _FLOAT64 = InputType.NUMBER, np.dtype(np.float64)
 _EPOCH = datetime(1970, 1, 1)
-_FIRST_MOMENT, _LAST_MOMENT = np.datetime64(datetime.min), np.datetime64(datetime.max)
+_FIRST_TICK, _LAST_TICK = np.array([datetime.min, datetime.max], "datetime64[us]").view(np.int64).tolist()
 
 
 class CellError(DataError):
@@ -41,6 +42,8 @@ class CellError(DataError):
 
 def typed_column(raw: RawColumn, item: Input, unknown: Counter[Value] | None = None) -> Column:
     """The column as `item` reads it. The rows of each category that it does not list are added to `unknown`."""
+    if type(raw) is Numbers and item.type is _NUMBER and raw.values.dtype is _FLOAT64 and not item.missing_markers:
+        return _checked(Column(item, raw.values))  # the usual case, whose cost counts on a small table
     if item.type is InputType.TEXT:
         return _checked(_text_by_value(raw.coded(), item))
     column = _in_one_step(raw, item)
@@ -162,11 +165,15 @@ def _in_one_step(raw: RawColumn, item: Input) -> Column | None:
         clock = (raw.values if raw.local is None else raw.local).view(np.int64)
         return Column(item, _without_markers(np.where(clock == MISSING_TIME, clock, clock % DAY), item, time))
     if isinstance(raw, Moments) and item.type in (InputType.DATE, InputType.DATETIME):
-        if ((raw.values < _FIRST_MOMENT) | (raw.values > _LAST_MOMENT)).any():
+        ticks = raw.values.view(np.int64)
+        blanks = ticks.min(initial=0) < _FIRST_TICK
+        if ticks.max(initial=0) > _LAST_TICK or (blanks and (ticks[ticks < _FIRST_TICK] != MISSING_TIME).any()):
             return None
         if item.type is InputType.DATE:
-            days = (raw.values if raw.local is None else raw.local).astype("datetime64[D]")
-            return Column(item, _without_markers(days.view(np.int64), item, date))
+            days = (ticks if raw.local is None else raw.local.view(np.int64)) // DAY
+            if blanks:
+                days[ticks == MISSING_TIME] = MISSING_TIME
+            return Column(item, _without_markers(days, item, date))
         aware = raw.local is not None
         if item.aware in (None, aware) and all(
             (marker.tzinfo is not None) == aware for marker in item.missing_markers if isinstance(marker, datetime)
@@ -204,6 +211,8 @@ def _value_by_value(raw: Coded, item: Input, unknown: Counter[Value] | None) -> 
     listed = item.type in (InputType.CATEGORY, InputType.ORDERED)
     positions = item.positions
     values = raw.values
+    if listed and _are_the_categories(raw, item):
+        return Column(item, raw.codes)
     table = _plain_text_codes(values, item, positions) if listed else None
     if table is None:
         counts, missing = raw.counts().tolist(), _missing(item)
@@ -221,6 +230,13 @@ def _value_by_value(raw: Coded, item: Input, unknown: Counter[Value] | None) -> 
                     unknown[value] += count
     unlisted = (raw.codes, values) if len(positions) in table else None
     return Column(item, _look_up(table, raw.codes, item), unlisted=unlisted)
+
+
+def _are_the_categories(raw: Coded, item: Input) -> bool:
+    """Whether the codes can stay as they are, with room for that of an unknown value."""
+    fits = 0 < len(raw.values) < 2 ** (8 * raw.codes.itemsize - 1) - 1
+    plain_text = fits and not item.missing_markers and type(raw.values[0]) is str
+    return plain_text and raw.declared and tuple(raw.values) == item.categories and all(map(str.strip, raw.values))
 
 
 def _read_each(raw: Coded, item: Input, counts: list[int]) -> list[Any]:

@@ -11,7 +11,7 @@ from treerules.data.adapters import MemoryTable, open_table
 from treerules.data.columns import Column
 from treerules.data.convert import MOST_UNKNOWN, text_column, typed_column
 from treerules.data.nested import find_roots, follow_path
-from treerules.data.raw import from_objects
+from treerules.data.raw import Numbers, from_objects
 from treerules.model.errors import DataError, UnknownValueWarning
 from treerules.model.fields import find_fields
 from treerules.model.phrases import listing, plural
@@ -47,15 +47,20 @@ def read_inputs(
     for item in inputs:
         if item.categories and item.name not in found:
             found[item.name] = Counter()
+    positions = _positions(source, inputs, schema)
+    floats = source.floats(positions)
 
     def read(place: tuple[Input, int]) -> Column:
-        item, position = place
-        table, position = follow_path(source, position, item.name) if source.named else (source, position)
+        table, (item, position) = source, place
+        if source.named and source.names[position] != item.name:
+            table, position = follow_path(source, position, item.name)
+        elif position in floats:
+            return typed_column(Numbers(floats[position]), item, found.get(item.name))
         if item.type is InputType.TEXT and (texts := _strings(table.arrow(position))) is not None:
             return text_column(texts, item)
         return typed_column(table.column(position), item, found.get(item.name))
 
-    places = zip(inputs, _positions(source, inputs, schema), strict=True)
+    places = zip(inputs, positions, strict=True)
     columns = {column.input.name: column for column in source.map_columns(read, places)}
     if unknown is None:
         warn_of_unknown(found)

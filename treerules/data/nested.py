@@ -13,7 +13,7 @@ from treerules.model.values import plain
 def find_roots(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
     """Per wanted name, the column that has that name, or else the one that its path leads into."""
     present = set(names)
-    return find_fields([path_root(name, present) for name in wanted], names)
+    return find_fields([name if name in present else path_root(name, present) for name in wanted], names)
 
 
 def follow_path(table: MemoryTable, position: int, path: str) -> tuple[MemoryTable, int]:

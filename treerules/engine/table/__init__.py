@@ -170,7 +170,8 @@ class TableEngine:
 
     @cached_property
     def _lookups_per_row(self) -> int:
-        return sum(len(index.lookups) * (1 + index.words // 8) for index in self._indexes)  # long masks cost more
+        searched = sum(len(index.lookups) * (1 + index.words // 8) for index in self._indexes)  # long masks cost more
+        return searched + self.model.n_terms // 4
 
     @cached_property
     def _compiled(self) -> list["CompiledIndex"]:
@@ -205,7 +206,7 @@ class TableEngine:
     def _decide_piece(self, indexes: Any, columns: Columns, start: int, into: Decided, rows: slice) -> Counter[str]:
         """Fills in these rows, and counts those that divide by zero."""
         layout, n_rows = self._layout, rows.stop - rows.start
-        calculation = Calculation(self.model.tolerance, _take(columns, rows), n_rows)
+        calculation = Calculation(self.model.tolerance, _take(columns, rows), n_rows, indexes is not self._indexes)
         calculation.derive(self.model.used_lets, self._terms, self._is_tested)
         columns = calculation.columns
         for name in {lookup.name for index in self._indexes for lookup in index.lookups} - columns.keys():

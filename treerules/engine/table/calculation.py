@@ -47,10 +47,10 @@ _MOST_STARTS_COMPARED = 60  # a binary search mispredicts its jumps, so it pays 
 class Calculation:
     """A `place` is what a warning about a zero divisor names. Inside a scale, which has no guards, it is None."""
 
-    def __init__(self, tolerance: Tolerance, columns: Columns, n_rows: int) -> None:
+    def __init__(self, tolerance: Tolerance, columns: Columns, n_rows: int, compiled: bool = False) -> None:
         self.columns = dict(columns)
         self.zero_divisors: dict[str, Mask] = {}
-        self._tolerance, self._n_rows = tolerance, n_rows
+        self._tolerance, self._n_rows, self._compiled = tolerance, n_rows, compiled
         self._known: dict[tuple[Any, ...], tuple[Any, Any]] = {}
         self._applying: Any = True
 
@@ -74,7 +74,8 @@ class Calculation:
             self._known.clear()
 
     def keep(self, name: str, values: Any) -> None:
-        self.columns[name] = Column(Input(name, InputType.NUMBER), np.broadcast_to(values, self._n_rows))
+        whole = values if np.ndim(values) else np.broadcast_to(values, self._n_rows)
+        self.columns[name] = Column(Input(name, InputType.NUMBER), whole)
 
     @np.errstate(all="ignore")
     def given(self, computed: Computed, place: str) -> Any:
@@ -135,6 +136,8 @@ class Calculation:
         total = np.full(self._n_rows, float(score.start))
         scale = np.full(self._n_rows, float(own.start)) if isinstance(own, Score) else None
         for term in terms:
+            if self._compiled and self._add_by_kernel(term, repr(score.name), total, scale):
+                continue
             if isinstance(term, PointsTable):
                 total += self._points(term)
                 continue
@@ -150,14 +153,43 @@ class Calculation:
         self._applying = True
         return total, scale
 
+    def _add_by_kernel(self, term: Add | PointsTable, place: str, total: Any, scale: Any) -> bool:
+        """Takes the terms of a regression: points for categories, and a factor times a number."""
+        from treerules.engine.table import score_kernels
+        from treerules.engine.table.compiled_index import as_codes, as_read_only
+
+        if isinstance(term, PointsTable):
+            if not isinstance(term.axis, ListAxis):
+                return False
+            codes, points = self._points_by_code(term.axis, term.points)
+            score_kernels.add_by_code(as_codes(codes.view()), points, total)
+            return True
+        if isinstance(term.amount, Constant) or not self._tolerance.is_own_scale(term.amount):
+            return False
+        match term.amount:
+            case Arithmetic("*", Constant(factor), rest) | Arithmetic("*", rest, Constant(factor)):
+                pass
+            case rest:
+                factor = 1.0
+        self._applying = True if term.condition is None else condition_mask(term.condition, self.columns)
+        values = as_read_only(np.float64, np.broadcast_to(self._number(rest, place), self._n_rows))
+        applying = np.empty(0, np.bool_) if self._applying is True else self._applying
+        score_kernels.add_products(float(factor), values, applying, total, scale)
+        self._known.clear()
+        return True
+
+    def _points_by_code(self, axis: ListAxis, points: list[float]) -> tuple[NDArray[Any], NDArray[np.float64]]:
+        column = self.columns[axis.input.name]
+        if column.texts is not None and column.input.categories != axis.input.categories:
+            column = coded_texts(column.texts, axis.input)
+        return column.values, np.array(points).take(cells_of_codes(axis, column.input))
+
     def _points(self, table: PointsTable) -> Any:
         axis, points = table
         name = axis.input.name
         if isinstance(axis, ListAxis):
-            column = self.columns[name]
-            if column.texts is not None and column.input.categories != axis.input.categories:
-                column = coded_texts(column.texts, axis.input)
-            return np.array(points).take(cells_of_codes(axis, column.input)).take(column.values)
+            codes, by_code = self._points_by_code(axis, points)
+            return by_code.take(codes)
         assert isinstance(axis, RangeAxis)
         values = self.edge(name) if name not in self.columns else self.columns[name].values
         starts, steps = table.steps()
@@ -231,5 +263,6 @@ def _calendar(function: str, columns: list[Column]) -> NDArray[np.float64]:
             numbers = np.asarray(getattr(pc, function)(pa.array(days[0].astype(np.int32), pa.date32())))
     result: NDArray[np.float64] = numbers.astype(np.float64)
     for column in columns:
-        result[column.values == MISSING_TIME] = np.nan
+        if column.values.min(initial=0) == MISSING_TIME:
+            result[column.values == MISSING_TIME] = np.nan
     return result

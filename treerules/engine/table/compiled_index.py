@@ -71,20 +71,22 @@ def _narrowing(lookup: Lookup, masks: NDArray[np.uint64]) -> Step:
     """ANDs each value's mask into the result."""
     if lookup.offset is None:
         by_code = masks[lookup.keys]
-        return lambda codes, slots: kernels.narrow_by_codes(_as_codes(codes), by_code, slots)
+        return lambda codes, slots: kernels.narrow_by_codes(as_codes(codes), by_code, slots)
     own = masks[lookup.offset :][: len(lookup.keys) + 1]
     changes = np.flatnonzero(own[:-2] != own[1:-1])
     if lookup.type is InputType.NUMBER and len(changes) <= _MOST_FLIPS:
         padding = (0, -len(changes) % kernels.FLIPS_AT_ONCE if len(changes) else kernels.FLIPS_AT_ONCE)
         starts, flips = np.pad(lookup.keys[changes], padding), np.pad(own[changes] ^ own[changes + 1], padding)
         ends = own[0], own[-1]
-        return lambda values, slots: kernels.narrow_by_flips(_as(np.float64, values), starts, flips, *ends, slots)
+        return lambda values, slots: kernels.narrow_by_flips(
+            as_read_only(np.float64, values), starts, flips, *ends, slots
+        )
     locate = _locating(lookup)
 
     def narrow(values: NDArray[Any], slots: NDArray[Any]) -> None:
         rows = np.empty(len(values), np.uint32)
         locate(values, rows)
-        kernels.narrow_by_codes(_as_codes(rows.view(np.int32)), masks, slots)
+        kernels.narrow_by_codes(as_codes(rows.view(np.int32)), masks, slots)
 
     return narrow
 
@@ -92,22 +94,24 @@ def _narrowing(lookup: Lookup, masks: NDArray[np.uint64]) -> Step:
 def _locating(lookup: Lookup) -> Step:
     """Puts each value's row of the masks in the result."""
     if lookup.offset is None:
-        return lambda codes, rows: kernels.rows_of_codes(_as_codes(codes), lookup.keys, rows)
+        return lambda codes, rows: kernels.rows_of_codes(as_codes(codes), lookup.keys, rows)
     if lookup.type is not InputType.NUMBER:
         return lambda times, rows: np.copyto(rows[: len(times)], lookup.rows(times), "unsafe")
     buckets, offset, missing = _buckets(lookup.keys[:-1]), lookup.offset, lookup.offset + len(lookup.keys)
-    return lambda values, rows: kernels.rows_by_search(_as(np.float64, values), *buckets, offset, missing, rows)
+    return lambda values, rows: kernels.rows_by_search(
+        as_read_only(np.float64, values), *buckets, offset, missing, rows
+    )
 
 
-def _as(dtype: type, values: NDArray[Any]) -> NDArray[Any]:
+def as_read_only(dtype: type, values: NDArray[Any]) -> NDArray[Any]:
     """Contiguous and read-only, so that one compiled version serves all callers. `values` must be our own view."""
     array: NDArray[Any] = np.ascontiguousarray(values, dtype)
     array.setflags(write=False)
     return array
 
 
-def _as_codes(codes: NDArray[Any]) -> NDArray[Any]:
-    return _as(np.int8 if codes.itemsize == 1 else np.int32, codes)
+def as_codes(codes: NDArray[Any]) -> NDArray[Any]:
+    return as_read_only(np.int8 if codes.itemsize == 1 else np.int32, codes)
 
 
 def _in_groups(masks: NDArray[np.uint64]) -> NDArray[np.uint64]:

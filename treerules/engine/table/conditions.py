@@ -112,7 +112,7 @@ def ready_to_compare(tests: Iterable[CompareNames], columns: Columns) -> dict[st
                     refuse_mixed_zones(test, *(python_values(own.take(slice(row, row + 1)))[0] for own in (one, other)))
                 except DataError as error:
                     raise CellError(str(error), error.field, row) from None
-    return _identities(listed.values())
+    return _identities(listed.values()) if listed else {}
 
 
 def _identity_name(name: str) -> str:
