@@ -1,6 +1,7 @@
 """Rulesets with the features of format 2, and the same logic for zen-engine and Polars."""
 
 import json
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -113,7 +114,7 @@ def make_terms(rows: pd.DataFrame, linear: bool):
             terms.append((round(rng.normal(), 3), name, None, None, None))
             continue
         cuts = [float(f"{cut:.3g}") for cut in rows[name].quantile([0.1, 0.3, 0.5, 0.7, 0.9, 0.99])]
-        terms += [(int(rng.integers(1, 30)), None, name, *band) for band in zip(cuts, cuts[1:], strict=False)]
+        terms += [(int(rng.integers(1, 30)), None, name, *band) for band in pairwise(cuts)]
     for name, levels in CATEGORIES.items():
         amounts = (round(rng.normal(), 2) if linear else int(rng.integers(1, 30)) for _ in range(2))
         terms += [(amount, None, name, None, levels[at::3]) for at, amount in enumerate(amounts)]

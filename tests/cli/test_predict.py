@@ -156,7 +156,7 @@ def test_outputs_scores_and_reasons_are_columns(tmp_path, capsys):
     printed = capsys.readouterr()
     assert printed.out.splitlines() == [
         "x,y,outcome,rule,confidence,rule_,s,reason,reasons",
-        "1,1,0,default,,b,0.1,,",
+        "1,1,0.0,default,,b,0.1,,",
         "3,2,1.5,high,,a,0.3,High,High; Large",
         "3,0,,high,,a,0.3,High,High; Large",
     ]
