@@ -53,6 +53,18 @@ def test_drools_reads_a_dotted_name_as_a_key_and_as_a_path(run_in_drools):
     assert [run_in_drools(text, record) for record in records] == ["adult", "adult", "other", "other"]
 
 
+def test_drools_gives_null_for_a_value_of_another_type(run_in_drools):
+    text = export(parse_model('input `n 1`: number missing {"?"}\nif `n 1` < 5 then 1 default 0'), "dmn")
+    assert [run_in_drools(text, {"n 1": value}) for value in ("1", "?", 1)] == [None, 0, 1]
+
+
+def test_drools_takes_names_that_are_parts_of_feel(run_in_drools):
+    names = ["index", "lower", "case", "key", "given", "known", "year", "starts", "offset"]
+    rules = "".join(f'if {name} = "A" then "{name}"\n' for name in names)
+    text = export(parse_model(f'{rules}default "none"'), "dmn")
+    assert [run_in_drools(text, dict.fromkeys(names) | {name: "a"}) for name in names] == names
+
+
 def test_drools_refuses_an_absent_input(run_in_drools):
     with pytest.raises(AssertionError, match="Required dependency 'age' not found"):
         run_in_drools(export(parse_model("if age > 17 then 1 default 0"), "dmn"), {})
@@ -87,10 +99,15 @@ def test_documents_follow_the_omg_schema():
 def test_plain_rules_make_a_plain_table():
     rules = 'if age >= 18 and age < 25 and income <= 1e-5 and home in {"rent", "other"} then "bad" default "ok"'
     root = ElementTree.fromstring(export(parse_model(rules), "dmn"))
-    assert [node.get("label") for node in root.findall(".//{*}decisionTable/{*}input")] == ["age", "income", "home"]
-    assert [[text.text for text in rule.findall("*/{*}text")] for rule in root.findall(".//{*}rule")] == [
-        ["[18..25)", "<= 0.00001", '"rent", "other"', '"bad"'],
-        ["-", "-", "-", '"ok"'],
+    assert [node.get("label") for node in root.findall(".//{*}decisionTable/{*}input")] == [
+        "age",
+        "income",
+        "home",
+        "Other conditions",
+    ]
+    assert [[text.text for text in rule.findall("*/{*}text")] for rule in root.findall(".//{*}rule")[1:]] == [
+        ["[18..25)", "<= 0.00001", '"rent", "other"', "-", '"bad"'],
+        ["-", "-", "-", "-", '"ok"'],
     ]
 
 

@@ -70,7 +70,8 @@ def test_cells_as_people_write_them(cells, condition):
 
 @pytest.mark.parametrize(
     "cell",
-    ["100,200", "> 1,5", "> 10.000", "01/02/2024", "25-18", "18 to 25 years", "< 18 years", "A*", "N/A", ">", "#REF!",
+    ["100,200", "> 1,5", "> 10.000", "01/02/2024", "17 May 2023", "May 17, 2023",
+     "25-18", "18 to 25 years", "< 18 years", "A*", "N/A", ">", "#REF!",
      "not applicable", ">= 1, < 5", "=A1", "2024-02-30", "> 1e999", "A,,B", 'x") then "a'],
 )  # fmt: skip
 def test_a_cell_that_is_unclear_is_named(cell):
@@ -120,6 +121,13 @@ def test_which_columns_are_outcomes():
         outputs(["< 1", "x", 1], [">= 1", "y", 2])
 
 
+def test_an_input_may_have_the_name_of_a_column_of_labels():
+    model = imported(
+        workbook(["ID", "Order", "Reason", "Action"], [1, 100, "damaged", "refund"], [2, 500, "late", "credit"])
+    )
+    assert [item.name for item in model.schema.inputs] == ["Order", "Reason"]
+
+
 def test_points_are_summed_only_when_asked():
     book = workbook(["age", "home", "Points"], ["< 25", "-", 10], ["-", "rent", 5])
     with pytest.raises(TreeRulesError, match="--hit-policy sum"):
@@ -139,6 +147,8 @@ def test_points_are_summed_only_when_asked():
         ([["U", "a", "b"], [1, "< 5", "x"], [2, "> 4", "y"]], "row 2 .* row 3 .* UNIQUE"),
         ([["Age from", "Age to", "b"], [1, 5, "x"]], "cell B1 .* end of a range"),
         ([["a", "Other conditions", "b"], [1, 'a > 0) then "z" if (a > 1', "x"]], "cell B2"),
+        ([["Priority", "a", "b"], [2, "< 5", "x"], [1, "< 9", "y"]], "cell A1 .* order of the rules"),
+        ([["a", "b"], [1, 5], [2, "decline"]], "cell B3 .* gives numbers"),
         ([["Just a title"]], "no decision table"),
     ],
 )

@@ -69,6 +69,12 @@ def test_usual_letter_cases_match_and_padded_text_gives_null():
     assert answers == ["rents", "rents", "rents", None, "owns", "missing", None, "other", "missing", "missing"]
 
 
+def test_a_value_of_another_type_gives_null():
+    text = export(parse_model("if n < 5 or b = true or d > 2024-01-31 then 1 default 0"), "jsonlogic")
+    records = [{"n": "abc"}, {"n": "1"}, {"b": "true"}, {"d": "01/02/2025"}, {"n": 1}]
+    assert run_in_node("jsonlogic", [(text, records)], None) == [[None, None, None, None, 1]]
+
+
 def test_only_numbers_are_ordered():
     """json-logic-java answers false when asked to order text."""
 

@@ -86,6 +86,11 @@ def test_empty_text_and_markers_in_inputs_of_other_types(jpmml):
     case.check([evaluator.evaluate(dict(record))["predicted_outcome"] for record in case.records], "outcome")
 
 
+def test_text_that_is_no_number_is_an_error(jpmml):
+    with pytest.raises(Exception, match="1,200"):
+        jpmml(export(parse_model("if n < 5 then 1 default 0"), "pmml")).evaluate({"n": "1,200"})
+
+
 def test_a_time_outside_utc_is_an_error(jpmml):
     evaluator = jpmml(export(cases.TIMES.model, "pmml"))
     with pytest.raises(Exception, match=r"11:00:00\+02:00"):

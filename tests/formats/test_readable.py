@@ -6,6 +6,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.formats import cases, policies
+from treerules.formats.pictures.rule_table import rules_dot, rules_html
 from treerules.formats.readable.english import describe_condition, describe_rule
 from treerules.formats.readable.xlsx.cells import is_plain_text
 from treerules.formats.targets import export
@@ -63,6 +64,22 @@ def test_only_fresh_counts_are_shown(target):
     assert "1,041 of 1,044 rows" in export(measured, target)
     edited = parse_model(export(measured, "json").replace("0.4", "0.5"))
     assert "1,041" not in export(edited, target)
+
+
+@pytest.mark.parametrize(
+    ("show", "parts"),
+    [
+        ("english", ["risk is a score that starts at -12.", "Add 14.1 if amount is more than limit. Reason: Over",
+                     'queue is "none" and most is round(amount, 2).', "valid from 0 to 1000000"]),
+        ("markdown", ["| at the start | -12 |", "| amount is more than limit | 14.1 | Over", "And queue is"]),
+        (rules_html, ["add 14.1", "most: min(amount, limit / 2)", "embargoed = {"]),
+        (rules_dot, ["add 14.1", "most: min(amount, limit / 2)"]),
+    ],
+)  # fmt: skip
+def test_scores_outputs_and_versions_are_shown(show, parts):
+    model = policies.SCORECARD.model
+    text = export(model, show) if isinstance(show, str) else show(model)
+    assert [part for part in [*parts, "2027-01", "means"] if part not in text] == []
 
 
 def test_text_cannot_start_a_line_or_reach_the_terminal():

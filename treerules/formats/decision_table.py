@@ -4,6 +4,7 @@ The cells become the lines of a rule file, which is then parsed. So they pass ev
 and each error can name the cell that its line came from.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time
@@ -142,8 +143,9 @@ class Draft:
         except RuleFileError as error:
             if error.span is None:
                 raise
+            hint = "" if re.search(r"\bline\b", error.hint) else error.hint  # nobody sees the lines of this text
             text, place = lines[min(error.span.line, len(lines)) - 1]
-            self.fail(place, f"{error.message} As a rule file, it would read: {text[:200]}", error.hint)
+            self.fail(place, f"{error.message} As a rule file, it would read: {text[:200]}", hint)
         return replace(model, name=self.name)
 
 

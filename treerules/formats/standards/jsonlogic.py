@@ -100,6 +100,13 @@ class _Writer:
         """When the input's value allows no answer."""
         name, raw = item.name, self._variable(item.name)
         unusable: list[Logic] = []
+        if holds_numbers(item):
+            unusable.append({"!==": [raw, {"+": [raw]}]})
+        if item.type is InputType.BOOLEAN:
+            unusable.append({"and": [{"!==": [raw, True]}, {"!==": [raw, False]}]})
+        if item.type in _DIGITS:
+            marks, where = (":", [2]) if item.type is InputType.TIME else ("--", [4, 7])
+            unusable.append({"!==": [{"cat": [_text(raw, at, 1) for at in where]}, marks]})
         if item.type is InputType.DATETIME:
             offset = {"and": [{"in": [_text(raw, -6, 1), ["+", "-"]]}, {"===": [_text(raw, -3, 1), ":"]}]}
             utc = {"or": [_ends_with(raw, "Z"), _ends_with(raw, "+00:00")]}

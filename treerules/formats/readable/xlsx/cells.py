@@ -49,11 +49,13 @@ _MATCHES = re.compile(
     r"(?:text that )?(does not )?(contain|(?:start|begin|end)(?=s? with))s?(?: with)? (.+)", re.IGNORECASE
 )
 _MISSING = re.compile(r"(?:is )?(not )?(?:missing|blank|empty|null)|\((?:blank|empty)\)", re.IGNORECASE)
+_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 # Unquoted text like this is a test that was not understood, and must not pass for a category.
 _NOT_A_LABEL = re.compile(
     r"[<>=*\x00\x01\"]|\.\.|\d ?(?:[-–—]|to) ?[$€£¥]?\d|\d ?\+|\d[/.]\d+[/.]\d|\d,\d"
-    r"|^n/?a$|^\?$|^(?:except|other than|else)\b"
-    rf"|^(?:{'|'.join(_BEFORE.values())}|between) [$€£¥]?\d|\d.*(?:{'|'.join(_AFTER.values())})$|^[$€£¥] ?\d",
+    r"|^\d\d?\W?(?:MONTH)\w*\W+\d\d|^(?:MONTH)\w*\W+\d\d?\b".replace("MONTH", _MONTHS)
+    + r"|^n/?a$|^\?$|^(?:except|other than|else)\b"
+    rf"|^(?:{'|'.join(_BEFORE.values())}|between) [$€£¥]?\d|^\D*\d.*(?:{'|'.join(_AFTER.values())})$|^[$€£¥] ?\d",
     re.IGNORECASE,
 )
 _BOOLEANS = {"true": True, "false": False, "yes": True, "no": False}
@@ -116,6 +118,8 @@ def result(draft: Draft, value: object, place: str, among_numbers: bool) -> str:
         number = _Reader(draft, "", place, text).value(text)
         exact = re.fullmatch(r"-?\d+(\.\d+)?(e[-+]?\d+)?", text) and not isinstance(number, str)
         return text if exact else format_value(number)
+    if among_numbers and re.fullmatch(r"[\w ]+", text) and text not in draft.types and not text.startswith(COMPUTED):
+        draft.fail(place, f"{shorten(text)!r} is text, but its column gives numbers.")
     if text.startswith(COMPUTED) or among_numbers:
         return f"({fragment(draft, text.removeprefix(COMPUTED), place)})"
     return format_value(text)
@@ -190,7 +194,7 @@ class _Reader:
             re.sub(r"(?<![,;\s])[ \t]*\r?\n\s*(?!and |or )(?=\S)", ", ", self._text.strip())
         )
         hidden = re.sub(rf"(between {_END}) and ", "\\1 \x01 ", hidden.translate(_SPELLINGS), flags=re.IGNORECASE)
-        return self._any(hidden, 0)
+        return self._any(re.sub(r"\b(\d{4})/(\d\d)/(\d\d)\b", r"\1-\2-\3", hidden), 0)
 
     def _fail(self, cause: str, hint: str = "") -> NoReturn:
         self._draft.fail(self._place, f"Cannot read {shorten(self._text)!r}. {cause}", hint)

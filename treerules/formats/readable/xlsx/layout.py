@@ -13,7 +13,7 @@ from treerules.model.values import fold
 POLICIES = {"f": "FIRST", "u": "UNIQUE", "a": "ANY", "c+": "SUM", "first": "FIRST", "unique": "UNIQUE"}
 _ALL_POLICIES = (*POLICIES, "p", "c", "r", "o", "c<", "c>", "c#")
 _ROLES = {
-    "number": r"#|no\.?|nr\.?|row|order|(rule|row) ?(#|no\.?|nr\.?|number)",
+    "number": r"#|no\.?|nr\.?|(rule|row) ?(#|no\.?|nr\.?|number)",
     "name": r"rule|rule[ _](name|id)",
     "reason": r"reasons?|because",
     "note": r"notes?|comments?|remarks?|annotations?|description|explanation|rationale",
@@ -150,8 +150,8 @@ def _column(number: int, heading: object, values: list[object], band: str | None
             return Column(number, cells.unquoted(cells.show_quoted(found[1], quoted)), role, values)
     name = cells.unquoted(cells.show_quoted(hidden, quoted))
     named = next((role for role, words in _ROLES.items() if re.fullmatch(words, fold(hidden))), None)
-    if named == "number" and not all(value is None or re.fullmatch(r"\w{0,2}\d+\.?", str(value)) for value in values):
-        named = None
+    if re.fullmatch(r"id|order|row|priority|seq(uence)?", fold(hidden)) and band is None:  # or else an input
+        named = "number" if list(map(str, values)) == [str(row + 1) for row in range(len(values))] else None
     return Column(number, name, "input" if band == "input" and named in ("reason", "note") else named or band, values)
 
 
@@ -190,10 +190,17 @@ def _choose_results(draft: Draft, table: Table, outcomes: Sequence[str]) -> None
     for column in table.having(None):
         column.role = "result" if column.number > first and not outcomes else "input"
     for column in table.having("reason", "note"):
-        if column.number < first and not all(
-            v is None or cells.is_single_value(v) or " " in str(v)[3:] for v in column.values
-        ):
+        tests = any(re.match(r"[<>≤≥]|[-–]$", str(value)) for value in column.values)
+        if column.number < first and (column.role == "reason" or tests):  # such as the reason for a return
             column.role = "input"
+    for column in table.having("input"):
+        distinct = len(set(column.values)) == len(column.values) > 1
+        if fold(column.name) == "priority" and distinct and all(type(value) is int for value in column.values):
+            hint = "Sort the rows by it and delete the column, or head it 'Input: Priority'."
+            if fold(str(table.sheet.rows[table.header][column.number])) == "priority":
+                draft.fail(
+                    table.sheet.place(table.header, column.number), "It could give the order of the rules.", hint
+                )
 
 
 def _first_result(draft: Draft, table: Table, columns: list[Column]) -> int:

@@ -30,7 +30,7 @@ _RECORD_NOTE = 'Not every input has a name that FEEL can read, so pass them all 
 
 
 class _Row(NamedTuple):
-    condition: Condition | None
+    condition: Condition | str | None  # text is FEEL
     results: list[str]
     name: str | None = None
     reason: str | None = None
@@ -42,7 +42,7 @@ def write(model: RuleModel, *, gives: str = "outcome") -> str:
     content = writer.content()
     root = element(
         "definitions",
-        element("description", " ".join(notes)),
+        element("description", " ".join(notes).replace(" NaN,", "")),  # FEEL has none
         element("extensionElements", *writer.meanings.values()),
         *content,
         xmlns=NAMESPACE,
@@ -91,6 +91,9 @@ class _Writer:
             for i in model.used_inputs
             if i.required
         ]
+        if wrong_type := self.feel.wrong_type():
+            rows.insert(0, _Row(wrong_type, nothing, None, "A value has the wrong type"))
+            self._note("guard", wrong_type, "")
         for item in model.used_inputs:
             if item.valid:
                 rows.append(_Row(Not(Between(item.name, *item.valid)), nothing, None, "A value is out of range"))
@@ -112,7 +115,7 @@ class _Writer:
             name, text = self.feel.names[item.name], ""
             if name not in self._requirements:
                 text = self.feel.reading(item)
-                self._add_decision(name, feel_type(item), _literal_expression(text))
+                self._add_decision(name, "Any", _literal_expression(text))
             declared = replace(self._model.schema.by_name[item.name], comments=Comments())
             self._note("input", f"{name} {text}", format_input(declared), name=name)
 
@@ -186,7 +189,9 @@ class _Writer:
         label, value = ("Other conditions", "true") if name is None else (printable(name), self.feel.name(name))
         return element("input", element("inputExpression", element("text", value)), id=own_id, label=label)
 
-    def _cells(self, condition: Condition) -> dict[str | None, str]:
+    def _cells(self, condition: Condition | str) -> dict[str | None, str]:
+        if isinstance(condition, str):
+            return {None: condition}
         cells: dict[str | None, str] = {}
         others: list[Condition] = []
         for name, parts in by_input(without_not(condition)).items():

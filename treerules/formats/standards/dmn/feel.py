@@ -13,7 +13,7 @@ from treerules.model.schema import Outcome, Value
 _RESERVED_WORDS = """
     abs and between boolean contains context date days duration else every external false floor for function get if in
     instance item list matches max min not null number of or partial range record replace return satisfies some string
-    then time true value years
+    substring then time true value years
 """
 RESERVED = frozenset(_RESERVED_WORDS.split())
 # Hex digits after a \u escape are escaped too, since some engines would read them as part of it.

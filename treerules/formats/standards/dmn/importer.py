@@ -165,6 +165,8 @@ class _Importer:
             entries, results = rule.all("inputEntry"), rule.all("outputEntry")
             if (len(entries), len(results)) != (len(subjects), len(table.all("output"))):
                 self._draft.fail(rule.place, "The rule does not have one entry for each column.")
+            if any(self._meaning("guard", entry.text) is not None for entry in entries):
+                continue  # the export's check of types, which the rules make by themselves
             pairs = zip(entries, subjects, strict=True)
             tests = [self._test(entry, subject) for entry, subject in pairs if entry.text not in ("", "-")]
             if policy == "FIRST" and not rows and self._is_refusal(tests, results):

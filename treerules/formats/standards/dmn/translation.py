@@ -16,6 +16,7 @@ from treerules.formats.lowering import (
     holds_text,
     negated_match,
     parts_of,
+    text_markers,
     typed_markers,
 )
 from treerules.formats.standards.dmn import feel
@@ -67,6 +68,7 @@ class Translator:
         if holds_text(item):
             return f"{{given: {source}, {_text_reading(item, markers)}}}.known"
         if item.type not in _TIMES:
+            markers = (*markers, *text_markers(item))
             listed = f"if given in ({feel.listed(markers)}) then null else given"
             return f"{{given: {source}, known: {listed}}}.known" if markers else source
         # Camunda 8 has JSON variables, so there a time is always text.
@@ -83,6 +85,16 @@ class Translator:
         tests = " or ".join(_compare_times("key", "=", marker, item) for marker in markers)
         known = f"if key = null then null else if {tests} then null else key" if markers else "key"
         return f"{{given: {source}, key: {key}, known: {known}}}.known"
+
+    def wrong_type(self) -> str:
+        """True if a number or a boolean is something else, which FEEL would compare as null without an error."""
+        kinds = {name: feel_type(item) for name, item in self._inputs.items()}
+        tests = [
+            f"({self.name(name)} != null and not({self.name(name)} instance of {kind}))"
+            for name, kind in kinds.items()
+            if kind in ("number", "boolean")
+        ]
+        return " or ".join(tests)
 
     def condition(self, condition: Lowered) -> str:
         match condition:

@@ -18,17 +18,11 @@ def data_type(item: Input) -> str:
 
 def data_field(item: Input) -> Element:
     kind = data_type(item)
-    missing = {"string": ["", *text_markers(item)] if not holds_text(item) else [""], "double": ["NaN"]}.get(kind, [])
+    missing = ["", *(() if holds_text(item) else text_markers(item)), *["NaN"] * (kind == "double")]
     missing += [spelling for marker in typed_markers(item) for spelling in _spellings(marker)]
     # No value is listed as valid: a consumer would then reject the unknown categories that the rules accept.
     values = (element("Value", value=spelling, property="missing") for spelling in missing)
     return element("DataField", *values, name=item.name, optype=optype(kind), dataType=kind)
-
-
-def mining_field(item: Input) -> Element:
-    if data_type(item) == "string":
-        return element("MiningField", name=item.name)
-    return element("MiningField", name=item.name, invalidValueTreatment="asMissing")  # empty text, or "?"
 
 
 def _spellings(marker: Value) -> list[str]:

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 from treerules.formats.executable import ExportError, answers, header, refuse_characters, unique_name
 from treerules.formats.lowering import lower
 from treerules.formats.readable.english import outcome_name, title
-from treerules.formats.standards.pmml.data_dictionary import data_field, mining_field, text
+from treerules.formats.standards.pmml.data_dictionary import data_field, text
 from treerules.formats.standards.pmml.fields import Fields, compound
 from treerules.formats.standards.xml_tree import NOT_XML, document, element
 from treerules.language.display import printable
@@ -72,7 +72,7 @@ class _Writer:
         return self._wrap("MiningModel", self._output(segmentId="rules"), segmentation)
 
     def _wrap(self, tag: str, *content: Element) -> Element:
-        fields = map(mining_field, self._inputs.values())
+        fields = (element("MiningField", name=name) for name in self._inputs)
         schema = element("MiningSchema", *fields, element("MiningField", name=self._target, usageType="target"))
         return element(tag, schema, *content, modelName=title(self._model), functionName="classification")
 
