@@ -81,7 +81,7 @@ def test_empty_text_and_markers_in_inputs_of_other_types(jpmml):
         if n is missing and d is missing and b is missing then 1
         default 0
     """
-    case = cases.grid(rules, n=["", "?", "1"], d=["", "n/a", "2024-01-31"], b=["", True])
+    case = cases.grid(rules, n=["", "?", "1"], d=["", "n/a", "2024-01-31"], b=[None, True])
     evaluator = jpmml(export(case.model, "pmml"))
     case.check([evaluator.evaluate(dict(record))["predicted_outcome"] for record in case.records], "outcome")
 

@@ -19,6 +19,8 @@ def data_type(item: Input) -> str:
 def data_field(item: Input) -> Element:
     kind = data_type(item)
     missing = ["", *(() if holds_text(item) else text_markers(item)), *["NaN"] * (kind == "double")]
+    if kind == "boolean":  # pypmml cannot load other text for a boolean, so there it stays an error
+        missing = []
     missing += [spelling for marker in typed_markers(item) for spelling in _spellings(marker)]
     # No value is listed as valid: a consumer would then reject the unknown categories that the rules accept.
     values = (element("Value", value=spelling, property="missing") for spelling in missing)
