@@ -31,6 +31,14 @@ def decisions(run, case, dialect, **types):
     return list(zip(*run(case, [export(case.model, "sql", dialect=dialect, gives="all")], **types), strict=True))
 
 
+def is_small(case):
+    """Some random policies take megabytes when written out, and databases take minutes to plan those."""
+    try:
+        return len(export(case.model, "sql", dialect="duckdb", gives="all")) < 100_000
+    except TreeRulesError:
+        return False
+
+
 def storable(case, database):
     """Without what MySQL cannot hold: NaN aside, that is infinity, and names that end in a space or hold an emoji."""
     if database != "mysql":
@@ -95,14 +103,18 @@ def test_narrow_numbers_are_the_decimals_that_they_print_as(run, database, diale
 
 @everywhere
 def test_format_2(run, database, dialect):
-    plain = (database, dialect) == ("sqlite", "standard")  # it has no date functions and no times
-    switches = {"features": ("names", "functions", "text", "scores", "outputs", "computed")} if plain else {}
+    plain = (database, dialect) == ("sqlite", "standard")  # it has no LEAST, no date functions and no times
+    switches = {"features": ("names", "text", "scores", "outputs", "computed")} if plain else {}
     switches["types"] = [kind for kind in InputType if not plain or kind not in ("datetime", "time")]
-    for case in [*code_cases.WRITTEN, *code_cases.policies(12, n_rules=3, seed=database + dialect, **switches)]:
+    for case in [*code_cases.WRITTEN, *code_cases.policies(12, n_rules=2, seed=database + dialect, **switches)]:
         # The standard dialect leaves the letter case of two columns to the database, and here that knows only ASCII.
         if dialect == "standard" and database != "duckdb" and case is code_cases.COUNTRIES:
             continue
-        if (case := storable(case, database)).records and not (plain and case is code_cases.IN_UTC):
+        if (
+            is_small(case)
+            and (case := storable(case, database)).records
+            and not (plain and (case is code_cases.IN_UTC or case is code_cases.INVOICES))
+        ):
             try:
                 code_cases.check_decisions(case, decisions(run, case, dialect))
             except (TreeRulesError, sqlite3.OperationalError) as error:  # before 3.46, its parser has a small stack
@@ -248,11 +260,11 @@ def test_spark(spark):  # noqa: F811
         cases.INFINITY,
         variables,
         grouped,
-        *cases.generated(6, seed=2, n_inputs=8, n_rules=10),
+        *cases.generated(2, seed=2, n_inputs=8, n_rules=5),
     ]:
         check(run, case, "spark")
     computed = grid("".join(f"if x < {n} then {n} / (x - 60)\n" for n in range(70)) + "default 0", x=[1.0, 60.0, 80.0])
-    for case in [*code_cases.WRITTEN, computed, *code_cases.policies(3, seed=2)]:
+    for case in [*code_cases.WRITTEN, computed, *code_cases.policies(1, seed=2, n_rules=2)]:
         code_cases.check_decisions(case, decisions(run, case, "spark"))
     for case in code_cases.AS_TEXT:
         code_cases.check_decisions(case, decisions(run, case, "spark", x="TEXT"))

@@ -51,8 +51,7 @@ class Column:
         if self.kind == "text":
             return self._text(against, [str(marker) for marker in markers])
         if self.kind == "boolean":
-            tests = (f"WHEN {self.is_truth(truth)} THEN {dialect.literal(truth)}" for truth in (True, False))
-            value = f"CASE {' '.join(tests)} END"
+            value = fill(dialect.boolean, self._source)
         else:
             widens = self.kind == "number" and (against is None or not all(map(_is_float32, (*against, *markers))))
             value = fill((widens and dialect.narrow) or dialect.reading(self.kind), self._source)

@@ -19,7 +19,7 @@ Reading = Literal["number", "date", "naive", "utc", "time"]
 SPACES = " \t\r\n\xa0\u3000"
 
 _DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
-_CLOCK = "[0-2]?[0-9]:[0-9]{2}(:[0-5][0-9]([.][0-9]{1,6})?)?"
+_CLOCK = "([01]?[0-9]|2[0-3]):[0-9]{2}(:[0-5][0-9]([.][0-9]{1,6})?)?"
 ZONE = "(Z|[+-][0-9]{2}(:?[0-9]{2}){0,2})"
 ZONED = f"{_DAY}[ T]{_CLOCK}{ZONE}"
 FORMS: dict[Reading, str] = {
@@ -53,6 +53,8 @@ class Dialect:
     divides_whole: bool | None = True  # 7 / 2 is 3
     divides_by_zero = False  # 1 / 0 is infinity
     least_skips_null: bool | None = False
+    subtracts_dates = False  # to give a number of days
+    equality_ignores_case = False
     like_ignores_case = False
     like_escape: str | None = None
     wildcards = "%_"
@@ -187,6 +189,10 @@ class Dialect:
 
     def is_truth(self, truth: bool) -> str:
         return f"{self.flag} IN ({self.spellings(truth)})"
+
+    @property
+    def boolean(self) -> str:
+        return f"CASE WHEN {self.is_truth(True)} THEN {self.true} WHEN {self.is_truth(False)} THEN {self.false} END"
 
     @property
     def slack(self) -> str:

@@ -16,6 +16,7 @@ _SINCE_1970 = "TIMESTAMPADD(MICROSECOND, UNIX_TIMESTAMP({x}) * 1000000, CAST('19
 
 class MySql(Dialect):
     divides_whole = False
+    equality_ignores_case = True
     like_ignores_case = True
     like_escape = "\\"
 

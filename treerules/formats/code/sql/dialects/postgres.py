@@ -12,6 +12,7 @@ _IN_SQLITE = "CAST(0.9 AS INT) = 0"  # the others round
 
 
 class _Family(Dialect):
+    subtracts_dates = True
     least_skips_null: bool | None = True
     matches = "{x} SIMILAR TO '{y}'"
 
@@ -121,8 +122,8 @@ class Standard(_Family):
     days_between = "({y}::DATE - {x}::DATE)"  # SQLite would subtract the years; it rejects `::`
 
     def extreme(self, smallest: bool) -> str:
-        kept, other = ("<=", ">") if smallest else (">=", "<")
-        return f"CASE WHEN {{x}} {kept} {{y}} THEN {{x}} WHEN {{x}} {other} {{y}} THEN {{y}} END"
+        picked = Dialect.least if smallest else Dialect.greatest
+        return f"CASE WHEN {{x}} IS NOT NULL AND {{y}} IS NOT NULL THEN {picked} END"
 
     def number(self, value: float) -> str:
         return exact_number(value, self.double)

@@ -46,6 +46,7 @@ class BigQuery(Dialect):
 
 
 class Snowflake(Dialect):
+    subtracts_dates = True
     divides_whole = False
 
     double = "CAST({x} AS DOUBLE)"
@@ -133,6 +134,7 @@ class SqlServer(Dialect):
     """SQL Server 2022 and later. It casts empty text to 0, and to the year 1900."""
 
     least_skips_null = True
+    equality_ignores_case = True
     like_ignores_case = True
     wildcards = "%_["
     ignores_trailing_spaces = True

@@ -1,0 +1,207 @@
+import random
+import re
+from datetime import date, datetime
+
+import pytest
+
+import treerules
+from tests.formats import cases, code_cases
+from tests.formats.cases import grid
+from treerules import RuleFileError
+from treerules.cli import main
+from treerules.formats.code.sql.dialects import DIALECTS
+from treerules.formats.code.sql.importer import read
+from treerules.formats.executable import ExportError
+from treerules.formats.targets import export
+from treerules.language.formatter import format_model
+from treerules.language.parse import parse_model
+
+DATABASES = ["sqlite", "duckdb", "postgres", "mysql"]
+TABLE = grid(
+    'if a > 0 and b > 0 and c = "x" and f = true then 1 default 0',
+    a=[None, -7.0, 0.0, 2.0, 7.0],
+    b=[None, -2.0, 2.0, 3.0],
+    c=[None, "red", "blue", "a_b@example.org"],
+    f=[None, True, False],
+)
+POLICIES = [
+    "CASE WHEN a > 0 THEN CASE WHEN b > 2 THEN 'x' WHEN NOT b > 2 THEN 'y' END WHEN f THEN 'z' END",
+    "CASE c WHEN 'red' THEN 'x' WHEN NULL THEN 'y' WHEN 'blue' THEN NULL ELSE 'z' END",
+    "CASE WHEN a NOT IN (2, NULL) THEN 'x' WHEN a IN (7, NULL) THEN 'y' WHEN b NOT IN (a, 3) THEN 'z' END",
+    "CASE WHEN COALESCE(a, b, 5) > 2 THEN 'x' WHEN COALESCE(c, '') = '' THEN 'y' WHEN c <> '' THEN 'z' END",
+    "CASE WHEN f IS NOT TRUE AND (a > 0) IS NOT FALSE THEN 'x' WHEN a = NULL OR NULLIF(b, 2) IS NULL THEN 'y' END",
+    "CASE WHEN a / NULLIF(b, 0) = 3 THEN 'x' WHEN a / 2 < -3 THEN 'y' WHEN 1.0 * a / 2 > 3 THEN 'z' END",
+    "CASE WHEN LOWER(c) LIKE '%@example.org' THEN 'x' WHEN UPPER(c) NOT LIKE 'R%' THEN 'y' END",
+    "CASE WHEN LOWER(c) LIKE '%!_%' ESCAPE '!' THEN 'x' WHEN c IS NULL OR TRIM(c) = '' THEN 'y' END",
+    "CASE WHEN a + CASE WHEN f THEN 3 WHEN b > 2 THEN 1 END - COALESCE(b, 1) >= 2 THEN 'x' ELSE 'y' END",
+    "CASE WHEN NOT CASE WHEN a > 0 THEN b > 2 ELSE f END THEN 'x' WHEN b NOT BETWEEN a AND 2 THEN 'y' END",
+    "CASE WHEN ABS(a - b) > 4 THEN 'x' WHEN ROUND(a * 0.25, 1) = 1.8 THEN 'y' WHEN 2 < b THEN 'z' END",
+]
+
+
+def imported(sql, **options):
+    return read(sql.encode(), "policy.sql", **options)
+
+
+def check_against(run, database, policies):
+    options = {"dialect": database, "default": "none"}
+    for sql, answers in zip(policies, run(TABLE, policies, a="INTEGER", b="INTEGER"), strict=True):
+        model = imported(sql, **options, types={name: "integer" for name in "ab" if re.search(rf"\b{name}\b", sql)})
+        found = [code_cases.decision(model, record)[0] for record in TABLE.records]
+        assert found == [answer or "none" for answer in answers], f"{sql}\n{format_model(model)}"
+
+
+@pytest.mark.parametrize("database", DATABASES)
+def test_imported_rules_decide_as_the_database_does(run, database):
+    least = "MIN" if database == "sqlite" else "LEAST"
+    policies = [*POLICIES, f"CASE WHEN {least}(a, b, 2) >= 2 THEN 'x' END"]
+    check_against(run, database, policies)
+
+
+def random_number(rng, depth):
+    if depth == 0:
+        return rng.choice(["a", "b", "a", "b", "2", "0", "-2"])
+    x, y = (random_number(rng, rng.randrange(depth)) for _ in range(2))
+    when = f"CASE WHEN {random_condition(rng, depth - 1)} THEN {x}"
+    forms = [f"({x} + {y})", f"({x} * {y})", f"COALESCE({x}, {y})", f"NULLIF({x}, {y})", f"{when} END"]
+    return rng.choice([*forms, f"{when} ELSE {y} END"])
+
+
+def random_condition(rng, depth):
+    if depth and rng.random() < 0.5:
+        x, y = (random_condition(rng, depth - 1) for _ in range(2))
+        return rng.choice([f"({x} AND {y})", f"({x} OR {y})", f"(NOT {x})", f"(({x}) IS NOT TRUE)"])
+    x, y = (random_number(rng, rng.randint(0, depth)) for _ in range(2))
+    tests = [f"{x} < {y}", f"{x} = {y}", f"{x} IS NULL", f"{x} NOT IN (2, {y})", f"{x} BETWEEN 0 AND {y}"]
+    return f"({rng.choice([*tests, 'f', 'NOT f', 'c IS NULL', '''c <> 'red' '''])})"
+
+
+@pytest.mark.parametrize("database", DATABASES)
+def test_random_sql(run, database):
+    rng = random.Random(database)
+    policies = [
+        "CASE WHEN {} THEN CASE WHEN {} THEN 'x' END WHEN {} THEN 'y' ELSE 'z' END".format(
+            *(random_condition(rng, 2) for _ in range(3))
+        )
+        for _ in range(15 * cases.EFFORT)
+    ]
+    check_against(run, database, policies)
+
+
+def test_a_select_with_outputs_and_dates():
+    rules = treerules.RuleSet(
+        imported("""
+            CREATE VIEW v AS SELECT o.id,
+              CASE WHEN o.placed > '2024-01-31' THEN 'late'
+                   WHEN Opened < DATE '2020-01-01' THEN 'old' ELSE 'ok' END AS act,
+              CASE WHEN o.placed > '2024-01-31' THEN amount * 0.1
+                   WHEN opened < DATE '2020-01-01' THEN 5 ELSE 0 END AS fee
+            FROM orders o;
+        """)
+    )
+    assert {item.name: item.type for item in rules.inputs} == {
+        "placed": "datetime",
+        "Opened": "date",
+        "amount": "number",
+    }
+    decision = rules.decide({"placed": datetime(2024, 1, 31, 10), "Opened": date(2021, 1, 1), "amount": 3})
+    assert (decision.outcome, decision.outputs, decision.rule) == ("late", {"fee": 0.3}, "line_3")
+
+
+def test_values_that_the_sql_tells_apart_by_case_stay_apart():
+    rules = treerules.RuleSet(imported("CASE g WHEN 'a' THEN 1 WHEN 'A' THEN 2 ELSE 0 END"))
+    assert [rules.decide({"g": value}).outcome for value in "aAb"] == [1, 2, 0]
+
+
+@pytest.mark.parametrize(
+    ("when", "cause"),
+    [
+        ("a / b > 1", "divide integers"),
+        ("a % 2 = 1", "cannot say exactly"),
+        ("CAST(a AS INT) = 1", "cannot say exactly"),
+        ("d > CURRENT_DATE", "cannot say exactly"),
+        ("a IN (SELECT 1)", "cannot say exactly"),
+        ("c LIKE 'A%'", "capitals"),
+        ("c ILIKE 'a_b%'", "pattern"),
+        ("c = ''", "empty text"),
+        ("c > 'm'", "in order"),
+        ("LOWER(c) = 'Red'", "never matches"),
+        ("LEAST(a, b) > 1", "skip a NULL"),
+        ("a > 1 AND a = 'x'", "cannot be compared"),
+        ("a = 9007199254740993", "float64"),
+        ("a > 1 AND", "not SQL"),
+        ("a > 1 THEN NULL WHEN a > 0", "can give NULL"),
+    ],
+)
+def test_what_is_not_exact_is_an_error_that_names_the_line(when, cause):
+    with pytest.raises(RuleFileError, match=f"policy.sql:3:.*{cause}"):
+        imported(f"CASE\r\n WHEN z > 0 THEN 1\r\n WHEN {when} THEN 2\r\n ELSE 0 END")
+
+
+@pytest.mark.parametrize(
+    ("sql", "cause"),
+    [
+        ("", "no CASE"),
+        ("SELECT a FROM t", "no CASE"),
+        ("CASE WHEN a > 1 THEN 1 END", "--default"),
+        ("CASE WHEN a = 'x THEN 1 END", "never closed"),
+        ("CASE WHEN a > 1 THEN 1 ELSE 'x' END", "Line 1.*Outcomes are all"),
+        ("SELECT CASE WHEN a > 1 THEN 1 ELSE 0 END FROM t WHERE b", "WHERE"),
+        ("SELECT CASE WHEN a > 1 THEN 1 ELSE 0 END; SELECT 1", "more than one"),
+        ("SELECT CASE WHEN a > 1 THEN 1 ELSE 0 END x, CASE WHEN a > 2 THEN 1 ELSE 0 END y", "--column"),
+        ("CASE WHEN " + "(" * 5000 + "a" + ")" * 5000 + " THEN 1 ELSE 0 END", "too deeply"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_files_that_hold_no_policy(sql, cause):
+    with pytest.raises(RuleFileError, match=f"(?s){cause}"):
+        imported(sql)
+
+
+@pytest.mark.parametrize("dialect", sorted(set(DIALECTS) - {"databricks"}))
+def test_exports_import_to_rules_that_decide_alike(dialect):
+    grouped = grid("".join(f"if x < {n} then {n}\n" for n in range(60)) + "default -1", x=[0.0, 55.5, 99.0, None])
+    written = [cases.MISSING, cases.UNUSUAL, cases.ARITHMETIC, cases.TIMES, cases.for_each_value(cases.AWKWARD_TEXT)]
+    drawn = [*cases.generated(3, seed=dialect, n_rules=3), *code_cases.policies(4, seed=dialect, n_rules=3)]
+    for case in [*written, *code_cases.WRITTEN, *code_cases.AS_TEXT, grouped, *drawn]:
+        try:
+            sql = export(case.model, "sql", dialect=dialect, gives="all" if case.model.output_names else "outcome")
+        except ExportError:
+            continue
+        if len(sql) > 60_000:  # sqlglot is slow on these
+            continue
+        model = imported(sql)
+        for record in case.records[:100]:
+            expected, found = (code_cases.decision(rules, record) for rules in (case.model, model))
+            if expected[1] is not None:
+                close = [pytest.approx(value) if isinstance(value, float) else value for value in expected]
+                assert found[:1] + found[2:] == close[:1] + close[2:], (
+                    f"{record}\n{format_model(case.model)}\n{format_model(model)}"
+                )
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_an_edited_export(dialect):
+    text = """
+        input debt: number missing {-999}
+        input income: number required
+        let burden = debt / income
+        rule high: if burden > 0.4 and income < 5000 then "refer"
+        default "ok"
+    """
+    sql = export(parse_model(text), "sql", dialect=dialect)
+    assert sql.count("0.4e0") == sql.count("5000") == 1
+    rules = treerules.RuleSet(imported(sql.replace("0.4e0", "0.55").replace("5000", "7000")))
+    records = [{"debt": debt, "income": 6000} for debt in (3300, 3301, -999)]
+    assert [rules.decide(record).rule for record in records] == ["default", "high", "default"]
+    assert [(item.required, item.missing_markers) for item in rules.inputs] == [(True, ()), (False, (-999,))]
+
+
+def test_the_command(tmp_path):
+    source, target = tmp_path / "policy.sql", tmp_path / "policy.rules"
+    source.write_text("CASE WHEN debt / income > 0.4 THEN 'refer' END", encoding="utf-8-sig")
+    assert main(["import", str(source), "-o", str(target)]) == 2
+    assert not target.exists()
+    assert main(["import", str(source), "-o", str(target), "--default", "ok", "--type", "debt=number"]) == 0
+    assert treerules.load(target) == treerules.import_rules(source, default="ok", types={"debt": "number"})
+    assert treerules.load(target).decide({"debt": 1, "income": 2}).outcome == "refer"

@@ -1,0 +1,111 @@
+"""The SQL file: its dialect, the expressions that hold the policy, and errors that point into it."""
+
+import re
+from typing import Any, NoReturn
+
+from sqlglot import TokenType, exp
+from sqlglot.errors import ParseError, SqlglotError
+
+from treerules.formats.code.sql.dialects import dialect_named
+from treerules.formats.executable import SIGNATURE
+from treerules.language.errors import RuleFileError
+from treerules.language.lark_parser import Token
+from treerules.language.source_text import SourceText
+from treerules.model.errors import did_you_mean
+
+Node = Any  # sqlglot types its children loosely
+_SELECT = "SELECT "
+_ROW_CLAUSES = {"where": "WHERE", "group": "GROUP BY", "having": "HAVING", "qualify": "QUALIFY", "with_": "WITH"}
+
+
+class Statement:
+    def __init__(self, content: bytes, filename: str, dialect: str | None) -> None:
+        try:
+            text = content.decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = content.count(b"\n", 0, error.start) + 1
+            raise RuleFileError(
+                f"Line {line} is not UTF-8 text.", hint="Save it as UTF-8.", filename=filename
+            ) from None
+        self._source = SourceText(text, filename)
+        header = re.search(rf"/\* {SIGNATURE} from the ruleset[^*]*?(?:The SQL dialect is (\w+)\. )?\*/", text)
+        self.exported = header is not None
+        self.dialect = dialect_named((header and header[1]) or dialect or "standard")
+        self._shift = 0
+        self._select = self._parse(text)
+        tables = list(self._select.find_all(exp.Table))
+        self.table = tables[0].alias_or_name.lower() if len(tables) == 1 else None
+
+    def columns(self, chosen: str | None) -> list[tuple[str, Node]]:
+        """The names and expressions of the outcome, then of the other columns that hold a CASE."""
+        found = [(item.alias, item.unalias()) for item in self._select.expressions]
+        if chosen is not None:
+            named = [column for column in found if column[0].lower() == chosen.lower()]
+            if not named:
+                hint = did_you_mean(chosen, [name for name, _ in found])
+                self.fail(self._select, f"The SELECT has no column named {chosen!r}.", hint)
+            return named[:1]
+        if not self.exported:
+            found = [column for column in found if column[1].find(exp.Case, exp.If)]
+        if not found:
+            self.fail(self._select, "There is no CASE expression to import.")
+        return found
+
+    def label(self, condition: Node) -> str | None:
+        """The comment with which an export names a rule."""
+        start = self._start(condition)
+        before = self._source.text[self._source.text.rfind("\n  /*", 0, start) : start]
+        found = re.match(r"\n  /\* ([^*:]+) \*/\s+WHEN ", before)
+        return found[1] if found and "\n  THEN" not in before else None
+
+    def line(self, node: Node) -> int:
+        return self._source.line_of(self._start(node))
+
+    def fail(self, node: Node, message: str, hint: str = "") -> NoReturn:
+        self._fail_at(self._start(node), message, hint)
+
+    def _fail_at(self, start: int, message: str, hint: str = "") -> NoReturn:
+        word = re.compile(r"\w+").match(self._source.text, start)
+        self._source.fail(Token("SQL", "", start, word.end() if word else start + 1), message, hint)
+
+    def _start(self, node: Node) -> int:
+        """sqlglot records the places of names, values and functions only."""
+        while node is not None:
+            for part in node.dfs():
+                if part.meta.get("start") is not None:
+                    return max(int(part.meta["start"]) - self._shift, 0)
+            node = node.parent
+        return 0
+
+    def _parse(self, text: str) -> Node:
+        grammar = self.dialect.grammar
+        other = "If it is written for another database, name that with --dialect."
+        try:
+            tokens = grammar.tokenize(text)
+            if not tokens:
+                self._fail_at(0, "There is no CASE expression to import.")
+            if tokens[0].token_type not in (TokenType.SELECT, TokenType.WITH, TokenType.CREATE):
+                self._shift = len(_SELECT)
+            statements = [s for s in grammar.parse(_SELECT[: self._shift] + text) if s and s.key != "semicolon"]
+        except ParseError as error:
+            first = error.errors[0] if error.errors else {}
+            start = sum(len(line) + 1 for line in text.split("\n")[: (first.get("line") or 1) - 1])
+            at = max(text.find(first.get("highlight") or "", start), start)
+            cause = re.split(" for <| but got <", str(first.get("description", "")))[0]
+            self._fail_at(at, f"This is not SQL that can be read: {cause}.", other)
+        except SqlglotError as error:
+            quote = max(text.rfind("'"), 0)
+            self._fail_at(quote, f"A quote or a comment is never closed: {error.__cause__ or error}.", other)
+        if len(statements) > 1:
+            self.fail(statements[1], "The file has more than one statement.", "Keep the one with the policy.")
+        select: Node = statements[0].expression if isinstance(statements[0], exp.Create) else statements[0]
+        if not isinstance(select, exp.Select):
+            self.fail(statements[0], "Expected a CASE expression, alone or in one SELECT.")
+        for key, words in _ROW_CLAUSES.items():
+            if select.args.get(key):
+                hint = "Take it out, and prepare the rows before the rules see them."
+                self.fail(select.args[key], f"Rules decide each row as it is, so {words} cannot be imported.", hint)
+        for source in (select.args.get("from_"), *(select.args.get("joins") or ())):
+            if source and source.find(exp.Select):
+                self.fail(source, "A subquery cannot be imported.", "Keep the CASE, and make its columns inputs.")
+        return select
