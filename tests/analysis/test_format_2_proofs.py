@@ -1,5 +1,6 @@
 """`check` and `diff` on scores, valid ranges, times, texts and outputs, against brute force."""
 
+import json
 import random
 from itertools import product
 
@@ -103,11 +104,15 @@ def test_check_claims_only_what_brute_force_finds_and_on_scorecards_all_of_it(ex
         kinds |= {finding.kind for finding in result}
         deciding = {first_true(model.rules, values, model.schema) for values in rows}
         dead = {rule.name for position, rule in enumerate(model.rules) if position not in deciding}
-        claimed = {finding.rule for finding in result if finding.kind in ("shadowed", "never-true")}
+        claimed = {finding.rule for finding in result if finding.kind in ("shadowed", "never-true")} - {None}
         assert claimed == dead if exact else claimed <= dead
         for rule in model.rules:
             if ("never-true", rule.name) in {(finding.kind, finding.rule) for finding in result}:
                 assert not rows_where(rule.condition, model, rows)
+        adds = [add for score in model.used_scores for add in score.adds]
+        idle = {add.span for add in adds if not rows_where(add.condition, model, rows)}
+        claimed = {finding.span for finding in result if finding.kind == "never-true" and finding.rule is None}
+        assert claimed == idle if exact else claimed <= idle
         rest = acted_on(model, result)
         assert all(given(model, values) == given(model, values, rest) for values in rows)
         for finding in (finding for finding in result if finding.kind == "overlap"):
@@ -248,3 +253,11 @@ def test_a_wide_rule_is_examined_in_full():
     assert findings(f'if x1 < 0 then "c"\nrule wide: if {wide} and x7 > 1 then "a"\ndefault "b"') == [
         ("redundant-condition", "wide")
     ]
+
+
+def test_an_infinite_result_is_shown():
+    text = "input a: number between 9 and 9 required\ndefault a * 1e308"
+    result = parse(text).diff(parse(text.replace("1e308", "1")))
+    assert "old: infinity" in str(result)
+    assert json.dumps(result.to_dict(), allow_nan=False)
+    assert "gives infinity" in only(text + "\nexample {a: 9} gives 1").message

@@ -33,7 +33,7 @@ def check(
 
         on_data = list(data_findings(model, X, y, sample_weight, count, costs))
     logic = list(logic_findings(model, overlaps))
-    dead = {finding.rule for finding in logic if finding.kind in ("never-true", "shadowed")}
+    dead = {finding.rule for finding in logic if finding.kind in ("never-true", "shadowed")} - {None}
     on_data = [finding for finding in on_data if finding.rule not in dead]
     memorised = {finding.rule for finding in on_data if finding.kind == "memorised-list"}
     by_counts = (finding for finding in lists_by_counts(model) if finding.rule not in memorised)

@@ -14,7 +14,7 @@ from treerules.analysis.verdicts import outcome_key, verdict_key
 from treerules.language.formatter import format_condition, format_given, format_name
 from treerules.model.algebra.axes import first_member, members, run
 from treerules.model.algebra.formulas import space_of
-from treerules.model.conditions import all_of, conjuncts
+from treerules.model.conditions import Condition, all_of, conjuncts
 from treerules.model.rules import RuleModel
 
 MAX_OVERLAPS = 10_000
@@ -34,6 +34,7 @@ def logic_findings(model: RuleModel, overlaps: bool) -> Iterator[Finding]:
         return
     reset_budget = rules.finder.solver.reset_budget  # each kind of finding gets a full budget
     yield from rules.dead()
+    yield from rules.dead_adds()
     reachable = rules.kept
     reset_budget()
     yield from rules.redundant()
@@ -80,6 +81,14 @@ class _Rules:
             elif answer.doubt:
                 self._in_doubt.add(position)
                 yield self._undecided(position, "can ever decide", answer.doubt)
+
+    def dead_adds(self) -> Iterator[Finding]:
+        for score in self.model.used_scores:
+            for add in score.adds:
+                if add.condition and self.finder.refute(self.space.formula(add.condition)).impossible:
+                    clash = format_condition(self._clash(add.condition))
+                    message = f"This line never adds to {format_name(score.name)}: no record has {clash}."
+                    yield Finding("never-true", "error", message, span=add.span, related=(score.name,))
 
     def redundant(self, among: int = -1) -> Iterator[Finding]:
         for position in reversed(list(members(self.kept & among))):
@@ -144,14 +153,18 @@ class _Rules:
         return Answer(doubt=doubt) if doubt else Answer(causes=0)
 
     def _never_true(self, position: int) -> Finding:
-        parts = conjuncts(self.model.rules[position].condition)
+        clash = format_condition(self._clash(self.model.rules[position].condition))
+        return self._finding("never-true", "error", position, f"can never be true: no record has {clash}.")
+
+    def _clash(self, condition: Condition) -> Condition:
+        """As few parts of a condition that is never true as it takes to show that."""
+        parts = conjuncts(condition)
         needed = list(parts)
         for part in parts if len(parts) <= _MOST_CAUSES_MINIMISED else ():
             rest = [other for other in needed if other is not part]
             if rest and self.finder.refute(self.space.formula(all_of(rest))).impossible:
                 needed = rest
-        message = f"can never be true: no record has {format_condition(all_of(needed))}."
-        return self._finding("never-true", "error", position, message)
+        return all_of(needed)
 
     def _shadowed(self, position: int, causes: int) -> Finding:
         shadowing = self._single_cause(position) or self._minimal_causes(position, causes)

@@ -2,7 +2,7 @@
 
 from treerules.analysis.check.findings import Finding
 from treerules.analysis.verdicts import same_value
-from treerules.language.display import decider_text
+from treerules.language.display import decider_text, value_text
 from treerules.language.formatter import format_value
 from treerules.model.errors import DataError
 from treerules.model.reference import first_true, outcome, read_record
@@ -32,5 +32,6 @@ def run_example(model: RuleModel, example: Example) -> Finding | None:
     rule, given = model.deciders[position], outcome(model, position, values)
     if same_value(given, example.outcome) and example.rule in (None, rule.name):
         return None
-    message = f"{expected} {decider_text(rule.name)} gives {'no number' if given is None else format_value(given)}."
+    shown = value_text(given) if given is None or isinstance(given, float) else format_value(given)
+    message = f"{expected} {decider_text(rule.name)} gives {shown}."
     return Finding("failing-example", "error", message, rule.name, example.span, record)

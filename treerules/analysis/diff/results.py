@@ -1,12 +1,21 @@
 """What `diff` returns."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from treerules.analysis.figures import amount, percent, points
 from treerules.analysis.text_table import text_table
-from treerules.language.display import TextResult, decider_text, json_record, printable, record_text
+from treerules.language.display import (
+    TextResult,
+    decider_text,
+    json_record,
+    json_value,
+    printable,
+    record_text,
+    value_text,
+)
 from treerules.language.formatter import format_name, format_outcome
 from treerules.model.phrases import plural
 from treerules.model.schema import Outcome, Value
@@ -57,6 +66,13 @@ class Ruling:
     refusal: str | None = None
     outputs: Mapping[str, Outcome | None] = field(default_factory=dict)
 
+    def to_dict(self) -> dict[str, Any]:
+        def written(value: Outcome | None) -> Outcome | None:
+            return json_value(value) if isinstance(value, float) and math.isinf(value) else value
+
+        outputs = {name: written(value) for name, value in self.outputs.items()}
+        return {**asdict(self), "outcome": written(self.outcome), "outputs": outputs}
+
     def __str__(self) -> str:
         if self.rule is None:
             return f"refused: {self.refusal}"
@@ -66,7 +82,7 @@ class Ruling:
 
 
 def _shown(value: Outcome | None) -> str:
-    return "missing" if value is None else format_outcome(value)
+    return value_text(value) if value is None or isinstance(value, float) else format_outcome(value)
 
 
 @dataclass(frozen=True)
@@ -78,7 +94,7 @@ class Witness:
     new: Ruling
 
     def to_dict(self) -> dict[str, Any]:
-        return {"record": json_record(self.record), "old": asdict(self.old), "new": asdict(self.new)}
+        return {"record": json_record(self.record), "old": self.old.to_dict(), "new": self.new.to_dict()}
 
 
 @dataclass(frozen=True)
