@@ -49,7 +49,7 @@ def command(
     from treerules.data.frames import UnknownValues, warn_of_unknown
     from treerules.engine.table import TableEngine, warn_of_zero_divisors
     from treerules.engine.table.result_frame import arrow_array
-    from treerules.engine.table.results import Listed, result_columns
+    from treerules.engine.table.results import Listed, distinct_names, result_columns
 
     output = None if str(output) == "-" else output
     kind = one_of("--to", to, OUTPUT_FORMATS) or ("json" if as_json else output_format(output))
@@ -61,10 +61,7 @@ def command(
     per_decider = _per_decider(model, reasons, probabilities)
     all_reasons = reasons and any(reasons_vary(model))
     new_columns = ["outcome", "rule", "confidence", *model.output_names, *(score.name for score in model.used_scores)]
-    new_columns += [*per_decider, *["reasons"] * all_reasons]
-    for position, name in enumerate(new_columns):
-        while new_columns[position] in new_columns[:position]:
-            new_columns[position] = name = name + "_"
+    new_columns = distinct_names([*new_columns, *per_decider, *["reasons"] * all_reasons])
     zero_divisors: Counter[str] = Counter()
     engine = TableEngine(model)
     unknown: UnknownValues = {}

@@ -13,6 +13,7 @@ _SPACINGS = 2.0 ** (np.arange(256) - 150.0)
 _DIGITS = np.ceil(-np.log10(_SPACINGS))
 # Beyond these, powers of ten or their products with a float32 are not exact.
 _FINE = np.where((_DIGITS >= 1) & (_DIGITS <= 12), 10.0 ** np.clip(_DIGITS, 1, 12), np.nan)
+_STRIP = 32_768  # the second loop finds the first one's results in the cache
 
 
 def shortest_decimals(values: NDArray[np.float32]) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
@@ -20,7 +21,9 @@ def shortest_decimals(values: NDArray[np.float32]) -> tuple[NDArray[np.float64],
     wide, undone = np.empty(len(values)), np.empty(len(values), np.bool_)
     values = values.view()
     values.setflags(write=False)  # so that one compiled version serves all callers
-    _shorten(values, values.view(np.uint32), _FINE, wide, undone)
+    for first in range(0, len(values), _STRIP):
+        rows = slice(first, first + _STRIP)
+        _shorten(values[rows], values[rows].view(np.uint32), _FINE, wide[rows], undone[rows])
     return wide, np.flatnonzero(undone)
 
 

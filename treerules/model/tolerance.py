@@ -56,6 +56,8 @@ class Tolerance:
                 self.scales[let.name] = Let(scale_name(let.name), self.scale(source))
 
     def accuracy(self, expression: Expression) -> Accuracy:
+        if isinstance(expression, Constant):
+            return Accuracy.EXACT
         if isinstance(expression, Reference):
             return self._accuracies.get(expression.name, Accuracy.EXACT)
         if isinstance(expression, Call) and expression.function not in _SELECTING:

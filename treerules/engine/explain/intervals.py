@@ -151,7 +151,7 @@ class Region:
         return Interval(min(corners), max(corners), left.gaps or right.gaps)
 
     def _slack(self, slack: Expression | None) -> Interval:
-        return _or_zero(slack and self._bounds(slack, False))
+        return _or_zero(None if slack is None else self._bounds(slack, False))
 
     def _call(self, call: Call, guarded: bool) -> Interval | None:
         parts = [part for argument in call.arguments if (part := self._bounds(argument, guarded))]

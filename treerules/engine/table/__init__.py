@@ -22,7 +22,7 @@ from treerules.engine.scorecard import score_terms
 from treerules.engine.table.array_index import ArrayIndex, truth_name
 from treerules.engine.table.calculation import Calculation, Terms
 from treerules.engine.table.conditions import Columns, condition_mask, derived_truth, ready_to_compare
-from treerules.engine.table.results import Decided, Listed, reasons_column, result_columns
+from treerules.engine.table.results import Decided, Listed, Result, distinct_names, reasons_column, result_columns
 from treerules.model.errors import TreeRulesError, ZeroDivisorWarning
 from treerules.model.expressions import Computed, Given, Reference, names_used
 from treerules.model.phrases import plural
@@ -78,7 +78,7 @@ class TableEngine:
         from treerules.engine.table.result_frame import in_library_of
 
         if not is_lazy(X):
-            return in_library_of(X, self._arrow_decisions(X, reasons))
+            return in_library_of(X, self._results(X, reasons))
         from treerules.data.lazy.partitions import open_lazy
 
         frame, work = open_lazy(X), partial(_plain_decisions, TableEngine(self.model, n_jobs=1), reasons)
@@ -196,20 +196,20 @@ class TableEngine:
         warn_of_zero_divisors(decided.zero_divisors)
         return columns, decided
 
-    def _arrow_decisions(self, X: Any, reasons: bool) -> Any:
-        from treerules.engine.table.result_frame import arrow_table
-
+    def _results(self, X: Any, reasons: bool) -> dict[str, Result]:
         columns, decided = self._decide_table(X, None)
         results = result_columns(self.model, decided)
-        return arrow_table([*results, ("reasons", self.reasons(columns, decided.deciders))] if reasons else results)
+        results += [("reasons", self.reasons(columns, decided.deciders))] if reasons else []
+        return dict(zip(distinct_names(name for name, _ in results), (own for _, own in results), strict=True))
 
-    def _decide_piece(self, indexes: Any, columns: Columns, start: int, into: Decided, rows: slice) -> Counter[str]:
+    def _decide_piece(self, indexes: Any, columns: Columns, start: int, into: Decided, rows: slice) -> dict[str, int]:
         """Fills in these rows, and counts those that divide by zero."""
         layout, n_rows = self._layout, rows.stop - rows.start
-        calculation = Calculation(self.model.tolerance, _take(columns, rows), n_rows, indexes is not self._indexes)
-        calculation.derive(self.model.used_lets, self._terms, self._is_tested)
+        own = columns if n_rows == len(into.deciders) else _take(columns, rows)
+        calculation = Calculation(self.model.tolerance, own, n_rows, compiled := indexes is not self._indexes)
+        calculation.derive(self.model.used_lets, self._terms, self._tested.__contains__)
         columns = calculation.columns
-        for name in {lookup.name for index in self._indexes for lookup in index.lookups} - columns.keys():
+        for name in self._looked_up - columns.keys():
             if name in layout.positions:
                 calculation.keep(name, calculation.edge(name))
             else:
@@ -217,28 +217,39 @@ class TableEngine:
                 columns[name] = Column(Input(name, InputType.BOOLEAN), holds.view(np.int8) | known.view(np.int8) - 1)
         into.deciders[rows] = found = self._search(indexes, columns, n_rows, start)
         counts = {
-            place: np.count_nonzero(self._relying[place].take(found[zero]))
+            place: int(np.count_nonzero(self._relying[place].take(found[zero])))
             for place, zero in calculation.zero_divisors.items()
         }
         for name, values in into.scores.items():
             values[rows] = calculation.given(Computed(Reference(name)), name)
         for result, values in into.computed.items():
-            counts[subject(result)] = self._give(result, columns, found, values[rows])
-        return +Counter(counts)
+            counts[subject(result)] = self._give(result, columns, found, compiled, values[rows])
+        return {place: count for place, count in counts.items() if count}
 
     @cached_property
     def _derived_tests(self) -> dict[str, Any]:
         return {truth_name(axis): test for axis, test in enumerate(self._layout.derived, len(self._layout.items))}
 
-    def _is_tested(self, name: str) -> bool:
-        return not self._layout.tested_inexactly.isdisjoint((name, *(edge_name(name, side) for side in SIDES)))
+    @cached_property
+    def _looked_up(self) -> set[str]:
+        return {lookup.name for index in self._indexes for lookup in index.lookups}
 
-    def _give(self, result: str | None, columns: Columns, found: NDArray[np.int32], out: NDArray[np.float64]) -> int:
+    @cached_property
+    def _tested(self) -> set[str]:
+        """The inexact numbers that need their slack."""
+        tested, names = self._layout.tested_inexactly, self.model.tolerance.scales
+        return {name for name in names if not tested.isdisjoint((name, *(edge_name(name, side) for side in SIDES)))}
+
+    def _give(
+        self, result: str | None, columns: Columns, found: NDArray[Any], compiled: bool, out: NDArray[Any]
+    ) -> int:
         """Each formula is calculated on its own rows. Returns how many divide by zero."""
         given, numbers = self._formulas[result]
-        chosen = numbers.take(found) if len(given) > 1 else None
+        chosen = numbers.take(found, mode="clip") if len(given) > 1 else None
         if chosen is not None:
-            np.array([np.nan if isinstance(own, Computed) else own for own in given], np.float64).take(chosen, out=out)
+            np.array([np.nan if isinstance(own, Computed) else own for own in given], np.float64).take(
+                chosen, out=out, mode="clip"
+            )
         n_zero = 0
         for number, own in enumerate(given):
             if not isinstance(own, Computed):
@@ -247,7 +258,9 @@ class TableEngine:
             names = {name for used in names_used(own) for name in (used, scale_name(used)) if name in columns}
             n_rows = len(found) if isinstance(rows, slice) else len(rows)
             if n_rows:
-                calculation = Calculation(self.model.tolerance, {n: columns[n].take(rows) for n in names}, n_rows)
+                calculation = Calculation(
+                    self.model.tolerance, {n: columns[n].take(rows) for n in names}, n_rows, compiled
+                )
                 out[rows] = calculation.given(own, "")
                 n_zero += sum(map(np.count_nonzero, calculation.zero_divisors.values()))
         return int(n_zero)
@@ -277,9 +290,9 @@ def warn_of_zero_divisors(rows: Counter[str]) -> None:
 
 def _plain_decisions(engine: TableEngine, reasons: bool, X: Any) -> Any:
     """Without dictionaries, which the engines of lazy frames would have to unite."""
-    from treerules.engine.table.result_frame import without_dictionaries
+    from treerules.engine.table.result_frame import arrow_table, without_dictionaries
 
-    return without_dictionaries(engine._arrow_decisions(X, reasons))
+    return without_dictionaries(arrow_table(engine._results(X, reasons)))
 
 
 def _as_read_by(item: Input, columns: Columns) -> Column:

@@ -58,7 +58,8 @@ class Calculation:
     def derive(self, lets: Iterable[Derived], terms: Terms, tested: Callable[[str], bool] = bool) -> None:
         """Adds a column for each, with its scale if it has one, and then its slack if it is `tested`."""
         for let in lets:
-            own, scale = self._tolerance.scales.get(let.name), None
+            own = self._tolerance.scales.get(let.name)
+            scale: Any = None
             if isinstance(let, Score):
                 values, scale = self._score(let, terms.get(let.name, let.adds), own)
             else:
@@ -69,7 +70,7 @@ class Calculation:
                 self.keep(own.name, scale)
                 if tested(let.name):
                     slack = EPSILON * scale
-                    capped = slack if np.max(slack, initial=0.0) <= MOST_SLACK else np.minimum(slack, MOST_SLACK)
+                    capped = slack if slack.max(initial=0.0) <= MOST_SLACK else np.minimum(slack, MOST_SLACK)
                     self.keep(slack_name(let.name), capped if capped is slack else np.fmax(capped, 0.0))
             self._known.clear()
 
@@ -83,9 +84,18 @@ class Calculation:
         values = self._number(computed.expression, place)
         if self._tolerance.accuracy(computed.expression) is Accuracy.EXACT:
             return values
+        if self._compiled and np.ndim(values):
+            return self._on_paper_by_kernel(values, computed.expression)
         grid = _step_function(self._number(self._tolerance.scale(computed.expression), None), DECADES, GRIDS, 0.0)
         rounded = np.rint(values * grid) / grid
         return (rounded if np.min(grid, initial=1.0) else np.where(grid, rounded, values)) + 0.0
+
+    def _on_paper_by_kernel(self, values: Any, expression: Expression) -> Any:
+        from treerules.engine.table import score_kernels
+        from treerules.engine.table.compiled_index import as_read_only
+
+        scale = np.broadcast_to(self._number(self._tolerance.scale(expression), None), self._n_rows)
+        return score_kernels.on_paper(as_read_only(np.float64, values.view()), as_read_only(np.float64, scale))
 
     def _once(self, function: Any, *operands: Any) -> Any:
         """A scale repeats parts of its expression. Keeping the operands keeps their ids apart."""
@@ -235,7 +245,7 @@ def _step_function(values: Any, starts: Sequence[Any], steps: Sequence[float], m
     cells = np.array(values == values).view(np.uint8) if blanks else np.ones(np.shape(values), np.uint8)
     for start in starts[first:stop]:
         cells += np.asarray(values >= start).view(np.uint8)
-    return table.take(cells.astype(np.intp), mode="wrap")
+    return table.take(cells.astype(np.intp), mode="clip")
 
 
 def _round_half_away(values: Any, digits: int, slack: Any) -> Any:

@@ -106,7 +106,7 @@ def ready_to_compare(tests: Iterable[CompareNames], columns: Columns) -> dict[st
         if one.input.type in _LISTED:
             listed |= {test.name: one, test.other: other}
         elif one.zoned is not None or other.zoned is not None:
-            mixed = np.not_equal(*(False if own.zoned is None else own.zoned for own in (one, other)))
+            mixed = (False if one.zoned is None else one.zoned) != (False if other.zoned is None else other.zoned)
             for row in np.flatnonzero(mixed & ~missing_mask(one) & ~missing_mask(other))[:1].tolist():
                 try:
                     refuse_mixed_zones(test, *(python_values(own.take(slice(row, row + 1)))[0] for own in (one, other)))
@@ -162,7 +162,8 @@ def _within(column: Column, asked: Bounded, truth: bool, slack: Any) -> Mask:
     comparable = ~missing_mask(column)
     if ordered:
         comparable &= column.values < len(item.positions)  # an unknown value has no place in the order
-    return (mask if truth else ~mask) & comparable
+    comparable &= mask if truth else ~mask
+    return comparable
 
 
 def _among(column: Column, values: tuple[Value, ...]) -> Mask:

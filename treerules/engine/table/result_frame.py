@@ -1,6 +1,6 @@
 """Result columns as a frame of the caller's own library."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,9 @@ from treerules.data.adapters import library
 from treerules.engine.table.results import Listed, Result
 
 
-def arrow_table(columns: Iterable[tuple[str, Result]]) -> Any:
-    """Text is dictionary-encoded. A name that is taken gets `_` added."""
-    arrays: dict[str, Any] = {}
-    for name, column in columns:
-        while name in arrays:
-            name += "_"
-        arrays[name] = arrow_array(column)
-    return pa.table(arrays)
+def arrow_table(columns: Mapping[str, Result]) -> Any:
+    """Text is dictionary-encoded."""
+    return pa.table({name: arrow_array(column) for name, column in columns.items()})
 
 
 def arrow_array(column: Result) -> Any:
@@ -33,7 +28,7 @@ def arrow_array(column: Result) -> Any:
         return listed.take(codes)
     distinct = listed.dictionary_encode()
     if len(distinct.dictionary) < len(listed):
-        codes = np.asarray(distinct.indices).take(codes)
+        codes = distinct.indices.take(codes)
     return pa.DictionaryArray.from_arrays(codes, distinct.dictionary, safe=False)
 
 
@@ -43,23 +38,33 @@ def without_dictionaries(table: Any) -> Any:
     )
 
 
-def in_library_of(X: Any, table: Any) -> Any:
+def in_library_of(X: Any, columns: Mapping[str, Result]) -> Any:
     """Any table but one of Polars or PyArrow gives a pandas frame."""
     package = library(X)
     if package == "pyarrow":
-        return table
+        return arrow_table(columns)
     if package == "polars":
         import polars as pl
 
-        # Polars would hash each row's text again to make a categorical column.
-        def series(name: str, array: Any) -> Any:
-            if not pa.types.is_dictionary(array.type):
-                return pl.Series(name, array)
-            texts = array.dictionary.to_pylist()
-            return pl.Series(name, texts, pl.Enum(texts)).gather(np.asarray(array.indices).view(np.uint32))
+        return pl.DataFrame([_polars_series(name, column) for name, column in columns.items()])
+    import pandas as pd
 
-        return pl.DataFrame([series(name, table[name].combine_chunks()) for name in table.column_names])
-    frame = table.to_pandas()
-    for field in (field for field in table.schema if pa.types.is_list(field.type)):
-        frame[field.name] = frame[field.name].map(tuple)
-    return frame.set_axis(X.index) if package == "pandas" else frame
+    arrays = {name: _pandas_array(column) for name, column in columns.items()}
+    return pd.DataFrame(arrays, X.index if package == "pandas" else None, copy=False)
+
+
+def _polars_series(name: str, column: Result) -> Any:
+    import polars as pl
+
+    if not isinstance(column, Listed) or not column.values or not isinstance(column.values[0], str):
+        return pl.Series(name, arrow_array(column))
+    texts = pl.Series(name, column.values, pl.Enum(list(dict.fromkeys(column.values))))
+    return texts.gather(pl.Series(column.codes.view(np.uint32)))
+
+
+def _pandas_array(column: Result) -> Any:
+    if not isinstance(column, Listed):
+        return column
+    if not column.values or isinstance(column.values[0], tuple):
+        return np.fromiter(column.values, object).take(column.codes)
+    return arrow_array(column).to_pandas().array

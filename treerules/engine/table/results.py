@@ -1,7 +1,7 @@
 """What a table's rows were given: outcomes, outputs, scores and reasons, as columns."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,6 +49,16 @@ def result_columns(model: RuleModel, decided: Decided) -> list[tuple[str, Result
     for at, name in enumerate(model.output_names):
         columns.append((name, decided.computed.get(name, Listed([rule.outputs[at][1] for rule in deciders], codes))))
     return [*columns, *decided.scores.items()]
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """A name that is taken gets `_` added."""
+    found: list[str] = []
+    for name in names:
+        while name in found:
+            name += "_"
+        found.append(name)
+    return found
 
 
 def reasons_column(engine: RecordEngine, columns: Columns, deciders: NDArray[np.int32]) -> Listed:
