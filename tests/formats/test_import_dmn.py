@@ -78,6 +78,9 @@ TABLES = [
         (">17", "-", '"high"', "1"),
         (">17", '"x"', '"high"', "2"),
     ),
+    document(
+        "FIRST", {**PEOPLE, "Age > 17": ""}, {"r": OTHERWISE}, ("-", '"x"', "true", '"a"'), ("-", "-", "false", '"b"')
+    ),
     document("COLLECT+SUM", PEOPLE, {"r": ""}, (">17", "-", "0.1"), ("-", '"x"', "0.2"), (">=65", '"y"', "-5")),
 ]
 
@@ -88,6 +91,15 @@ def test_tables_decide_as_in_drools():
     with drools.running() as evaluate:
         for text in TABLES:
             policies.Policy(imported(text), records).check([evaluate(text, record) for record in records], None)
+
+
+@pytest.mark.parametrize(
+    ("allowed", "answers"), [("&gt; 0", [None, 1, 1]), ("[0..5)", [1, 1, None]), ("1, 5", [None, 1, 1])]
+)
+def test_allowed_values_become_the_valid_range(allowed, answers):
+    text = document("FIRST", {"n": "number"}, {"r": ""}, ("< 9", "1"))
+    model = imported(text.replace("</input>", f"<inputValues><text>{allowed}</text></inputValues></input>"))
+    assert [policies.decide(model, {"n": n})[1] for n in (0, 1, 5)] == answers
 
 
 def test_where_no_row_matches():

@@ -12,7 +12,7 @@ from typing import NamedTuple, NoReturn
 
 from treerules.formats.executable import identifier, unique_name
 from treerules.formats.importing import checked
-from treerules.formats.overlaps import overlapping_pairs
+from treerules.formats.overlaps import MAX_RULES, overlapping_pairs
 from treerules.language.errors import RuleFileError
 from treerules.language.formatter import format_name, format_outcome, format_value
 from treerules.language.parse import parse_model
@@ -91,6 +91,9 @@ class Draft:
 
         With the `policy` UNIQUE or ANY, no two rows may match one record (ANY: unless they give the same).
         """
+        if policy in ("UNIQUE", "ANY") and len(rows) > MAX_RULES:
+            message = f"At most {MAX_RULES:,} rows can be checked for the hit policy {policy}."
+            self.fail(rows[MAX_RULES].place, message, "Use the hit policy FIRST.")
         always = next((position for position, row in enumerate(rows) if not row.tests), None)
         if always is None:
             rules, last = rows, default if isinstance(default, Row) else self._fallback(rows, names, default)

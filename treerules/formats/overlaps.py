@@ -11,6 +11,7 @@ from treerules.model.conditions import And, Compare, Condition, InSet, IsMissing
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType
 
+MAX_RULES = 20_000  # the work takes a bit for each pair
 _MISSING = 1
 
 
@@ -32,13 +33,27 @@ def overlapping_pairs(model: RuleModel) -> Iterator[tuple[int, int]]:
         rules_with: dict[int, int] = {}
         for position, mask in enumerate(masks):
             rules_with[mask] = rules_with.get(mask, 0) | 1 << position
-        meeting = {own: sum(rules for mask, rules in rules_with.items() if mask & own) for own in rules_with}
+        meeting = _meeting(rules_with)
         rivals = [left & meeting[mask] for left, mask in zip(rivals, masks, strict=True)]
     for second, left in enumerate(rivals):
         while left:
             first = left.bit_length() - 1
             yield first, second
             left ^= 1 << first
+
+
+def _meeting(rules_with: dict[int, int]) -> dict[int, int]:
+    """For each set of values, the rules whose sets share a value with it. Only sets whose spans meet are compared."""
+    meeting = {mask: rules if mask else 0 for mask, rules in rules_with.items()}
+    reaching: list[int] = []
+    for lowest, mask in sorted(((mask & -mask).bit_length(), mask) for mask in rules_with):
+        reaching = [other for other in reaching if other.bit_length() >= lowest]
+        for other in reaching:
+            if other & mask:
+                meeting[mask] |= rules_with[other]
+                meeting[other] |= rules_with[mask]
+        reaching.append(mask)
+    return meeting
 
 
 class _Line:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from treerules.formats.decision_table import Cell, Draft, Row
-from treerules.formats.overlaps import overlapping_pairs
+from treerules.formats.overlaps import MAX_RULES, overlapping_pairs
 from treerules.formats.readable import english
 from treerules.formats.readable.xlsx import cells
 from treerules.formats.readable.xlsx.layout import Table, find_table
@@ -56,10 +56,14 @@ def read(
         draft.add_score(score, Cell("0", place), rows)
         return draft.finish([Row(place, [], [Cell(format_name(score), place)])], names, "FIRST", None)
     model = draft.finish(rows, names, policy or "FIRST", default)
-    if policy is None and fold(names[0]) in ("points", "score") and not draft.inputs and any(overlapping_pairs(model)):
+    if policy is None and fold(names[0]) in ("points", "score") and not draft.inputs and _may_overlap(model):
         message = "Several rows can match one record. Their points could add up, or the first could decide."
         draft.fail(table.sheet.place(table.header), message, "Give --hit-policy sum or --hit-policy first.")
     return model
+
+
+def _may_overlap(model: RuleModel) -> bool:
+    return len(model.rules) > MAX_RULES or any(overlapping_pairs(model))
 
 
 def _chosen(sheets: dict[str, Sheet], wanted: str | None, filename: str) -> Sheet:

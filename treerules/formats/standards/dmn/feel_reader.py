@@ -1,7 +1,9 @@
 """The part of FEEL that the rule language can say, translated with FEEL's meaning of null."""
 
 import json
+import math
 import re
+import sys
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -82,16 +84,37 @@ class FeelReader:
             node, wanted = Tree("list", node.children[1:]), False
         return self._passes(self._subject, node, wanted)
 
+    def is_condition(self) -> bool:
+        kinds = ("either", "both", "compare", "between", "among")
+        return self._node.data in kinds or any(_is_call(self._node, function) for function in ("not", *_MATCHES))
+
+    def condition(self, wanted: bool) -> str:
+        return self._holds(self._node, wanted)
+
     def values(self) -> list[Value] | None:
         """The listed values, or None if it is no plain list."""
         values = [self._value(part) for part in self._parts]
         return None if any(value is _NOT_A_VALUE or value is None for value in values) else values
 
-    def closed_range(self) -> tuple[Value, Value] | None:
-        if self._node.data != "closed_range" or not _is_closed(self._node.children[2]):
-            return None
-        low, high = map(self._value, self._node.children[:2])
-        return None if _NOT_A_VALUE in (low, high) else (low, high)
+    def extent(self) -> tuple[Value, Value]:
+        """The lowest and the highest value that a range, a bound or a list of numbers allows."""
+        node, parts = self._node, self._node.children
+        values = self.values()
+        if values and all(type(value) is float for value in values):
+            return min(values), max(values)
+        ends = [(_NOT_A_VALUE, False)] * 2  # each with whether it is left out
+        if node.data in ("open_range", "closed_range"):
+            ends = [
+                (self._value(parts[0]), node.data == "open_range"),
+                (self._value(parts[1]), not _is_closed(parts[2])),
+            ]
+        elif node.data == "bound" and parts[0][0] in "<>" and type(self._value(parts[1])) is float:
+            given = (self._value(parts[1]), "=" not in parts[0])
+            ends = [given, (sys.float_info.max, False)] if ">" in parts[0] else [(-sys.float_info.max, False), given]
+        if any(end is _NOT_A_VALUE or end is None or (out and type(end) is not float) for end, out in ends):
+            self._fail("These allowed values cannot be imported")
+        (low, above), (high, below) = ends
+        return math.nextafter(low, math.inf) if above else low, math.nextafter(high, -math.inf) if below else high
 
     def name(self) -> str | None:
         """The name in the rule file, if the text is no more than a name."""

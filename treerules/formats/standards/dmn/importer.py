@@ -193,7 +193,8 @@ class _Importer:
                 return True
         return False
 
-    def _subject(self, column: _Element) -> str | None:
+    def _subject(self, column: _Element) -> str | FeelReader | None:
+        """The name that a column tests, or the condition that it holds, or None if its cells are conditions."""
         expression, draft = column.one("inputExpression"), self._draft
         if expression.text == "true":
             return None
@@ -204,13 +205,19 @@ class _Importer:
             name = self._resolve(text, column.place)
         else:
             reader = self._reader(expression)
+            if reader.is_condition():
+                return reader
             name = reader.name() or draft.let(self._result(expression).text, column.place)
         if name is None:
             draft.fail(column.place, "The column tests a slack.")
         self._note_type(name, expression.get("typeRef"), column.one("inputValues"), column.place)
         return name
 
-    def _test(self, entry: _Element, subject: str | None) -> Cell:
+    def _test(self, entry: _Element, subject: str | FeelReader | None) -> Cell:
+        if isinstance(subject, FeelReader):
+            if entry.text not in ("true", "false"):
+                self._draft.fail(entry.place, f"Under a condition, a cell is true, false or -, not {entry.text}.")
+            return Cell(subject.condition(entry.text == "true"), entry.place)
         meaning = self._meaning("condition", entry.text) if subject is None else None
         return Cell(self._known(meaning) if meaning else self._reader(entry, subject).cell(), entry.place)
 
@@ -333,12 +340,15 @@ class _Importer:
         kind = _TYPES.get(reference.rpartition(":")[2].replace(" ", "").lower())
         if kind:
             draft.suggest_type(name, kind, place)
-        if not allowed.text or name in draft.inputs or name in draft.derived:
+        if allowed.text in ("", "-") or name in draft.inputs or name in draft.derived:
             return
         reader = self._reader(allowed, name)
         if (values := reader.values()) and isinstance(values[0], str):
             draft.inputs[name] = Cell(f"input {format_name(name)}: category {{{_listed(values)}}}", allowed.place)
-        elif kind and (ends := reader.closed_range()):
+        elif not (values and isinstance(values[0], bool)):
+            ends = reader.extent()
+            draft.literal(name, ends[0], place)
+            kind = draft.types[name].text
             valid = " and ".join(map(format_value, ends))
             draft.inputs[name] = Cell(f"input {format_name(name)}: {kind} between {valid}", allowed.place)
 
