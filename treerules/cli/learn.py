@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -70,6 +70,12 @@ def command(
     class_weight: Annotated[
         list[str] | None, _option(metavar="balanced|LABEL=W", help="Weigh the classes, to find a rare one.")
     ] = None,
+    flag_rate: Annotated[
+        str | None, _option(metavar="SHARE", help="Catch the most of the rare class, flagging at most this, say 10%.")
+    ] = None,
+    min_precision: Annotated[
+        str | None, _option(metavar="SHARE", help="Catch the most of it, with at least this share of the flags right.")
+    ] = None,
     weight: WeightOption = None,
     count: CountOption = None,
     group: GroupOption = None,
@@ -110,6 +116,8 @@ def command(
             simplicity,
             monotone=_parse_monotone(monotone),
             n_jobs=jobs,
+            flag_rate=_parse_share("--flag-rate", flag_rate),
+            min_precision=_parse_share("--min-precision", min_precision),
         )
     frontier = frontier or pick is not None
     if frontier and skip_validation:
@@ -184,6 +192,16 @@ def _naming_options() -> Iterator[None]:
         flags |= {"n_jobs": "--jobs", "costs": "--cost"}
         message = re.sub(r"^\w+", lambda word: flags.get(word[0], word[0]), str(problem))
         raise TreeRulesError(message.replace("`types`", "--type")) from None
+
+
+def _parse_share(flag: str, text: str | None) -> float | None:
+    if text is None:
+        return None
+    number = text.strip().removesuffix("%")
+    with suppress(ValueError):
+        if 0 < (share := float(number + "e-2" * (number != text.strip()))) <= 1:
+            return share
+    raise TreeRulesError(f"{flag} must be a share above 0 and up to 100%, such as 10% or 0.1, not {text!r}.")
 
 
 def _parse_monotone(texts: Sequence[str] | None) -> dict[str, str | int] | None:

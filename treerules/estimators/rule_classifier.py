@@ -44,6 +44,8 @@ class RuleClassifier(RunsRules, LearningClassifier):
         simplicity: float = 1.0,
         class_weight: str | Mapping[Any, float] | None = None,
         costs: Costs | None = None,
+        flag_rate: float | None = None,
+        min_precision: float | None = None,
         default_class: Any = None,
         monotone: Mapping[str, str | int] | None = None,
         tree: "TreeClassifier | None" = None,
@@ -62,6 +64,8 @@ class RuleClassifier(RunsRules, LearningClassifier):
         self.simplicity = simplicity
         self.class_weight = class_weight
         self.costs = costs
+        self.flag_rate = flag_rate
+        self.min_precision = min_precision
         self.default_class = default_class
         self.monotone = monotone
         self.tree = tree

@@ -29,6 +29,8 @@ class Settings:
     default_class: Any = None
     monotone: Mapping[str, str | int] | None = None
     n_jobs: int | None = None
+    flag_rate: float | None = None
+    min_precision: float | None = None
 
     @classmethod
     def from_keywords(cls, given: Mapping[str, Any]) -> Self:
@@ -61,3 +63,10 @@ class Settings:
         require(self, "monotone", valid, 'a dict of "increasing" or "decreasing" by input name')
         valid = self.n_jobs is None or (is_whole(self.n_jobs, -math.inf) and self.n_jobs != 0)
         require(self, "n_jobs", valid, "a number of threads, or -1 for all cores")
+        for name in ("flag_rate", "min_precision"):
+            share = getattr(self, name)
+            require(self, name, share is None or (is_number(share) and 0 < share <= 1), "a share above 0, such as 0.1")
+
+    @property
+    def has_budget(self) -> bool:
+        return self.flag_rate is not None or self.min_precision is not None
