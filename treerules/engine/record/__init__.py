@@ -92,14 +92,14 @@ class RecordEngine:
             program.add(f"d = {program.constant(shared)}[found]", f"if d is not None and not ({unusual}): return d")
         program.add(
             f"d = {program.constant(Draft)}()",
-            f"d.origin, d.outcome, d.rule, d.reason, d.confidence, o = {program.constant(fields)}[found]",
+            f"d._origin, d.outcome, d.rule, d.reason, d.confidence, o = {program.constant(fields)}[found]",
             "d.outputs = o = o.copy()" if model.output_names else "d.outputs = o",
         )
         if model.computed:
             self._compute(program, calculator)
         if calculator.divides:
             program.add(f"if z: w += {program.constant(_warnings)}(z, found)")
-        program.add("d.warnings = w", "d.raw = raw", f"d.__class__ = {program.constant(Decision)}", "return d")
+        program.add("d.warnings = w", "d._raw = raw", f"d.__class__ = {program.constant(Decision)}", "return d")
 
     def _compute(self, program: Program, calculator: Calculator) -> None:
         """Each distinct set of formulas has one branch, which a binary search finds."""

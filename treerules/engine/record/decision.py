@@ -44,7 +44,7 @@ NO_OUTPUTS = _NoOutputs()
 
 
 class _Slots:
-    __slots__ = ("confidence", "origin", "outcome", "outputs", "raw", "reason", "rule", "warnings")
+    __slots__ = ("_origin", "_raw", "confidence", "outcome", "outputs", "reason", "rule", "warnings")
 
 
 class Draft(_Slots):
@@ -70,17 +70,17 @@ class Decision(_Slots):
     @property
     def reasons(self) -> tuple[str, ...]:
         """The deciding rule's, those of later true rules with its outcome, and those of the `add`s that led to it."""
-        return self._origin().reasons(getattr(self, "raw", None))
+        return self._maker().reasons(getattr(self, "_raw", None))
 
     @property
     def version(self) -> str | None:
         """The author's label of the rules."""
-        return self._origin().version
+        return self._maker().version
 
     @property
     def digest(self) -> str | None:
         """Identifies the rules, with their names and reasons."""
-        return self._origin().digest
+        return self._maker().digest
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -99,8 +99,8 @@ class Decision(_Slots):
         fields = self.outcome, self.rule, self.reason, self.confidence, self.warnings, dict(self.outputs)
         return made_by, (_Recorded(self.version, self.digest, self.reasons), *fields)
 
-    def _origin(self) -> Origin:
-        return getattr(self, "origin", None) or _Recorded(None, None, (self.reason,) if self.reason else ())
+    def _maker(self) -> Origin:
+        return getattr(self, "_origin", None) or _Recorded(None, None, (self.reason,) if self.reason else ())
 
 
 def _finite(value: Outcome | None) -> Outcome | None:
@@ -110,5 +110,5 @@ def _finite(value: Outcome | None) -> Outcome | None:
 
 def made_by(origin: Origin, *fields: Any) -> Decision:
     decision = Decision(*fields)
-    object.__setattr__(decision, "origin", origin)
+    object.__setattr__(decision, "_origin", origin)
     return decision
