@@ -181,7 +181,7 @@ def test_the_standard_dialect_gives_sqlite_no_answer_for_an_absent_column(rules)
 
 def test_struct_columns():
     duckdb = pytest.importorskip("duckdb")
-    sql = export(parse_model("if a.b > 1 then 1 default 0"), "sql", dialect="duckdb", nested=True)
+    sql = export(parse_model("if a.b > 1 then 1 default 0"), "sql", dialect="duckdb", dotted="path")
     assert duckdb.sql(f"SELECT {sql} FROM (VALUES ({{b: 2}}), (NULL)) AS t(a)").fetchall() == [(1,), (0,)]
 
 

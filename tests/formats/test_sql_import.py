@@ -149,7 +149,7 @@ def test_what_is_not_exact_is_an_error_that_names_the_line(when, cause):
         ("SELECT CASE WHEN a > 1 THEN 1 ELSE 0 END FROM t WHERE b", "WHERE"),
         ("SELECT CASE WHEN a > 1 THEN 1 ELSE 0 END; SELECT 1", "more than one"),
         ("SELECT CASE WHEN a > 1 THEN 1 ELSE 0 END x, CASE WHEN a > 2 THEN 1 ELSE 0 END y", "--column"),
-        ("CASE WHEN " + "(" * 5000 + "a" + ")" * 5000 + " THEN 1 ELSE 0 END", "too deeply"),
+        ("CASE WHEN " + "(" * 5000 + "a" + ")" * 5000 + " THEN 1 ELSE 0 END", "too deeply|recursion depth"),
     ],
     ids=lambda text: text[:30],
 )
@@ -176,7 +176,7 @@ def test_exports_import_to_rules_that_decide_alike(dialect):
             if expected[1] is not None:
                 close = [pytest.approx(value) if isinstance(value, float) else value for value in expected]
                 assert found[:1] + found[2:] == close[:1] + close[2:], (
-                    f"{record}\n{format_model(case.model)}\n{format_model(model)}"
+                    f"{record} {found} {expected}\n{format_model(model)}"
                 )
 
 

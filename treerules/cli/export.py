@@ -12,9 +12,8 @@ from treerules.model.errors import TreeRulesError
 
 _TO_HELP = f"One of {', '.join(TARGETS)}. Without it, the extension of --output decides."
 _DIALECT_HELP = "For SQL: standard (the default), sqlite, duckdb, postgres, spark, or another that the manual lists."
-_NESTED_HELP = "For SQL: a dotted name is a field of a struct column, not a column of that name."
 _GIVES_HELP = "For SQL, JSONLogic and DMN: outcome (the default), rule, or an output's name. For SQL also all."
-_DOTTED_HELP = "For JSONLogic: whether a name with a dot is a path into nested objects, or one key."
+_DOTTED_HELP = "For SQL and JSONLogic: whether a name with a dot is a path into nested values, or one key."
 
 
 def command(
@@ -24,7 +23,6 @@ def command(
     dialect: Annotated[str | None, typer.Option("--dialect", metavar="NAME", help=_DIALECT_HELP)] = None,
     gives: Annotated[str | None, typer.Option("--gives", metavar="WHAT", help=_GIVES_HELP)] = None,
     dotted: Annotated[str | None, typer.Option("--dotted", metavar="path|key", help=_DOTTED_HELP)] = None,
-    nested: Annotated[bool, typer.Option("--nested", help=_NESTED_HELP)] = False,
     force: ForceOption = False,
 ) -> None:
     """Write the rules as SQL, Python, JSON, JSONLogic, DMN, PMML, Markdown, plain English or a spreadsheet."""
@@ -36,7 +34,7 @@ def command(
         raise TreeRulesError(f"Name the format with --to: {', '.join(TARGETS)}.")
     refuse_to_replace(output, force, [rules])
     model = load_model(rules)
-    options = {"dialect": dialect, "gives": gives, "nested": nested, "dotted": dotted}
+    options = {"dialect": dialect, "gives": gives, "dotted": dotted}
     written = export(model, target, **{name: value for name, value in options.items() if value})
     if output:
         with atomic_path(output, overwrite=force) as temporary:

@@ -8,6 +8,7 @@ from treerules.formats.code.sql.dialects import dialect_named
 from treerules.formats.code.sql.dialects.base import Dialect
 from treerules.formats.code.sql.expressions import ExpressionWriter, chain, refuse_long
 from treerules.formats.executable import ExportError, answers, header, refuse_characters
+from treerules.model.errors import TreeRulesError
 from treerules.model.expressions import Computed, Given
 from treerules.model.rules import RuleModel
 
@@ -15,8 +16,10 @@ _FORBIDDEN = re.compile(r"[\x00\ud800-\udfff]")
 _STANDARD_NOTE = "Standard SQL, for DuckDB and PostgreSQL. For another database, export with its dialect."
 
 
-def write(model: RuleModel, *, dialect: str = "standard", gives: str = "outcome", nested: bool = False) -> str:
-    """With `gives="all"`, the columns of a SELECT. With `nested`, a dotted name is a path into a struct column."""
+def write(model: RuleModel, *, dialect: str = "standard", gives: str = "outcome", dotted: str = "key") -> str:
+    """With `gives="all"`, the columns of a SELECT. A dotted name is one column, or a `path` into a struct."""
+    if dotted not in ("path", "key"):
+        raise TreeRulesError(f"A dotted name is a 'path' or a 'key', not {dotted!r}.")
     if gives == "all":
         named = [(name, answers(model, name)) for name in ("outcome", "rule")]
         named += [(name, [dict(rule.outputs)[name] for rule in model.deciders]) for name in model.output_names]
@@ -24,7 +27,7 @@ def write(model: RuleModel, *, dialect: str = "standard", gives: str = "outcome"
         named = [(gives, answers(model, gives))]
     refuse_characters(model, [answer for _, given in named for answer in given], _FORBIDDEN, "SQL")
     chosen = dialect_named(dialect)
-    cases = _CaseWriter(model, chosen, nested)
+    cases = _CaseWriter(model, chosen, nested=dotted == "path")
     if gives == "all":
         _refuse_twins([name for name, _ in named], str.lower, "column", chosen)
         sql = ",\n".join(f"{cases.case(given)} AS {chosen.column(name)}" for name, given in named)

@@ -149,7 +149,7 @@ def _model(
 def _is_covered(condition: Condition, earlier: Sequence[Rule]) -> bool:
     """Whether earlier rules plainly leave this one nothing, as `x IS NULL` and `x IS NOT NULL` do."""
     recent = [rule.condition for rule in earlier[-20:]]
-    return bool(recent) and every([condition, *map(not_true, recent)]) == NEVER
+    return condition in recent or every([condition, *map(not_true, recent)]) == NEVER
 
 
 def _restrict(declared: dict[str, Input], condition: Condition, exported: bool) -> bool:

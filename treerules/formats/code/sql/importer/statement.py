@@ -38,7 +38,10 @@ class Statement:
 
     def columns(self, chosen: str | None) -> list[tuple[str, Node]]:
         """The names and expressions of the outcome, then of the other columns that hold a CASE."""
-        found = [(item.alias, item.unalias()) for item in self._select.expressions]
+        found = [
+            (self.dialect.input_name(item.args["alias"]) if item.alias else "", item.unalias())
+            for item in self._select.expressions
+        ]
         if chosen is not None:
             named = [column for column in found if column[0].lower() == chosen.lower()]
             if not named:

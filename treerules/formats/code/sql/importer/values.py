@@ -62,7 +62,8 @@ class Values:
         if (literal := self._literal(node)) is not None:
             return just(literal)
         if is_condition(node):
-            return Choice([(self.conditions.holds(node, truth), truth) for truth in (True, False)])
+            options = [(self.conditions.holds(node, truth), truth) for truth in (True, False)]
+            return next((just(truth) for condition, truth in options if condition == ALWAYS), Choice(options))
         if isinstance(node, exp.Case | exp.If):
             return self._marked(node) or self._first(
                 node, [(c, self.value(then)) for c, then, _ in self.branches(node)]
@@ -144,6 +145,9 @@ class Values:
         if not self._statement.exported or len(whens) != 1 or case.args.get("default") or case.this:
             return None
         test = bare(whens[0].this)
+        if isinstance(test, exp.Or):  # a category that is spelt like a marker; testing it notes its spelling
+            self.conditions.holds(test.expression)
+            test = bare(test.this)
         listing = bare(test.this) if isinstance(test, exp.Not) else test if test.args.get("negate") else None
         if not isinstance(listing, exp.In):
             return None
