@@ -1,6 +1,7 @@
 """Runs DMN in Drools: its makers' native build, which answers over HTTP on the loopback interface."""
 
 import json
+import platform
 import re
 import socket
 import subprocess
@@ -19,8 +20,8 @@ PROGRAM = NODE_FOLDER / "node_modules/@kie-tools/jitexecutor-native/dist" / sys.
 @contextmanager
 def running():
     """Gives a function from a document and a record to the result of its last decision."""
-    if not PROGRAM.is_file():
-        pytest.skip("needs `npm install` in tests/formats/node, on Linux or macOS")
+    if not PROGRAM.is_file() or platform.machine() != "x86_64":
+        pytest.skip("needs `npm install` in tests/formats/node, on x86-64 Linux or macOS")
     PROGRAM.chmod(0o755)
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))

@@ -23,6 +23,7 @@ from treerules.model.conditions import (
 )
 from treerules.model.expressions import Add, Computed, Derived, Given, Let
 from treerules.model.phrases import plural, series
+from treerules.model.reference import COMPARISONS
 from treerules.model.rules import Default, Rule, RuleModel
 from treerules.model.schema import Input, InputType, Value
 
@@ -186,6 +187,8 @@ def _predicate(test: ValueTest | CompareNames) -> str:
             return f"{_NAME_COMPARISONS[op]} {printable(other)}"
         case IsMissing(_, negated):
             return "not missing" if negated else "missing"
+        case Between(name, low, high) if not isinstance(low, str) and COMPARISONS[">"](low, high):
+            return f"{_predicate(Compare(name, '>=', low))} and {_predicate(Compare(name, '<=', high))}"
         case Between(_, low, high):
             return f"from {format_value(low)} to {format_value(high)} inclusive"
         case InSet(_, (value,), negated):

@@ -303,11 +303,11 @@ class FeelReader:
 
 
 def _is_closed(end: Node) -> bool:
-    return end.children == ["]"]
+    return bool(end.children == ["]"])
 
 
 def _is_call(node: Node, function: str) -> bool:
-    return node.data == "call" and node.children[0] == function
+    return bool(node.data == "call" and node.children[0] == function)
 
 
 def _joined(parts: list[str], word: str) -> str:
