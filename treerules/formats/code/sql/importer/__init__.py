@@ -1,5 +1,6 @@
 """Rules from a SQL CASE expression: a rule for each WHEN, nested ones too."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -104,6 +105,7 @@ def _model(
     outputs = [(name, own) for name, own in others if own is not names]
     declared = {name: inputs.declared(name) for name in inputs.names}
     deciders: list[Rule] = []
+    repeats: Counter[str] = Counter()
     places, taken = [], {DEFAULT_RULE_NAME}
     for position, row in enumerate(rows):
         if row.condition == NEVER or (row.answer is None and _is_covered(row.condition, deciders)):
@@ -125,7 +127,9 @@ def _model(
                 statement.fail(own[position].node, f"The output {name!r} is NULL here.", "Give it a value.")
             given.append((name, output))
         label = str(names[position].answer) if names else statement.label(row.node) if statement.exported else None
-        name = unique_name(label or f"line_{statement.line(row.node)}", taken)
+        label = label or f"line_{statement.line(row.node)}"
+        repeats[label] += 1
+        name = unique_name(label if repeats[label] == 1 else f"{label}_{repeats[label]}", taken)
         deciders.append(Rule(name, row.condition, answer, outputs=tuple(given)))
         places.append(f"Line {statement.line(row.node)}")
         if row.condition == ALWAYS:

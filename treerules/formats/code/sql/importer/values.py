@@ -228,7 +228,7 @@ class Values:
             left, right = self.value(node.this), self.value(node.expression)
             if right.only == TINY and isinstance(left.only, float):  # how an export writes a tiny number
                 return just(left.only * TINY)
-            return self._combined(node, [left, right], lambda x, y: Arithmetic("*", x, y))
+            return self._combined(node, [left, right], _product)
         if isinstance(node, exp.Div | exp.IntDiv):
             return self._quotient(node)
         if isinstance(node, exp.Neg):
@@ -353,6 +353,11 @@ class Values:
             names.append(Reference(field.name))
         # EXTRACT gives an integer in some databases and a decimal in others.
         return just(Number(Call(function, tuple(names)), True if function == "days_between" else None))
+
+
+def _product(left: Expression, right: Expression) -> Expression:
+    """People multiply by 1.0 only to keep the fraction of a quotient."""
+    return right if left == Constant(1.0) else left if right == Constant(1.0) else Arithmetic("*", left, right)
 
 
 def _whole(numbers: Sequence[Number]) -> bool | None:
