@@ -86,3 +86,10 @@ def test_paths():
     decide = load("if a.b.c > 1 then 1 default 0")
     records = [{"a": {"b": {"c": 2}}}, {"a": None}, {"a.b": {"c": 2}}, {"a.b.c": 0, "a": {"b": {"c": 2}}}]
     assert [decide(record).outcome for record in records] == [1, 0, 1, 0]
+
+
+def test_times_with_and_without_a_zone_are_not_compared():
+    decide = load("input a: datetime input b: datetime if a != b then 1 default 0")
+    assert decide({"a": "2024-01-31T10:00+01:00", "b": "2024-01-31T09:00Z"}).outcome == 0
+    with pytest.raises(ValueError, match="only one has a time zone"):
+        decide({"a": "2024-01-31T09:00", "b": "2024-01-31T09:00Z"})

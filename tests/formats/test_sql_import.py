@@ -108,6 +108,11 @@ def test_a_select_with_outputs_and_dates():
     assert (decision.outcome, decision.outputs, decision.rule) == ("late", {"fee": 0.3}, "line_3")
 
 
+def test_a_comparison_that_is_never_null_needs_no_default():
+    rules = treerules.RuleSet(imported("CASE WHEN a > 1 THEN 5 ELSE 0 END > 2"))
+    assert [rules.decide({"a": a}).outcome for a in (2, 0, None)] == [True, False, False]
+
+
 def test_values_that_the_sql_tells_apart_by_case_stay_apart():
     rules = treerules.RuleSet(imported("CASE g WHEN 'a' THEN 1 WHEN 'A' THEN 2 ELSE 0 END"))
     assert [rules.decide({"g": value}).outcome for value in "aAb"] == [1, 2, 0]

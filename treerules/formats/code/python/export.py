@@ -72,6 +72,10 @@ class _Writer:
                     f"if _present({variable}) and not {low!r} <= {variable} <= {high!r}:",
                     f"    return {no_answer}",
                 ]
+        for test in model.name_comparisons:
+            if test.name in self._inputs and self._inputs[test.name].type is InputType.DATETIME:
+                names = (test.name, test.other)
+                lines.append(f"_refuse_mixed_zones({', '.join(self._names[name] for name in names)}, {names!r})")
         for let in model.used_lets:
             lines += self._definition(let, tolerant=True)
             if scale := self._tolerance.scales.get(let.name):

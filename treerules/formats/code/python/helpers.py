@@ -117,6 +117,11 @@ def _unzoned(value):
     return moment
 
 
+def _refuse_mixed_zones(left, right, names):
+    if _present(left) and _present(right) and (left.tzinfo is None) != (right.tzinfo is None):
+        raise ValueError(f"The rules compare {{names[0]!r}} with {{names[1]!r}}, but only one has a time zone.")
+
+
 def _time(value):
     text = str(value).strip()
     if ":" not in text:

@@ -85,8 +85,8 @@ class ExpressionWriter:
         match test:
             case IsMissing(name, negated):
                 return f"{self._operand(name, (), present=True)} IS {'NOT ' if negated else ''}NULL"
-            case Compare(name, op, value):  # some databases sort NaN above all numbers
-                operand = self._operand(name, (value,), present=op in (">", ">="))
+            case Compare(name, op, value):
+                operand = self._operand(name, (value,), present=op in (">", ">=") and self._dialect.nan_is_largest)
                 return _comparison(operand, op, self._dialect.literal(value), self._slack(name))
             case CompareNames(name, op, other):
                 left, right = (self._operand(side, None, present=True) for side in (name, other))

@@ -60,6 +60,7 @@ class Dialect:
     wildcards = "%_"
 
     folds_names = True
+    nan_is_largest = True
     ignores_trailing_spaces = False
     lowers_only_ascii = False
     composes = False  # whether `key` joins a letter and its accent into one character

@@ -9,7 +9,7 @@ from treerules.formats.code.sql.dialects.base import SPACES, ZONED, Dialect, Rea
 from treerules.formats.executable import ExportError
 
 _CODES = [ord(space) for space in SPACES]
-_TRINO_MOST_CALLS = 700
+_TRINO_MOST_CALLS = 1500  # Trino 434 fails somewhere between this and 2,500
 # Snowflake's reserved words, as far as sqlglot does not know them as keywords.
 _SNOWFLAKE_WORDS = frozenset(
     "ACCOUNT CHECK CONNECT CONNECTION CURRENT FOLLOWING GRANT GSCLUSTER INCREMENT ISSUE LOCALTIME LOCALTIMESTAMP MINUS "  # noqa: SIM905
@@ -20,6 +20,7 @@ _SNOWFLAKE_WORDS = frozenset(
 class BigQuery(Dialect):
     """Its casts take only ISO dates and plain numbers, and raise an error for other text."""
 
+    nan_is_largest = False
     divides_whole = False
     like_escape = "\\"
     composes = True
@@ -80,6 +81,7 @@ class Snowflake(Dialect):
 
 
 class Trino(Dialect):
+    nan_is_largest = False
     composes = True
 
     double = "CAST({x} AS DOUBLE)"

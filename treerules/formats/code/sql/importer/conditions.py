@@ -6,7 +6,7 @@ from typing import NoReturn, cast
 
 from sqlglot import exp
 
-from treerules.formats.code.sql.importer.idioms import Idioms, bare, test_templates
+from treerules.formats.code.sql.importer.idioms import Idioms, bare, condition_templates
 from treerules.formats.code.sql.importer.inputs import Field, Inputs
 from treerules.formats.code.sql.importer.logic import ALWAYS, blank, every, not_true, some
 from treerules.formats.code.sql.importer.numbers import Choice, Derivations, Number, Term
@@ -29,7 +29,7 @@ from treerules.model.reference import COMPARISONS
 from treerules.model.schema import InputType, Value
 from treerules.model.values import as_number
 
-_COMPARATORS: dict[type, Comparator] = {
+COMPARATORS: dict[type, Comparator] = {
     exp.LT: "<",
     exp.LTE: "<=",
     exp.GT: ">",
@@ -50,7 +50,7 @@ class Conditions:
         self, statement: Statement, inputs: Inputs, derived: Derivations, value: Callable[[Node], Choice]
     ) -> None:
         self._statement, self._inputs, self._derived, self._value = statement, inputs, derived, value
-        self.idioms = Idioms(statement.dialect, test_templates(statement.dialect) if statement.exported else ())
+        self.idioms = Idioms(statement.dialect, condition_templates(statement.dialect) if statement.exported else ())
 
     def holds(self, node: Node, wanted: bool = True) -> Condition:
         """True where the SQL condition is `wanted`. Where that is unknown, it is neither."""
@@ -63,8 +63,8 @@ class Conditions:
         if isinstance(node, exp.And | exp.Or):
             join = every if isinstance(node, exp.And) == wanted else some
             return join([self.holds(part, wanted) for part in node.flatten()])
-        if type(node) in _COMPARATORS:
-            left, op, right = self._without_slack(node.this, _COMPARATORS[type(node)], node.expression)
+        if type(node) in COMPARATORS:
+            left, op, right = self._without_slack(node.this, COMPARATORS[type(node)], node.expression)
             return self.compare(node, self._value(left), op if wanted else OPPOSITE[op], self._value(right))
         if isinstance(node, exp.Escape | exp.Like | exp.ILike):
             return self._like(node, wanted)

@@ -56,7 +56,7 @@ def value_templates(dialect: Dialect) -> list[tuple[str, str | None]]:
     ]
 
 
-def test_templates(dialect: Dialect) -> list[tuple[str, str | None]]:
+def condition_templates(dialect: Dialect) -> list[tuple[str, str | None]]:
     guards = [template for kind in (*FORMS, "boolean", "text") for template in dialect.unreadable(kind)]  # type: ignore[arg-type]
     return [
         ("true", dialect.is_truth(True)),

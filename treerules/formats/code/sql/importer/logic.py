@@ -1,6 +1,7 @@
 """Conditions of which only "true or not" matters, as in a WHEN. None has a `Not` but directly around a text match."""
 
 from collections.abc import Iterable
+from typing import TypeGuard
 
 from treerules.formats.lowering import NEVER, negated_match, without_not
 from treerules.model.conditions import (
@@ -37,9 +38,7 @@ def every(conditions: Iterable[Condition]) -> Condition:
     equal = {part.name: part.value for part in parts if isinstance(part, Compare) and part.op == "="}
     kept: list[Condition] = []
     for part in parts:
-        left = some(
-            p for p in _alternatives(part) if not (p == IsMissing(getattr(p, "name", "")) and p.name in present)
-        )  # type: ignore[union-attr]
+        left = some(p for p in _alternatives(part) if not (_asks_missing(p) and p.name in present))
         if left == NEVER:
             return NEVER
         known = isinstance(left, IsMissing) and left.negated and left.name in valued
@@ -50,7 +49,7 @@ def every(conditions: Iterable[Condition]) -> Condition:
 
 def some(conditions: Iterable[Condition]) -> Condition:
     parts = list(dict.fromkeys(part for condition in conditions for part in _alternatives(condition)))
-    missing = {part.name for part in parts if isinstance(part, IsMissing) and not part.negated}
+    missing = {part.name for part in parts if _asks_missing(part)}
     if ALWAYS in parts or any(IsMissing(name, negated=True) in parts for name in missing):
         return ALWAYS
     parts = [part for part in parts if not any(blank(name) in conjuncts(part) for name in missing)]
@@ -67,6 +66,10 @@ def not_true(condition: Condition) -> Condition:
     if test == blank(test.name):
         return some([IsMissing(test.name, negated=True), test])
     return some([without_not(condition, negate=True), *map(IsMissing, tested_names(test))])
+
+
+def _asks_missing(condition: Condition) -> TypeGuard[IsMissing]:
+    return isinstance(condition, IsMissing) and not condition.negated
 
 
 def _alternatives(condition: Condition) -> tuple[Condition, ...]:

@@ -8,7 +8,7 @@ from typing import Any, cast
 from sqlglot import exp
 
 from treerules.formats.code.sql.dialects.sqlite import TINY
-from treerules.formats.code.sql.importer.conditions import Conditions, is_condition
+from treerules.formats.code.sql.importer.conditions import COMPARATORS, Conditions, is_condition
 from treerules.formats.code.sql.importer.idioms import Holes, Idioms, bare, value_templates
 from treerules.formats.code.sql.importer.inputs import Field, Inputs
 from treerules.formats.code.sql.importer.logic import ALWAYS, every, not_true
@@ -63,7 +63,11 @@ class Values:
             return just(literal)
         if is_condition(node):
             options = [(self.conditions.holds(node, truth), truth) for truth in (True, False)]
-            return next((just(truth) for condition, truth in options if condition == ALWAYS), Choice(options))
+            two_valued = isinstance(node, exp.Is) or (
+                type(node) in COMPARATORS and all(self.value(side).never_null for side in (node.this, node.expression))
+            )
+            constants = (just(truth) for condition, truth in options if condition == ALWAYS)
+            return next(constants, Choice(options, two_valued))
         if isinstance(node, exp.Case | exp.If):
             return self._marked(node) or self._first(
                 node, [(c, self.value(then)) for c, then, _ in self.branches(node)]
@@ -141,7 +145,7 @@ class Values:
 
     def _marked(self, case: Node) -> Choice | None:
         """An export's `CASE WHEN x NOT IN (markers) THEN x END`."""
-        whens = case.args.get("ifs") or ()
+        whens: list[Node] = case.args.get("ifs") or []
         if not self._statement.exported or len(whens) != 1 or case.args.get("default") or case.this:
             return None
         test = bare(whens[0].this)
