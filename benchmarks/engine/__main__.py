@@ -114,6 +114,8 @@ def time_policies(options):
     compare("decide, orders", runs, "µs per record", 1e3)
     results, peer = ["outcome", "rule", "queue", "limit", "risk"], policies.polars_orders(orders)
     runs = {"treerules": lambda: ours.decisions(orders)[:2000, results], "Polars": lambda: peer()[:2000, results]}
+    for _ in range(4):  # the engine loads its compiled loops only once it has done much work
+        ours.decisions(orders)
     title = f"decisions, {options.rows:,} rows, orders"
     compare(title, runs, "ms", 1e3, lambda a, b: np.array_equal(a[:, :3], b[:, :3]) and close(a[:, 3:], b[:, 3:]))
 
@@ -132,6 +134,8 @@ def time_policies(options):
             "treerules": partial(ours.predict, frame),
             "Polars": policies.polars_sum(terms, peers.polars_frame(frame)),
         }
+        for _ in range(4):
+            ours.predict(frame)
         compare(f"predict, {options.rows:,} rows, {title}", runs, "ms", 1e3, close)
 
 

@@ -19,6 +19,7 @@ import pyarrow as pa
 import pytest
 
 from treerules import DataError, ZeroDivisorWarning, parse
+from treerules.cli import main
 from treerules.data import convert
 from treerules.data.frames import read_columns
 from treerules.data.narrow_floats import widen
@@ -135,6 +136,10 @@ def test_the_codes_of_few_texts_are_those_of_arrow():
             array = pa.array(values, kind)
             coded = code_few_texts(pa.chunked_array([array[:2], array[2:]]))
             assert [None if code < 0 else coded.values[code] for code in coded.codes] == values
+    assert code_few_texts(pa.array(["a", "x" * 13], pa.string_view())) is None
+    short = [*rng.choices(texts[:-2], k=500), "x" * 12]
+    coded = code_few_texts(pa.array(short, pa.string_view())[1:])
+    assert [None if code < 0 else coded.values[code] for code in coded.codes] == short[1:]
     assert code_few_texts(pa.array(map(str, range(200)))) is None
 
 
@@ -243,3 +248,18 @@ def test_unknown_categories_are_counted_up_to_a_limit(monkeypatch):
         for start in (0, 5, 100):
             read_columns({"c": [f"v{n}" for n in range(start, start + 50)]}, model, unknown)
     assert unknown["c"] == Counter({f"v{n}": 1 + (n >= 5) for n in range(10)})
+
+
+def test_the_explain_command_takes_nested_records(tmp_path, capsys):
+    ORDERS.save(path := str(tmp_path / "orders.rules"))
+    assert main(["explain", path, json.dumps(ORDER)]) == 0
+    assert capsys.readouterr().out.strip() == str(ORDERS.explain(ORDER))
+    assert main(["explain", path, json.dumps(ORDER | {"customer": {}}), "--partial"]) == 0
+    assert main(["explain", path, json.dumps(ORDER | {"customer": {"county": "de"}}), "--partial"]) == 2
+
+
+def test_deeply_nested_arithmetic_stays_small_and_right():
+    fraction = "1 / (x + " * 45 + "1" + ")" * 45
+    assert answers(parse(f"let f = {fraction}\nif f > 0.6 then f\ndefault 0.0"), [{"x": 1.0}]) == [
+        pytest.approx(0.618034)
+    ]

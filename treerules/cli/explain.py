@@ -11,6 +11,7 @@ import typer
 from treerules.cli.common import JsonOption, RulesArgument
 from treerules.cli.output import emit, emit_json
 from treerules.model.errors import DataError, did_you_mean
+from treerules.model.fields import path_root
 from treerules.model.json_objects import refusing_repeats
 from treerules.model.phrases import listing
 from treerules.model.rules import RuleModel
@@ -66,8 +67,21 @@ def _without_repeats(name: str) -> DataError:
     return DataError(f"The record gives {name!r} more than once.", name)
 
 
+def _with_paths(record: dict[str, Any], model: RuleModel) -> dict[str, Any]:
+    """Each nested object that an input's path leads into gives way to its fields, named by their paths."""
+    flat: dict[str, Any] = {}
+    pending = list(record.items())
+    for name, value in pending:
+        if isinstance(value, dict) and any(own.startswith(f"{name}.") for own in model.schema.by_name):
+            pending += [(f"{name}.{key}", inner) for key, inner in value.items()]
+        else:
+            flat.setdefault(name, value)
+    return flat
+
+
 def _completed(record: dict[str, Any], model: RuleModel, partial: bool) -> dict[str, Any]:
-    absent = [item.name for item in model.used_inputs if item.name not in record]
+    record = _with_paths(record, model)
+    absent = [item.name for item in model.used_inputs if path_root(item.name, record) not in record]
     strangers = [name for name in record if name not in model.schema.by_name]
     # A misspelt name must not pass for a missing value.
     for name in strangers:

@@ -151,7 +151,8 @@ def _of_pandas(frame: Any) -> MemoryTable:
 def _of_polars(frame: Any) -> MemoryTable:
     def arrow(position: int) -> Any:
         series = frame.to_series(position)
-        return series.to_arrow() if type(series.dtype).__name__ in ("String", "Struct") else None
+        kind = type(series.dtype).__name__
+        return series.to_arrow() if kind == "String" else _views(series) if kind == "Struct" else None
 
     return MemoryTable(frame.columns, frame.height, lambda position: _polars(frame.to_series(position)), arrow=arrow)
 
@@ -267,6 +268,8 @@ def _polars(series: Any) -> RawColumn:
         return from_objects(series.to_list())
     if type(dtype).__name__ == "Enum":  # Polars 1 does not tell Arrow that it is ordered
         return Coded(*_dictionary(series.to_arrow()), declared=True, ordered=True)
+    if type(dtype).__name__ == "String" and (coded := _few_texts(series)):
+        return coded
     return _arrow(series.to_arrow())
 
 
@@ -275,14 +278,9 @@ def _arrow(array: Any) -> RawColumn:
 
     kind = array.type
     if pa.types.is_string(kind) or pa.types.is_large_string(kind):
-        if len(array) >= _MANY_ROWS and "numba" in sys.modules:  # it does not pay for loading the compiler
-            from treerules.data.text_codes import code_few_texts
-
-            if coded := code_few_texts(array):
-                return coded
-        return Coded(*_dictionary(array.dictionary_encode()))
+        return _few_texts(array) or Coded(*_dictionary(array.dictionary_encode()))
     if pa.types.is_string_view(kind):
-        return _arrow(array.cast(pa.large_string()))
+        return _few_texts(array) or _arrow(array.cast(pa.large_string()))
     if pa.types.is_dictionary(kind):
         return Coded(*_dictionary(array), declared=True, ordered=kind.ordered)
     if pa.types.is_floating(kind):
@@ -306,6 +304,21 @@ def _arrow(array: Any) -> RawColumn:
     if pa.types.is_time(kind):
         return Coded(*_dictionary(array.cast(pa.time64("us"), safe=False).dictionary_encode()))
     return from_objects(array.to_pylist())
+
+
+def _few_texts(column: Any) -> Coded | None:
+    if len(column) < _MANY_ROWS or "numba" not in sys.modules:  # it does not pay for loading the compiler
+        return None
+    from treerules.data.text_codes import code_few_texts
+
+    return code_few_texts(_views(column) if library(column) == "polars" else column)
+
+
+def _views(series: Any) -> Any:
+    """Unlike `to_arrow`, this leaves Polars' texts where they are."""
+    import pyarrow as pa
+
+    return pa.chunked_array(series)
 
 
 def _dictionary(array: Any) -> tuple[Any, list[Any]]:

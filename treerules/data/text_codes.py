@@ -21,11 +21,15 @@ def code_few_texts(array: Any) -> Coded | None:
     codes, done, count = np.empty(len(array), np.int8), 0, 0
     texts, slots = np.zeros((_MOST_TEXTS, 1 + _MOST_WORDS), u64), np.full(1 << _SLOT_BITS, -1, np.int8)
     for chunk in filter(len, getattr(array, "chunks", [array])):
-        valid, offsets, content = (np.frombuffer(memoryview(part or b"").toreadonly(), "B") for part in chunk.buffers())
+        valid, offsets, *rest = (np.frombuffer(memoryview(part or b"").toreadonly(), "B") for part in chunk.buffers())
+        viewed = pa.types.is_string_view(chunk.type)
+        content = offsets if viewed else rest[0]
         if len(content) < _WORD:
             content = np.frombuffer(content.tobytes().ljust(8), "B")
-        ends = np.frombuffer(offsets, "i4" if pa.types.is_string(chunk.type) else "i8", chunk.offset + len(chunk) + 1)
-        count = _code_chunk(valid, ends, content, chunk.offset, texts, slots, count, codes[done : done + len(chunk)])
+        n_rows, out = chunk.offset + len(chunk), codes[done : done + len(chunk)]
+        kind = "i8" if pa.types.is_large_string(chunk.type) else "i4"
+        ends = np.frombuffer(offsets, kind, 4 * n_rows if viewed else n_rows + 1)
+        count = _code_chunk(valid, ends, content, viewed, chunk.offset, texts, slots, count, out)
         if count < 0:
             return None
         done += len(chunk)
@@ -33,16 +37,22 @@ def code_few_texts(array: Any) -> Coded | None:
 
 
 @kernel
-def _code_chunk(valid: Any, ends: Any, content: Any, first: int, texts: Any, slots: Any, count: int, codes: Any) -> int:
-    """Returns the new number of `texts`, or -1 to give up. `valid` is Arrow's bitmap, empty if nothing is null."""
+def _code_chunk(
+    valid: Any, ends: Any, content: Any, viewed: bool, first: int, texts: Any, slots: Any, count: int, codes: Any
+) -> int:
+    """Returns the new number of `texts`, or -1 to give up. `valid` is Arrow's bitmap, empty if nothing is null.
+
+    Texts that are `viewed` have 16 bytes each: the length, and then the text itself if it fits.
+    """
     for i in range(len(codes)):
         row = u64(first + i)
         if len(valid) and not valid[row >> u64(3)] >> (row & u64(7)) & 1:
             codes[i] = MISSING_CODE
             continue
-        start, end = u64(ends[row]), u64(ends[row + u64(1)])
+        start = u64(16) * row + u64(4) if viewed else u64(ends[row])
+        end = start + u64(ends[u64(4) * row]) if viewed else u64(ends[row + u64(1)])
         length = end - start
-        if length > 8 * _MOST_WORDS:
+        if length > (12 if viewed else 8 * _MOST_WORDS):
             return -1
         head = _word(content, start, end)
         digest, at = (head + length) * _SCRAMBLE, start + _WORD

@@ -8,6 +8,8 @@ from treerules.model.algebra.formulas import DerivedTest
 from treerules.model.conditions import iter_tests
 from treerules.model.expressions import Add, Constant, Score
 
+_MOST_MERGED = 100  # the work of merging grows with the square of this
+
 
 class PointsTable(NamedTuple):
     """What is added for each cell of the axis."""
@@ -29,7 +31,7 @@ def score_terms(layout: Layout, score: Score) -> list[Add | PointsTable]:
     by_name: dict[str, list[Add]] = {}
     for add in score.adds:
         name = _sole_name(layout, add)
-        if name is not None and name in by_name and (whole or runs[-1][0] == name):
+        if name is not None and 0 < len(by_name.get(name, ())) < _MOST_MERGED and (whole or runs[-1][0] == name):
             by_name[name].append(add)
         else:
             runs.append((name, [add]))

@@ -5,7 +5,7 @@ Every split becomes a map from intervals of a number to children: categories are
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import date, datetime, time
 from math import inf
 from typing import Any, NamedTuple
 
@@ -140,7 +140,7 @@ def _time_cuts(tests: dict[int, Test]) -> dict[str, Ints]:
     """float64 cannot tell all microseconds apart, but it holds a time's rank among the thresholds."""
     cuts: dict[str, list[float]] = {}
     for test in tests.values():
-        if isinstance(test, Compare) and isinstance(test.value, date):
+        if isinstance(test, Compare) and isinstance(test.value, date | time):
             cuts.setdefault(test.name, []).append(stored(test.value))
     return {name: np.unique(np.array(own, np.int64)) for name, own in cuts.items()}
 

@@ -143,14 +143,14 @@ def _arrow_test(function: str, *texts: Any, **options: str) -> Mask:
 
 def _compare(left: Any, op: Comparator, right: Any, slack: Any) -> Mask:
     """As `tolerance.equal` has it. The answer for a missing number is false only for `<`, `<=`, `>`, `>=` and `=`."""
-    mask: Mask
+    mask: Any
     if slack is None:
         mask = COMPARISONS[op](left, right)
     elif op in ("=", "!="):
-        mask = ((left - slack <= right) & (right <= left + slack)) == (op == "=")
+        mask = np.equal((left - slack <= right) & (right <= left + slack), op == "=")
     else:
         mask = COMPARISONS[op](left - slack if side_tested(op) == "low" else left + slack, right)
-    return mask
+    return np.asarray(mask, np.bool_)
 
 
 def _within(column: Column, asked: Bounded, truth: bool, slack: Any) -> Mask:
@@ -162,8 +162,7 @@ def _within(column: Column, asked: Bounded, truth: bool, slack: Any) -> Mask:
     comparable = ~missing_mask(column)
     if ordered:
         comparable &= column.values < len(item.positions)  # an unknown value has no place in the order
-    comparable &= mask if truth else ~mask
-    return comparable
+    return (mask if truth else ~mask) & comparable
 
 
 def _among(column: Column, values: tuple[Value, ...]) -> Mask:
