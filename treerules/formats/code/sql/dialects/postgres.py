@@ -35,13 +35,17 @@ class DuckDb(_WithTypeNames):
     composes = True
 
     double = "CAST({x} AS DOUBLE)"
-    trimmed = "TRIM({x}, E' \\t\\r\\n' || CHR(160) || CHR(12288))"
+    trimmed = r"REGEXP_REPLACE({x}, '^[\s\pZ]+|[\s\pZ]+$', '', 'g')"  # twice as fast as TRIM with a list
     lowered = "LOWER(NFC_NORMALIZE({x}))"
     is_text = "TYPEOF({x}) = 'VARCHAR'"
     is_number = "TYPEOF({x}) SIMILAR TO '.*INT(EGER)?|FLOAT|DOUBLE|DECIMAL.*'"
     has_zone = "TYPEOF({x}) = 'TIMESTAMP WITH TIME ZONE'"
     narrow = "CASE WHEN TYPEOF({x}) = 'FLOAT' THEN CAST(CAST({x} AS TEXT) AS DOUBLE) ELSE TRY_CAST({x} AS DOUBLE) END"
     in_utc = "(TRY_CAST({x} AS TIMESTAMPTZ) AT TIME ZONE 'UTC')"
+
+    @property
+    def flag(self) -> str:
+        return f"CASE WHEN {self.is_text} THEN {self.key} ELSE {self.text} END"
 
     def reading(self, kind: Reading) -> str:
         return super().reading(kind) if kind == "utc" else "TRY_" + super().reading(kind)
