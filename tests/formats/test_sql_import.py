@@ -128,6 +128,7 @@ def test_values_that_the_sql_tells_apart_by_case_stay_apart():
         ("a IN (SELECT 1)", "cannot say exactly"),
         ("c LIKE 'A%'", "capitals"),
         ("c ILIKE 'a_b%'", "pattern"),
+        ("c ILIKE ' a%'", "outer spaces"),
         ("c = ''", "empty text"),
         ("c > 'm'", "in order"),
         ("LOWER(c) = 'Red'", "never matches"),

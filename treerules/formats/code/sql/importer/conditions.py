@@ -194,8 +194,11 @@ class Conditions:
             if isinstance(term, str) and not term.strip() and text.strip():  # as in COALESCE(name, '')
                 parts.append(NEVER if wanted else condition)
                 continue
-            if not isinstance(term, Field) or not text.strip():
+            if not isinstance(term, Field) or not text:
                 self.refuse(node)
+            outer = (not open_start and text[0].isspace()) or (not open_end and text[-1].isspace())
+            if outer and not self._statement.exported:
+                self._statement.fail(node, "This pattern looks for outer spaces, which rules ignore.")
             self._check_case(like, term, text)
             self._inputs.note(term.name, "text")
             self._inputs.use(term, node)
