@@ -76,7 +76,7 @@ def test_limits(learn):
 def test_a_class_without_a_rule_is_named_with_its_remedy(learn, remedy):
     labels = [int(n % 10 == 0 and n % 30 == 0) for n in range(600)]
     data = "x,w,status\n" + "".join(f"{n % 10},{1 + 19 * label},{label}\n" for n, label in enumerate(labels))
-    assert "No rule gives 1. Try --class-weight balanced" in learn("--ignore", "w", "--no-validate", data=data).err
+    assert "No rule gives 1. Try --flag-rate 10%" in learn("--ignore", "w", "--no-validate", data=data).err
     printed = learn("--ignore", "w", "--no-validate", *remedy, data=data)
     assert [parse(printed.out).decide({"x": x}).outcome for x in (0, 5)] == [1, 0]
     assert not printed.err

@@ -66,7 +66,7 @@ def test_names_tell_classes_apart():
 
 
 def test_fit_warns_of_what_an_expert_would_object_to():
-    with pytest.warns(TreeRulesWarning, match="No rule gives 'bad'. Try class_weight"):
+    with pytest.warns(TreeRulesWarning, match="No rule gives 'bad'. Try flag_rate"):
         RuleClassifier().fit(X[["flag"]], Y)
     with pytest.warns(TreeRulesWarning, match="'door' all but gives away the target by whether it is filled"):
         RuleClassifier().fit(X.assign(door=X.w.where((Y == "bad") ^ (X.index % 200 == 0))), Y)

@@ -83,6 +83,8 @@ class RuleClassifier(RunsRules, LearningClassifier):
         valid = is_number(self.validation_fraction) and 0 < self.validation_fraction < 1
         require(self, "validation_fraction", valid, "between 0 and 1")
         usual = self.tree is None and self.rule_pruning == "pessimistic" and validation is None
+        if settings.has_budget and not usual:
+            raise TreeRulesError("flag_rate and min_precision cannot go with `tree` or validation rows.")
         if usual:
             model = learn_from(table, settings)
         else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,9 @@ from numpy.typing import NDArray
 from treerules.data.columns import LabelledTable
 from treerules.data.frames import read_columns, row_count
 from treerules.engine.table import TableEngine
+from treerules.learn.budgets.cuts import FlaggingCuts
+from treerules.learn.budgets.lists import FlaggingLists
+from treerules.learn.budgets.share import NOTHING_SPENT, Spent, flagged_class, with_default, within_budget
 from treerules.learn.evidence import counts_by_decider, expanded, without_copies
 from treerules.learn.pipeline import learn_rules
 from treerules.learn.purpose import purpose_of
@@ -50,20 +54,34 @@ def learn_from(
     settings: Settings,
     progress: Progress | None = None,
     search: Callable[[LabelledTable, Settings, Progress | None], RuleModel] = learn_rules,
+    spent: Spent = NOTHING_SPENT,
 ) -> RuleModel:
     """Rules with the real counts of `table`, and a record of what they were learned for."""
+    settings = with_default(table, settings)
     if table.counts is not None:
         searched = expanded(table)
         if settings.min_support > 1 and len(searched) < table.n_cases:
             settings = replace(settings, min_support=min(settings.min_support / table.n_cases, 1 - 1e-9))
     else:  # min_support is in real rows, so it needs them all
         searched = without_copies(table) if settings.min_support == 1 else table
-    model = search(searched, settings, progress)
+    if settings.has_budget:
+        if progress:
+            progress("Fitting rules to the budget")
+        model = within_budget(searched, settings, partial(_flagger, settings), spent)
+    else:
+        model = search(searched, settings, progress)
     if searched is not table:
         deciders = TableEngine(model).match_columns(table.columns_by_name, len(table))
         model = model.with_counts(counts_by_decider(deciders, len(model.deciders), table))
     purpose = purpose_of(table, settings)
     return replace(model, purpose=purpose) if purpose else model
+
+
+def _flagger(settings: Settings, table: LabelledTable) -> Callable[[float], RuleModel]:
+    if settings.method != "points":
+        return FlaggingLists(table, settings)
+    card = learn_rules(table, replace(settings, flag_rate=None, min_precision=None))
+    return FlaggingCuts(card, table, flagged_class(table, settings))
 
 
 class Learner:
@@ -74,14 +92,20 @@ class Learner:
 
     def completed(self, settings: Settings) -> Settings:
         """The settings that will be used. Empty costs or class weights are none."""
-        return replace(settings, costs=settings.costs or None, class_weight=settings.class_weight or None)
+        settings = replace(settings, costs=settings.costs or None, class_weight=settings.class_weight or None)
+        return with_default(self.table, settings)
+
+    def spent(self, settings: Settings) -> Spent:
+        """What is used of a budget before any rule is learned."""
+        return NOTHING_SPENT
 
     def learn(self, settings: Settings, progress: Progress | None = None) -> RuleModel:
         return learn_from(self.table, settings, progress)
 
     def predict_held_out(self, settings: Settings, learned_from: Part, held_out: Rows) -> Rows:
         """The position among the classes of each held-out row's outcome, or NO_CLASS."""
-        model = learn_from(learned_from.of(self.table), settings)
+        settings = self.completed(settings)
+        model = learn_from(learned_from.of(self.table), settings, spent=self.spent(settings))
         columns = self.table.take(held_out).columns_by_name
         return class_codes(model, self.table.classes)[TableEngine(model).match_columns(columns, len(held_out))]
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from treerules.data.columns import LabelledTable
+from treerules.learn.budgets.share import flagged_class
 from treerules.learn.settings import Settings
 from treerules.model.costs import class_position, cost_matrix
 from treerules.model.purpose import Purpose
@@ -23,15 +24,25 @@ def purpose_of(table: LabelledTable, settings: Settings) -> Purpose:
         class_weights=_class_weights(table, settings),
         weight_column=table.weight_column,
         count_column=table.count_column,
+        flag_rate=settings.flag_rate and float(settings.flag_rate),
+        min_precision=settings.min_precision and float(settings.min_precision),
         weighted=table.weights is not None,
+        flagged=classes[flagged_class(table, settings)] if settings.has_budget else None,
     )
 
 
 def with_purpose(settings: Settings, purpose: Purpose, actions: Mapping[Outcome, object]) -> Settings:
-    """The recorded costs and class weights, where `settings` have none. An empty dict asks for none.
+    """The recorded costs, class weights and budget, where `settings` have none. An empty dict asks for none.
 
-    `actions` has, for each class, the outcome that rules for it will give. A recorded cost may name either.
+    A budget and costs or class weights replace each other. `actions` has, for each class, the outcome that rules for
+    it will give. The record may name either.
     """
+    if not settings.has_budget and settings.costs is None and settings.class_weight is None:
+        settings = replace(settings, flag_rate=purpose.flag_rate, min_precision=purpose.min_precision)
+    if settings.has_budget:
+        others = [label for label, action in actions.items() if purpose.flagged not in (label, action)]
+        recorded_default = others[0] if len(others) == 1 and settings.default_class is None else settings.default_class
+        return replace(settings, default_class=recorded_default)
     recorded: dict[Any, float] = dict(purpose.costs)
     costs = {
         (actual, label): cost

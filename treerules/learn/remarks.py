@@ -5,6 +5,8 @@ from datetime import date, datetime
 
 import numpy as np
 
+from treerules.analysis.evaluate.budget import counted_flagging
+from treerules.analysis.figures import percent
 from treerules.data.columns import Column, LabelledTable
 from treerules.data.convert import missing_mask
 from treerules.learn.learner import given_labels
@@ -17,7 +19,23 @@ from treerules.model.schema import InputType, Outcome
 
 def remarks_on(model: RuleModel, table: LabelledTable, settings: Settings, command: bool = False) -> list[str]:
     """For the `command`, settings are named as its options."""
-    return [*_missed_classes(model, table, settings, command), *_past_windows(model, table, command)]
+    aim = _missed_budget(model) if settings.has_budget else _missed_classes(model, table, settings, command)
+    return [*aim, *_past_windows(model, table, command)]
+
+
+def _missed_budget(model: RuleModel) -> Iterator[str]:
+    if (flagging := counted_flagging(model)) is None:
+        return
+    wanted, best = flagging.min_precision, model.held_out
+    if not flagging.flag_rate:
+        yield f"No rule that tells {flagging.label!r} from the other rows fits the budget, so nothing is flagged."
+    elif wanted and best and best.metric == "precision" and best.value < wanted:
+        yield (
+            f"A precision of {percent(wanted)} cannot be met on new rows. These rules are the best that can be found: "
+            f"they flag {percent(flagging.flag_rate)} of the rows, with a held-out precision of {percent(best.value)}."
+        )
+    elif any(rule.pinned for rule in model.rules):
+        yield from (f"The pinned rules break the budget: {text}." for text in flagging.breaches(z=0))
 
 
 def _missed_classes(model: RuleModel, table: LabelledTable, settings: Settings, command: bool) -> Iterator[str]:
@@ -29,7 +47,9 @@ def _missed_classes(model: RuleModel, table: LabelledTable, settings: Settings, 
     if not missed:
         return
     rare, usual = missed[0], given[-1]
+    budgets = ["--flag-rate 10%", "--min-precision 25%"] if command else ["flag_rate=0.1", "min_precision=0.25"]
     options = [
+        *budgets * (len(table.classes) == 2 and settings.class_weight is None and settings.costs is None),
         *["--class-weight balanced" if command else 'class_weight="balanced"'] * (settings.class_weight is None),
         *[f"a higher {spelt('max_rules')}"] * (settings.max_rules is not None),
         *[f"a lower {spelt('min_support')}"] * (settings.min_support != 1),

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from treerules.analysis.evaluate import metrics
+from treerules.analysis.evaluate.budget import Flagging, flagged_label
 from treerules.analysis.figures import amount, percent
 from treerules.learn.learner import NO_CLASS, Learner, Progress, predict_classes
 from treerules.learn.settings import Settings
@@ -44,6 +45,7 @@ class Validation:
     baseline_cost: float | None = None
     baseline_answer: Outcome | None = None
     set_aside: int = 0
+    flagging: Flagging | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -59,6 +61,8 @@ class Validation:
                 f"always {shown(self.baseline_answer)}, the cheapest constant answer: {amount(self.baseline_cost)}"
             )
             lines.append(f"Held-out cost per row: {amount(self.cost)} ({baseline})")
+        if self.flagging:
+            lines.append(f"On the held-out rows: {self.flagging}".replace(": Flags", ": flags", 1))
         if self.set_aside:
             lines.append(f"Not counted: {self.set_aside:,} more, whose outcome is no label in the data")
         return "\n".join(lines)
@@ -76,15 +80,17 @@ def measure_held_out(
 ) -> Validation | None:
     """`model` is what these settings give on all rows. None if no held-out row got one of the classes."""
     trials = cross_validate(partial(_try_learner, learner, settings, model, plan), plan, progress)
-    return _figures(trials, learner.completed(settings))
+    return _figures(trials, learner.completed(settings), model)
 
 
 def with_validation(model: RuleModel, validation: Validation | None) -> RuleModel:
-    """The model with its figure on record."""
-    if validation is None:
+    """The model with the figure that it aims at on record, unless it has one of a budget that could not be met."""
+    if validation is None or model.held_out:
         return model
-    figure = HeldOut("accuracy", round(validation.accuracy, 4), validation.method, validation.rows)
-    return replace(model, held_out=figure)
+    metric, value = "accuracy", validation.accuracy
+    if validation.flagging and validation.flagging.caught is not None:
+        metric, value = "recall", validation.flagging.caught
+    return replace(model, held_out=HeldOut(metric, round(value, 4), validation.method, validation.rows))
 
 
 def _try_learner(learner: Learner, settings: Settings, model: RuleModel, plan: Plan, split: Split) -> Trial:
@@ -93,7 +99,7 @@ def _try_learner(learner: Learner, settings: Settings, model: RuleModel, plan: P
     return Trial(predict_classes(model, plan.apart.X, plan.tested.classes)[plan.apart.amounts.kept])
 
 
-def _figures(trials: CrossValidation, settings: Settings) -> Validation | None:
+def _figures(trials: CrossValidation, settings: Settings, model: RuleModel) -> Validation | None:
     every, classes = trials.answers(), trials.plan.tested.classes
     if (every.predicted == NO_CLASS).all():
         return None
@@ -114,6 +120,10 @@ def _figures(trials: CrossValidation, settings: Settings) -> Validation | None:
             "baseline_cost": float(constant.min()),
             "baseline_answer": classes[constant.argmin()],
         }
+    flagging = None
+    if (label := flagged_label(model)) is not None:
+        flags, wanted = (own == classes.index(label) for own in (every.predicted, every.actual))
+        flagging = Flagging.of(model.purpose, label, flags, wanted, every.amounts, int(every.cases.sum()))
     return Validation(
         trials.plan.method,
         int(answers.cases.sum()),
@@ -123,5 +133,6 @@ def _figures(trials: CrossValidation, settings: Settings) -> Validation | None:
         answers.standard_error(balanced),
         metrics.majority_accuracy(confusion),
         set_aside=int(every.cases.sum() - answers.cases.sum()),
+        flagging=flagging,
         **costly,
     )

@@ -28,6 +28,7 @@ Kind = Literal[
     "undecided",
     "decides-no-row",
     "harmful-rule",
+    "over-budget",
     "unknown-value",
     "unknown-label",
 ]

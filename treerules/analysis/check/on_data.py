@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from treerules.analysis.check.findings import Finding, Severity
 from treerules.analysis.check.memorised_lists import lists_by_rows
 from treerules.analysis.evaluate import summarise
+from treerules.analysis.evaluate.budget import Flagging, flagged_label
 from treerules.analysis.evaluate.performance import Evaluation
-from treerules.analysis.evaluate.tally import Matches, find_matches, read_cases, tally_matches
+from treerules.analysis.evaluate.tally import Matches, find_matches, label_codes, read_cases, tally_matches
 from treerules.analysis.figures import amount
 from treerules.analysis.terms import RowWeights, Terms, aims_at_a_rate, was_weighted
 from treerules.data.columns import Column
@@ -24,6 +25,7 @@ from treerules.model.costs import Costs
 from treerules.model.errors import DataError, did_you_mean
 from treerules.model.phrases import listing, plural
 from treerules.model.rules import RuleModel
+from treerules.model.schema import Outcome
 
 _VALUES_LISTED = 10
 
@@ -45,12 +47,15 @@ def data_findings(
     matches = find_matches(model, columns, n_rows, weighting.counts)
     yield from _unknown_values(model, unknown)
     yield from _idle_rules(model, matches, weighting.counts)
+    if cases is None and (label := flagged_label(model)) is not None:
+        yield from _over_budget(_unlabelled_flagging(model, label, matches))
     if cases or terms.count is None:
         yield from lists_by_rows(model, partial(_rows_by_value, columns, weighting.counts))
     if cases:
         tally = tally_matches(model, matches, cases.labels, cases.classes, weighting)
         evaluation = summarise(model, tally, costs=costs)
         yield from _unknown_labels(model, evaluation)
+        yield from _over_budget(evaluation.flagging)
         mean_weight = sum(map(sum, evaluation.confusion)) / evaluation.rows
         # The rules aim at something else than what is measured here, so what looks like harm may be meant.
         unweighted = was_weighted(model) and terms.sample_weight is None and not terms.has_costs
@@ -82,6 +87,19 @@ def _unknown_values(model: RuleModel, unknown: UnknownValues) -> Iterator[Findin
             hint = did_you_mean(commonest[0][0], item.categories) if isinstance(commonest[0][0], str) else ""
             message = f"The data has values of {format_name(item.name)} that are not listed: {values}. {hint}"
             yield Finding("unknown-value", "warning", message.strip(), span=item.span, related=(item.name,))
+
+
+def _over_budget(flagging: Flagging | None) -> Iterator[Finding]:
+    for breach in flagging.breaches() if flagging else ():
+        yield Finding("over-budget", "warning", f"The rules break their budget by more than chance explains: {breach}.")
+
+
+def _unlabelled_flagging(model: RuleModel, label: Outcome, matches: Matches) -> Flagging | None:
+    """The flag rate needs no labels. One that is of weights or counted cases is left to a check with them."""
+    if model.computes_outcome or model.purpose.weighted or model.purpose.count_column:
+        return None
+    flags = (label_codes(model) == model.labels.index(label))[matches.first]
+    return Flagging(label, len(flags), float(flags.mean()), None, None, model.purpose.flag_rate, None)
 
 
 def _unknown_labels(model: RuleModel, evaluation: Evaluation) -> Iterator[Finding]:

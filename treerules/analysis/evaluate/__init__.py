@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treerules.analysis.evaluate import metrics
+from treerules.analysis.evaluate.budget import Flagging, flagged_label
 from treerules.analysis.evaluate.numeric import NumericEvaluation, sum_errors, summarise_errors
 from treerules.analysis.evaluate.performance import AbsentOutcome, ClassScore, Evaluation, Removal, RuleScore
 from treerules.analysis.evaluate.tally import Groups, Tally, known_classes, label_codes, tally_table
@@ -78,7 +79,15 @@ def summarise(model: RuleModel, tally: Tally, *, costs: Costs | None = None, bet
         absent_outcomes=tuple(_absent_outcome(classes, counted, code) for code in shown if not is_class[code]),
         unknown_labels=classes[len(model.labels) :],
         rules=tuple(_rule_scores(model, tally, groups, confusion.sum(axis=1) / whole, is_class, prices)),
+        flagging=_flagging(model, groups),
     )
+
+
+def _flagging(model: RuleModel, groups: Groups) -> Flagging | None:
+    if (label := flagged_label(model)) is None or label not in groups.classes:
+        return None
+    flags, wanted = (own == groups.classes.index(label) for own in (groups.predicted, groups.label))
+    return Flagging.of(model.purpose, label, flags, wanted, groups.amounts, int(groups.rows.sum()))
 
 
 def _known(figure: Any) -> float | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from treerules.analysis.evaluate.budget import Flagging
 from treerules.analysis.figures import NO_VALUE, amount, percent, points
 from treerules.analysis.text_table import text_table
 from treerules.language.display import TextResult, printable
@@ -91,6 +92,7 @@ class Evaluation(TextResult):
     absent_outcomes: tuple[AbsentOutcome, ...]
     unknown_labels: tuple[Outcome, ...]
     rules: tuple[RuleScore, ...]
+    flagging: Flagging | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -116,6 +118,8 @@ class Evaluation(TextResult):
         ]
         if self.has_costs:
             lines.append(f"Cost {amount(self.cost)} in all, {amount(self.mean_cost)} on average")
+        if self.flagging:
+            lines.append(str(self.flagging))
         return "\n".join(lines)
 
     def _matrix(self) -> str:

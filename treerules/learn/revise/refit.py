@@ -4,6 +4,7 @@ Written rules lean on their order, so each is judged on the rows that reach it. 
 and each needs evidence or a proof: that no row speaks for a rule or a condition says nothing against it.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
@@ -13,6 +14,7 @@ import numpy as np
 from treerules.analysis.check.needless_tests import without_covered_parts
 from treerules.analysis.check.on_data import is_clear
 from treerules.analysis.check.reachability import redundant_rules
+from treerules.analysis.evaluate.budget import Flagging, counted_flagging
 from treerules.analysis.evaluate.recount import measure
 from treerules.analysis.solver.queries import RecordFinder, too_large
 from treerules.analysis.terms import Terms, aims_at_a_rate
@@ -54,31 +56,64 @@ def refit(
     Pruning drops the conditions and rules that the data speaks against. Ranking puts the rules in the learner's order.
     """
     confidence = float(Settings(confidence=confidence).confidence)
-    if aims_at_a_rate(model) and costs is None:
-        raise TreeRulesError(
-            "These rules were learned for a flag rate or a precision, which pruning by errors would undo. "
-            "Learn them again, or give the costs to prune by."
-        )
+    budgeted = aims_at_a_rate(model) and costs is None
+    before = counted_flagging(measure(model, X, y, sample_weight=sample_weight, count=count)) if budgeted else None
+    if budgeted and before is None:
+        raise TreeRulesError("These rules have a budget, but do not say of which class. Add a `purpose flags` line.")
+    costs = costs if before is None else _costs_of_flags(model, before)
     rows = JudgedRows(model, X, y, Terms.of(model, sample_weight, count, costs, recounting=True))
-    entries = _pinned_first(rows.entries, rows)
-    if pruning:
-        entries = _drop_rules(_drop_conditions(_without_repeats(model, entries), rows, confidence), rows)
-    if ranking:
-        entries = _ranked(entries, rows, confidence)
-    if pruning:
-        entries = _drop_redundant(model, _drop_rules(entries, rows) if ranking else entries)
+    for entries in _revisions(model, rows, confidence, pruning, ranking):
+        # Read back, the result has the spans and generated names of the text that it will be saved as.
+        result = parse_model(format_model(_with_entries(model, entries)))
+        result = measure(result, X, y, sample_weight=sample_weight, count=count)
+        if before is None or _keeps_to(before, counted_flagging(result)):
+            break
+    return result
+
+
+def _revisions(
+    model: RuleModel, rows: JudgedRows, confidence: float, pruning: bool, ranking: bool
+) -> Iterator[list[Entry]]:
+    """The boldest first. The later ones are for when that would break a budget, and the last changes no decision."""
+    for widening in (True, False):
+        entries = _pinned_first(rows.entries, rows)
+        if pruning:
+            entries = _without_repeats(model, entries)
+            entries = _drop_rules(_drop_conditions(entries, rows, confidence) if widening else entries, rows)
+        if ranking:
+            entries = _ranked(entries, rows, confidence)
+        yield _drop_redundant(model, _drop_rules(entries, rows) if ranking else entries) if pruning else entries
+    yield _drop_redundant(model, _without_repeats(model, rows.entries)) if pruning else rows.entries
+
+
+def _costs_of_flags(model: RuleModel, flagging: Flagging) -> Costs:
+    """Costs at which a flag pays where the class is commoner than among the rows that are now left unflagged."""
+    caught = flagging.flag_rate * (flagging.precision or 0)
+    missed = caught * (1 / flagging.caught - 1) if flagging.caught else 0
+    bar = min(max(missed / max(1 - flagging.flag_rate, _TINY), 1e-4), 0.5)
+    return {(flagging.label, other): (1 - bar) / bar for other in model.labels if other != flagging.label}
+
+
+def _keeps_to(before: Flagging, after: Flagging | None) -> bool:
+    """Whether each limit holds, or at least is missed by no more than before."""
+    if after is None:
+        return False
+    most, least = before.max_flag_rate or 1, before.min_precision or 0
+    within = after.flag_rate <= max(most, before.flag_rate) + _TINY
+    return within and (after.precision or 0) >= min(least, before.precision or 0) - _TINY
+
+
+def _with_entries(model: RuleModel, entries: list[Entry]) -> RuleModel:
     kept = {entry.rule.name for entry in entries}
     dropped = [rule for rule in model.rules if rule.name not in kept]
     notes = (line for rule in dropped for line in _commented_out(rule))
     cited = {example.rule for example in model.examples}  # a generated name would change with its place
-    result = replace(
+    return replace(
         model,
         rules=tuple(replace(entry.rule, named=entry.rule.named or entry.rule.name in cited) for entry in entries),
         default=_default_after(model, dropped),
         comments=model.comments._replace(below=(*model.comments.below, *notes)),
     )
-    # Read back, the result has the spans and generated names of the text that it will be saved as.
-    return measure(parse_model(format_model(result)), X, y, sample_weight=sample_weight, count=count)
 
 
 def _saving(rows: JudgedRows, old: list[Entry], new: list[Entry], among: Bits) -> float:

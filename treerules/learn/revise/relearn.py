@@ -16,6 +16,7 @@ from treerules.engine.table import TableEngine
 from treerules.engine.table.masks import with_lets
 from treerules.language.formatter import format_model
 from treerules.language.parse import parse_model
+from treerules.learn.budgets.share import NOTHING_SPENT, Spent, flagged_class
 from treerules.learn.evidence import counts_by_decider
 from treerules.learn.learner import Learner, Part, Progress, Rows, class_codes, given_labels, learn_from
 from treerules.learn.purpose import purpose_of, with_purpose
@@ -47,7 +48,7 @@ def relearning_notes(old: RuleModel, new: RuleModel) -> list[str]:
         notes.append(f"The rules are no longer those of version {shown(old.version)}, so they have no version yet.")
     limits = [(own.purpose.flag_rate, own.purpose.min_precision) for own in (old, new)]
     if limits[0] != limits[1] == (None, None):
-        notes.append("The old limit on the flag rate or precision does not hold for the new rules.")
+        notes.append("The costs or class weights that were given replace the old limit on the flag rate or precision.")
     pairs = list(zip(old.examples, new.examples, strict=True))
     if replaced := [before.rule for before, after in pairs if before.rule != after.rule]:
         notes.append(f"Examples no longer say `by` {listing(list(dict.fromkeys(replaced)))}, which was replaced.")
@@ -72,13 +73,25 @@ class Relearner(Learner):
 
     def completed(self, settings: Settings) -> Settings:
         actions = {label: as_action(Default(label), self._old).outcome for label in self.table.classes}
-        return with_purpose(settings, self._old.purpose, actions)
+        return super().completed(with_purpose(settings, self._old.purpose, actions))
+
+    def spent(self, settings: Settings) -> Spent:
+        table = self.table
+        if not (settings.has_budget and self._left.any()):
+            return NOTHING_SPENT
+        flagged = flagged_class(table, settings)
+        flags = ~self._left & (class_codes(self._pinned, table.classes)[self._deciders] == flagged)
+        amounts = np.prod([np.ones(len(table)), *(own for own in (table.weights, table.counts) if own is not None)], 0)
+        parts = ~self._left, flags, flags & (table.labels == flagged)
+        return Spent(*(float(amounts[own].sum() / amounts[self._left].sum()) for own in parts))
 
     def learn(self, settings: Settings, progress: Progress | None = None) -> RuleModel:
         old, rules, default = self._old, self._pinned.rules, self._old.default
         staying = {None, DEFAULT_RULE_NAME, *(rule.name for rule in rules)}
+        used, held_out = self.completed(settings), None
         if self._left.any():
-            learned = learn_from(self.table.take(self._left), self.completed(settings), progress)
+            learned = learn_from(self.table.take(self._left), used, progress, spent=self.spent(used))
+            held_out = learned.held_out
             rules = (*rules, *_renamed([as_action(rule, old) for rule in learned.rules], {own.name for own in rules}))
             if given_labels(learned)[-1] != given_labels(old)[-1]:
                 default = replace(as_action(learned.default, old), comments=default.comments._replace(inside=()))
@@ -92,20 +105,22 @@ class Relearner(Learner):
             held_out=None,
         )
         model = model.with_counts(counts_by_decider(self._decide(model), len(model.deciders), self.table))
-        if model.fingerprint != old.fingerprint:
-            model = replace(model, version=None)
+        model = replace(model, version=old.version if model.fingerprint == old.fingerprint else None, held_out=held_out)
         return parse_model(format_model(model))  # proves that the old parts and the new make one valid file
 
     def predict_held_out(self, settings: Settings, learned_from: Part, held_out: Rows) -> Rows:
         predicted = class_codes(self._pinned, self.table.classes)[self._deciders[held_out]]
         left, learned_from = self._left[held_out], learned_from.where(self._left)
         if left.any() and len(learned_from.rows):
-            predicted[left] = super().predict_held_out(self.completed(settings), learned_from, held_out[left])
+            predicted[left] = super().predict_held_out(settings, learned_from, held_out[left])
         return predicted
 
     def _purpose(self, settings: Settings) -> Purpose:
         """What is not overruled stays as it was written, even if it names a class that this table lacks."""
-        old, new = self._old.purpose, purpose_of(self.table, settings)
+        old, used = self._old.purpose, self.completed(settings)
+        new = purpose_of(self.table, used if used.has_budget else settings)
+        if used.has_budget:
+            return replace(new, comments=old.comments)
         return replace(
             new,
             costs=old.costs if settings.costs is None else new.costs,
