@@ -17,7 +17,7 @@ from treerules.language.inference import infer_inputs
 from treerules.language.lark_parser import Branch, Token
 from treerules.language.literals import read_name, read_text
 from treerules.language.logic import build_condition
-from treerules.language.provenance import build_held_out, build_purpose
+from treerules.language.provenance import build_held_out, build_purpose, build_seen
 from treerules.language.scope import Scope
 from treerules.language.source_text import SourceText
 from treerules.language.syntax import Syntax
@@ -67,6 +67,7 @@ class ModelBuilder:
             constants=tuple(others.values()),
             purpose=build_purpose(source, self._outcomes, statements["purpose"], self._comments),
             held_out=held_out[0] if held_out else None,
+            seen=next((build_seen(source, node, **self._origin(node)) for node in statements["seen"]), None),
             comments=self._file_comments,
         )
         if not statements["example"]:
@@ -76,7 +77,7 @@ class ModelBuilder:
 
     def _check_place(self, statement: Branch) -> None:
         kind, seen, keyword = statement.type, self._statements, statement.children[0]
-        if kind in ("header", "target", "default", "held_out", "measured") and seen[kind]:
+        if kind in ("header", "target", "default", "held_out", "seen", "measured") and seen[kind]:
             hint = f"The first is on line {self._source.line_of(seen[kind][0].start)}."
             self._source.fail(keyword, f"A file has only one {keyword.text.lower()!r} line.", hint)
         if kind == "header" and statement is not self._syntax.statements[0]:

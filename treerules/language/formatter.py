@@ -43,6 +43,7 @@ from treerules.model.expressions import (
 from treerules.model.purpose import HeldOut, Purpose
 from treerules.model.rules import Default, Example, Rule, RuleModel
 from treerules.model.schema import Input, NamedConstant, Target, Value
+from treerules.model.seen import Seen
 from treerules.model.source import Comments, Node
 
 __all__ = [
@@ -63,6 +64,7 @@ __all__ = [
     "format_outputs",
     "format_purpose",
     "format_rule",
+    "format_seen",
     "format_target",
     "format_value",
 ]
@@ -161,6 +163,15 @@ def format_purpose(purpose: Purpose) -> dict[str, str]:
 def format_held_out(result: HeldOut) -> str:
     figure = f"{format_value(result.metric)} {format_value(result.value)}"
     return f"held out {figure} on {result.rows} rows by {format_value(result.method)}"
+
+
+def format_seen(seen: Seen) -> str:
+    def pair(key: str | int, amount: float) -> str:
+        return f"{format_name(key) if isinstance(key, str) else key}: {format_value(amount)}"
+
+    parts = [f"{part} {braces(pair(*own) for own in pairs)}" for part, pairs in seen.parts.items()]
+    line = " ".join([f"seen {seen.rows} rows", *(parts or ["blank {}"])])
+    return line if len(line) <= WIDTH else "\n".join([f"seen {seen.rows} rows", *(wrap(INDENT + own) for own in parts)])
 
 
 def format_counts(counts: Counts) -> str:
@@ -265,7 +276,8 @@ def _statement(text: str, node: Node) -> str:
 
 
 def _written_format(model: RuleModel, counts: bool) -> int:
-    return (replace(model, held_out=None) if model.held_out and not counts else model).format_version
+    left_out = not counts and (model.held_out or model.seen)
+    return (replace(model, held_out=None, seen=None) if left_out else model).format_version
 
 
 def _opening(model: RuleModel, counts: bool) -> list[str]:
@@ -283,6 +295,8 @@ def _statistics(model: RuleModel, counts: bool) -> list[str]:
         lines += (
             [with_comments(format_held_out(result), result.comments)] if counts else _comment_lines(result.comments)
         )
+    if seen := model.written_seen:
+        lines += [with_comments(format_seen(seen), seen.comments)] if counts else _comment_lines(seen.comments)
     comments = model.comments.measured or Comments()
     if counts and model.measured is not None:
         return [*lines, with_comments(f"measured {format_value(model.measured)}", comments)]

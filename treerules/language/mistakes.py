@@ -52,6 +52,7 @@ _FORMS = {
     "SCORE": "score risk starts at 0",
     "ADD": "add 5 to risk if amount > 500",
     "PURPOSE": 'purpose costs {"bad" as "good": 5}',
+    "SEEN": "seen 500 rows blank {income: 12}",
     "HELD": 'held out "accuracy" 0.8 on 500 rows by "a test file"',
 }
 _OPERATORS = ("PLUS", "MINUS", "STAR", "SLASH")

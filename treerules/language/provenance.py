@@ -1,4 +1,4 @@
-"""Builds the `purpose` and `held out` lines: what a ruleset was made for, and how well it did."""
+"""Builds the `purpose`, `held out` and `seen` lines: what a ruleset was made for, how well it did, and on what."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,6 +9,7 @@ from treerules.language.literals import read_name, read_outcome, read_text, read
 from treerules.language.source_text import SourceText
 from treerules.language.verdicts import totals
 from treerules.model.purpose import HeldOut, Purpose
+from treerules.model.seen import BY_NUMBER, FIGURES, Seen
 from treerules.model.source import Comments
 
 
@@ -44,9 +45,47 @@ def _setting(source: SourceText, outcomes: Outcomes, setting: Branch) -> Any:
 
 def build_held_out(source: SourceText, statement: Branch, **origin: Any) -> HeldOut:
     _, _, metric, result, _, size, _, _, method = statement.children
-    value, rows = read_value(source, result), read_outcome(source, size)
+    value = read_value(source, result)
     if not isinstance(value, float):
         source.fail(result, "Expected a number.")
-    if not isinstance(rows, int):
-        source.fail(size, "Expected a whole number of 0 or more.")
-    return HeldOut(read_text(source, metric), value, read_text(source, method), rows, **origin)
+    return HeldOut(read_text(source, metric), value, read_text(source, method), _whole(source, size), **origin)
+
+
+def build_seen(source: SourceText, statement: Branch, **origin: Any) -> Seen:
+    """Names and line numbers are not looked up: an edit may have removed them, and then the record is stale."""
+    _, size, _, *rest = statement.children
+    rows = _whole(source, size)
+    words = distinct(source, ((word.text.lower(), word) for word in rest[::2]), "This part is given twice.")
+    parts: dict[str, Any] = {}
+    for part, mapping in zip(words, rest[1::2], strict=True):
+        pairs = [node for node in mapping.children if node.type == "pair"]
+        keys = ((_seen_key(source, part, pair.children[0]), pair) for pair in pairs)
+        found = distinct(source, keys, "This is listed twice.")
+        parts[part] = tuple((key, _seen_amount(source, part, pair.children[-1], rows)) for key, pair in found.items())
+    return Seen(rows, **parts, stated=True, **origin)
+
+
+def _seen_key(source: SourceText, part: str, key: Any) -> str | int:
+    if part in BY_NUMBER:
+        return _whole(source, key)
+    if key.type not in ("NAME", "STRING"):
+        source.fail(key, "Expected a name.")
+    return read_name(source, key)
+
+
+def _seen_amount(source: SourceText, part: str, node: Any, rows: int) -> float:
+    if part not in FIGURES:
+        if (count := _whole(source, node)) > rows:
+            source.fail(node, f"This is more than the {rows:,} rows that were seen.")
+        return count
+    value = read_value(source, node)
+    if not isinstance(value, float) or (part == "spread" and value < 0):
+        source.fail(node, "Expected a number of 0 or more." if part == "spread" else "Expected a number.")
+    return value
+
+
+def _whole(source: SourceText, node: Any) -> int:
+    number = read_outcome(source, node) if node.type == "NUMBER" else None
+    if not isinstance(number, int):
+        source.fail(node, "Expected a whole number of 0 or more.")
+    return number

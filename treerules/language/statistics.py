@@ -7,7 +7,7 @@ from itertools import takewhile
 from operator import attrgetter
 
 from treerules.language.builder import ModelBuilder
-from treerules.language.formatter import format_counts, format_held_out, format_purpose, format_value
+from treerules.language.formatter import format_counts, format_held_out, format_purpose, format_seen, format_value
 from treerules.language.lark_parser import Branch
 from treerules.language.source_text import SourceText
 from treerules.language.syntax import Syntax, parse_syntax
@@ -65,7 +65,7 @@ def _count_edits(
 
 def _format_edits(source: SourceText, syntax: Syntax, old: RuleModel, new: RuleModel, newline: str) -> list[_Edit]:
     """Raises the stated format if the lines that are written need it."""
-    needed = replace(old, purpose=new.purpose, held_out=new.held_out).format_version
+    needed = replace(old, purpose=new.purpose, held_out=new.held_out, seen=new.seen).format_version
     if needed <= max(syntax.format_version, old.format_version):
         return []
     header = syntax.statements[0]
@@ -94,13 +94,14 @@ def _purpose_edits(source: SourceText, syntax: Syntax, old: RuleModel, new: Rule
 
 
 def _closing_edits(source: SourceText, syntax: Syntax, measured: RuleModel, newline: str) -> list[_Edit]:
-    old = {node.type: node for node in syntax.statements if node.type in ("held_out", "measured")}
+    old = {node.type: node for node in syntax.statements if node.type in ("held_out", "seen", "measured")}
     new = {
         "held_out": format_held_out(measured.held_out) if measured.held_out else "",
+        "seen": format_seen(measured.written_seen) if measured.written_seen else "",
         "measured": "" if measured.measured is None else f"measured {format_value(measured.measured)}",
     }
     edits = [_replacement(source, syntax, node, new[kind], newline) for kind, node in old.items()]
-    added = newline.join(text for kind, text in new.items() if text and kind not in old)
+    added = "\n".join(text for kind, text in new.items() if text and kind not in old).replace("\n", newline)
     if added and "measured" in old:
         return [*edits, (old["measured"].start, old["measured"].start, added + newline)]
     # After the last statement's line, so that the file's closing comments stay last.

@@ -2,7 +2,7 @@
 
 The default is required and follows every rule, so such a file has all its rules. What it can have lost is the end
 of the default (`default 10` becomes `default 1`, `default a + b` becomes `default a`), the examples that would have
-failed, and the `held out` and `measured` lines.
+failed, and the `held out`, `seen` and `measured` lines.
 """
 
 import re
@@ -75,4 +75,4 @@ def _ends_with_stamp(version: Version) -> bool:
 
 def _lacks_stamp(version: Version) -> bool:
     model = version.model
-    return model.measured is None and (model.held_out is not None or any(rule.counts for rule in model.deciders))
+    return model.measured is None and any((model.held_out, model.seen, *(rule.counts for rule in model.deciders)))

@@ -22,6 +22,7 @@ from treerules.model.expressions import Call, Computed, Derived, Expression, Out
 from treerules.model.fingerprint import digest, fingerprint
 from treerules.model.purpose import HeldOut, Purpose
 from treerules.model.schema import Input, InputType, NamedConstant, Outcome, Schema, Value
+from treerules.model.seen import Seen
 from treerules.model.source import Node
 from treerules.model.tolerance import Tolerance
 
@@ -82,6 +83,7 @@ class RuleModel(Node):
     constants: tuple[NamedConstant, ...] = ()
     purpose: Purpose = field(default_factory=Purpose)
     held_out: HeldOut | None = None
+    seen: Seen | None = field(default=None, compare=False)  # only `written_seen` is part of the ruleset
 
     @cached_property
     def deciders(self) -> tuple[Rule | Default, ...]:
@@ -215,13 +217,23 @@ class RuleModel(Node):
         rules = [(rule.name, rule.reason, rule.counts) for rule in self.deciders]
         pinned = [rule.name for rule in self.rules if rule.pinned]
         definitions = [self.schema.inputs, self.schema.target, self.lets, self.constants, self.output_names]
-        statistics = [self.stale, self.purpose, self.fresh_held_out]
+        statistics = [self.stale, self.purpose, self.fresh_held_out, self.fresh_seen]
         return digest([self.fingerprint, self.name, self.version, rules, pinned, definitions, statistics])
 
     @property
     def fresh_held_out(self) -> HeldOut | None:
         """`held_out`, unless the logic was edited since."""
         return self.held_out if self.held_out and self.measured == self.fingerprint else None
+
+    @property
+    def written_seen(self) -> Seen | None:
+        """`seen`, if the text has it. That nothing was blank or unknown is no reason to leave format 1."""
+        return self.seen if self.seen and self.format_version > 1 else None
+
+    @property
+    def fresh_seen(self) -> Seen | None:
+        """`written_seen`, unless the logic was edited since."""
+        return self.written_seen if self.seen and self.measured == self.fingerprint else None
 
     @property
     def stale(self) -> bool:
@@ -249,7 +261,11 @@ class RuleModel(Node):
         """A copy with freshly measured counts, one per decider. A held-out result of other logic is dropped."""
         rules = tuple(replace(rule, counts=own) for rule, own in zip(self.rules, counts[:-1], strict=True))
         default = replace(self.default, counts=counts[-1])
-        return replace(self, rules=rules, default=default, measured=self.fingerprint, held_out=self.fresh_held_out)
+        return replace(self, rules=rules, default=default).with_seen(None)
+
+    def with_seen(self, seen: Seen | None) -> "RuleModel":
+        """A copy that is marked as measured on these rows. Any counts must be of the same rows."""
+        return replace(self, seen=seen, measured=self.fingerprint, held_out=self.fresh_held_out)
 
     @cached_property
     def format_version(self) -> int:
@@ -258,6 +274,7 @@ class RuleModel(Node):
         new = (
             self.version is not None
             or any((self.constants, self.purpose, self.held_out, self.output_names, self.computed))
+            or (self.seen is not None and (self.seen.stated or self.seen.parts))
             or (target is not None and target.means)
             or any(example.rule is not None for example in self.examples)
             or any(isinstance(value, time) for example in self.examples for _, value in example.record)

@@ -14,6 +14,7 @@ from treerules.language.syntax import parse_syntax
 from treerules.model.reference import ARITHMETIC, COMPARISONS, TEXT_MATCHES
 from treerules.model.rules import FORMAT_VERSION, RuleModel
 from treerules.model.schema import InputType
+from treerules.model.seen import BY_NUMBER, PARTS
 
 _OPERANDS = {
     **dict.fromkeys((*COMPARISONS, *TEXT_MATCHES), ("value",)),
@@ -135,6 +136,19 @@ def _held_out(node: Node) -> str:
     members = node.members("metric", "value", "rows", "method")
     result = f"{_text(members['metric'])} {_number(members['value'])}"
     return f"held out {result} on {_number(members['rows'])} rows by {_text(members['method'])}"
+
+
+def _seen(node: Node) -> str:
+    members = node.members("rows", optional=PARTS)
+    words = [f"seen {_number(members.pop('rows'))} rows"]
+    for part, listed in members.items():
+        pairs = []
+        for key, amount in listed.entries().items():
+            if part in BY_NUMBER and not re.fullmatch("[0-9]+", key):
+                amount.fail("The key is the number of a line.")
+            pairs.append(f"{key if part in BY_NUMBER else format_name(key)}: {_number(amount)}")
+        words.append(f"{part} {braces(pairs)}")
+    return " ".join(words)
 
 
 def _input(node: Node) -> str:
@@ -283,5 +297,6 @@ _SECTIONS: dict[str, tuple[Callable[[Node], str], bool]] = {
     "default": (_default, False),
     "examples": (_example, True),
     "held_out": (_held_out, False),
+    "seen": (_seen, False),
     "measured": (lambda node: f"measured {_text(node)}", False),
 }

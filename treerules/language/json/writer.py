@@ -42,7 +42,7 @@ Json = dict[str, Any]
 def model_to_json(model: RuleModel) -> str:
     """JSON text with a line for each input, rule and example, so that versions diff well."""
     model = as_written(model)
-    target = model.schema.target
+    target, seen = model.schema.target, model.written_seen
     document = _given(
         format=model.format_version,
         name=model.name,
@@ -56,6 +56,7 @@ def model_to_json(model: RuleModel) -> str:
         default=_verdict(model.default),
         examples=[_example(example) for example in model.examples] or None,
         held_out=model.held_out and _held_out(model.held_out),
+        seen=seen and {"rows": seen.rows, **{part: dict(pairs) for part, pairs in seen.parts.items()}},
         measured=model.measured,
     )
     encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_tagged).encode

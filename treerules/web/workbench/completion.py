@@ -11,6 +11,7 @@ from treerules.language.literals import RESERVED, is_path
 from treerules.model.expressions import CALENDAR_FUNCTIONS, Constant, Let, Score
 from treerules.model.rules import RuleModel
 from treerules.model.schema import InputType
+from treerules.model.seen import PARTS
 from treerules.web.trial import Trial
 
 _MOST_VALUES = 500
@@ -25,7 +26,7 @@ _PHRASES = (
 )
 _PHRASE_WORDS = frozenset(
     {"at", "class", "costs", "counted", "flag", "flags", "held", "min", "on", "out", "precision", "purpose", "rate"}
-    | {"rows", "score", "weighted"}
+    | {"rows", "score", "weighted", "seen", *PARTS}
 )
 
 
@@ -44,6 +45,7 @@ def token_styles() -> list[tuple[str | None, str]]:
         ("comment", PATTERNS["COMMENT"]),
         ("meta", rf'(?:counts|weights)\s*\{{(?:{string}|[^}}"])*\}}|measured\s+{string}'),
         ("meta", rf'held\s+out\s+{string}[^"#]*{string}'),
+        ("meta", rf'seen\s+\d+\s+rows|(?:{"|".join(PARTS)})\s*\{{(?:{string}|[^}}"])*\}}'),
         ("string", string),
         ("number", rf"{PATTERNS['DATE']}|\d\d?:\d\d(?::[\d.]+)?|{PATTERNS['NUMBER']}"),
         (None, rf"(?:{namelike})(?=\s*[<>=!:])|[\p{{L}}\p{{N}}_]+(?:\.[\p{{L}}_][\p{{L}}\p{{N}}_]*)+"),

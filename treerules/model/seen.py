@@ -1,0 +1,35 @@
+"""What the rows were like on which a ruleset was measured, beyond what its counts say."""
+
+from dataclasses import dataclass, field
+
+from treerules.model.source import Node
+
+Numbered = tuple[tuple[int, int], ...]
+
+# In the order of the text. Each is a field of `Seen`.
+BY_NAME, BY_NUMBER, FIGURES = ("blank", "unknown"), ("decided", "added"), ("mean", "spread")
+PARTS = (*BY_NAME, *BY_NUMBER, *FIGURES)
+
+
+@dataclass(frozen=True)
+class Seen(Node):
+    """`blank` and `unknown` are rows by input, without the inputs that had none.
+
+    `decided` has the rows of each rule and the default, if they have no counts, and `added` those of each `add` line
+    that has a condition. Both number the lines from 1. `mean` and `spread` are of scores, of a computed outcome,
+    and of the inputs that are calculated into these. A `stated` record stands in the text, even if it holds nothing.
+    """
+
+    rows: int
+    blank: tuple[tuple[str, int], ...] = ()
+    unknown: tuple[tuple[str, int], ...] = ()
+    decided: Numbered = ()
+    added: Numbered = ()
+    mean: tuple[tuple[str, float], ...] = ()
+    spread: tuple[tuple[str, float], ...] = ()
+    stated: bool = field(default=False, compare=False, repr=False)
+
+    @property
+    def parts(self) -> dict[str, tuple[tuple[str | int, float], ...]]:
+        """Those that hold something."""
+        return {part: pairs for part in PARTS if (pairs := getattr(self, part))}
