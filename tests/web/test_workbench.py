@@ -21,7 +21,7 @@ from treerules.data.files.reader import read_table
 from treerules.engine.record import RecordEngine
 from treerules.language.formatter import format_model
 from treerules.web.rule_file import ChangedOnDiskError
-from treerules.web.trial import Trial
+from treerules.web.trial import try_rules
 from treerules.web.workbench.actions import Workbench
 from treerules.web.workbench.held_table import HeldTable
 
@@ -118,7 +118,7 @@ def test_every_view_renders_and_a_clicked_row_is_explained_by_its_own_rule(seed,
         assert "figures" in figures(workbench, text, name="rule", rule=rule.name, position=position, among=5, back={})
     assert "What would alter" in figures(workbench, text, name="record", row=3)["figures"]["panel"]
     json.dumps(workbench.findings(text))
-    trial = Trial(model, table := read_table(data, None, model, target="truth"), lambda classes: None)
+    trial = try_rules(model, table := read_table(data, None, model, target="truth"), lambda classes: None)
     assert trial.evaluation == evaluate(model, table.X, table.y)
     decided = [RecordEngine(model).decide(trial.record(row)).rule for row in range(20)]
     assert decided == [model.deciders[position].name for position in trial.first]

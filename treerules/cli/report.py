@@ -45,7 +45,7 @@ def command(
     from treerules.language.parse import load_model
     from treerules.support.atomic import write_text
     from treerules.web.report import is_report, render_report
-    from treerules.web.trial import Trial, costs_among
+    from treerules.web.trial import ClassTrial, costs_among
 
     refuse_to_replace(output, force or is_report(output), [rules, data, against])
     models = [load_model(path) for path in (against, rules) if path is not None]
@@ -60,7 +60,7 @@ def command(
         return costs_among(read_costs(cost, models, classes), classes)
 
     with progress("Writing the report"):
-        trials = [Trial(model, table, costs_for, **weights) for model in models]
+        trials = [ClassTrial(model, table, costs_for, **weights) for model in models]
         page = render_report(
             trials[-1], rules.name, trials[0] if against else None, against.name if against else "", rows
         )

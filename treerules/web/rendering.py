@@ -16,7 +16,7 @@ from treerules.model.phrases import plural
 from treerules.model.schema import Outcome
 from treerules.model.size import conditions_in_words
 
-COLOURS = 8  # .class-0 to .class-7 in common.css
+COLOURS = 12  # .class-0 to .class-11 in common.css
 
 _FILTERS: list[Callable[..., Any]] = [
     figures.amount,
@@ -64,6 +64,11 @@ def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(values)
 
 
+def given_text(value: Outcome | None) -> str:
+    """An outcome or output of one row."""
+    return value_text(value) if value is None or isinstance(value, float) else printable(value)
+
+
 def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
 
@@ -103,6 +108,6 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters |= {function.__name__: function for function in (*_FILTERS, conditions_in_words)}
+    environment.filters |= {function.__name__: function for function in (*_FILTERS, conditions_in_words, given_text)}
     environment.globals |= {"confusion_table": confusion_table, "gravest_first": gravest_first, "zip": zip}
     return environment

@@ -1,5 +1,6 @@
 """A ruleset tried on a table: all that the workbench and the report show of it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 from functools import cached_property
@@ -12,17 +13,28 @@ from treerules.analysis.diff.changed_rows import Decided, changed_rows
 from treerules.analysis.diff.edits import find_changes
 from treerules.analysis.evaluate import summarise
 from treerules.analysis.evaluate.histogram import Histogram, threshold_histograms
-from treerules.analysis.evaluate.performance import RuleScore
+from treerules.analysis.evaluate.numeric import (
+    NumericEvaluation,
+    RuleError,
+    given_numbers,
+    sum_errors,
+    summarise_errors,
+)
+from treerules.analysis.evaluate.performance import Evaluation, RuleScore
 from treerules.analysis.evaluate.recount import with_tally
 from treerules.analysis.evaluate.tally import find_matches, label_codes, read_true_labels, tally_matches, tally_table
 from treerules.analysis.terms import Terms
+from treerules.data.columns import Column
+from treerules.data.convert import typed_column
 from treerules.data.files.reader import FileTable
 from treerules.data.frames import read_columns
+from treerules.data.labels import open_labels
 from treerules.engine.table.masks import with_lets
 from treerules.language.display import value_text
+from treerules.model.conditions import Condition
 from treerules.model.costs import Costs
 from treerules.model.rules import Default, Rule, RuleModel
-from treerules.model.schema import Outcome
+from treerules.model.schema import Input, InputType, Outcome
 from treerules.model.values import plain
 
 # Costs are typed as text, and can only be read once the classes are known.
@@ -30,114 +42,196 @@ CostReader = Callable[[Sequence[Outcome]], Costs | None]
 Positions = NDArray[np.intp]
 
 
+class Verdict(NamedTuple):
+    """What a row gets. A computed outcome or output is None if it is missing."""
+
+    rule: Rule | Default
+    outcome: Outcome | None
+    outputs: dict[str, Outcome | None]
+    right: bool
+
+
 class Row(NamedTuple):
-    """`position` is in the table; `number` counts the file's data rows from 1."""
+    """`position` is in the table; `number` counts the file's data rows from 1. `label` is the true class or number."""
 
     position: int
     number: int
     label: Outcome
-    rule: Rule | Default
-    old_rule: Rule | Default | None
+    verdict: Verdict
+    old_verdict: Verdict | None
     cells: list[str]
-    right: bool
-    was_right: bool
 
 
 class Rows(NamedTuple):
     names: list[str]
     rows: list[Row]
+    numeric: bool
 
 
-class Trial:
+class Trial(ABC):
     """`sample_weight` and `count` overrule the columns that the rules record, as in `evaluate`."""
 
-    def __init__(
-        self, model: RuleModel, table: FileTable, read_costs: CostReader, sample_weight: Any = None, count: Any = None
-    ) -> None:
+    numeric: bool
+    evaluation: Evaluation | NumericEvaluation
+    # The groups that histograms show, and each row's position among them.
+    classes: Sequence[Outcome]
+    labels: NDArray[Any]
+    # Per row, how far its outcome is from the truth: 0 if it is right.
+    misses: NDArray[Any]
+    costs: Costs | None = None
+
+    def __init__(self, model: RuleModel, table: FileTable, sample_weight: Any, count: Any) -> None:
         self.model, self.table = model, table
         self.weights = {"sample_weight": sample_weight, "count": count}
-        self.labels, self.classes = read_true_labels(model, table.y)
         # Passing `unknown` turns off the warnings about unknown categories, which the findings report.
         self.columns = read_columns(table.X, model, unknown={})
-        terms = Terms.of(model, sample_weight, count)
-        terms.refuse_doubtful_columns(table)
-        weighting = terms.read(table.X)
-        matches = find_matches(model, self.columns, len(table), weighting.counts)
-        self.first = matches.first
-        if weighting.evidence() is None:
-            self.tally = tally_matches(model, matches, self.labels, self.classes, weighting)
-        else:
-            self.tally = tally_table(model, table.X, table.y, terms, unknown={})
-        self.costs = read_costs(tuple(dict.fromkeys((*self.classes, *model.outcomes))))
-        self.evaluation = summarise(model, self.tally, costs=self.costs)
+        self.terms = Terms.of(model, sample_weight, count)
+        self.terms.refuse_doubtful_columns(table)
+        self.weighting = self.terms.read(table.X)
+        self._matches = find_matches(model, self.columns, len(table), self.weighting.counts)
+        self.first = self._matches.first
+        self.decided = Decided(model, self.columns, self.first)
+
+    @abstractmethod
+    def truth(self, position: int) -> Outcome:
+        """The true class or number of a row."""
 
     @cached_property
-    def predicted(self) -> NDArray[np.int32]:
-        """Per row, the position in `classes` of the label that its outcome means."""
-        return label_codes(self.model)[self.first]
-
-    def measured(self) -> RuleModel:
-        """The rules with the counts of these rows."""
-        Terms.of(self.model, self.weights["sample_weight"], recounting=True)
-        return with_tally(self.model, self.tally)
+    def values(self) -> dict[str, Column]:
+        """The used inputs, `let`s and scores."""
+        return with_lets(self.model, self.columns, len(self.table))
 
     def rows_of(self, position: int, *, mistakes: bool) -> Positions:
         """The rows that the decider at `position` decides, or only those that it gets wrong."""
         rows = np.flatnonzero(self.first == position)
-        return rows[self.predicted[rows] != self.labels[rows]] if mistakes else rows
+        return self.mistakes_among(rows) if mistakes else rows
+
+    def mistakes_among(self, rows: Positions) -> Positions:
+        """The worst first, and otherwise in the order of the table."""
+        wrong = rows[self.misses[rows] > 0]
+        return wrong[np.argsort(-self.misses[wrong], kind="stable")]
 
     def inputs_of(self, position: int) -> list[str]:
         return self._inputs_by_decider[position]
 
-    def histograms(self, position: int) -> list[Histogram]:
-        rule = self.model.deciders[position]
-        if isinstance(rule, Default):
-            return []
-        columns = with_lets(self.model, self.columns, len(self.table))
-        return threshold_histograms(rule.condition, columns, self.labels, len(self.classes), self.first >= position)
+    def histograms(self, condition: Condition, position: int = 0) -> list[Histogram]:
+        """Of the rows that reach the rule at `position`."""
+        return threshold_histograms(condition, self.values, self.labels, len(self.classes), self.first >= position)
 
     def record(self, position: int) -> dict[str, str]:
         """The used inputs of a row, as text that reads back to the same values."""
         return {name: _cell_text(self.table.X[name].iloc[position]) for name in self.columns}
 
     def show(self, positions: Positions, names: Sequence[str], old: "Trial | None" = None) -> Rows:
-        """These rows with the columns `names`, and the rule that decided each in the `old` trial."""
+        """These rows with the columns `names`, and what each got in the `old` trial."""
         names = list(dict.fromkeys(names))
         columns = [list(map(_cell_text, self.table.X[name].iloc[positions].tolist())) for name in names]
+        verdicts, old_verdicts = self._verdicts(positions), old._verdicts(positions) if old else None
         rows = [
             Row(
                 position,
                 int(self.table.cells.records[position]) + 1,
-                self.classes[self.labels[position]],
-                self.model.deciders[self.first[position]],
-                old.model.deciders[old.first[position]] if old else None,
+                self.truth(position),
+                verdicts[index],
+                old_verdicts[index] if old_verdicts else None,
                 [column[index] for column in columns],
-                bool(self.predicted[position] == self.labels[position]),
-                bool(old and old.predicted[position] == old.labels[position]),
             )
             for index, position in enumerate(positions.tolist())
         ]
-        return Rows(names, rows)
+        return Rows(names, rows, self.numeric)
+
+    def _verdicts(self, positions: Positions) -> list[Verdict]:
+        if not len(positions):
+            return []
+        taken = {name: column.take(positions) for name, column in self.columns.items()}
+        decided, every = Decided(self.model, taken, self.first[positions]), np.arange(len(positions))
+        outcomes = decided.values(None, every)
+        outputs = {name: decided.values(name, every) for name in self.model.output_names}
+        return [
+            Verdict(
+                self.model.deciders[self.first[position]],
+                outcomes[index],
+                {name: values[index] for name, values in outputs.items()},
+                not self.misses[position],
+            )
+            for index, position in enumerate(positions.tolist())
+        ]
 
     @cached_property
     def _inputs_by_decider(self) -> list[list[str]]:
         return [*(self.model.inputs_of(rule.condition) for rule in self.model.rules), []]
 
 
+class ClassTrial(Trial):
+    numeric = False
+    evaluation: Evaluation
+
+    def __init__(
+        self, model: RuleModel, table: FileTable, read_costs: CostReader, sample_weight: Any = None, count: Any = None
+    ) -> None:
+        self.labels, classes = read_true_labels(model, table.y)
+        self.classes = classes
+        super().__init__(model, table, sample_weight, count)
+        if self.weighting.evidence() is None:
+            self.tally = tally_matches(model, self._matches, self.labels, classes, self.weighting)
+        else:
+            self.tally = tally_table(model, table.X, table.y, self.terms, unknown={})
+        self.costs = read_costs(tuple(dict.fromkeys((*classes, *model.outcomes))))
+        self.evaluation = summarise(model, self.tally, costs=self.costs)
+        self.misses = (label_codes(model)[self.first] != self.labels).astype(np.int8)
+
+    def truth(self, position: int) -> Outcome:
+        return self.classes[int(self.labels[position])]
+
+    def measured(self) -> RuleModel:
+        """The rules with the counts of these rows."""
+        Terms.of(self.model, self.weights["sample_weight"], recounting=True)
+        return with_tally(self.model, self.tally)
+
+
+class NumericTrial(Trial):
+    """For rules that compute their outcome. `errors` are outcome minus truth, and NaN where there is no outcome."""
+
+    numeric = True
+    evaluation: NumericEvaluation
+    classes = ("outcome too low", "outcome too high", "exact", "no outcome")
+
+    def __init__(self, model: RuleModel, table: FileTable, sample_weight: Any = None, count: Any = None) -> None:
+        super().__init__(model, table, sample_weight, count)
+        sums = sum_errors(model, table.X, table.y, self.terms, unknown={})
+        self.evaluation = summarise_errors(model, [sums], self.terms.sample_weight is not None)
+        self.truths = typed_column(open_labels(table.y, len(table)), Input("y", InputType.NUMBER)).values
+        self.errors = given_numbers(model, self.decided.given(None), self.values, self.first) - self.truths
+        self.errors[np.isinf(self.errors)] = np.nan
+        self.misses = np.nan_to_num(np.abs(self.errors), nan=np.inf)
+        self.labels = np.select([self.errors < 0, self.errors > 0, self.errors == 0], [0, 1, 2], 3)
+
+    def truth(self, position: int) -> Outcome:
+        return float(self.truths[position])
+
+
+def try_rules(
+    model: RuleModel, table: FileTable, read_costs: CostReader, sample_weight: Any = None, count: Any = None
+) -> Trial:
+    if model.computes_outcome:
+        return NumericTrial(model, table, sample_weight, count)
+    return ClassTrial(model, table, read_costs, sample_weight, count)
+
+
 class TrialPair:
-    """A trial beside an older one on the same rows."""
+    """A trial beside an older one of its kind on the same rows. A number is mended by coming closer to the truth."""
 
     def __init__(self, old: Trial, new: Trial) -> None:
         self.old, self.new = old, new
-        self.changed = changed_rows(*(Decided(own.model, own.columns, own.first) for own in (old, new)))
-        was_right, is_right = ((own.predicted == own.labels)[self.changed] for own in (old, new))
-        self.mended = int(np.count_nonzero(is_right & ~was_right))
-        self.spoiled = int(np.count_nonzero(was_right & ~is_right))
+        self.changed = np.zeros(0, np.intp) if old is new else changed_rows(old.decided, new.decided)
+        before, after = old.misses[self.changed], new.misses[self.changed]
+        self.mended = int(np.count_nonzero(after < before))
+        self.spoiled = int(np.count_nonzero(after > before))
         changes = [] if old is new else find_changes(old.model, new.model)
         self._edits = {change.name: change for change in changes if change.subject == "rule" and change.new}
         self._old_scores = {score.name: score for score in old.evaluation.rules}
 
-    def origin(self, name: str) -> tuple[str | None, RuleScore | None]:
+    def origin(self, name: str) -> tuple[str | None, RuleScore | RuleError | None]:
         """How the rule of this name was edited, if it was, and the figures of the old rule that it stems from."""
         edit = self._edits.get(name)
         if edit is None:

@@ -12,12 +12,14 @@ from treerules.analysis.diff import diff
 from treerules.analysis.usage import input_usage
 from treerules.formats.readable.english import HOW_TO_READ
 from treerules.web.rendering import Palette, render
-from treerules.web.trial import Trial, TrialPair
+from treerules.web.trial import ClassTrial, TrialPair
 
 _SIGNATURE = b'<meta name="generator" content="treerules '
 
 
-def render_report(trial: Trial, name: str, old: Trial | None = None, old_name: str = "", rows: int = 0) -> str:
+def render_report(
+    trial: ClassTrial, name: str, old: ClassTrial | None = None, old_name: str = "", rows: int = 0
+) -> str:
     """With `rows`, the page shows up to that many mistakes of each rule, and as many changed rows."""
     model, table = trial.model, trial.table
     palette = Palette()

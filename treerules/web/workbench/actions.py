@@ -21,7 +21,7 @@ from treerules.model.schema import Outcome
 from treerules.model.source import Span
 from treerules.web.rendering import Palette, gravest_first, render
 from treerules.web.rule_file import ChangedOnDiskError, Revision, read_revision, replace_revision
-from treerules.web.trial import CostReader, Trial, TrialPair, costs_among
+from treerules.web.trial import ClassTrial, CostReader, TrialPair, costs_among
 from treerules.web.workbench.completion import complete, token_styles
 from treerules.web.workbench.held_table import HeldTable
 from treerules.web.workbench.panels import render_panel
@@ -109,17 +109,17 @@ class Workbench:
         self._revisions[revision.version] = revision
         return {"text": revision.text, "version": revision.version}
 
-    def _saved_trial(self, version: str) -> Trial | None:
+    def _saved_trial(self, version: str) -> ClassTrial | None:
         try:
             return self._trial(self._revisions[version].text)
         except (KeyError, TreeRulesError):
             return None
 
-    def _try(self, text: str) -> Trial:
+    def _try(self, text: str) -> ClassTrial:
         if is_json(text):
             raise RuleFileError("This is JSON, not the text of rules.", Span(1, 1, 1, 2))
         model = parse_model(text, self.path.name)
-        trial = Trial(model, self._table.typed_for(model), self._costs_among, **self._weights)
+        trial = ClassTrial(model, self._table.typed_for(model), self._costs_among, **self._weights)
         for label in trial.classes:
             self._palette(label)
         return trial

@@ -11,7 +11,7 @@ from treerules.engine.explain import explain
 from treerules.model.errors import DataError
 from treerules.web.histogram_chart import chart_of
 from treerules.web.rendering import Palette, render
-from treerules.web.trial import Trial, TrialPair
+from treerules.web.trial import ClassTrial, TrialPair
 
 View = dict[str, Any]
 
@@ -42,7 +42,7 @@ class Page(NamedTuple):
         return cls(number, number * size, min(total, (number + 1) * size), total)
 
 
-def render_panel(view: View, *, trial: Trial, comparison: TrialPair | None, colour: Palette) -> str:
+def render_panel(view: View, *, trial: ClassTrial, comparison: TrialPair | None, colour: Palette) -> str:
     name = view["name"]
     if name == "rule" and (position := _find_rule(view, trial)) is not None:
         values = _rule(view, trial, position)
@@ -56,7 +56,7 @@ def render_panel(view: View, *, trial: Trial, comparison: TrialPair | None, colo
     return render(f"panel_{view['name']}.html", view=view, trial=trial, comparison=comparison, colour=colour, **values)
 
 
-def _rules(view: View, trial: Trial) -> dict[str, Any]:
+def _rules(view: View, trial: ClassTrial) -> dict[str, Any]:
     scores = trial.evaluation.rules
     positions = list(range(len(scores)))
     if key := _ORDERS.get(view.get("order", "")):
@@ -65,7 +65,7 @@ def _rules(view: View, trial: Trial) -> dict[str, Any]:
     return {"page": page, "positions": positions[page.start : page.end]}
 
 
-def _find_rule(view: View, trial: Trial) -> int | None:
+def _find_rule(view: View, trial: ClassTrial) -> int | None:
     """By name. Editing a rule that has none changes its made-up name, so then its place has to do."""
     names = [rule.name for rule in trial.model.deciders]
     if view["rule"] in names:
@@ -73,24 +73,26 @@ def _find_rule(view: View, trial: Trial) -> int | None:
     return int(view["position"]) if view["among"] == len(names) else None
 
 
-def _column_names(trial: Trial, leading: list[str]) -> list[str]:
+def _column_names(trial: ClassTrial, leading: list[str]) -> list[str]:
     return list(dict.fromkeys((*leading, *trial.columns, *trial.table.X)))[:MOST_COLUMNS]
 
 
-def _rule(view: View, trial: Trial, position: int) -> dict[str, Any]:
+def _rule(view: View, trial: ClassTrial, position: int) -> dict[str, Any]:
     mistakes = bool(view.get("mistakes")) and trial.evaluation.rules[position].errors is not None
     rows = trial.rows_of(position, mistakes=mistakes)
     page = Page.of(view, len(rows), ROWS_PER_PAGE)
+    rules = trial.model.rules
+    histograms = trial.histograms(rules[position].condition, position) if position < len(rules) else []
     return {
         "position": position,
         "mistakes": mistakes,
-        "charts": [chart_of(histogram, trial.classes) for histogram in trial.histograms(position)],
+        "charts": [chart_of(histogram, trial.classes) for histogram in histograms],
         "page": page,
         "rows": trial.show(rows[page.start : page.end], _column_names(trial, trial.inputs_of(position))),
     }
 
 
-def _changed(view: View, trial: Trial, comparison: TrialPair | None) -> dict[str, Any]:
+def _changed(view: View, trial: ClassTrial, comparison: TrialPair | None) -> dict[str, Any]:
     changed = comparison.changed if comparison else np.zeros(0, np.intp)
     page = Page.of(view, len(changed), ROWS_PER_PAGE)
     rows = changed[page.start : page.end]
@@ -101,7 +103,7 @@ def _changed(view: View, trial: Trial, comparison: TrialPair | None) -> dict[str
     return {"page": page, "rows": trial.show(rows, _column_names(trial, leading), old)}
 
 
-def _record(view: View, trial: Trial) -> dict[str, Any]:
+def _record(view: View, trial: ClassTrial) -> dict[str, Any]:
     row = explanation = error = None
     record = {name: view.get("record", {}).get(name, "") for name in trial.columns}
     if 0 <= view.get("row", -1) < len(trial.table):
