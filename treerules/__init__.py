@@ -10,6 +10,7 @@ from treerules.support.libraries import naming_missing_libraries
 if TYPE_CHECKING:
     from treerules.engine.record import Decision
     from treerules.estimators.rule_classifier import RuleClassifier
+    from treerules.estimators.rule_regressor import RuleRegressor
     from treerules.estimators.ruleset_classifier import RuleSetClassifier
     from treerules.estimators.tree_classifier import TreeClassifier
     from treerules.keep_pinned import relearn
@@ -28,6 +29,7 @@ __all__ = [
     "LiveRules",
     "RuleClassifier",
     "RuleFileError",
+    "RuleRegressor",
     "RuleSet",
     "RuleSetClassifier",
     "TreeClassifier",
@@ -53,6 +55,7 @@ _LAZY = {
     "LiveRules": "treerules.live",
     "RuleClassifier": "treerules.estimators.rule_classifier",
     "RuleFileError": "treerules.language.errors",
+    "RuleRegressor": "treerules.estimators.rule_regressor",
     "TreeClassifier": "treerules.estimators.tree_classifier",
     "RuleSetClassifier": "treerules.estimators.ruleset_classifier",
     "from_sklearn": "treerules.sklearn_import",

@@ -48,6 +48,7 @@ def command(
     from treerules.data.files.write import OUTPUT_FORMATS, output_format, write_batches
     from treerules.data.frames import UnknownValues, warn_of_unknown
     from treerules.engine.table import TableEngine, warn_of_zero_divisors
+    from treerules.engine.table.probabilities import row_probabilities
     from treerules.engine.table.result_frame import arrow_array
     from treerules.engine.table.results import Listed, distinct_names, result_columns
 
@@ -58,10 +59,13 @@ def command(
         raise TreeRulesError(f"A terminal cannot show {kind}. Name a file with -o.")
     refuse_to_replace(output, True, [rules, data])
     model = load(rules).model
-    per_decider = _per_decider(model, reasons, probabilities)
+    if probabilities and None in model.probability_lines:
+        raise TreeRulesError("Probabilities need fresh counts. Measure the rules with `treerules eval --update`.")
+    scored = [f"probability_{label}" for label in model.labels if probabilities and model.fresh_calibration]
+    per_decider = _per_decider(model, reasons, probabilities and not scored)
     all_reasons = reasons and any(reasons_vary(model))
     new_columns = ["outcome", "rule", "confidence", *model.output_names, *(score.name for score in model.used_scores)]
-    new_columns = distinct_names([*new_columns, *per_decider, *["reasons"] * all_reasons])
+    new_columns = distinct_names([*new_columns, *per_decider, *scored, *["reasons"] * all_reasons])
     zero_divisors: Counter[str] = Counter()
     engine = TableEngine(model)
     unknown: UnknownValues = {}
@@ -78,6 +82,10 @@ def command(
                 results = (result for _, result in result_columns(model, found))
                 added = [Added(*own) if isinstance(own, Listed) else Added(arrow_array(own)) for own in results]
                 added += [Added(values, found.deciders) for values in per_decider.values()]
+                if scored:
+                    added += [
+                        Added(arrow_array(own)) for own in row_probabilities(model, found.deciders, found.scores).T
+                    ]
                 if all_reasons:
                     lists, codes = engine.reasons(columns, found.deciders)
                     added.append(Added(["; ".join(own) for own in lists], codes))
@@ -104,8 +112,6 @@ def _per_decider(model: RuleModel, reasons: bool, probabilities: bool) -> dict[s
     if reasons:
         columns["reason"] = [rule.reason or "" for rule in model.deciders]
     if probabilities:
-        if None in model.probabilities:
-            raise TreeRulesError("Probabilities need fresh counts. Measure the rules with `treerules eval --update`.")
         for outcome, shares in zip(model.labels, zip(*filter(None, model.probabilities), strict=True), strict=True):
             columns[f"probability_{outcome}"] = list(shares)
     return columns

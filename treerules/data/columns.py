@@ -58,6 +58,8 @@ class LabelledTable:
 
     `counts` are the cases that each row stands for: evidence, whereas weights are only relative. `identifiers`
     has, for each column that is left out as an ID, a code for each row's value, or MISSING_CODE.
+
+    If the target is a quantity, `numbers` holds it, and the labels are its quartiles, by which rows are stratified.
     """
 
     columns: tuple[Column, ...]
@@ -69,6 +71,7 @@ class LabelledTable:
     weight_column: str | None = None
     count_column: str | None = None
     identifiers: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    numbers: NDArray[np.float64] | None = None
 
     @property
     def classes(self) -> tuple[Outcome, ...]:
@@ -94,4 +97,5 @@ class LabelledTable:
             weights=None if self.weights is None else self.weights[rows],
             counts=None if self.counts is None else self.counts[rows],
             identifiers={name: codes[rows] for name, codes in self.identifiers.items()},
+            numbers=None if self.numbers is None else self.numbers[rows],
         )

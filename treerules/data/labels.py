@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treerules.data.adapters import library, open_column
-from treerules.data.convert import CellError
+from treerules.data.convert import CellError, typed_column
 from treerules.data.raw import Coded, Numbers, RawColumn
 from treerules.model.errors import DataError, TreeRulesWarning
 from treerules.model.schema import Input, InputType, Outcome
@@ -56,6 +56,19 @@ def learn_labels(raw: RawColumn) -> Labels:
     return _encode(coded, labels, tuple(sorted(set(labels.values()))))
 
 
+def learn_numbers(raw: RawColumn) -> tuple[NDArray[np.float64], Labels]:
+    """A numeric target, and each row's quartile as its label."""
+    numbers = typed_column(raw, Input("y", InputType.NUMBER)).values
+    if not (finite := np.isfinite(numbers)).all():
+        reason = f"The target is blank (NaN) or infinite, as in {int((~finite).sum()):,} of the rows. Leave those out."
+        raise CellError(reason, None, int(finite.argmin()))
+    ranked = np.sort(numbers)
+    cuts = np.unique(ranked[np.arange(1, 4) * (len(ranked) - 1) // 4])
+    cuts = cuts[cuts < ranked[-1]] if cuts[0] < ranked[-1] else ranked[ranked < ranked[-1]][-1:]
+    labels = sum((numbers > cut for cut in cuts), np.zeros(len(numbers), np.int32))
+    return numbers, (labels, tuple(range(len(cuts) + 1)))
+
+
 def read_labels(y: Any, outcomes: Sequence[Outcome], n_rows: int | None = None) -> Labels:
     """Each row's position among the classes, and the classes: `outcomes`, then the labels that match none.
 
@@ -93,8 +106,8 @@ def _as_numeric_label(label: Outcome) -> Outcome | None:
 
 def _continuous(example: float) -> DataError:
     return DataError(
-        f"Unknown label type: the target is continuous, with values such as {example!r}, but rules predict classes. "
-        "Cut it into bands first, for example with pandas.cut."
+        f"Unknown label type: the target is continuous, with values such as {example!r}, but this is about classes. "
+        "Use RuleRegressor for a number, or cut it into bands first, for example with pandas.cut."
     )
 
 
@@ -130,7 +143,7 @@ def refuse_too_many_classes(values: list[Any]) -> None:
                 raise _continuous(value)
         raise DataError(
             f"The target has more than {MAX_CLASSES:,} distinct values, which is the limit on classes. "
-            "If it is a quantity, cut it into bands first; if it is an ID, choose another column."
+            "If it is a quantity, use RuleRegressor; if it is an ID, choose another column."
         )
 
 

@@ -34,7 +34,7 @@ def target_notes(classes: Sequence[Outcome], n_rows: int) -> list[str]:
         return []
     return [
         f"The target has {len(classes):,} different values, and each is learned as a class of its own. "
-        "If it is a quantity, cut it into bands first; if it is an ID, choose another column."
+        "If it is a quantity, use RuleRegressor; if it is an ID, choose another column."
     ]
 
 

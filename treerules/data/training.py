@@ -12,7 +12,7 @@ from treerules.data.adapters import MemoryTable, open_table
 from treerules.data.columns import MISSING_CODE, Column, LabelledTable
 from treerules.data.convert import CellError, typed_column
 from treerules.data.inference import infer_input
-from treerules.data.labels import learn_labels, open_labels, warn_if_misaligned
+from treerules.data.labels import learn_labels, learn_numbers, open_labels, warn_if_misaligned
 from treerules.data.nested import follow_path
 from treerules.data.raw import Coded, RawColumn
 from treerules.data.suspects import suspect_notes, target_notes
@@ -32,13 +32,14 @@ def labelled_table(
     missing: Sequence[Any] | Mapping[Any, Sequence[Any]] | None = None,
     target_name: str | None = None,
     keep_case: bool = False,
+    numeric: bool = False,
 ) -> LabelledTable:
     """Infer the inputs and the classes, and read the table through them.
 
     `types` maps a column to "number", "category", "case-sensitive", "boolean", "date", "datetime", "time" or a
     list of its values in order.
     `missing` lists the markers of a missing value, for all columns or per column, in place of the usual guesses.
-    Rows of weight 0 are dropped before anything is inferred.
+    Rows of weight 0 are dropped before anything is inferred. With `numeric`, the target is a quantity.
     """
     source = open_table(X)
     _check_shape(source)
@@ -61,7 +62,8 @@ def labelled_table(
     columns: list[Column] = []
     identifiers = {}
     try:
-        labels, classes = learn_labels(weighted(raw_labels))
+        raw_labels = weighted(raw_labels)
+        numbers, (labels, classes) = learn_numbers(raw_labels) if numeric else (None, learn_labels(raw_labels))
         for name, raw in raws.items():
             raw = weighted(raw)
             inferred = infer_input(name, raw, stated_types.get(name), markers.get(name), keep_case)
@@ -76,7 +78,9 @@ def labelled_table(
         raise CellError(error.reason, error.field, error.row if kept is None else int(kept[error.row])) from None
     notes += target_notes(classes, len(labels)) + suspect_notes(columns, labels)
     target = Target(_target_name(target_name, y, source.names), classes)
-    return LabelledTable(tuple(columns), target, labels, weights, tuple(notes), identifiers=identifiers)
+    return LabelledTable(
+        tuple(columns), target, labels, weights, tuple(notes), identifiers=identifiers, numbers=numbers
+    )
 
 
 def warn_of_notes(notes: Iterable[str], stacklevel: int = 2) -> None:

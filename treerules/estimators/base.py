@@ -20,7 +20,7 @@ from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.schema import Outcome
 
 
-class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class TableEstimator(BaseEstimator):  # type: ignore[misc]
     """Takes tables as they are: text, categories, dates and blanks need no encoding."""
 
     def __sklearn_tags__(self) -> Any:
@@ -46,6 +46,17 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 "An array is matched by position; use a data frame to match by name."
             )
         return X
+
+    def _record_inputs(self, X: Any, table: LabelledTable) -> None:
+        self.n_features_in_ = len(table.columns)
+        self.__dict__.pop("feature_names_in_", None)
+        names = getattr(X, "column_names", getattr(X, "columns", None))
+        if names is not None and all(isinstance(name, str) for name in list(names)):
+            self.feature_names_in_ = np.array([column.input.name for column in table.columns], object)
+
+
+class Classifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
+    pass
 
 
 class LearningClassifier(Classifier):
@@ -73,8 +84,7 @@ class LearningClassifier(Classifier):
             if count is not None:
                 raise DataError("count needs a table in memory. Collect it, or give the column as sample_weight.")
             return self._fit_lazy(X, y, sample_weight, X_val=X_val, y_val=y_val, sample_weight_val=sample_weight_val)
-        if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
-            warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 2)
+        warn_of_column_vector(y)
         source = open_table(X)
         warn_if_misaligned(X, y)
         amounts = Amounts.read(source, y, sample_weight, count)
@@ -87,11 +97,7 @@ class LearningClassifier(Classifier):
             validation = read_validation(table, X_val, y_val, sample_weight_val)
         self.fit_table(table, validation)
         warn_of_notes(self._notes_on_fit(table))
-        self.n_features_in_ = len(table.columns)
-        self.__dict__.pop("feature_names_in_", None)
-        names = getattr(X, "column_names", getattr(X, "columns", None))
-        if names is not None and all(isinstance(name, str) for name in list(names)):
-            self.feature_names_in_ = np.array([column.input.name for column in table.columns], object)
+        self._record_inputs(X, table)
         return self
 
     def _fit_lazy(self, X: Any, y: Any, sample_weight: Any, **validation: Any) -> Self:
@@ -122,6 +128,11 @@ class LearningClassifier(Classifier):
     @abstractmethod
     def size_(self) -> tuple[int, int]:
         """The number of rules, the default included, or of leaves; and the conditions that they have as rules."""
+
+
+def warn_of_column_vector(y: Any) -> None:
+    if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
+        warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 3)
 
 
 def fresh_copy(estimator: Any) -> LearningClassifier:

@@ -17,13 +17,13 @@ from treerules.language.inference import infer_inputs
 from treerules.language.lark_parser import Branch, Token
 from treerules.language.literals import read_name, read_text
 from treerules.language.logic import build_condition
-from treerules.language.provenance import build_held_out, build_purpose, build_seen
+from treerules.language.provenance import build_calibration, build_held_out, build_purpose, build_seen
 from treerules.language.scope import Scope
 from treerules.language.source_text import SourceText
 from treerules.language.syntax import Syntax
 from treerules.language.verdicts import VerdictBuilder
 from treerules.model.conditions import Condition
-from treerules.model.expressions import Given
+from treerules.model.expressions import Given, Score
 from treerules.model.rules import DEFAULT_RULE_NAME, Default, Example, Rule, RuleModel
 from treerules.model.schema import Input, NamedConstant, Schema
 from treerules.model.source import Comments
@@ -56,6 +56,11 @@ class ModelBuilder:
         default = self._default(verdicts)
         scope.check_partners()
         held_out = [build_held_out(source, node, **self._origin(node)) for node in statements["held_out"]]
+        scores = [let.name for let in lets if isinstance(let, Score)]
+        calibrations = [
+            build_calibration(source, self._outcomes, node, scores, **self._origin(node))
+            for node in statements["probability"]
+        ]
         model = RuleModel(
             Schema(tuple(inputs), targets[0] if targets else None, scope.declared),
             rules,
@@ -68,8 +73,12 @@ class ModelBuilder:
             purpose=build_purpose(source, self._outcomes, statements["purpose"], self._comments),
             held_out=held_out[0] if held_out else None,
             seen=next((build_seen(source, node, **self._origin(node)) for node in statements["seen"]), None),
+            calibration=calibrations[0] if calibrations else None,
             comments=self._file_comments,
         )
+        if calibrations and (len(model.labels) < 2 or model.computes_outcome):
+            hint = 'Name both, as in: target status: "bad", "good"'
+            source.fail(statements["probability"][0].children[0], "A probability needs two classes or more.", hint)
         if not statements["example"]:
             return model
         reader = ExampleReader(source, model)
@@ -77,7 +86,7 @@ class ModelBuilder:
 
     def _check_place(self, statement: Branch) -> None:
         kind, seen, keyword = statement.type, self._statements, statement.children[0]
-        if kind in ("header", "target", "default", "held_out", "seen", "measured") and seen[kind]:
+        if kind in ("header", "target", "default", "probability", "held_out", "seen", "measured") and seen[kind]:
             hint = f"The first is on line {self._source.line_of(seen[kind][0].start)}."
             self._source.fail(keyword, f"A file has only one {keyword.text.lower()!r} line.", hint)
         if kind == "header" and statement is not self._syntax.statements[0]:

@@ -8,6 +8,7 @@ from treerules.language.errors import RuleFileError
 from treerules.language.lark_parser import scan
 from treerules.language.layout import INDENT, WIDTH, with_comments, wrap
 from treerules.language.literals import braces, format_name, format_outcome, format_value, is_path
+from treerules.model.calibration import Calibration
 from treerules.model.conditions import (
     And,
     Between,
@@ -49,6 +50,7 @@ from treerules.model.source import Comments, Node
 __all__ = [
     "as_written",
     "format_add",
+    "format_calibration",
     "format_condition",
     "format_constant",
     "format_counts",
@@ -161,8 +163,18 @@ def format_purpose(purpose: Purpose) -> dict[str, str]:
 
 
 def format_held_out(result: HeldOut) -> str:
-    figure = f"{format_value(result.metric)} {format_value(result.value)}"
-    return f"held out {figure} on {result.rows} rows by {format_value(result.method)}"
+    pairs = (result.metric, result.value), *result.others
+    figures = ", ".join(f"{format_value(metric)} {format_value(value)}" for metric, value in pairs)
+    return f"held out {figures} on {result.rows} rows by {format_value(result.method)}"
+
+
+def format_calibration(line: Calibration) -> str:
+    place = f"{format_name(line.score)} = {format_value(line.anchor)}"
+    text = f"probability of {format_outcome(line.label)} is {format_value(line.probability)} at {place}"
+    if line.doubling is None:
+        return text
+    way = "double" if line.doubling > 0 else "halve"
+    return f"{text} and the odds {way} every {format_value(abs(line.doubling))} points"
 
 
 def format_seen(seen: Seen) -> str:
@@ -291,6 +303,9 @@ def _opening(model: RuleModel, counts: bool) -> list[str]:
 
 def _statistics(model: RuleModel, counts: bool) -> list[str]:
     lines = []
+    if line := model.calibration:
+        written = counts or model.measured is None  # without the stamp, a measured line could never go stale
+        lines += [with_comments(format_calibration(line), line.comments)] if written else _comment_lines(line.comments)
     if result := model.held_out:
         lines += (
             [with_comments(format_held_out(result), result.comments)] if counts else _comment_lines(result.comments)

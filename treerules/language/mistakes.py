@@ -53,6 +53,7 @@ _FORMS = {
     "ADD": "add 5 to risk if amount > 500",
     "PURPOSE": 'purpose costs {"bad" as "good": 5}',
     "SEEN": "seen 500 rows blank {income: 12}",
+    "PROBABILITY": 'probability of "bad" is 0.05 at risk = 10 and the odds double every 4 points',
     "HELD": 'held out "accuracy" 0.8 on 500 rows by "a test file"',
 }
 _OPERATORS = ("PLUS", "MINUS", "STAR", "SLASH")

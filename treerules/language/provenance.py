@@ -1,6 +1,6 @@
-"""Builds the `purpose`, `held out` and `seen` lines: what a ruleset was made for, how well it did, and on what."""
+"""Builds the `purpose`, `probability`, `held out` and `seen` lines: what a ruleset is for, and what was measured."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from treerules.language.declarations import Outcomes, distinct
@@ -8,6 +8,8 @@ from treerules.language.lark_parser import Branch
 from treerules.language.literals import read_name, read_outcome, read_text, read_value
 from treerules.language.source_text import SourceText
 from treerules.language.verdicts import totals
+from treerules.model.calibration import Calibration
+from treerules.model.errors import did_you_mean
 from treerules.model.purpose import HeldOut, Purpose
 from treerules.model.seen import BY_NUMBER, FIGURES, Seen
 from treerules.model.source import Comments
@@ -44,11 +46,27 @@ def _setting(source: SourceText, outcomes: Outcomes, setting: Branch) -> Any:
 
 
 def build_held_out(source: SourceText, statement: Branch, **origin: Any) -> HeldOut:
-    _, _, metric, result, _, size, _, _, method = statement.children
-    value = read_value(source, result)
-    if not isinstance(value, float):
-        source.fail(result, "Expected a number.")
-    return HeldOut(read_text(source, metric), value, read_text(source, method), _whole(source, size), **origin)
+    _, _, *listed, _, size, _, _, method = statement.children
+    pairs = zip(listed[::3], listed[1::3], strict=True)
+    first, *others = ((read_text(source, metric), _number(source, result)) for metric, result in pairs)
+    return HeldOut(*first, read_text(source, method), _whole(source, size), tuple(others), **origin)
+
+
+def build_calibration(
+    source: SourceText, outcomes: Outcomes, statement: Branch, scores: Collection[str], **origin: Any
+) -> Calibration:
+    _, _, label, _, share, _, score, _, anchor, *odds = statement.children
+    name, probability, doubling = read_name(source, score), _number(source, share), None
+    if name not in scores:
+        source.fail(score, f"There is no score named {name!r}.", did_you_mean(name, scores))
+    if not 0 < probability < 1:
+        source.fail(share, "A probability is above 0 and below 1 here.", "Write 0.05 for 5%.")
+    if odds:
+        *_, way, _, points, _ = odds[0].children
+        if _number(source, points) < 1e-100:
+            source.fail(points, "Expected a number of points above 0.")
+        doubling = _number(source, points) * (1 if way.type == "DOUBLE" else -1)
+    return Calibration(outcomes.label(label), name, probability, _number(source, anchor), doubling, **origin)
 
 
 def build_seen(source: SourceText, statement: Branch, **origin: Any) -> Seen:
@@ -89,3 +107,10 @@ def _whole(source: SourceText, node: Any) -> int:
     if not isinstance(number, int):
         source.fail(node, "Expected a whole number of 0 or more.")
     return number
+
+
+def _number(source: SourceText, node: Any) -> float:
+    value = read_value(source, node)
+    if not isinstance(value, float):
+        source.fail(node, "Expected a number.")
+    return value

@@ -7,7 +7,14 @@ from itertools import takewhile
 from operator import attrgetter
 
 from treerules.language.builder import ModelBuilder
-from treerules.language.formatter import format_counts, format_held_out, format_purpose, format_seen, format_value
+from treerules.language.formatter import (
+    format_calibration,
+    format_counts,
+    format_held_out,
+    format_purpose,
+    format_seen,
+    format_value,
+)
 from treerules.language.lark_parser import Branch
 from treerules.language.source_text import SourceText
 from treerules.language.syntax import Syntax, parse_syntax
@@ -19,7 +26,7 @@ _Edit = tuple[int, int, str]  # text[start:end] is replaced
 
 
 def rewrite_counts(text: str, measured: RuleModel) -> str:
-    """`text` with the counts, purpose and held-out result of `measured`, which must have the same logic."""
+    """`text` with the counts, purpose and closing statistics of `measured`, which must have the same logic."""
     source = SourceText(text)
     syntax = parse_syntax(source)
     old = ModelBuilder(source, syntax).build()
@@ -94,8 +101,11 @@ def _purpose_edits(source: SourceText, syntax: Syntax, old: RuleModel, new: Rule
 
 
 def _closing_edits(source: SourceText, syntax: Syntax, measured: RuleModel, newline: str) -> list[_Edit]:
-    old = {node.type: node for node in syntax.statements if node.type in ("held_out", "seen", "measured")}
+    old = {
+        node.type: node for node in syntax.statements if node.type in ("probability", "held_out", "seen", "measured")
+    }
     new = {
+        "probability": format_calibration(measured.calibration) if measured.calibration else "",
         "held_out": format_held_out(measured.held_out) if measured.held_out else "",
         "seen": format_seen(measured.written_seen) if measured.written_seen else "",
         "measured": "" if measured.measured is None else f"measured {format_value(measured.measured)}",

@@ -70,7 +70,7 @@ def learn_from(
         model = within_budget(searched, settings, partial(_flagger, settings), spent)
     else:
         model = search(searched, settings, progress)
-    if searched is not table:
+    if searched is not table and table.numbers is None:
         deciders = TableEngine(model).match_columns(table.columns_by_name, len(table))
         model = model.with_counts(counts_by_decider(deciders, len(model.deciders), table))
     purpose = purpose_of(table, settings)
@@ -108,6 +108,11 @@ class Learner:
         model = learn_from(learned_from.of(self.table), settings, spent=self.spent(settings))
         columns = self.table.take(held_out).columns_by_name
         return class_codes(model, self.table.classes)[TableEngine(model).match_columns(columns, len(held_out))]
+
+
+def estimates(model: RuleModel, table: LabelledTable) -> NDArray[np.float64]:
+    """For rules that compute their outcome."""
+    return TableEngine(model).decide_columns(table.columns_by_name, len(table), (None,)).computed[None]
 
 
 def predict_classes(model: RuleModel, X: Any, classes: Sequence[Outcome]) -> Rows:

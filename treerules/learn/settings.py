@@ -10,7 +10,7 @@ from treerules.learn.core.checks import is_number, is_whole, require
 from treerules.model.costs import Costs
 from treerules.model.errors import TreeRulesError, did_you_mean
 
-METHODS = ("compact", "c45")
+METHODS = ("compact", "c45", "points")
 DIRECTIONS = {"increasing": 1, "decreasing": -1, 1: 1, -1: -1, 0: 0}
 
 
@@ -41,7 +41,7 @@ class Settings:
         return cls(**given)
 
     def __post_init__(self) -> None:
-        require(self, "method", self.method in METHODS, '"compact" or "c45"')
+        require(self, "method", self.method in METHODS, '"compact", "c45" or "points"')
         require(self, "confidence", is_number(self.confidence) and 0 < self.confidence < 1, "between 0 and 1")
         require(self, "max_rules", self.max_rules is None or is_whole(self.max_rules, 0), "a whole number, 0 or more")
         positive = "a whole number, 1 or more"

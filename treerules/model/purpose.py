@@ -35,9 +35,10 @@ class Purpose:
 
 @dataclass(frozen=True)
 class HeldOut(Node):
-    """Such as ("accuracy", 0.83, "5-fold cross-validation", 1000)."""
+    """Such as ("accuracy", 0.83, "5-fold cross-validation", 1000). `others` are further metrics, with their values."""
 
     metric: str
     value: float
     method: str
     rows: int
+    others: tuple[tuple[str, float], ...] = ()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, time
 from functools import cached_property
 
+from treerules.model.calibration import Calibration
 from treerules.model.conditions import (
     CompareNames,
     Condition,
@@ -83,6 +84,7 @@ class RuleModel(Node):
     constants: tuple[NamedConstant, ...] = ()
     purpose: Purpose = field(default_factory=Purpose)
     held_out: HeldOut | None = None
+    calibration: Calibration | None = None
     seen: Seen | None = field(default=None, compare=False)  # only `written_seen` is part of the ruleset
 
     @cached_property
@@ -137,7 +139,8 @@ class RuleModel(Node):
     @cached_property
     def labels(self) -> tuple[Outcome, ...]:
         """The classes that counts and probabilities are of. Without `means`, these are the outcomes."""
-        return tuple(dict.fromkeys((*map(self.label_of, self.outcomes), *self._counted())))
+        scored = [self.calibration.label] if self.calibration else []
+        return tuple(dict.fromkeys((*map(self.label_of, self.outcomes), *self._counted(), *scored)))
 
     def _counted(self) -> Iterator[Outcome]:
         return (label for rule in self.deciders if rule.counts for label, _ in rule.counts.rows)
@@ -218,6 +221,7 @@ class RuleModel(Node):
         pinned = [rule.name for rule in self.rules if rule.pinned]
         definitions = [self.schema.inputs, self.schema.target, self.lets, self.constants, self.output_names]
         statistics = [self.stale, self.purpose, self.fresh_held_out, self.fresh_seen]
+        statistics += [self.fresh_calibration] if self.fresh_calibration else []
         return digest([self.fingerprint, self.name, self.version, rules, pinned, definitions, statistics])
 
     @property
@@ -234,6 +238,19 @@ class RuleModel(Node):
     def fresh_seen(self) -> Seen | None:
         """`written_seen`, unless the logic was edited since."""
         return self.written_seen if self.seen and self.measured == self.fingerprint else None
+
+    @cached_property
+    def fresh_calibration(self) -> Calibration | None:
+        """`calibration`, unless the logic was edited since it was measured, or does not use its score."""
+        fresh = self.calibration and not self.stale and self.measured in (None, self.fingerprint)
+        return self.calibration if fresh and any(self.calibrated) else None
+
+    @cached_property
+    def calibrated(self) -> tuple[bool, ...]:
+        """Per decider, whether `calibration` speaks for its rows: it does for rules on its score, and the default."""
+        name = self.calibration and self.calibration.score
+        testing = [any(name in tested_names(test) for test in iter_tests(rule.condition)) for rule in self.rules]
+        return (*testing, any(score.name == name for score in self.used_scores))
 
     @property
     def stale(self) -> bool:
@@ -257,15 +274,43 @@ class RuleModel(Node):
             for rule, shares in zip(self.deciders, self.probabilities, strict=True)
         )
 
+    @cached_property
+    def probability_lines(self) -> tuple[tuple[tuple[float, float], ...] | None, ...]:
+        """Per decider and label, (a, b): a row's probability is a + b * p, where p is that of `fresh_calibration`.
+
+        The other labels share 1 - p as they share the counted rows.
+        """
+        lines = [shares and tuple((share, 0.0) for share in shares) for shares in self.probabilities]
+        if not (calibration := self.fresh_calibration):
+            return tuple(lines)
+        counted = [dict(rule.counts.weights or rule.counts.rows) for rule in self.deciders if rule.counts]
+        others = {label: sum(own.get(label, 0) for own in counted) for label in self.labels}
+        del others[calibration.label]
+        whole = sum(others.values())
+        shares = {label: total / whole if whole else 1 / len(others) for label, total in others.items()}
+        scored = tuple((shares[label], -shares[label]) if label in shares else (0.0, 1.0) for label in self.labels)
+        return tuple(scored if follows else line for line, follows in zip(lines, self.calibrated, strict=True))
+
+    @cached_property
+    def confidence_lines(self) -> tuple[tuple[float, float] | None, ...]:
+        """Per decider, the line of its own outcome."""
+        position = {label: index for index, label in enumerate(self.labels)}
+        return tuple(
+            lines[position[self.label_of(rule.outcome)]] if lines and not isinstance(rule.outcome, Computed) else None
+            for rule, lines in zip(self.deciders, self.probability_lines, strict=True)
+        )
+
     def with_counts(self, counts: Sequence[Counts]) -> "RuleModel":
-        """A copy with freshly measured counts, one per decider. A held-out result of other logic is dropped."""
+        """A copy with freshly measured counts, one per decider. What was measured on other logic is dropped."""
         rules = tuple(replace(rule, counts=own) for rule, own in zip(self.rules, counts[:-1], strict=True))
         default = replace(self.default, counts=counts[-1])
-        return replace(self, rules=rules, default=default).with_seen(None)
+        return replace(self.with_seen(None), rules=rules, default=default)
 
     def with_seen(self, seen: Seen | None) -> "RuleModel":
         """A copy that is marked as measured on these rows. Any counts must be of the same rows."""
-        return replace(self, seen=seen, measured=self.fingerprint, held_out=self.fresh_held_out)
+        return replace(
+            self, seen=seen, measured=self.fingerprint, held_out=self.fresh_held_out, calibration=self.fresh_calibration
+        )
 
     @cached_property
     def format_version(self) -> int:

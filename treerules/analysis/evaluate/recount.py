@@ -1,7 +1,9 @@
 """Fresh counts for a ruleset."""
 
+from dataclasses import replace
 from typing import Any
 
+from treerules.analysis.evaluate.calibrate import refitted
 from treerules.analysis.evaluate.tally import Groups, Tally, known_classes, tally_table
 from treerules.analysis.terms import Terms
 from treerules.model.counts import Counts
@@ -35,4 +37,5 @@ def with_tally(model: RuleModel, tally: Tally) -> RuleModel:
         if not isinstance(rule.outcome, Computed) and (label := model.label_of(rule.outcome)) in lacking:
             own = counts[position]
             counts[position] = Counts((*own.rows, (label, 0)), own.weights and (*own.weights, (label, 0.0)))
-    return model.with_counts(counts)
+    calibration = refitted(model.calibration, tally.by_score) if model.calibration and tally.by_score else None
+    return replace(model.with_counts(counts), calibration=calibration)

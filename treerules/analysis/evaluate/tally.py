@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from treerules.analysis.evaluate.calibrate import ScoreSums, sum_by_score
 from treerules.analysis.evaluate.metrics import sum_by_pair
 from treerules.analysis.terms import RowWeights, Terms, label_positions
 from treerules.data.adapters import is_lazy
@@ -35,6 +36,7 @@ class Matches(NamedTuple):
     first: NDArray[np.int32]
     second: NDArray[np.int32]
     matched: tuple[int, ...]
+    scores: NDArray[np.float64] | None = None  # per row, the score of `model.calibration`
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Tally:
     matched: tuple[int, ...]
     rows: Mapping[Group, int]
     weights: Mapping[Group, float] | None = None
+    by_score: ScoreSums = field(default_factory=dict, compare=False)  # of the rows that `model.calibration` is for
 
     def __add__(self, other: "Tally") -> "Tally":
         weighted = self.weights is not None or other.weights is not None
@@ -51,6 +54,10 @@ class Tally:
             tuple(mine + theirs for mine, theirs in zip(self.matched, other.matched, strict=True)),
             _added(self.rows, other.rows),
             _added(self.weights or self.rows, other.weights or other.rows) if weighted else None,
+            {
+                key: self.by_score.get(key, 0) + other.by_score.get(key, np.zeros(2))
+                for key in {*self.by_score, *other.by_score}
+            },
         )
 
 
@@ -162,7 +169,8 @@ def find_matches(
         decided = rows[~undecided]
         second[decided] = position
         wants_second[decided] = False
-    return Matches(first, second, tuple(matched))
+    scores = values[model.calibration.score].values if model.calibration and any(model.calibrated) else None
+    return Matches(first, second, tuple(matched), scores)
 
 
 def tally_matches(
@@ -185,7 +193,11 @@ def tally_matches(
     deciders, fallbacks, codes = (part.tolist() for part in np.unravel_index(distinct, shape))
     groups = list(zip(deciders, fallbacks, (classes[code] for code in codes), strict=True))
     totals = None if weights is None else dict(zip(groups, np.bincount(group_of_row, weights).tolist(), strict=True))
-    return Tally(matches.matched, dict(zip(groups, rows.tolist(), strict=True)), totals)
+    by_score: ScoreSums = {}
+    if model.calibration and matches.scores is not None:
+        scores = np.where(np.array(model.calibrated).take(matches.first), matches.scores, np.nan)
+        by_score = sum_by_score(scores, labels == classes.index(model.calibration.label), weights, weighting.counts)
+    return Tally(matches.matched, dict(zip(groups, rows.tolist(), strict=True)), totals, by_score)
 
 
 class Groups:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treerules.data.adapters import MemoryTable, library, open_table
-from treerules.data.labels import learn_labels, refuse_too_many_classes
+from treerules.data.labels import Labels, learn_labels, refuse_too_many_classes
 from treerules.data.lazy.partitions import Result, open_lazy
 from treerules.data.raw import RawColumn
 from treerules.data.weights import read_weights
@@ -53,9 +53,10 @@ class LabelledFrame:
         reader = partial(_on_pieces, function, len(positions))
         return self._frame.map_partitions([*positions, *self._roles], reader)
 
-    def sample(self, size: int) -> Sample:
+    def sample(self, size: int, stratified: bool = True) -> Sample:
         """`size` random rows, with the classes in their true shares but none left out. Reads the frame twice."""
-        counts: Counter[Outcome] = sum(self.map_partitions([], _count_classes), Counter())
+        strata = learn_labels if stratified else _one_stratum
+        counts: Counter[Outcome] = sum(self.map_partitions([], partial(_count_classes, strata)), Counter())
         refuse_too_many_classes(list(counts))
         if not counts:
             raise DataError("The table is empty: it has no rows to learn from.")
@@ -63,10 +64,10 @@ class LabelledFrame:
         # Each row draws a number, and the lowest of each class are taken. A little more than the quota is fetched,
         # so that the chance of falling short is below one in a billion.
         limits = {label: (quota + 7 * math.sqrt(quota) + 30) / counts[label] for label, quota in quotas.items()}
-        parts = self.map_partitions(range(len(self._inputs)), partial(_draw, limits))
+        parts = self.map_partitions(range(len(self._inputs)), partial(_draw, strata, limits))
         tables, draws = zip(*(drawn for part in parts for drawn in part), strict=True)
         fetched = _piece(self._frame.concat(list(tables)), len(self._inputs))
-        labels, classes = learn_labels(fetched.y)
+        labels, classes = strata(fetched.y)
         order = np.lexsort((np.concatenate(draws), labels))
         starts = labels[order].searchsorted(np.arange(len(classes) + 1))
         chosen = [order[starts[code] : starts[code + 1]][: quotas[label]] for code, label in enumerate(classes)]
@@ -111,10 +112,14 @@ def _on_pieces(function: Callable[..., Any], n_inputs: int, number: int, tables:
     return function(number, pieces())
 
 
-def _count_classes(_number: int, pieces: Iterator[Piece]) -> Counter[Outcome]:
+def _one_stratum(y: RawColumn) -> Labels:
+    return np.zeros(len(y), np.int32), (0,)
+
+
+def _count_classes(strata: Callable[[RawColumn], Labels], _number: int, pieces: Iterator[Piece]) -> Counter[Outcome]:
     counts: Counter[Outcome] = Counter()
     for piece in pieces:
-        labels, classes = learn_labels(piece.y)
+        labels, classes = strata(piece.y)
         counts.update(dict(zip(classes, np.bincount(labels).tolist(), strict=True)))
         refuse_too_many_classes(list(counts))
     return counts
@@ -131,12 +136,12 @@ def _quotas(counts: Mapping[Outcome, int], size: int) -> dict[Outcome, int]:
 
 
 def _draw(
-    limits: Mapping[Outcome, float], number: int, pieces: Iterator[Piece]
+    strata: Callable[[RawColumn], Labels], limits: Mapping[Outcome, float], number: int, pieces: Iterator[Piece]
 ) -> Sequence[tuple[Any, NDArray[np.float64]]]:
     generator = np.random.default_rng(number)  # one stream per partition, however the engine cuts it into pieces
     drawn = []
     for piece in pieces:
-        labels, classes = learn_labels(piece.y)
+        labels, classes = strata(piece.y)
         draws = generator.random(len(labels))
         rows = np.flatnonzero(draws < np.array([limits.get(label, 0.0) for label in classes])[labels])
         drawn.append((_take(piece.table, rows), draws[rows]))

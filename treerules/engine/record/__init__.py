@@ -12,13 +12,15 @@ from treerules.engine.record.matching import axis_values, look_up, try_in_turn
 from treerules.engine.record.program import Program
 from treerules.engine.record.reading import fetch, validate
 from treerules.engine.record.reasons import Reasons, reasons_vary
-from treerules.model.expressions import Computed
+from treerules.model.calibration import Calibration
+from treerules.model.expressions import Computed, Reference
 from treerules.model.rules import RuleModel
 
 __all__ = ["Decision", "RecordEngine"]
 
 # Up to this many conditions, trying the rules one after another is quicker than looking every value up in the index.
 _MOST_TRIED_IN_TURN = 900
+_MOST_KEPT_SCORES = 1000
 
 
 class RecordEngine:
@@ -83,7 +85,8 @@ class RecordEngine:
             origin = _Origin(self, position, varies)
             own = outcome, rule.name, rule.reason, model.confidences[position]
             fields.append((origin, *own, dict(rule.outputs) or NO_OUTPUTS))
-            constant = not (varies or rule.outputs or outcome is None)
+            scored = model.fresh_calibration and model.calibrated[position]
+            constant = not (varies or rule.outputs or outcome is None or scored)
             shared.append(made_by(origin, *own, (), NO_OUTPUTS) if constant else None)
         unusual = "w or z" if calculator.divides else "w"
         if all(shared):
@@ -95,6 +98,10 @@ class RecordEngine:
             f"d._origin, d.outcome, d.rule, d.reason, d.confidence, o = {program.constant(fields)}[found]",
             "d.outputs = o = o.copy()" if model.output_names else "d.outputs = o",
         )
+        if line := model.fresh_calibration:
+            score = calculator.given(Computed(Reference(line.score)), line.score)
+            confidences = program.constant([_Confidences(line, own) for own in model.confidence_lines])
+            program.add(f"d.confidence = {confidences}[found][{score}]")
         if model.computed:
             self._compute(program, calculator)
         if calculator.divides:
@@ -120,6 +127,20 @@ class RecordEngine:
 
         program.add(f"g = {program.constant([numbers[results] for results in self._layout.computed])}[found]")
         branch(0, len(distinct))
+
+
+class _Confidences(dict[float | None, float | None]):
+    """A decider's, by score. A scorecard has few scores, so the first ones are kept."""
+
+    def __init__(self, calibration: Calibration, line: tuple[float, float] | None) -> None:
+        self._calibration, self._line = calibration, line
+
+    def __missing__(self, score: float | None) -> float | None:
+        chance = self._calibration.probability_at(self._calibration.anchor if score is None else score)
+        confidence = self._line and self._line[0] + self._line[1] * chance
+        if len(self) < _MOST_KEPT_SCORES:
+            self[score] = confidence
+        return confidence
 
 
 class _Origin:

@@ -22,8 +22,9 @@ from treerules.engine.scorecard import score_terms
 from treerules.engine.table.array_index import ArrayIndex, truth_name
 from treerules.engine.table.calculation import Calculation, Terms
 from treerules.engine.table.conditions import Columns, condition_mask, derived_truth, ready_to_compare
+from treerules.engine.table.probabilities import require_probabilities, row_probabilities
 from treerules.engine.table.results import Decided, Listed, Result, distinct_names, reasons_column, result_columns
-from treerules.model.errors import TreeRulesError, ZeroDivisorWarning
+from treerules.model.errors import ZeroDivisorWarning
 from treerules.model.expressions import Computed, Given, Reference, names_used
 from treerules.model.phrases import plural
 from treerules.model.rules import RuleModel
@@ -71,7 +72,14 @@ class TableEngine:
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """One column for each of `model.labels`."""
-        return self._probabilities.take(self.first_matches(X), axis=0)
+        require_probabilities(self.model)
+        decided = self._decide_table(X, None if self.model.fresh_calibration else ())[1]
+        return row_probabilities(self.model, decided.deciders, decided.scores)
+
+    def probabilities_of(self, columns: Columns, n_rows: int) -> NDArray[np.float64]:
+        """The same for columns that are already typed."""
+        decided = self.decide_columns(columns, n_rows, None if self.model.fresh_calibration else ())
+        return row_probabilities(self.model, decided.deciders, decided.scores)
 
     def decisions(self, X: Any, reasons: bool = False) -> Any:
         """A frame of each row's outcome, rule, confidence, outputs, scores and perhaps reasons."""
@@ -123,16 +131,6 @@ class TableEngine:
     def names(self) -> NDArray[Any]:
         """The name of each of `model.deciders`."""
         return _as_array([rule.name for rule in self.model.deciders])
-
-    @cached_property
-    def _probabilities(self) -> NDArray[np.float64]:
-        if None in self.model.probabilities:
-            why = "were measured before the rules were edited" if self.model.stale else "are not there for every rule"
-            raise TreeRulesError(
-                f"Probabilities come from the rules' counts, which {why}. "
-                "Measure them with `rules.measure(X, y)` or `treerules eval RULES DATA --update`."
-            )
-        return np.array(self.model.probabilities, np.float64)
 
     @cached_property
     def _layout(self) -> Layout:

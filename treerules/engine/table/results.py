@@ -11,6 +11,7 @@ from treerules.data.convert import python_values
 from treerules.engine.record import RecordEngine
 from treerules.engine.table.conditions import Columns, condition_mask
 from treerules.engine.table.masks import with_lets
+from treerules.engine.table.probabilities import row_confidences
 from treerules.model.rules import RuleModel
 
 _MOST_SIGNATURE = 2**61
@@ -40,11 +41,11 @@ Result = Listed | NDArray[np.float64]
 
 def result_columns(model: RuleModel, decided: Decided) -> list[tuple[str, Result]]:
     """The outcome, rule and confidence, then each output and score."""
-    deciders, codes = model.deciders, decided.deciders
+    deciders, codes, scored = model.deciders, decided.deciders, model.fresh_calibration
     columns: list[tuple[str, Result]] = [
         ("outcome", decided.computed.get(None, Listed([rule.outcome for rule in deciders], codes))),
         ("rule", Listed([rule.name for rule in deciders], codes)),
-        ("confidence", Listed(model.confidences, codes)),
+        ("confidence", row_confidences(model, codes, decided.scores) if scored else Listed(model.confidences, codes)),
     ]
     for at, name in enumerate(model.output_names):
         columns.append((name, decided.computed.get(name, Listed([rule.outputs[at][1] for rule in deciders], codes))))

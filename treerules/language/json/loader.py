@@ -133,8 +133,9 @@ def _weighted(node: Node) -> str:
 
 
 def _held_out(node: Node) -> str:
-    members = node.members("metric", "value", "rows", "method")
-    result = f"{_text(members['metric'])} {_number(members['value'])}"
+    members = node.members("metric", "value", "rows", "method", optional=("others",))
+    others = [own.members("metric", "value") for own in members["others"].items()] if "others" in members else []
+    result = ", ".join(f"{_text(own['metric'])} {_number(own['value'])}" for own in (members, *others))
     return f"held out {result} on {_number(members['rows'])} rows by {_text(members['method'])}"
 
 
@@ -149,6 +150,16 @@ def _seen(node: Node) -> str:
             pairs.append(f"{key if part in BY_NUMBER else format_name(key)}: {_number(amount)}")
         words.append(f"{part} {braces(pairs)}")
     return " ".join(words)
+
+
+def _probability(node: Node) -> str:
+    members = node.members("label", "is", "score", "at", optional=("odds_double_every",))
+    place = f"{_name(members['score'])} = {_number(members['at'])}"
+    text = f"probability of {_value(members['label'])} is {_number(members['is'])} at {place}"
+    if "odds_double_every" not in members:
+        return text
+    points = _number(members["odds_double_every"])
+    return f"{text} and the odds {'halve' if points[0] == '-' else 'double'} every {points.lstrip('-')} points"
 
 
 def _input(node: Node) -> str:
@@ -296,6 +307,7 @@ _SECTIONS: dict[str, tuple[Callable[[Node], str], bool]] = {
     "rules": (_rule, True),
     "default": (_default, False),
     "examples": (_example, True),
+    "probability": (_probability, False),
     "held_out": (_held_out, False),
     "seen": (_seen, False),
     "measured": (lambda node: f"measured {_text(node)}", False),

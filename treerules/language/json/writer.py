@@ -6,6 +6,7 @@ from datetime import date, datetime, time
 from typing import Any, assert_never
 
 from treerules.language.formatter import as_written
+from treerules.model.calibration import Calibration
 from treerules.model.conditions import (
     And,
     Between,
@@ -55,6 +56,7 @@ def model_to_json(model: RuleModel) -> str:
         rules=[_rule(rule) for rule in model.rules],
         default=_verdict(model.default),
         examples=[_example(example) for example in model.examples] or None,
+        probability=model.calibration and _calibration(model.calibration),
         held_out=model.held_out and _held_out(model.held_out),
         seen=seen and {"rows": seen.rows, **{part: dict(pairs) for part, pairs in seen.parts.items()}},
         measured=model.measured,
@@ -97,7 +99,14 @@ def _purpose(purpose: Purpose) -> Json:
 
 
 def _held_out(result: HeldOut) -> Json:
-    return {"metric": result.metric, "value": result.value, "rows": result.rows, "method": result.method}
+    first = {"metric": result.metric, "value": result.value, "rows": result.rows, "method": result.method}
+    others = [{"metric": metric, "value": value} for metric, value in result.others]
+    return first | {"others": others} if others else first
+
+
+def _calibration(line: Calibration) -> Json:
+    stated = {"label": line.label, "is": line.probability, "score": line.score, "at": line.anchor}
+    return stated if line.doubling is None else stated | {"odds_double_every": line.doubling}
 
 
 def _constant(constant: NamedConstant) -> Json:

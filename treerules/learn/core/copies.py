@@ -40,8 +40,8 @@ def input_keys(table: LabelledTable) -> Keys:
 
 
 def row_keys(table: LabelledTable) -> Keys:
-    """Equal for rows with the same inputs and class."""
-    return input_keys(table) + scrambled(table.labels)
+    """Equal for rows with the same inputs and target."""
+    return input_keys(table) + _target_keys(table)
 
 
 def find_copies(table: LabelledTable, least_share: float = 0.0) -> NDArray[np.intp] | None:
@@ -50,7 +50,7 @@ def find_copies(table: LabelledTable, least_share: float = 0.0) -> NDArray[np.in
     None if copies are no more than `least_share` of the rows.
     """
     columns, least = _learnable(table), least_share * len(table)
-    keys = scrambled(table.labels)
+    keys = _target_keys(table)
     for number, own in enumerate(_column_keys(columns), 1):
         keys += own
         # Most tables' rows all differ within a few columns, and then the rest need not be read.
@@ -67,6 +67,10 @@ def find_copies(table: LabelledTable, least_share: float = 0.0) -> NDArray[np.in
     if not _evenly_repeated(sizes) and not _beyond_chance(columns, firsts, keys[firsts], sizes, rare, agreements):
         return None
     return np.where(copied[patterns], firsts[patterns], np.arange(len(table)))
+
+
+def _target_keys(table: LabelledTable) -> Keys:
+    return scrambled(table.labels if table.numbers is None else table.numbers)
 
 
 def _learnable(table: LabelledTable) -> list[Column]:

@@ -1,0 +1,75 @@
+"""Rules for a number: a start value, and amounts that are constant or linear in an input."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from treerules.data.columns import LabelledTable
+from treerules.learn.core.arrays import Floats
+from treerules.learn.points.lines import free_name, held, write_lines
+from treerules.learn.points.losses import SquaredLoss
+from treerules.learn.points.posing import one_blas_thread, pose
+from treerules.learn.points.rounding import round_amounts
+from treerules.learn.points.search import Fit, Search
+from treerules.learn.points.slopes import outward, slopes_of
+from treerules.learn.points.terms import CONSTANT
+from treerules.learn.points.tuning import FOR_NUMBERS, Tuning
+from treerules.learn.rules.assemble import schema_of
+from treerules.learn.settings import Settings
+from treerules.model.errors import DataError, TreeRulesError
+from treerules.model.expressions import Computed, Reference, Score
+from treerules.model.rules import Default, RuleModel
+from treerules.model.schema import Target
+
+_SIZES = 1e-100, 1e100
+_FINEST = 1e-4  # of the target's deviation: no amount gets digits that matter less
+
+
+def learn_estimate(
+    table: LabelledTable, settings: Settings, taken: Collection[str] = (), tuning: Tuning = FOR_NUMBERS
+) -> RuleModel:
+    """`taken` are names that the score and its `let`s must not have, besides the table's own."""
+    assert table.numbers is not None
+    for name in ("class_weight", "costs", "default_class", "flag_rate", "min_precision"):
+        if getattr(settings, name, None) is not None:
+            raise TreeRulesError(f"{name} is about classes, but the target is a number.")
+    if np.abs(table.numbers).max() > _SIZES[1]:
+        raise DataError(f"The target has values beyond the limit of {_SIZES[1]:g}. Give it in a larger unit.")
+    problem, rows = pose(table, settings, tuning)
+    assert rows.numbers is not None
+    weights, taken = problem.row_weights, {*taken, *table.columns_by_name, table.target.name}
+    mean = float(np.average(rows.numbers, weights=weights))
+    deviation = float(np.sqrt(np.average(np.square(rows.numbers - mean), weights=weights)))
+    name, schema = free_name("estimate", taken), replace(schema_of(table), target=Target(table.target.name))
+    if deviation < max(_SIZES[0], 1e-13 * abs(mean)):
+        model = RuleModel(schema, (), Default(Computed(Reference(name))), (Score(name, float(f"{mean:.13g}")),))
+        return replace(model, measured=model.fingerprint)
+
+    # Chance gains more with uneven weights; and with many rows, much that is real is still not worth reading.
+    price = tuning.price * float(np.square(weights).mean()) * max(len(rows) / 1000, 1) ** (1 / 3)
+    loss = SquaredLoss((rows.numbers - mean) / deviation, weights, tuning.least_explained * len(rows) / (2 * price))
+    with one_blas_thread():
+        search = Search(problem, slopes_of(problem, rows.columns_by_name), loss, price * settings.simplicity, tuning)
+        fit = search.run()
+        amounts = _final_amounts(search, fit, mean, deviation)
+    effects = np.abs(fit.amounts) * fit.values.std(axis=1)
+    lets, adds = write_lines(fit.terms[1:], amounts[1:], effects[1:], problem, search.slopes, taken)
+    (low,), (high,) = outward(table.numbers.min(keepdims=True), table.numbers.max(keepdims=True))
+    derived = (*lets, Score(name, float(amounts[0]), adds))
+    model = RuleModel(schema, (), Default(Computed(held(name, low, high))), derived)
+    return replace(model, measured=model.fingerprint)
+
+
+def _final_amounts(search: Search, fit: Fit, mean: float, deviation: float) -> Floats:
+    """Refitted in double precision, shrunk no more than the real noise asks, and rounded in the user's units."""
+    loss, values = search.loss, fit.values.astype(np.float64)
+    noise = max(2 * loss.total(fit.sums) / len(fit.sums), _FINEST**2 * len(fit.sums) / 100)
+    weighted = values * loss.weights
+    hessian = weighted @ values.T
+    hessian += np.diag(np.append(0, np.full(len(values) - 1, search.tuning.ridge * noise)) + 1e-10 * hessian.diagonal())
+    amounts = np.linalg.solve(hessian, weighted @ loss.targets) * deviation
+    amounts[0] += mean
+    units = np.array([1.0 if term.slope == CONSTANT else search.slopes.units[term.slope] for term in fit.terms])
+    signs = search.signs(fit.terms)
+    return round_amounts(amounts / units, hessian * np.outer(units, units), signs, 2 * noise * deviation**2)

@@ -1,0 +1,112 @@
+"""A scorecard for two classes: whole points, a rule that cuts the score, and the line that makes it a probability."""
+
+import math
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from treerules.analysis.evaluate.calibrate import fit_calibration, sum_by_score
+from treerules.data.columns import LabelledTable
+from treerules.engine.table import TableEngine
+from treerules.learn.compact.boosting import boost
+from treerules.learn.compact.tuning import DEFAULT_TUNING
+from treerules.learn.core.arrays import Floats
+from treerules.learn.core.problem import Problem
+from treerules.learn.evidence import counts_by_decider
+from treerules.learn.points.lines import free_name, write_lines
+from treerules.learn.points.losses import LogLoss
+from treerules.learn.points.posing import one_blas_thread, pose
+from treerules.learn.points.rounding import whole_points
+from treerules.learn.points.search import Search
+from treerules.learn.points.slopes import no_slopes
+from treerules.learn.points.tuning import FOR_CLASSES, Tuning
+from treerules.learn.rules.assemble import rule_names, schema_of
+from treerules.learn.settings import Settings
+from treerules.model.calibration import Calibration
+from treerules.model.conditions import Compare
+from treerules.model.errors import DataError
+from treerules.model.expressions import Add, Score
+from treerules.model.phrases import listing
+from treerules.model.rules import Default, Rule, RuleModel
+
+
+def learn_scorecard(
+    table: LabelledTable, settings: Settings, taken: Collection[str] = (), tuning: Tuning = FOR_CLASSES
+) -> RuleModel:
+    """Points count towards the class that is not the default: unless that is given, towards the rarer one.
+
+    Costs and class weights move only the cut. `taken` are names that the score must not have, besides the table's.
+    """
+    classes = table.classes
+    if len(classes) > 2:
+        raise DataError(
+            f"Only binary classification is supported by the points method, but the target has {len(classes)} classes: "
+            f"{listing(classes)}. Join them into two, or use the compact method."
+        )
+    problem, _ = pose(table, settings, tuning)
+    stakes, totals = problem.stakes[:, None] * problem.costs, problem.without_costs.class_weights
+    usual = int(np.argmax(totals.round(6))) if problem.default_class is None else problem.default_class
+    scored, schema = 1 - usual, schema_of(table)
+    with one_blas_thread():
+        adds = (
+            _point_lines(problem.without_costs, scored, settings.simplicity, tuning)
+            if totals.min() < totals.sum()
+            else ()
+        )
+    if not adds:
+        cheapest = int(np.argmin(totals @ stakes)) if problem.default_class is None else usual
+        model = RuleModel(schema, (), Default(classes[cheapest]))
+        return model.with_counts(counts_by_decider(np.zeros(len(table), np.intp), 1, table))
+
+    name = free_name("points", {*taken, *table.columns_by_name, table.target.name})
+
+    def cut_at(points: float) -> RuleModel:
+        rule = Rule(rule_names([classes[scored]])[0], Compare(name, ">=", points), classes[scored])
+        return RuleModel(schema, (rule,), Default(classes[usual]), (Score(name, 0.0, adds),))
+
+    scores = TableEngine(cut_at(0.0)).decide_columns(table.columns_by_name, len(table)).scores[name]
+    calibration = fit_calibration(
+        classes[scored], name, sum_by_score(scores, table.labels == scored, table.weights, None)
+    )
+    cut = _cheapest_cut(calibration, stakes[usual, scored], stakes[scored, usual], scores)
+    model = cut_at(cut).with_counts(counts_by_decider((scores < cut).astype(np.intp), 2, table))
+    return replace(model, calibration=calibration)
+
+
+def _point_lines(problem: Problem, scored: int, simplicity: float, tuning: Tuning) -> tuple[Add, ...]:
+    weights, labels = problem.weights, (problem.labels == scored).astype(np.float64)
+    problem = replace(problem, grid=problem.grid._replace(directions=problem.grid.directions * (2 * scored - 1)))
+    share = np.average(labels, weights=weights)
+    # Chance gains more with uneven weights; and with many cases, much that is real is still not worth reading.
+    unevenness = np.square(weights * (labels - share)).sum() / (weights @ np.square(labels - share))
+    cases = min(share, 1 - share) * len(problem) / unevenness
+    price = simplicity * tuning.price * unevenness * math.cbrt(max(cases, 30) / 300)
+    loss = LogLoss(_softened(labels, problem, scored, tuning), weights)
+    search = Search(problem, no_slopes(problem), loss, price, tuning)
+    fit = search.run()
+    if len(fit.terms) == 1:
+        return ()
+    hessian = (fit.values * loss.derivatives(fit.sums)[1]) @ fit.values.T
+    points = whole_points(fit.amounts, hessian, tuning.most_points, tuning.rounding_loss * price)
+    return write_lines(fit.terms[1:], points, np.abs(points) * fit.values[1:].std(axis=1), problem, search.slopes, ())[
+        1
+    ]
+
+
+def _softened(labels: Floats, problem: Problem, scored: int, tuning: Tuning) -> Floats:
+    """Mixed with the probabilities of boosted trees, which are smoother, so that no lines are spent on noise."""
+    if not problem.bins or not tuning.teacher_share:
+        return labels
+    teaching = replace(
+        DEFAULT_TUNING, tree_depth=tuning.teacher_depth, learning_rate=tuning.teacher_rate, ridge=tuning.teacher_ridge
+    )
+    chances: Floats = boost(problem, problem.index, tuning.teacher_trees, teaching)[1][:, scored]
+    return labels + tuning.teacher_share * (chances - labels)
+
+
+def _cheapest_cut(calibration: Calibration, false_alarm: float, miss: float, scores: Floats) -> float:
+    """The fewest points at which the scored class is the cheaper answer. It may be more than any row has."""
+    if calibration.slope <= 0 or not (false_alarm and miss):
+        return float(scores.min() if calibration.probability * (miss + false_alarm) > false_alarm else scores.max() + 1)
+    return float(math.floor(calibration.score_at(math.log(false_alarm / miss))) + 1)

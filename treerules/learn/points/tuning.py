@@ -1,0 +1,40 @@
+"""The constants of the additive learner, in one place so that a benchmark can vary them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Prices are in log-likelihood."""
+
+    max_rows: int = 50_000  # a larger table is searched by a sample
+    max_bins: int = 48
+    rows_per_bin: int = 200  # a large table gets more than `max_bins`, up to 255
+    max_lines: int = 100
+    max_conditions: int = 2
+    min_rows: int = 5
+    rounds: int = 12
+    first_moves: int = 4
+    more_moves: int = 2  # with each round
+    branches: int = 3  # the best single tests that are extended, although the model lacks them
+    candidates: int = 40
+    columns_to_combine: int = 16
+    least_progress: float = 0.5  # of a price, or the search ends
+    ridge: float = 1.0
+    price: float = 1.0
+    line_price: float = 0.0  # this and the next are shares of a condition's price
+    value_price: float = 0.25
+    # Two classes
+    teacher_share: float = 0.75
+    teacher_trees: int = 60
+    teacher_rate: float = 0.1
+    teacher_depth: int = 2
+    teacher_ridge: float = 5.0
+    most_points: int = 20
+    rounding_loss: float = 0.25  # of a price
+    # A number
+    least_explained: float = 1e-4  # the share of the variance that a condition must explain
+
+
+FOR_CLASSES = Tuning()
+FOR_NUMBERS = Tuning(max_conditions=3, rounds=8, first_moves=10, more_moves=8, price=2.5, line_price=0.7)
