@@ -123,7 +123,7 @@ def _figures(trials: CrossValidation, settings: Settings, model: RuleModel) -> V
     flagging = None
     if (label := flagged_label(model)) is not None:
         flags, wanted = (own == classes.index(label) for own in (every.predicted, every.actual))
-        flagging = Flagging.of(model.purpose, label, flags, wanted, every.amounts, int(every.cases.sum()))
+        flagging = Flagging.of(model, label, flags, wanted, every.amounts, int(every.cases.sum()))
     return Validation(
         trials.plan.method,
         int(answers.cases.sum()),

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from treerules.analysis.check.findings import Finding, Severity
 from treerules.analysis.check.memorised_lists import lists_by_rows
 from treerules.analysis.evaluate import summarise
-from treerules.analysis.evaluate.budget import Flagging, flagged_label
+from treerules.analysis.evaluate.budget import Flagging, counted_rows, flagged_label
 from treerules.analysis.evaluate.performance import Evaluation
 from treerules.analysis.evaluate.tally import Matches, find_matches, label_codes, read_cases, tally_matches
 from treerules.analysis.figures import amount
@@ -99,7 +99,8 @@ def _unlabelled_flagging(model: RuleModel, label: Outcome, matches: Matches) -> 
     if model.computes_outcome or model.purpose.weighted or model.purpose.count_column:
         return None
     flags = (label_codes(model) == model.labels.index(label))[matches.first]
-    return Flagging(label, len(flags), float(flags.mean()), None, None, model.purpose.flag_rate, None)
+    rate, most = float(flags.mean()), model.purpose.flag_rate
+    return Flagging(label, len(flags), rate, None, None, most, None, counted_rows(model))
 
 
 def _unknown_labels(model: RuleModel, evaluation: Evaluation) -> Iterator[Finding]:

@@ -87,7 +87,7 @@ def _flagging(model: RuleModel, groups: Groups) -> Flagging | None:
     if (label := flagged_label(model)) is None or label not in groups.classes:
         return None
     flags, wanted = (own == groups.classes.index(label) for own in (groups.predicted, groups.label))
-    return Flagging.of(model.purpose, label, flags, wanted, groups.amounts, int(groups.rows.sum()))
+    return Flagging.of(model, label, flags, wanted, groups.amounts, int(groups.rows.sum()))
 
 
 def _known(figure: Any) -> float | None:

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from treerules.analysis.evaluate.metrics import Z_95, wilson_interval
 from treerules.analysis.figures import percent
 from treerules.model.expressions import Computed
-from treerules.model.purpose import Purpose
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome
 from treerules.model.values import shown
@@ -27,23 +26,25 @@ class Flagging:
     caught: float | None
     max_flag_rate: float | None
     min_precision: float | None
+    counted_rows: int = 0  # in the file
 
     @classmethod
     def of(
-        cls, purpose: Purpose, label: Outcome, flags: NDArray[Any], wanted: NDArray[Any], amounts: Any, rows: int
+        cls, model: RuleModel, label: Outcome, flags: NDArray[Any], wanted: NDArray[Any], amounts: Any, rows: int
     ) -> "Flagging":
         """The arrays are by row, or by group of rows."""
         whole, flagged, there, caught = (float(np.sum(amounts * own)) for own in (1, flags, wanted, flags & wanted))
         shares = flagged / whole, caught / flagged if flagged else None, caught / there if there else None
-        return cls(label, rows, *shares, purpose.flag_rate, purpose.min_precision)
+        return cls(label, rows, *shares, model.purpose.flag_rate, model.purpose.min_precision, counted_rows(model))
 
     def breaches(self, z: float = Z_95) -> Iterator[str]:
-        """Each limit that is missed by more than `z` standard errors."""
+        """Each limit that is missed by more than `z` standard errors, of these rows and of those that set the rules."""
+        rows = 1 / (1 / self.rows + 1 / (self.counted_rows or np.inf))
         most, least, precision = self.max_flag_rate, self.min_precision, self.precision
-        if most is not None and wilson_interval(self.flag_rate, self.rows, max(z, 1e-9))[0] > most * (1 + 1e-5):
+        if most is not None and wilson_interval(self.flag_rate, rows, max(z, 1e-9))[0] > most * (1 + 1e-5):
             yield f"{percent(self.flag_rate)} of the rows are flagged, and the limit is {percent(most)}"
         if least is not None and precision is not None:
-            highest = wilson_interval(precision, self.rows * self.flag_rate, max(z, 1e-9))[1]
+            highest = wilson_interval(precision, rows * self.flag_rate, max(z, 1e-9))[1]
             if highest < least * (1 - 1e-5):
                 yield f"{percent(precision)} of the flags are right, and the limit is {percent(least)}"
 
@@ -81,5 +82,8 @@ def counted_flagging(model: RuleModel) -> Flagging | None:
     if label is None or model.stale or not cells:
         return None
     flags, wanted, amounts = map(np.array, zip(*cells, strict=True))
-    rows = sum(rule.counts.total for rule in model.deciders if rule.counts)
-    return Flagging.of(model.purpose, label, flags, wanted, amounts, rows)
+    return Flagging.of(model, label, flags, wanted, amounts, counted_rows(model))
+
+
+def counted_rows(model: RuleModel) -> int:
+    return sum(rule.counts.total for rule in model.deciders if rule.counts)

@@ -29,10 +29,11 @@ from treerules.model.rules import RuleModel
 
 # Risks rank rare rows best when the ensemble's trees are shallow, and when it mostly overrules the labels.
 _TUNING = replace(DEFAULT_TUNING, tree_depth=2, ensemble_share=0.8)
-_PRICE = 0.2  # of a condition, in catches, for each unit of noise
+_PRICE = 0.24  # of a condition, in catches, for each unit of noise
 _LOWEST_BAR = 0.2  # as a share of the mean risk: rows that are safer than this are not worth a flag
 _HIGHEST_BAR = 0.95
 _LEAF_SHARE = 0.1  # of the flags, for c45: smaller leaves catch rows by luck
+_C45_PRICE = 2.0  # its rules are pruned without a price, so trimming must add few conditions
 _BARS = 5
 _FIRST_STEP = 0.4  # of the bar's log odds
 
@@ -50,7 +51,7 @@ class FlaggingLists:
         pilot = run_pilot(self._sample, _TUNING)
         self._training, self._trees = with_hard_labels(problem), pilot.trees
         rate = float(np.average(problem.labels != self._default, weights=problem.weights))
-        if self._compact and len(problem) >= TINY_TABLE and pilot.error >= _TUNING.clean_error * rate:
+        if len(problem) >= TINY_TABLE and pilot.error >= _TUNING.clean_error * rate:
             self._training, trees = with_soft_labels(problem, _TUNING)
             self._trees = [*self._trees, *trees[:: max(1, len(trees) // _TUNING.candidate_trees)]]
         loss = self._training.loss
@@ -87,7 +88,7 @@ class FlaggingLists:
         """Chance alone catches more with many flags, uneven weights and a risk near one half."""
         flags, noise = share * len(self._problem), math.sqrt(bar * (1 - bar) * np.square(self._problem.weights).mean())
         size = _PRICE * math.cbrt(flags) if self._signal else math.sqrt(flags)
-        return float(self._settings.simplicity) * noise * size
+        return noise * size * (float(self._settings.simplicity) if self._compact else _C45_PRICE)
 
     def _rules_at(self, bar: float, share: float, price: float, candidates: BinRules, start: BinRules) -> BinRules:
         if not self._compact:

@@ -29,7 +29,7 @@ Flagger = Callable[[LabelledTable], Callable[[float], RuleModel]]
 _SHARE_STEP = 1.6  # from one share that is tried to the next
 _REFINEMENTS = 2
 _FEWEST_FLAGS = 10
-_MARGIN = 0.75  # standard errors, since the best of several estimates is too high
+_MARGIN = 0.5  # standard errors, since the best of several estimates is too high
 _ROWS_FOR_ONE_FOLD = 100_000
 
 
