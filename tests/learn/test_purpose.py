@@ -10,7 +10,7 @@ from treerules.learn.rules.assemble import rule_names
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame({"x": RNG.integers(0, 100, 600), "flag": RNG.integers(0, 2, 600), "w": RNG.integers(1, 4, 600) / 2})
-Y = np.where(RNG.random(600) < np.where(X.x > 70, 0.3, 0.02), "bad", "good")
+Y = np.where(RNG.random(600) < np.where(X.x > 70, 0.25, 0.02), "bad", "good")
 COSTS = {("bad", "good"): 8}
 
 

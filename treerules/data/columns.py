@@ -29,6 +29,7 @@ class Column:
     | text              | as for a category, ignoring case              | MISSING_CODE |
 
     `values` may be the caller's own memory: never write to it. A column that learning must not use is not `learnable`.
+    In a table to learn from, `narrow` is the float type that the numbers came in, if it is not float64.
 
     Codes do not tell unlisted values apart. So text has `texts`, an Arrow array of its folded values, and a category
     with unlisted values has `unlisted`: each row's position in a list of typed values, and that list. Where the input

@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from treerules.data.convert import CellError, typed_column
 from treerules.data.inference import infer_input
 from treerules.data.labels import learn_labels, learn_numbers, open_labels, warn_if_misaligned
 from treerules.data.nested import follow_path
-from treerules.data.raw import Coded, RawColumn
+from treerules.data.raw import Coded, Numbers, RawColumn
 from treerules.data.suspects import suspect_notes, target_notes
 from treerules.data.weights import read_weights
 from treerules.model.errors import DataError, TreeRulesError, TreeRulesWarning, did_you_mean
@@ -70,6 +71,8 @@ def labelled_table(
             column = typed_column(raw, inferred.input)
             if column.values.itemsize < 4 or not inferred.learnable or column.input.categories:
                 column = Column(column.input, column.values.astype(np.int32, copy=False), None, inferred.learnable)
+            elif isinstance(raw, Numbers) and raw.values.dtype in (np.float16, np.float32):
+                column = replace(column, narrow=raw.values.dtype.type)
             columns.append(column)
             if not inferred.learnable and (column.values != MISSING_CODE).any():
                 identifiers[name] = np.where(column.values == MISSING_CODE, MISSING_CODE, raw.coded().codes)

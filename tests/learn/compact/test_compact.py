@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from tests.learn.tables import mixed_table
 from treerules import RuleClassifier, RuleSet
@@ -23,9 +24,10 @@ def test_simplicity_trades_accuracy_for_size():
     assert (np.diff([model.score(X, y) for model in models]) < 0).all()
 
 
-def test_pure_noise_gives_no_rules():
+@pytest.mark.parametrize("rows", [200, 4000])
+def test_pure_noise_gives_no_rules(rows):
     rng = np.random.default_rng(0)
-    assert RuleClassifier().fit(rng.random((4000, 8)), rng.integers(3, size=4000)).ruleset_.rules == ()
+    assert RuleClassifier().fit(rng.random((rows, 8)), rng.integers(3, size=rows)).ruleset_.rules == ()
 
 
 def test_an_interaction_that_no_single_input_shows():

@@ -30,10 +30,9 @@ def test_known_gaps(below, above, expected):
     assert shortest_decimal(float(below), float(above)) == expected
 
 
-def test_float32_values_fall_on_the_same_side_as_they_print():
-    below, above = float(np.float32(0.1)), float(np.float32(0.2))
-    assert shortest_decimal(below, above) == 0.2  # below float32's 0.2, but not below 0.2 as printed
-    assert shortest_decimal(below, above, np.float32) == 0.15
+def test_float32_values_fall_on_the_same_side_once_widened():
+    assert shortest_decimal(0.3, 0.4) == 0.3  # below float32's 0.3
+    assert shortest_decimal(0.3, 0.4, np.float32) == 0.35
 
 
 @pytest.mark.parametrize(

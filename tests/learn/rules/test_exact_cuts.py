@@ -36,6 +36,15 @@ def test_a_policy_of_several_rules_needs_no_patches(seed):
     assert rules.measure(X, y).model == rules.model
 
 
+def test_a_threshold_that_few_rows_pass_is_found():
+    X = payments(0)
+    y = X.amount > 120_000
+    rules = RuleClassifier().fit(X, y).ruleset_
+    assert 5 < y.sum() < 25
+    assert (rules.predict(X) == y).all()
+    assert rules.n_conditions == 1
+
+
 def test_a_threshold_need_not_be_round():
     X = payments(0)
     y = X.amount > 10_037.42

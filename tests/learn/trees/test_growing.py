@@ -52,7 +52,8 @@ def test_the_engine_the_paths_and_a_plain_walk_agree(settings, blanks):
     assert all(len(rules.matches(record)) == 1 for record in complete[:30].to_dict("records"))
 
     holed, tree = mixed_table(3, rows=60, blanks=0.2)[0], model.tree_.model
-    expected = [plain_probabilities(tree, 0, read_record(rules.model, row)) for row in holed.to_dict("records")]
+    records = holed.assign(narrow=holed.narrow.astype(float).round(2)).to_dict("records")  # float32, as it prints
+    expected = [plain_probabilities(tree, 0, read_record(rules.model, row)) for row in records]
     np.testing.assert_allclose(model.predict_proba(holed), expected, atol=1e-9)
     assert (model.predict(holed) == model.classes_[model.predict_proba(holed).argmax(axis=1)]).all()
 

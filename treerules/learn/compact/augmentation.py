@@ -15,7 +15,7 @@ from treerules.support.compiled import kernel
 
 
 def synthetic_rows(problem: Problem, row_codes: Codes, count: int, tuning: Tuning) -> Codes:
-    """Each takes every value from one of two rows, drawn by weight and similar, so related columns stay in step."""
+    """Each blends two rows that are drawn by weight and are similar, so that related columns stay in step."""
     random, grid = np.random.default_rng(0), problem.grid
     n_neighbours = min(tuning.neighbours_per_class * problem.n_classes, tuning.max_neighbours)
     cumulative = problem.weights.cumsum()
@@ -25,8 +25,12 @@ def synthetic_rows(problem: Problem, row_codes: Codes, count: int, tuning: Tunin
     steps = np.where(nominal, tuning.category_distance, 1 / np.maximum(grid.n_bins, 1)).astype(np.float32)
     limits = np.where(nominal, tuning.category_distance, 1).astype(np.float32)
     seconds = _nearest(row_codes, firsts, others, steps, limits)
-    from_first = random.integers(2, size=(count, row_codes.shape[1]), dtype=bool)
-    return np.where(from_first, row_codes[firsts], row_codes[seconds])
+    # A category or a blank comes whole from either row; a number falls anywhere between the two.
+    first, second = row_codes[firsts], row_codes[seconds]
+    shares = random.random(first.shape, np.float32)
+    np.rint(shares, out=shares, where=nominal | (first == grid.n_bins) | (second == grid.n_bins))
+    blends: Codes = np.rint(first + shares * (second.astype(np.float32) - first)).astype(first.dtype)
+    return blends
 
 
 @kernel

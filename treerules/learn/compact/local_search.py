@@ -9,7 +9,7 @@ from treerules.learn.compact.workspace import GAIN_TOLERANCE, Search
 from treerules.learn.core.arrays import Bits, Floats, Ints, Rows
 from treerules.learn.core.clauses import copy_words
 from treerules.learn.core.coverage import Covers
-from treerules.learn.core.objective import row_saving, rule_price
+from treerules.learn.core.objective import Loss, row_saving, rule_price
 from treerules.learn.core.rule_list import RuleList, fill_free_slot, free_slot, insert, remove
 from treerules.support.compiled import count_bits, kernel, lowest_bit, subkernel
 
@@ -21,12 +21,22 @@ class Candidates(NamedTuple):
     covers: Covers
 
 
+class _Placing(NamedTuple):
+    """The part of a `Search` that rates a rule. Each array passed is reference counted, once per candidate."""
+
+    loss: Loss
+    by_slot: Floats
+    groups: Ints
+    max_groups: Ints
+    harm_weight: float
+    group_price: float
+
+
 @subkernel
-def _best_position(positions: Rows, words: Bits, label: int, rules: RuleList, search: Search) -> tuple[float, int]:
+def _best_position(positions: Rows, words: Bits, label: int, rules: RuleList, placing: _Placing) -> tuple[float, int]:
     """The most that a rule with this cover can save, and where in the list. Call `_count_groups` first."""
     order, labels, deciders, already = rules.order, rules.labels, rules.deciders, rules.predicted[label]
-    groups, max_groups, by_slot = search.work.groups, search.max_groups, search.work.by_slot
-    loss, harm_weight = search.loss, search.harm_weight
+    loss, by_slot, groups, max_groups, harm_weight, group_price = placing
     for entry in range(len(words)):
         word = positions[entry]
         bits = words[entry] & ~already[word]
@@ -48,7 +58,7 @@ def _best_position(positions: Rows, words: Bits, label: int, rules: RuleList, se
         if label == above or label == below:  # noqa: SIM109
             best, best_position = saved, position
         elif groups[label] < max_groups[label] and (above != below or groups[above] < max_groups[above]):
-            net = saved - search.group_price * (1 + (above == below))  # splitting a group makes two new ones
+            net = saved - group_price * (1 + (above == below))  # splitting a group makes two new ones
             if net > best:
                 best, best_position = net, position
     return best, best_position
@@ -66,7 +76,7 @@ def _count_groups(rules: RuleList, groups: Ints) -> None:
 
 
 @subkernel
-def _refine_and_insert(rules: RuleList, position: int, search: Search) -> bool:
+def _refine_and_insert(rules: RuleList, position: int, search: Search, placing: _Placing) -> bool:
     """Refine the rule in the free slot, and insert it at its best place if it pays. Returns whether it did."""
     slot, net = free_slot(rules), 0.0
     cover = rules.covers[slot]
@@ -74,7 +84,7 @@ def _refine_and_insert(rules: RuleList, position: int, search: Search) -> bool:
     for _ in range(search.max_moves):
         refine(rules, position, search)
         before = position
-        saved, position = _best_position(search.work.all_words, cover, rules.labels[slot], rules, search)
+        saved, position = _best_position(search.work.all_words, cover, rules.labels[slot], rules, placing)
         net = saved - rule_price(rules.clauses[slot, : rules.lengths[slot]], search.grid, search.prices)
         moved = False  # past a rule of another class, which changes the rows to refine it on
         for passed in range(min(before, position), max(before, position)):
@@ -96,13 +106,6 @@ def _refine_and_insert(rules: RuleList, position: int, search: Search) -> bool:
     return True
 
 
-@subkernel
-def _rate(rules: RuleList, candidates: Candidates, rule: int, search: Search) -> tuple[float, int]:
-    starts, positions, words = candidates.covers
-    first, end = starts[rule], starts[rule + 1]
-    return _best_position(positions[first:end], words[first:end], candidates.labels[rule], rules, search)
-
-
 @kernel
 def improve(rules: RuleList, candidates: Candidates, min_savings: Floats, search: Search) -> None:
     """One round: revisit every rule, then add the candidates that save more than their `min_savings`, best first.
@@ -111,18 +114,23 @@ def improve(rules: RuleList, candidates: Candidates, min_savings: Floats, search
     `min_savings` is empty, nothing is added.
     """
     count, size = len(min_savings), rules.size[0]
+    work, (starts, positions, words) = search.work, candidates.covers
+    placing = _Placing(
+        search.loss, work.by_slot, work.groups, search.max_groups, search.harm_weight, search.group_price
+    )
     slots = np.empty(size, np.int64)
     copy_words(rules.order[:size], slots)
     for slot in slots:
         position = rules.positions[slot]
         remove(rules, position, search.loss)
-        _refine_and_insert(rules, position, search)
+        _refine_and_insert(rules, position, search, placing)
 
     saved, places = np.empty(count), np.empty(count, np.int64)
     _count_groups(rules, search.work.groups)
     threshold, failures = 0.0, 0
     for rule in range(count):
-        saved[rule], places[rule] = _rate(rules, candidates, rule, search)
+        first, end, label = starts[rule], starts[rule + 1], candidates.labels[rule]
+        saved[rule], places[rule] = _best_position(positions[first:end], words[first:end], label, rules, placing)
         threshold = max(threshold, saved[rule] - min_savings[rule])
     while threshold > 0:
         threshold *= search.threshold_decay if threshold > search.last_threshold * search.prices.rule else 0.0
@@ -130,7 +138,10 @@ def improve(rules: RuleList, candidates: Candidates, min_savings: Floats, search
             # Lazy greedy: savings mostly fall as the list grows, so only the seeming best are rated again.
             if saved[rule] - min_savings[rule] > threshold:
                 _count_groups(rules, search.work.groups)
-                saved[rule], places[rule] = _rate(rules, candidates, rule, search)
+                first, end, label = starts[rule], starts[rule + 1], candidates.labels[rule]
+                saved[rule], places[rule] = _best_position(
+                    positions[first:end], words[first:end], label, rules, placing
+                )
             if saved[rule] - min_savings[rule] <= threshold:
                 continue
             if rules.size[0] + 1 == len(rules.order) or failures == search.patience:
@@ -138,4 +149,4 @@ def improve(rules: RuleList, candidates: Candidates, min_savings: Floats, search
             own = candidates.clauses[candidates.starts[rule] : candidates.starts[rule + 1]]
             fill_free_slot(rules, own, candidates.labels[rule])
             saved[rule] = -np.inf
-            failures = 0 if _refine_and_insert(rules, places[rule], search) else failures + 1
+            failures = 0 if _refine_and_insert(rules, places[rule], search, placing) else failures + 1

@@ -44,7 +44,9 @@ def compact_rules(
             boost(sample.without_costs, sample.index, tuning.candidate_trees, tuning)[0],
         )
     else:
-        training, trees = with_soft_labels(problem, tuning)
+        # Where there is little to explain, boosting at full speed soon fits the noise and passes it on.
+        rate = tuning.learning_rate / (1 + tuning.slowing * (1 - pilot.explained) ** 2)
+        training, trees = with_soft_labels(problem, replace(tuning, learning_rate=rate))
 
     progress("Pruning rules")
     candidates = candidate_rules(pilot.trees + trees[:: max(1, len(trees) // tuning.candidate_trees)], sample)

@@ -7,8 +7,8 @@ of these scores per column then shows the best condition to add, or to swap for 
 import numpy as np
 
 from treerules.learn.compact.workspace import GAIN_TOLERANCE, Search
-from treerules.learn.core.arrays import Bits, Floats
-from treerules.learn.core.binning import NOMINAL
+from treerules.learn.core.arrays import Bits, Codes, Floats, Ints, Rows
+from treerules.learn.core.binning import NOMINAL, Grid
 from treerules.learn.core.clauses import (
     ABOVE,
     AMONG,
@@ -22,7 +22,7 @@ from treerules.learn.core.clauses import (
     set_clause,
 )
 from treerules.learn.core.coverage import clause_rows, near_misses
-from treerules.learn.core.objective import clause_price, row_saving
+from treerules.learn.core.objective import Loss, Prices, clause_price, row_saving, value_price
 from treerules.learn.core.rule_list import RuleList, free_slot
 from treerules.support.compiled import lowest_bit, subkernel
 
@@ -34,6 +34,9 @@ def refine(rules: RuleList, position: int, search: Search) -> None:
     own, label, cover = rules.clauses[slot], rules.labels[slot], rules.covers[slot]
     scope, one_short, relevant, passing = work.rows[0], work.rows[1], work.rows[2], work.passing
     base, widened, found, chosen = work.histograms[0], work.histograms[1], work.clauses[0], work.clauses[1]
+    # Each array that a subkernel takes is reference counted on every call, so the inner ones take only what they read.
+    labels, deciders, row_codes, offsets = rules.labels, rules.deciders, search.row_codes, work.offsets
+    grid, prices, loss, harm_weight = search.grid, search.prices, search.loss, search.harm_weight
     # The rule can change only rows that reach it and do not get its class yet.
     everything, already = index.planes[-1], rules.predicted[label]
     for word in range(len(scope)):
@@ -52,10 +55,10 @@ def refine(rules: RuleList, position: int, search: Search) -> None:
         near_misses(passing[:length], scope, relevant, one_short)
         for cell in range(len(base)):
             base[cell] = 0.0
-        now = _add_scores(relevant, label, rules, search, base)
+        now = _add_scores(relevant, label, labels, deciders, loss, harm_weight, row_codes, offsets, base)
         best, replaced, adds = GAIN_TOLERANCE, -1, False
         if length < len(own):
-            gain = _best_clause(base, now, label, search) - now
+            gain = _best_clause(base, now, label, grid, prices, offsets, work.clauses) - now
             if gain > best or length == 0:
                 best, adds = gain, True
                 copy_words(found, chosen)
@@ -64,11 +67,13 @@ def refine(rules: RuleList, position: int, search: Search) -> None:
                 relevant[word] = one_short[word] & ~passing[held, word]
             for cell in range(len(base)):
                 widened[cell] = base[cell]
-            without = now + _add_scores(relevant, label, rules, search, widened)
-            refund = clause_price(own[held], search.grid, search.prices) - now
+            without = now + _add_scores(
+                relevant, label, labels, deciders, loss, harm_weight, row_codes, offsets, widened
+            )
+            refund = clause_price(own[held], grid, prices) - now
             if length > 1 and without + refund > best:
                 best, replaced, adds = without + refund, held, False
-            gain = _best_clause(widened, without, label, search) + refund
+            gain = _best_clause(widened, without, label, grid, prices, offsets, work.clauses) + refund
             if gain > best + GAIN_TOLERANCE:
                 best, replaced, adds = gain, held, True
                 copy_words(found, chosen)
@@ -85,10 +90,19 @@ def refine(rules: RuleList, position: int, search: Search) -> None:
 
 
 @subkernel
-def _add_scores(rows: Bits, label: int, rules: RuleList, search: Search, histogram: Floats) -> float:
+def _add_scores(
+    rows: Bits,
+    label: int,
+    labels: Ints,
+    deciders: Rows,
+    loss: Loss,
+    harm_weight: float,
+    row_codes: Codes,
+    offsets: Rows,
+    histogram: Floats,
+) -> float:
     """Add the score of each of `rows` to its bin in every column, and return the sum."""
-    labels, deciders, row_codes, offsets = rules.labels, rules.deciders, search.row_codes, search.work.offsets
-    loss, harm_weight, total = search.loss, search.harm_weight, 0.0
+    total = 0.0
     for word in range(len(rows)):
         bits = rows[word]
         while bits:
@@ -104,10 +118,11 @@ def _add_scores(rows: Bits, label: int, rules: RuleList, search: Search, histogr
 
 
 @subkernel
-def _best_clause(histogram: Floats, total: float, label: int, search: Search) -> float:
-    """The highest score, less its price, that one clause can keep. The clause is left in `work.clauses[0]`."""
-    grid, prices, work = search.grid, search.prices, search.work
-    found, trial, offsets = work.clauses[0], work.clauses[2], work.offsets
+def _best_clause(
+    histogram: Floats, total: float, label: int, grid: Grid, prices: Prices, offsets: Rows, clauses: Ints
+) -> float:
+    """The highest score, less its price, that one clause can keep. The clause is left in `clauses[0]`."""
+    found, trial = clauses[0], clauses[2]
     best = -np.inf
     for column in range(len(grid.n_bins)):
         n_bins, start = grid.n_bins[column], np.int64(offsets[column])
@@ -127,7 +142,8 @@ def _best_clause(histogram: Floats, total: float, label: int, search: Search) ->
                 bottom = code if histogram[start + code] < histogram[start + bottom] else bottom
             if ceiling - price <= best + GAIN_TOLERANCE:
                 continue
-            for floor in (prices.value, -prices.value):  # list the values that help, or those that hurt
+            per_value = value_price(column, grid, prices)
+            for floor in (per_value, -per_value):  # list the values that help, or those that hurt
                 set_clause(trial, column, AMONG, 0)
                 kept = 0.0
                 for code in range(n_bins):

@@ -63,13 +63,14 @@ class ListBuilder:
         return self._solution(RuleList.of(solution.rules, solution.default, self._problem), price)
 
     def prices(self, price: float) -> Prices:
-        tuning = self._tuning
-        doublings = np.log2(np.maximum(self._problem.grid.n_bins, 2) / tuning.usual_bins)
+        tuning, grid = self._tuning, self._problem.grid
+        doublings = np.log2(np.maximum(grid.n_bins, 2) / tuning.usual_bins)
         return Prices(
-            conditions=price * (1 + tuning.choice_price * doublings),
+            conditions=price * (1 + tuning.choice_price * doublings + tuning.pooled_value_price * grid.has_rest),
             missing_test=price * tuning.missing_test_price,
             value=price * tuning.value_price,
             rule=price * tuning.rule_price,
+            pooled_value=price * tuning.pooled_value_price,
         )
 
     def _solution(self, listed: RuleList, price: float) -> Solution:

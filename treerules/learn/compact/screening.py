@@ -21,6 +21,7 @@ from treerules.support.compiled import map_threads
 class Pilot:
     trees: list[GrownTree]  # ordinary trees, each grown without one fold
     error: float  # their error rate on the rows left out
+    explained: float  # their agreement with those rows' classes: 0 by chance, 1 if perfect
     signal: bool  # false if, on those rows, they do no better than chance, and no single test does either
 
 
@@ -39,15 +40,18 @@ def run_pilot(problem: Problem, tuning: Tuning) -> Pilot:
         # How much a row's leaf raises its class's share: 0 on average if the class is independent of the inputs.
         lift = tree.totals / tree.totals.sum(axis=1, keepdims=True).clip(1e-12)
         lift = lift - lift[0]
-        agreement = plain.weights[folds == fold] * (lift[leaves, labels] - (lift @ prior)[leaves])
-        return tree, np.array([weights.sum(), weights[wrong].sum(), agreement.sum(), np.square(agreement).sum()])
+        own = plain.weights[folds == fold]
+        agreement = own * (lift[leaves, labels] - (lift @ prior)[leaves])
+        perfect = own @ (1 - 2 * prior[labels] + prior @ prior)
+        return tree, np.array([weights.sum(), weights[wrong].sum(), agreement.sum(), agreement @ agreement, perfect])
 
     problem.prepare()
     n_folds = tuning.pilot_folds if len(problem) < tuning.rows_for_two_folds else 2
     trees, sums = zip(*map_threads(grow_and_test, range(n_folds), problem.threads), strict=True)
-    tried, wrong, agreement, variance = np.sum(sums, axis=0)
+    tried, wrong, agreement, variance, perfect = np.sum(sums, axis=0)
+    explained = float(np.clip(agreement / max(perfect, 1e-9), 0, 1))
     signal = len(problem) < tuning.rows_to_test_signal or agreement > tuning.signal_z * variance**0.5
-    return Pilot(list(trees), wrong / tried, signal or _has_clear_split(plain, tuning))
+    return Pilot(list(trees), wrong / tried, explained, signal or _has_clear_split(plain, tuning))
 
 
 def _has_clear_split(problem: Problem, tuning: Tuning) -> bool:

@@ -38,15 +38,15 @@ def with_soft_labels(problem: Problem, tuning: Tuning) -> tuple[TrainingSet, lis
     if n_real < tuning.rows_without_synthetic:
         count = effort * min(tuning.synthetic_per_real * n_real, tuning.max_synthetic)
         row_codes = np.concatenate([row_codes, synthetic_rows(problem, row_codes, count, tuning)])
-        # Together, the synthetic rows never outweigh the real ones.
-        weights = np.concatenate([problem.weights, np.full(count, min(1.0, n_real / count))])
+        weights = np.concatenate([problem.weights, np.full(count, min(1.0, tuning.synthetic_weight * n_real / count))])
         augmented = replace(
             problem,
             grid=problem.grid._replace(codes=np.ascontiguousarray(row_codes.T)),
             labels=np.pad(problem.labels, (0, count)),
             weights=weights * (n_real / weights.sum()),
         )
-    trees, probabilities = boost(problem, augmented.index, effort * tuning.n_trees, tuning)
+    n_trees = tuning.n_trees if problem.n_classes == 2 else tuning.many_class_trees
+    trees, probabilities = boost(problem, augmented.index, effort * n_trees, tuning)
     probabilities[:n_real] *= tuning.ensemble_share
     probabilities[np.arange(n_real), problem.labels] += 1 - tuning.ensemble_share
     loss = Loss.per_row(augmented.weights, probabilities @ costs)

@@ -29,13 +29,14 @@ class Tuning:
     candidate_rows: int = 8000
 
     # Prices; docs/learning.md has the formulas
-    noise_price: float = 0.26
-    min_price: float = 0.33
+    noise_price: float = 0.15
+    min_price: float = 0.24
     usual_length: int = 30  # conditions in a list
     length_offset: int = 5
     length_discount: float = 0.3
-    rule_price: float = 0.5  # this and the next three are shares of a condition's price
+    rule_price: float = 0.5  # this and the next four are shares of a condition's price
     value_price: float = 0.15
+    pooled_value_price: float = 1.0  # picking one of many values fits as much luck as picking a threshold
     missing_test_price: float = 0.64
     choice_price: float = 0.12  # added for each doubling of a column's bins, since more choices fit more noise
     usual_bins: int = 16
@@ -48,25 +49,28 @@ class Tuning:
     rows_for_two_folds: int = 2000  # from here on, testing two folds fixes the error rate well enough
     pilot_depth: int = 32
     pilot_min_fragment: float = 0.2
-    rows_to_test_signal: int = 300  # with fewer, a real signal too often fails the test
+    rows_to_test_signal: int = 100  # with fewer, a real signal too often fails the test
     signal_z: float = 2.0
     signal_bits: float = 1.0  # to spare, for a single test
 
     # Boosting
-    n_trees: int = 60
+    n_trees: int = 40
+    many_class_trees: int = 60  # with more than two classes
     learning_rate: float = 0.15
-    ridge: float = 1.0
+    slowing: float = 1.5  # where the screening trees explain nothing, the rate is divided by 1 + this
+    ridge: float = 1.5
     max_step: float = 2.0
     tree_row_share: float = 0.1
     min_tree_rows: int = 2000
     max_row_chance: float = 0.7  # of being drawn for a tree
-    column_share: float = 0.3
-    tree_depth: int = 5  # plus a level for each doubling of the classes
-    rows_for_depth: int = 10_000  # and one for each doubling of the rows beyond this
+    column_share: float = 0.45
+    tree_depth: int = 4  # plus a level for each doubling of the classes
+    rows_for_depth: int = 4000  # and one for each doubling of the rows beyond this
 
     # Soft labels
     clean_error: float = 0.02  # below this error rate, the labels are used as they are
-    ensemble_share: float = 0.5  # of a real row's soft label, so that many rows can still overrule the ensemble
+    ensemble_share: float = 0.7  # of a real row's soft label, so that many rows can still overrule the ensemble
+    synthetic_weight: float = 1.5  # the most that all synthetic rows weigh, as a multiple of the real ones
     synthetic_per_real: int = 20
     max_synthetic: int = 5000
     rows_without_synthetic: int = 15_000

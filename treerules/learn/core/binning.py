@@ -1,5 +1,6 @@
 """Each column is sorted once and replaced by small integer codes, on which all learning runs."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -134,8 +135,10 @@ def _find_bins(ascending: Floats, lows: Floats, highs: Floats) -> int:
         if i + 1 < known and ascending[i + 1] == ascending[i]:
             continue
         seen += 1
-        # Progress is half by rows and half by distinct values, so that a thin tail gets bins of its own.
-        progress = ((i + 1) / known + seen / distinct) / 2
+        # Progress is half by distinct values and half by rows, with the ends stretched: a rule on the few largest
+        # amounts needs narrow bins there.
+        share = (i + 1) / known
+        progress = ((math.sqrt(share) + 1 - math.sqrt(1 - share)) / 2 + seen / distinct) / 2
         if distinct <= len(lows) or i + 1 == known or progress * len(lows) >= n_bins + 1:
             lows[n_bins], highs[n_bins] = ascending[start], ascending[i]
             n_bins += 1

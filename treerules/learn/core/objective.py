@@ -46,6 +46,7 @@ class Prices(NamedTuple):
     missing_test: float
     value: float  # each listed value after the first
     rule: float
+    pooled_value: float = 0.0  # in place of `value`, on a column with so many values that some are pooled
 
 
 @subkernel
@@ -55,11 +56,16 @@ def row_saving(loss: Loss, row: Any, old: Any, new: Any) -> Any:
 
 
 @subkernel
+def value_price(column: int, grid: Grid, prices: Prices) -> float:
+    return prices.pooled_value if grid.has_rest[column] else prices.value
+
+
+@subkernel
 def clause_price(clause: Ints, grid: Grid, prices: Prices) -> float:
     if clause[KIND] >= MISSING:
         return prices.missing_test
     extra_values = max(written_form(clause, grid)[0] - 1, 0) if clause[KIND] == AMONG else 0
-    return float(prices.conditions[clause[COLUMN]] + prices.value * extra_values)
+    return float(prices.conditions[clause[COLUMN]] + value_price(clause[COLUMN], grid, prices) * extra_values)
 
 
 @subkernel

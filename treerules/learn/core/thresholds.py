@@ -14,10 +14,11 @@ _MICROSECONDS = (86_400_000_000, 3_600_000_000, 60_000_000, 1_000_000, 1_000, 1)
 def shortest_decimal(below: float, above: float, narrow: type[np.floating[Any]] | None = None) -> float:
     """The shortest decimal t with `below <= t < above`; of equally short ones, that nearest the middle.
 
-    Values widened from the `narrow` float type must fall on the same side as they print, too.
+    Values of a `narrow` float type are given as they print. They must fall on the same side once they are widened,
+    as `DataFrame.to_dict` does.
     """
     if narrow is not None:
-        below, above = max(below, float(str(narrow(below)))), min(above, float(str(narrow(above))))
+        below, above = max(below, float(narrow(below))), min(above, float(narrow(above)))
     if math.isinf(below) and math.isinf(above):
         return 0.0
     if math.isinf(below):

@@ -31,14 +31,13 @@ _TOLERANCE = 1e-9
 
 @dataclass
 class _Cut:
-    """A bound, and the rows near it by rising value. `x <= threshold` holds for the first `length` of them."""
+    """A bound, and the rows near it by rising value. The first `length` of them lie below it."""
 
     bins: Bins
     above: bool
     rows: Ints
     values: NDArray[Any]
     length: int
-    threshold: Any = None
 
 
 def exact_cuts(
@@ -143,8 +142,8 @@ def _place(cut: _Cut, gains: Floats, slack: float | None) -> None:
         wrong = np.minimum(np.concatenate([gains[: cut.length], -gains[cut.length :]]), 0)
         worse = np.flatnonzero(sums < highest - _TOLERANCE - min(math.sqrt(wrong @ wrong) / 2, slack))
         first, last = worse[worse < best].max(initial=-1) + 1, worse[worse > best].min(initial=len(sums)) - 1
-        cut.threshold = _between(cut.bins, values[lengths[first] - 1].item(), values[lengths[last]].item())
-        cut.length = int(values.searchsorted(cut.threshold, "right"))
+        threshold = _between(cut.bins, values[lengths[first] - 1].item(), values[lengths[last]].item())
+        cut.length = int(values.searchsorted(threshold, "right"))
 
 
 def _between(bins: Bins, below: Any, above: Any) -> Any:
@@ -177,10 +176,9 @@ def _rebinned(
     for position in cuts:
         by_column.setdefault(clauses[position, COLUMN], []).append(position)
     for column, positions in by_column.items():
-        thresholds, clauses[positions, CUT] = np.unique([cuts[at].threshold for at in positions], return_inverse=True)
+        gaps = np.array([cuts[at].values[cuts[at].length - 1 :][:2] for at in positions])
+        below, firsts, clauses[positions, CUT] = np.unique(gaps[:, 0], return_index=True, return_inverse=True)
         own, values = bins[column], columns[bins[column].input.name].values
-        codes[column] = np.where(codes[column] == len(own.lows), len(thresholds) + 1, thresholds.searchsorted(values))
-        # No value lies between these bins, so the threshold between two of them is the cut itself.
-        after = np.nextafter(thresholds, np.inf) if own.input.type is InputType.NUMBER else thresholds + 1
-        bins[column] = Bins(own.input, np.append(own.lows[0], after), np.append(thresholds, own.highs[-1]))
+        codes[column] = np.where(codes[column] == len(own.lows), len(below) + 1, below.searchsorted(values))
+        bins[column] = replace(own, lows=np.append(own.lows[0], gaps[firsts, 1]), highs=np.append(below, own.highs[-1]))
     return clauses, replace(problem, grid=grid_of(codes, bins)._replace(directions=grid.directions), bins=bins)
