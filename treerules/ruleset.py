@@ -5,7 +5,7 @@ Each method imports what it needs when called, so that running rules on records 
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from treerules.engine.table import TableEngine
     from treerules.model.costs import Costs
     from treerules.model.purpose import HeldOut, Purpose
+    from treerules.suggestions import Suggestions
 
 
 class RuleSet:
@@ -216,6 +217,34 @@ class RuleSet:
         from treerules.learn.revise.refit import refit
 
         return RuleSet(refit(self._model, X, y, sample_weight, costs, confidence, count=count, pruning=False))
+
+    @naming_missing_libraries()
+    def suggest(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        top: int = 5,
+        sample_weight: Any = None,
+        count: Any = None,
+        costs: Costs | None = None,
+        flag_rate: float | None = None,
+        min_precision: float | None = None,
+        monotone: Mapping[str, str | int] | None = None,
+        default_class: Any = None,
+        group: Any = None,
+        time: Any = None,
+        test: Any = None,
+    ) -> Suggestions:
+        """The edits that would help most, best first, if their gain on held-out rows is beyond luck.
+
+        The options are those of learning and validating. Each suggestion's `edit` is placed in `to_text()`.
+        """
+        from treerules.suggestions import suggest
+
+        aims: dict[str, Any] = {"costs": costs, "flag_rate": flag_rate, "min_precision": min_precision}
+        rows = {"sample_weight": sample_weight, "count": count, "group": group, "time": time, "test": test}
+        return suggest(self.to_text(), X, y, top=top, monotone=monotone, default_class=default_class, **aims, **rows)
 
     @naming_missing_libraries()
     def check(

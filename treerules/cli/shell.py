@@ -30,6 +30,7 @@ COMMANDS = {
     "check": "Find faults in a rule file.",
     "diff": "Show what changes between two rule files.",
     "prune": "Prune and rank hand-written rules against data.",
+    "suggest": "List the edits that would help most.",
     "export": "Translate rules to SQL, code and other formats.",
     "import": "Make a rule file from SQL, DMN or a workbook.",
     "report": "Write an HTML report on rules and data.",

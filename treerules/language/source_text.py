@@ -30,6 +30,9 @@ class SourceText:
     def line_of(self, offset: int) -> int:
         return bisect_right(self._line_starts, offset)
 
+    def offset(self, line: int, column: int) -> int:
+        return self._line_starts[line - 1] + column - 1
+
     def span(self, where: Located) -> Span:
         starts, start, end = self._line_starts, where.start, where.end
         first, last = bisect_right(starts, start), bisect_right(starts, end)

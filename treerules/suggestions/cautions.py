@@ -1,0 +1,75 @@
+"""What labels cannot judge about an edit, and its owner must."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from treerules.language.display import decider_text
+from treerules.language.formatter import format_given, format_name, format_outputs, format_value
+from treerules.learn.core.arrays import Floats
+from treerules.model.conditions import And, Condition, conjuncts
+from treerules.model.expressions import Add, Score, names_used
+from treerules.model.phrases import plural, series
+from treerules.model.rules import Default, Rule, RuleModel
+from treerules.suggestions.edits import Line
+from treerules.suggestions.goals import Goal, Tried
+
+
+def cautions(tried: Tried, edited: RuleModel, goal: Goal, cases: Floats) -> Iterator[str]:
+    """`edited` is the model that the edited text gives."""
+    old, edit = goal.trial.model, tried.edit
+    yield from edit.cautions
+    yield from _reasons(tried, goal, cases)
+    yield from _equal_verdicts(tried, goal, cases)
+    if new := [own.name for own in edited.used_inputs if own.name not in old.inputs_behind]:
+        yield f"Callers must then pass {series(map(format_name, new), 'and')}, which no rule reads now."
+    if edit.kind == "add rule" and any(rule.reason for rule in old.rules):
+        yield "The new rule has no reason yet."
+    if edit.kind == "add rule" and old.output_names:
+        yield "The new rule's outputs are copied from another. Check them."
+    changed = {let.name for let, was in zip(edit.model.lets, old.lets, strict=True) if let != was}
+    for let in old.lets:
+        changed |= {let.name} if changed.intersection(names_used(let)) else set()
+    if any(changed.intersection(names_used(given)) for given in old.computed):
+        yield "Outputs that are calculated from the score change too."
+
+
+def _reasons(tried: Tried, goal: Goal, cases: Floats) -> Iterator[str]:
+    """A reason is free text, so any line that is worded differently or decides new rows may make it false."""
+    trial, new = goal.trial, tried.edit.model
+    changed = set()
+    before = {rule.name: rule for rule in trial.model.rules}
+    pairs: list[tuple[Line, Rule | Add]] = [(Line(before[own.name]), own) for own in new.rules if own.name in before]
+    for was, now in zip(trial.model.lets, new.lets, strict=True):
+        if isinstance(was, Score) and isinstance(now, Score):
+            pairs += [(Line(one, was.name), other) for one, other in zip(was.adds, now.adds, strict=True)]
+    for line, node in pairs:
+        if node.reason is not None and not _only_narrowed(line.node.condition, node.condition):
+            changed.add(getattr(node, "name", None))
+            yield f"The reason {format_value(node.reason)} of {line.title} may become false. Check it."
+    deciders = trial.deciders(new)
+    positions = {own.name: at for at, own in enumerate(trial.model.deciders)}
+    moved = np.array([positions.get(own.name, -1) for own in new.deciders])[deciders] != trial.first
+    for own, gained in zip(new.deciders, np.bincount(deciders, cases * moved, len(new.deciders)), strict=True):
+        if gained and own.reason is not None and own.name not in changed:
+            title = Line(own).title if isinstance(own, Rule) else decider_text(own.name)
+            given = f"{plural(int(gained), 'more row')} would get the reason {format_value(own.reason)} of {title}"
+            yield f"{given}, which may be false of them."
+
+
+def _only_narrowed(old: Condition | None, new: Condition | None) -> bool:
+    return old == new or (old is not None and isinstance(new, And) and new.parts[:-1] == conjuncts(old))
+
+
+def _equal_verdicts(tried: Tried, goal: Goal, cases: Floats) -> Iterator[str]:
+    trial, (rows, verdicts) = goal.trial, tried.effect
+    size = len(trial.givers)
+    pairs, kinds = np.unique(trial.now[rows] * size + verdicts, return_inverse=True)
+    for pair, count in zip(pairs.tolist(), np.bincount(kinds, cases[rows]).tolist(), strict=True):
+        old, new = (_verdict_text(trial.givers[own]) for own in divmod(pair, size))
+        if count and old != new and (goal.prices[:, pair // size] == goal.prices[:, pair % size]).all():
+            yield f"{plural(int(count), 'row')} would go from {old} to {new}, which the labels cannot tell apart."
+
+
+def _verdict_text(rule: Rule | Default) -> str:
+    return format_given(rule.outcome) + (f" with {format_outputs(rule.outputs)}" if rule.outputs else "")

@@ -1,0 +1,154 @@
+"""What makes an edit better: a lower cost, or more caught within a budget."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from treerules.learn.core.arrays import Flags, Floats, Ints
+from treerules.suggestions.edits import Edit
+from treerules.suggestions.trial import Effect, Trial
+
+_SURE = NormalDist().inv_cdf(0.95)
+_BISECTIONS = 7
+
+
+class Tried(NamedTuple):
+    """`merit` ranks edits on the rows that chose them."""
+
+    edit: Edit
+    effect: Effect
+    merit: float
+
+
+# From the prices to propose by, as (labels, verdicts), to the edit at one place.
+Attempt = Callable[[Floats], tuple[Edit, Effect] | None]
+
+
+@dataclass(frozen=True)
+class Goal:
+    """The least cost. A gain is the fall in `prices`, as (labels, verdicts), per unit of weight."""
+
+    trial: Trial
+    labels: Ints
+    prices: Floats
+    measure: str
+
+    def savings(self, effect: Effect, prices: Floats | None = None) -> Floats:
+        """For each changed row, before its weight."""
+        prices, labels = self.prices if prices is None else prices, self.labels[effect.rows]
+        saved: Floats = prices[labels, self.trial.now[effect.rows]] - prices[labels, effect.verdicts]
+        return saved
+
+    def mending(self, effect: Effect) -> Floats:
+        """Above zero for the rows that get better, and below for those that get worse."""
+        return self.savings(effect)
+
+    def current(self, weights: Floats) -> float:
+        """The rules' own figure in `measure`."""
+        cost = float(weights @ self.prices[self.labels, self.trial.now] / weights.sum())
+        return 1 - cost if self.measure == "accuracy" else cost
+
+    def rank(self, gain: float) -> float:
+        """The lowest is listed first. Equals keep the order of their merit."""
+        return -gain
+
+    def base(self, weights: Floats, effect: Effect) -> float:
+        """What a sum of savings is divided by, to give a gain."""
+        return float(weights.sum())
+
+    def best(self, attempt: Attempt, weights: Floats) -> Tried | None:
+        if (found := attempt(self.prices)) is None:
+            return None
+        merit = float(self.savings(found[1]) @ weights[found[1].rows])
+        return Tried(*found, merit) if merit > 1e-9 else None
+
+
+@dataclass(frozen=True)
+class Budget(Goal):
+    """The most caught, within a limit. Rules that are clearly past the limit gain by coming back towards it.
+
+    `room` is, per label, what flagging a row adds to the slack under the limit, and `allowance` what any row adds.
+    """
+
+    wanted: Flags  # per label
+    flags: Flags  # per verdict
+    room: Floats
+    allowance: float
+    breached: bool
+
+    @classmethod
+    def of(
+        cls, goal: Goal, wanted: Flags, flags: Flags, weights: Floats, rate: float | None, precision: float | None
+    ) -> "Budget":
+        room = np.full(len(wanted), -1.0) if precision is None else wanted - precision
+        budget = cls(goal.trial, goal.labels, goal.prices, "", wanted, flags, room, rate or 0.0, False)
+        slack, error = budget._slack(weights, flags[goal.trial.now])
+        breached, measure, prices = slack < -_SURE * error, "recall", budget._prices(0.0)
+        if breached and precision is None:
+            measure, prices = "flag rate", np.ones((len(wanted), 1)) * flags
+        elif breached:
+            measure, prices = "precision", budget._prices(budget._precision(weights))
+        return cls(goal.trial, goal.labels, prices, measure, wanted, flags, room, rate or 0.0, breached)
+
+    def mending(self, effect: Effect) -> Floats:
+        return self.savings(effect, self._prices(0.5))
+
+    def current(self, weights: Floats) -> float:
+        if self.measure == "precision":
+            return self._precision(weights)
+        among = weights if self.breached else weights * self.wanted[self.labels]
+        return float(among @ self.flags[self.trial.now] / among.sum())
+
+    def rank(self, gain: float) -> float:
+        """Past the limit, the best edit meets it and still catches most. The largest gain would flag nothing."""
+        return 0.0 if self.breached else -gain
+
+    def base(self, weights: Floats, effect: Effect) -> float:
+        if self.measure == "flag rate":
+            return float(weights.sum())
+        return float(weights @ (self._flagged(effect) if self.breached else self.wanted[self.labels]))
+
+    def best(self, attempt: Attempt, weights: Floats) -> Tried | None:
+        """At a price of `bar` for a flag and 1 for a miss, an edit flags what is riskier than `bar`: bisect on it."""
+        before, error = self._slack(weights, self.flags[self.trial.now])
+        low, high, best, usual = 0.0, 1.0, None, self._precision(weights)
+        for step in range(_BISECTIONS):
+            bar = (low + high) / 2 if step else min(max(usual, 0.01), 0.99) / (1 if self.breached else 2)
+            if (found := attempt(self._prices(bar))) is None:
+                low, high = (bar, high) if self.breached else (low, bar)
+                continue
+            effect = found[1]
+            after = before - float(self.savings(effect, self.room[:, None] * self.flags) @ weights[effect.rows])
+            caught = float(self.savings(effect, self._prices(0.0)) @ weights[effect.rows])
+            # Room that only this sample shows is no room.
+            within = after >= (0 if self.breached else min(before, _SURE * error))
+            low, high = (low, bar) if within else (bar, high)
+            if self.breached:  # any edit that meets the limit comes before those that only shed poor flags
+                shed = float(self.savings(effect, self._prices(usual)) @ weights[effect.rows])
+                merit = 2 * float(weights.sum()) + caught if within else shed * (after > before)
+            else:
+                merit = caught * within
+            if merit > (best.merit if best else 1e-9):
+                best = Tried(*found, merit)
+        return best
+
+    def _prices(self, bar: float) -> Floats:
+        prices: Floats = np.where(self.wanted[:, None], (1 - bar) * ~self.flags, bar * self.flags)
+        return prices
+
+    def _flagged(self, effect: Effect) -> Flags:
+        flagged: Flags = self.flags[self.trial.now]
+        flagged[effect.rows] = self.flags[effect.verdicts]
+        return flagged
+
+    def _precision(self, weights: Floats) -> float:
+        flagged = weights * self.flags[self.trial.now]
+        return float(flagged @ self.wanted[self.labels] / flagged.sum()) if flagged.any() else 0.5
+
+    def _slack(self, weights: Floats, flagged: Flags) -> tuple[float, float]:
+        """With its standard error. The weights are in cases."""
+        each = self.allowance + flagged * self.room[self.labels]
+        return float(weights @ each), float(np.sqrt(weights @ each**2))
