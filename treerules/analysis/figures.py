@@ -15,6 +15,11 @@ def percent(share: float | None) -> str:
     return "<0.1%" if text == "0.0%" and share > 0 else text
 
 
+def decimals(figure: float | None) -> str:
+    """For a figure of about 1, such as an AUC or R²."""
+    return NO_VALUE if figure is None else f"{figure:.3f}"
+
+
 def points(change: float) -> str:
     """A change of a share, in percentage points."""
     if change == 0:

@@ -41,7 +41,7 @@ def command(
     """Cross-validate rules, trees, naive Bayes, the majority guess and gradient boosting on a table."""
     refuse_to_replace(curve, force, [data, test])
     if curve is not None:
-        from treerules.formats.pictures.drawing import load_pyplot
+        from treerules.support.plotting import load_pyplot
 
         if curve.suffix[1:].lower() not in _PICTURE_FORMATS:
             raise TreeRulesError(f"--curve writes .png, .svg or .pdf, not {curve.name!r}.")

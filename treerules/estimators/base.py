@@ -121,6 +121,10 @@ class LearningClassifier(Classifier):
         """Per row, the position of the predicted class. `table` has the inputs and classes of the fitted one."""
 
     @abstractmethod
+    def probabilities_of(self, table: LabelledTable) -> NDArray[np.float64]:
+        """Per row, the probability of each of the table's classes."""
+
+    @abstractmethod
     def decide_table(self, table: LabelledTable) -> NDArray[Any]:
         """Per row, the number of the rule or node that decides it."""
 

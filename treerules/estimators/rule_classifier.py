@@ -98,6 +98,11 @@ class RuleClassifier(RunsRules, LearningClassifier):
     def predict_table(self, table: LabelledTable) -> NDArray[Any]:
         return class_codes(self.ruleset_.model, table.classes).take(self.decide_table(table))
 
+    def probabilities_of(self, table: LabelledTable) -> NDArray[np.float64]:
+        model = self.ruleset_.model
+        columns = [model.labels.index(label) for label in table.classes if label in model.labels]
+        return TableEngine(model).probabilities_of(table.columns_by_name, len(table))[:, columns]
+
     def decide_table(self, table: LabelledTable) -> NDArray[Any]:
         return TableEngine(self.ruleset_.model).match_columns(table.columns_by_name, len(table))
 

@@ -115,6 +115,9 @@ class TreeClassifier(LearningClassifier):
     def predict_table(self, table: LabelledTable) -> NDArray[Any]:
         return self.tree_.engine.labels(table.columns_by_name, len(table))
 
+    def probabilities_of(self, table: LabelledTable) -> NDArray[np.float64]:
+        return self.tree_.engine.probabilities(table.columns_by_name, len(table))
+
     def decide_table(self, table: LabelledTable) -> NDArray[Any]:
         return self.tree_.engine.stops(table.columns_by_name, len(table))
 

@@ -2,8 +2,9 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date, time
+from html import escape
 from typing import Any
 
 from treerules.language.literals import format_name, format_outcome, format_value
@@ -12,8 +13,37 @@ from treerules.model.schema import Outcome, Value
 from treerules.model.values import EXACT_INTEGERS
 
 
+class Table(str):
+    """The text of a table, which also knows its cells. The first `text_columns` are aligned left."""
+
+    lines: list[list[str]]
+    text_columns: int
+
+    def html(self) -> str:
+        def row(cells: list[str], tag: str) -> str:
+            sides = ("left" if at < self.text_columns else "right" for at in range(len(cells)))
+            pairs = zip(sides, map(escape, cells), strict=True)
+            return "<tr>" + "".join(f'<{tag} style="text-align: {side}">{own}</{tag}>' for side, own in pairs) + "</tr>"
+
+        body = "".join(row(cells, "td") for cells in self.lines[1:])
+        # The classes keep a notebook from reading "$" in a label as the start of a formula.
+        head = f'<table class="tex2jax_ignore mathjax_ignore"><thead>{row(self.lines[0], "th")}</thead>'
+        return f"{head}<tbody>{body}</tbody></table>"
+
+
 class TextResult:
-    """A result that IPython and notebooks show as its `str()`."""
+    """A result that IPython shows as its `str()`, and notebooks likewise but with real tables."""
+
+    def parts(self) -> Iterable[str]:
+        """Stretches of lines, and tables. A result defines this or `__str__`."""
+        return (str(self),)
+
+    def __str__(self) -> str:
+        return "\n".join(self.parts())
+
+    def _repr_html_(self) -> str:
+        shown = (own.html() if isinstance(own, Table) else f"<pre>{escape(own)}</pre>" for own in self.parts() if own)
+        return f"<div>{''.join(shown)}</div>"
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))

@@ -1,6 +1,6 @@
 """A table to learn from, whole or in parts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treerules.data.columns import LabelledTable
+from treerules.analysis.evaluate.ranking import has_risks
+from treerules.data.columns import Column, LabelledTable
 from treerules.data.frames import read_columns, row_count
 from treerules.engine.table import TableEngine
 from treerules.learn.budgets.cuts import FlaggingCuts
@@ -47,6 +48,13 @@ class Part(NamedTuple):
         """`mask` is over the whole table."""
         own = mask[self.rows]
         return Part(self.rows[own], None if self.cases is None else self.cases[own])
+
+
+class Predicted(NamedTuple):
+    """Per row: the position among the classes of its outcome, or NO_CLASS; and, of two classes, the second's risk."""
+
+    classes: Rows
+    risks: NDArray[np.float64] | None = None
 
 
 def learn_from(
@@ -102,12 +110,11 @@ class Learner:
     def learn(self, settings: Settings, progress: Progress | None = None) -> RuleModel:
         return learn_from(self.table, settings, progress)
 
-    def predict_held_out(self, settings: Settings, learned_from: Part, held_out: Rows) -> Rows:
-        """The position among the classes of each held-out row's outcome, or NO_CLASS."""
+    def predict_held_out(self, settings: Settings, learned_from: Part, held_out: Rows) -> Predicted:
         settings = self.completed(settings)
         model = learn_from(learned_from.of(self.table), settings, spent=self.spent(settings))
         columns = self.table.take(held_out).columns_by_name
-        return class_codes(model, self.table.classes)[TableEngine(model).match_columns(columns, len(held_out))]
+        return predict_columns(model, columns, len(held_out), self.table.classes)
 
 
 def estimates(model: RuleModel, table: LabelledTable) -> NDArray[np.float64]:
@@ -115,9 +122,18 @@ def estimates(model: RuleModel, table: LabelledTable) -> NDArray[np.float64]:
     return TableEngine(model).decide_columns(table.columns_by_name, len(table), (None,)).computed[None]
 
 
-def predict_classes(model: RuleModel, X: Any, classes: Sequence[Outcome]) -> Rows:
-    """The same for the rows of a caller's table."""
-    return class_codes(model, classes)[TableEngine(model).match_columns(read_columns(X, model), row_count(X))]
+def predict_classes(model: RuleModel, X: Any, classes: Sequence[Outcome]) -> Predicted:
+    return predict_columns(model, read_columns(X, model), row_count(X), classes)
+
+
+def predict_columns(
+    model: RuleModel, columns: Mapping[str, Column], n_rows: int, classes: Sequence[Outcome]
+) -> Predicted:
+    engine = TableEngine(model)
+    predicted = class_codes(model, classes)[engine.match_columns(columns, n_rows)]
+    if len(classes) != 2 or classes[1] not in model.labels or not has_risks(model):
+        return Predicted(predicted)
+    return Predicted(predicted, engine.probabilities_of(columns, n_rows)[:, model.labels.index(classes[1])])
 
 
 def class_codes(model: RuleModel, classes: Sequence[Outcome]) -> Rows:

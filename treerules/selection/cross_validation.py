@@ -8,23 +8,26 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from treerules.analysis.evaluate.ranking import Ranking
 from treerules.data.columns import LabelledTable
 from treerules.learn.core.arrays import Floats
 from treerules.learn.core.problem import unit_mean
 from treerules.learn.learner import Progress, Rows
+from treerules.model.schema import Outcome
 from treerules.selection.splits import Plan, Split
 
 
 class Trial(NamedTuple):
     """One model, fitted to a split's training rows: the class that it gives each test row, and what else is known.
 
-    `size` is in rules, conditions and listed values.
+    `size` is in rules, conditions and listed values. Of two classes, `risks` are the second's probabilities.
     """
 
     predicted: NDArray[Any]
     size: tuple[int, ...] | None = None
     fit_seconds: float = 0.0
     training_error: float = np.nan
+    risks: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,19 @@ class CrossValidation:
         predicted = np.concatenate([trial.predicted for trial in self.trials[splits]])
         return Answers(table.labels[rows], predicted, weights, cases, None if groups is None else groups[rows])
 
+    def ranking(self, label: Outcome | None) -> Ranking | None:
+        """Of all tested rows together, for one of two classes."""
+        risks, classes = [trial.risks for trial in self.trials if trial.risks is not None], self.plan.tested.classes
+        if len(risks) < len(self.trials) or label is None or label not in classes[:2]:
+            return None
+        answers, code, joined = self.answers(), classes.index(label), np.concatenate(risks)
+        return Ranking.of(label, joined if code else 1 - joined, answers.actual == code, answers.amounts)
+
+    @property
+    def class_totals(self) -> dict[Outcome, float]:
+        answers, classes = self.answers(), self.plan.tested.classes
+        return dict(zip(classes, np.bincount(answers.actual, answers.amounts, len(classes)).tolist(), strict=True))
+
     def error(self, splits: slice = slice(None)) -> float:
         answers = self.answers(splits)
         return answers.mean(1 - answers.right)
@@ -111,9 +127,17 @@ class TableModel(Protocol):
 
     def predict_table(self, table: LabelledTable) -> NDArray[Any]: ...
 
+    def probabilities_of(self, table: LabelledTable) -> Floats: ...
+
 
 def try_model(
-    model: TableModel, table: LabelledTable, tested: LabelledTable, split: Split, *, on_training: bool = False
+    model: TableModel,
+    table: LabelledTable,
+    tested: LabelledTable,
+    split: Split,
+    *,
+    on_training: bool = False,
+    ranked: bool = False,
 ) -> Trial:
     """Fits `model` in place. With `on_training`, it is also tested on the rows that it learned from."""
     training = split.training.of(table)
@@ -122,7 +146,9 @@ def try_model(
     seconds = time.perf_counter() - start
     training_error = error_rate(training, model.predict_table(training)) if on_training else np.nan
     size = model.size_ and (*model.size_, getattr(model, "n_values_", 0))
-    return Trial(model.predict_table(split.test.of(tested)), size, seconds, training_error)
+    test = split.test.of(tested)
+    risks = model.probabilities_of(test)[:, 1] if ranked and len(table.classes) == 2 else None
+    return Trial(model.predict_table(test), size, seconds, training_error, risks)
 
 
 def typed_test_rows(table: LabelledTable, plan: Plan) -> LabelledTable:

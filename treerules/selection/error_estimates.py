@@ -1,5 +1,6 @@
 """Five estimates of the error that a model will make on new rows."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
@@ -37,8 +38,8 @@ class ErrorEstimates(TextResult):
     def to_dict(self) -> dict[str, float]:
         return asdict(self)
 
-    def __str__(self) -> str:
-        return text_table(["estimate", "error"], zip(HEADINGS, map(percent, self.to_dict().values()), strict=True))
+    def parts(self) -> Iterator[str]:
+        yield text_table(["estimate", "error"], zip(HEADINGS, map(percent, self.to_dict().values()), strict=True))
 
 
 def error_estimates(

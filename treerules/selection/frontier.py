@@ -1,10 +1,10 @@
 """Rulesets from one rule upward, each with its held-out accuracy."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from treerules.analysis.figures import amount, percent
 from treerules.analysis.text_table import text_table
 from treerules.data.adapters import MemoryTable
 from treerules.data.columns import LabelledTable
@@ -58,6 +58,14 @@ class Point:
         figures = {"max_rules": self.max_rules, "validation": self.validation.to_dict()}
         return {**size, **figures, "rules": format_model(self.model)}
 
+    def cells(self) -> dict[str, object]:
+        """Its line of a frontier's table, by heading."""
+        size = {"Rules": self.n_rules, "Conditions": self.n_conditions, "Listed values": self.n_values}
+        return size | self.validation.cells()
+
+    def _repr_html_(self) -> str:
+        return self.ruleset._repr_html_() + self.validation._repr_html_()
+
     def __repr__(self) -> str:
         return f"<Point: n_rules={self.n_rules}, n_conditions={self.n_conditions}, accuracy={self.accuracy:.4f}>"
 
@@ -88,22 +96,12 @@ class Frontier(TextResult):
     def to_dict(self) -> dict[str, Any]:
         return {"points": [point.to_dict() for point in self.points], "suggested": self.suggested.n_rules}
 
-    def __str__(self) -> str:
-        costly = self.suggested.validation.cost is not None
-        rows = [
-            [
-                point.n_rules,
-                point.n_conditions,
-                point.n_values,
-                percent(point.accuracy),
-                percent(point.validation.balanced_accuracy),
-                *[amount(point.validation.cost)] * costly,
-                "<- suggested" * (point is self.suggested),
-            ]
-            for point in self.points
-        ]
-        header = ["Rules", "Conditions", "Listed values", "Held-out accuracy", "Balanced", *["Cost"] * costly, ""]
-        return f"{text_table(header, rows, 0)}\n\nHeld out by {self.suggested.validation.method}."
+    def parts(self) -> list[str]:
+        cells = [point.cells() for point in self.points]
+        header = [title for title in cells[0] if all(title in own for own in cells)]
+        marks = ("<- suggested" * (point is self.suggested) for point in self.points)
+        rows = ([*(own[title] for title in header), mark] for own, mark in zip(cells, marks, strict=True))
+        return [text_table([*header, ""], rows, 0), "", f"Held out by {self.suggested.validation.method}."]
 
 
 def frontier(
@@ -225,6 +223,9 @@ def _suggest(points: Sequence[Point], settings: Settings) -> Point:
 
     def loss(point: Point) -> tuple[float, float]:
         figures = point.validation
+        if (flagging := figures.flagging) and flagging.caught is not None and figures.ranking:
+            error = math.sqrt(flagging.caught * (1 - flagging.caught) / (figures.ranking.base_rate * flagging.rows))
+            return 1 - flagging.caught + any(flagging.breaches()), error
         if figures.cost is not None:
             return figures.cost, figures.cost_standard_error or 0.0
         if settings.class_weight is None:

@@ -1,6 +1,6 @@
 """How well learned rules do on rows that they were not learned from."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -8,7 +8,9 @@ import numpy as np
 
 from treerules.analysis.evaluate import metrics
 from treerules.analysis.evaluate.budget import Flagging, flagged_label
-from treerules.analysis.figures import amount, percent
+from treerules.analysis.evaluate.ranking import Ranking, label_of_interest
+from treerules.analysis.figures import amount, decimals, percent
+from treerules.language.display import TextResult
 from treerules.learn.learner import NO_CLASS, Learner, Progress, predict_classes
 from treerules.learn.settings import Settings
 from treerules.model.costs import cost_matrix
@@ -21,10 +23,11 @@ from treerules.selection.design import Design
 from treerules.selection.splits import Plan, Split, plan_validation
 
 FEWEST_ROWS = 10
+_RARE = 1 / 3
 
 
 @dataclass(frozen=True)
-class Validation:
+class Validation(TextResult):
     """Figures on `rows` held-out rows, or counted cases, weighted by sample weights but not by class weights.
 
     `set_aside` more rows got an outcome that is no class of the table, and count as neither right nor wrong.
@@ -46,11 +49,25 @@ class Validation:
     baseline_answer: Outcome | None = None
     set_aside: int = 0
     flagging: Flagging | None = None
+    ranking: Ranking | None = field(default=None, compare=False)  # for two classes
+    ranked: bool = False  # whether the ranking says more than the accuracy, and so is shown
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(self) | {"ranking": self.ranking and self.ranking.to_dict()}
 
-    def __str__(self) -> str:
+    def cells(self) -> dict[str, str]:
+        """For a line of a table, by heading."""
+        cells = {"Held-out accuracy": percent(self.accuracy), "Balanced": percent(self.balanced_accuracy)}
+        if self.cost is not None:
+            cells["Cost"] = amount(self.cost)
+        if flagging := self.flagging:
+            shares = map(percent, (flagging.flag_rate, flagging.caught, flagging.precision))
+            cells |= dict(zip(("Flagged", "Caught", "Precision"), shares, strict=True))
+        if ranking := self.ranking:
+            cells |= {"AUC": decimals(ranking.auc), "Avg. precision": decimals(ranking.average_precision)}
+        return cells
+
+    def parts(self) -> list[str]:
         lines = [
             f"Held-out accuracy: {percent(self.accuracy)} +/- {100 * self.standard_error:.1f} "
             f"(balanced: {percent(self.balanced_accuracy)}) on {self.rows:,} rows, by {self.method}",
@@ -62,10 +79,10 @@ class Validation:
             )
             lines.append(f"Held-out cost per row: {amount(self.cost)} ({baseline})")
         if self.flagging:
-            lines.append(f"On the held-out rows: {self.flagging}".replace(": Flags", ": flags", 1))
+            lines.append(f"Held out: {self.flagging}")
         if self.set_aside:
             lines.append(f"Not counted: {self.set_aside:,} more, whose outcome is no label in the data")
-        return "\n".join(lines)
+        return [*lines, *(("", "On the held-out rows:", *self.ranking.parts()) if self.ranking and self.ranked else ())]
 
 
 def plan_for(learner: Learner, design: Design | None = None) -> Plan | None:
@@ -90,13 +107,17 @@ def with_validation(model: RuleModel, validation: Validation | None) -> RuleMode
     metric, value = "accuracy", validation.accuracy
     if validation.flagging and validation.flagging.caught is not None:
         metric, value = "recall", validation.flagging.caught
-    return replace(model, held_out=HeldOut(metric, round(value, 4), validation.method, validation.rows))
+    ranking = validation.ranking if validation.ranked else None
+    others = () if ranking is None else (("AUC", round(ranking.auc, 4)),)
+    return replace(model, held_out=HeldOut(metric, round(value, 4), validation.method, validation.rows, others))
 
 
 def _try_learner(learner: Learner, settings: Settings, model: RuleModel, plan: Plan, split: Split) -> Trial:
     if plan.apart is None:
-        return Trial(learner.predict_held_out(settings, split.training, split.test.rows))
-    return Trial(predict_classes(model, plan.apart.X, plan.tested.classes)[plan.apart.amounts.kept])
+        predicted, risks = learner.predict_held_out(settings, split.training, split.test.rows)
+        return Trial(predicted, risks=risks)
+    (predicted, risks), kept = predict_classes(model, plan.apart.X, plan.tested.classes), plan.apart.amounts.kept
+    return Trial(predicted[kept], risks=None if risks is None else risks[kept])
 
 
 def _figures(trials: CrossValidation, settings: Settings, model: RuleModel) -> Validation | None:
@@ -124,6 +145,7 @@ def _figures(trials: CrossValidation, settings: Settings, model: RuleModel) -> V
     if (label := flagged_label(model)) is not None:
         flags, wanted = (own == classes.index(label) for own in (every.predicted, every.actual))
         flagging = Flagging.of(model, label, flags, wanted, every.amounts, int(every.cases.sum()))
+    ranking = trials.ranking(label_of_interest(model, trials.class_totals))
     return Validation(
         trials.plan.method,
         int(answers.cases.sum()),
@@ -134,5 +156,7 @@ def _figures(trials: CrossValidation, settings: Settings, model: RuleModel) -> V
         metrics.majority_accuracy(confusion),
         set_aside=int(every.cases.sum() - answers.cases.sum()),
         flagging=flagging,
+        ranking=ranking,
+        ranked=ranking is not None and (ranking.base_rate < _RARE or bool(flagging or model.calibration)),
         **costly,
     )

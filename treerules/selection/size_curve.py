@@ -1,5 +1,6 @@
 """Training and test error against the size of a model: under- and overfitting in one picture."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
@@ -11,13 +12,13 @@ from treerules.analysis.text_table import text_table
 from treerules.data.columns import LabelledTable
 from treerules.estimators.base import LearningClassifier, fresh_copy
 from treerules.estimators.tree_classifier import TreeClassifier
-from treerules.formats.pictures.drawing import new_axes
 from treerules.language.display import TextResult
 from treerules.learn.core.folds import FOLDS
 from treerules.selection.cross_validation import Trial, cross_validate, try_model, typed_test_rows
 from treerules.selection.design import Design, read_design
 from treerules.selection.splits import Split, plan_validation
 from treerules.selection.sweep import Limit, rising_limits
+from treerules.support.plotting import new_axes
 
 _GROWTH = 1.3  # from one limit to the next
 
@@ -54,10 +55,10 @@ class SizeCurve(TextResult):
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
-    def __str__(self) -> str:
+    def parts(self) -> Iterator[str]:
         errors = (map(percent, own) for own in (self.training_errors, self.test_errors))
         rows = zip(self.limits, map(amount, self.sizes), *errors, strict=True)
-        return text_table([self.setting, self._unit, "training error", "test error"], rows, 0)
+        yield text_table([self.setting, self._unit, "training error", "test error"], rows, 0)
 
     @property
     def _best(self) -> int:

@@ -6,7 +6,7 @@ import pytest
 
 from treerules import RuleClassifier, TreeRulesError, TreeRulesWarning, parse, relearn, validate
 
-METHODS = ["compact", "c45"]
+METHODS = ["compact", "c45", "points"]
 
 
 def loans(seed, n):

@@ -8,8 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treerules.analysis.diff.results import DataDiff, Figure, Shift
-from treerules.analysis.evaluate.numeric import given_numbers
-from treerules.analysis.evaluate.tally import label_codes, no_label_matches, outcome_codes, read_true_labels
+from treerules.analysis.evaluate.numeric import given_numbers, sum_errors, summarise_errors
+from treerules.analysis.evaluate.ranking import Ranking, has_risks, label_of_interest, ranking_of
+from treerules.analysis.evaluate.tally import (
+    Groups,
+    Tally,
+    find_matches,
+    label_codes,
+    no_label_matches,
+    outcome_codes,
+    read_true_labels,
+    tally_matches,
+)
 from treerules.analysis.terms import RowWeights, Terms
 from treerules.analysis.verdicts import outcome_key, plain_outcome
 from treerules.data.columns import Column
@@ -52,6 +62,8 @@ class _Judged(NamedTuple):
     right: Flags
     accuracy: float
     cost: float
+    model: RuleModel
+    tally: Tally | None  # for two classes
 
 
 def compare_on_data(
@@ -70,15 +82,29 @@ def compare_on_data(
             columns[f"{age}_{'with_' * (name in ('outcome', 'rule'))}{name}"] = side.values(name, changed)
     # Both are judged on the same terms, or the figures could not be compared.
     terms = Terms.of(new if new.purpose else old, sample_weight, count, costs)
-    judged, accuracy, cost = None, None, None
-    if y is not None and not (old.computes_outcome or new.computes_outcome):
+    judged, accuracy, cost, errors = None, None, None, {}
+    numeric = not any(isinstance(rule.outcome, str | bool) for rule in (*old.deciders, *new.deciders))
+    if y is not None and (old.computes_outcome or new.computes_outcome):
+        errors = _errors(old, new, X, y, terms) if numeric else {}
+    elif y is not None:
         weighting = terms.read(X)
         was, now = judged = _judge(before, new, y, terms, weighting), _judge(after, old, y, terms, weighting)
         accuracy, cost = Figure(was.accuracy, now.accuracy), Figure(was.cost, now.cost)
     by_outcome, by_rule = (tuple(_shifts((before, after), judged, changed, by_rule)) for by_rule in (False, True))
     has_outputs, weighted = bool(old.output_names or new.output_names), terms.sample_weight is not None
     return DataDiff(
-        n_rows, by_outcome, by_rule, accuracy, cost, terms.has_costs, changed.tolist(), columns, has_outputs, weighted
+        n_rows,
+        by_outcome,
+        by_rule,
+        accuracy,
+        cost,
+        terms.has_costs,
+        changed.tolist(),
+        columns,
+        has_outputs,
+        weighted,
+        judged and _rankings(*judged),
+        errors,
     )
 
 
@@ -129,7 +155,29 @@ def _judge(side: Decided, other: RuleModel, y: Any, terms: Terms, weighting: Row
     prices = terms.prices(model, classes, (*other.labels, *other.outcomes))[labels, outcome_codes(model)[side.deciders]]
     amounts = weighting.amounts
     cost = prices.sum() if amounts is None else prices @ amounts
-    return _Judged(right, float(np.average(right, weights=amounts)), float(cost))
+    tally = None
+    if np.count_nonzero(np.bincount(labels, amounts)) == 2 and labels.min() < len(model.labels):
+        tally = tally_matches(model, find_matches(model, side.columns, len(labels)), labels, classes, weighting)
+    return _Judged(right, float(np.average(right, weights=amounts)), float(cost), model, tally)
+
+
+def _rankings(was: _Judged, now: _Judged) -> tuple[Ranking, Ranking] | None:
+    """Both on one footing: by their files' probabilities only if both have them."""
+    if was.tally is None or now.tally is None:
+        return None
+    groups, fitted = Groups(now.model, now.tally), not (has_risks(was.model) and has_risks(now.model))
+    totals = np.bincount(groups.label, groups.amounts, len(groups.classes)).tolist()
+    label = label_of_interest(now.model, dict(zip(groups.classes, totals, strict=True)))
+    old = ranking_of(was.model, was.tally, Groups(was.model, was.tally), label, fitted)
+    new = ranking_of(now.model, now.tally, groups, label, fitted)
+    return (old, new) if old and new else None
+
+
+def _errors(old: RuleModel, new: RuleModel, X: Any, y: Any, terms: Terms) -> dict[str, Figure]:
+    was, now = (
+        summarise_errors(own, [sum_errors(own, X, y, terms, {}, blanks=True)], False).to_dict() for own in (old, new)
+    )
+    return {name: Figure(was[name], now[name]) for name in ("r2", "mae", "rmse") if None not in (was[name], now[name])}
 
 
 def _shifts(

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from treerules.analysis.figures import amount, percent, points
+from treerules.analysis.evaluate.ranking import Ranking
+from treerules.analysis.figures import amount, decimals, percent, points
 from treerules.analysis.text_table import text_table
 from treerules.language.display import (
     TextResult,
@@ -132,7 +133,7 @@ class Figure(NamedTuple):
 
 
 @dataclass(frozen=True)
-class DataDiff:
+class DataDiff(TextResult):
     """The effect on a table. `positions` are the changed rows, counted from 0, and `columns` describes each."""
 
     rows: int
@@ -145,6 +146,8 @@ class DataDiff:
     columns: Mapping[str, Sequence[Outcome | None]] = field(repr=False)
     has_outputs: bool = False
     weighted: bool = False
+    rankings: tuple[Ranking, Ranking] | None = field(default=None, compare=False)  # old and new, for two classes
+    errors: Mapping[str, Figure] = field(default_factory=dict)  # r2, mae and rmse, for computed outcomes
 
     @property
     def changed(self) -> int:
@@ -158,6 +161,8 @@ class DataDiff:
             "by_rule": [asdict(shift) for shift in self.by_rule],
             "accuracy": self.accuracy and self.accuracy.to_dict(),
             "cost": self.cost and self.cost.to_dict(),
+            "ranking": self.rankings and {"old": self.rankings[0].to_dict(), "new": self.rankings[1].to_dict()},
+            **{name: figure.to_dict() for name, figure in self.errors.items()},
         }
 
     def summary(self) -> str:
@@ -172,9 +177,12 @@ class DataDiff:
             )
         if (cost := self.cost) and self.has_costs:
             lines.append(f"Cost {amount(cost.old)} -> {amount(cost.new)} ({amount(cost.change, '+')})")
+        for name, figure in self.errors.items():
+            title = "R²" if name == "r2" else name.upper()
+            lines.append(f"{title} {amount(figure.old)} -> {amount(figure.new)} ({amount(figure.change, '+')})")
         return "\n".join(lines)
 
-    def __str__(self) -> str:
+    def parts(self) -> list[str]:
         lines = [self.summary()]
         if self.changed:
             header = ["from", "to", "rows", *(["mended", "spoiled"] if self.accuracy else [])]
@@ -183,7 +191,22 @@ class DataDiff:
             lines.append(text_table(["old rule", "new rule", *header], (shift.cells() for shift in shown), 4))
             if more := len(self.by_rule) - len(shown):
                 lines.append(f"and {plural(more, 'smaller group')}")
-        return "\n".join(lines)
+        return [*lines, *(self._ranking_parts(*self.rankings) if self.rankings else ())]
+
+    @staticmethod
+    def _ranking_parts(old: Ranking, new: Ranking) -> Iterator[str]:
+        rows = [
+            ["AUC", decimals(old.auc), decimals(new.auc)],
+            ["average precision", decimals(old.average_precision), decimals(new.average_precision)],
+            *[["Brier score", amount(old.brier), amount(new.brier)]] * (not new.fitted),
+            *(
+                [f"caught in the riskiest {share:.0%}", percent(old.caught(share)), percent(new.caught(share))]
+                for share in (0.1, 0.2, 0.5)
+            ),
+        ]
+        yield from ("", text_table([f"ranking {format_outcome(new.label)}", "old", "new"], rows))
+        if new.fitted:
+            yield "Not both have fresh counts, so each ranks by its own results on these rows."
 
 
 @dataclass(frozen=True)
@@ -210,10 +233,10 @@ class Diff(TextResult):
             "data": self.data and self.data.to_dict(),
         }
 
-    def __str__(self) -> str:
+    def parts(self) -> list[str]:
         edits = "\n".join(map(str, self.changes)) or "No edits."
         verdict = "\n".join(map(printable, self._verdict_lines()))
-        return "\n\n".join((edits, verdict, *([str(self.data)] if self.data else [])))
+        return [edits, "", verdict, *(["", *self.data.parts()] if self.data else [])]
 
     def __repr__(self) -> str:
         return f"<Diff: {plural(len(self.changes), 'edit')}, {self.verdict}>"

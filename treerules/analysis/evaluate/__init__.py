@@ -12,6 +12,7 @@ from treerules.analysis.evaluate import metrics
 from treerules.analysis.evaluate.budget import Flagging, flagged_label
 from treerules.analysis.evaluate.numeric import NumericEvaluation, sum_errors, summarise_errors
 from treerules.analysis.evaluate.performance import AbsentOutcome, ClassScore, Evaluation, Removal, RuleScore
+from treerules.analysis.evaluate.ranking import has_risks, label_of_interest, ranking_of
 from treerules.analysis.evaluate.tally import Groups, Tally, known_classes, label_codes, tally_table
 from treerules.analysis.terms import Terms
 from treerules.analysis.verdicts import plain_outcome
@@ -61,6 +62,7 @@ def summarise(model: RuleModel, tally: Tally, *, costs: Costs | None = None, bet
     shown = np.flatnonzero(in_data | counted.any(axis=0))
     whole, right = float(confusion.sum()), float(np.trace(confusion))
     cost = float(groups.amounts @ prices[groups.label, groups.outcome])
+    interest = label_of_interest(model, dict(zip(classes, confusion.sum(axis=1).tolist(), strict=True)))
     return Evaluation(
         rows=int(counted.sum()),
         weighted=tally.weights is not None,
@@ -80,6 +82,7 @@ def summarise(model: RuleModel, tally: Tally, *, costs: Costs | None = None, bet
         unknown_labels=classes[len(model.labels) :],
         rules=tuple(_rule_scores(model, tally, groups, confusion.sum(axis=1) / whole, is_class, prices)),
         flagging=_flagging(model, groups),
+        ranking=ranking_of(model, tally, groups, interest, fitted=not has_risks(model)),
     )
 
 

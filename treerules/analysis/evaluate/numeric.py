@@ -55,7 +55,7 @@ class NumericEvaluation(TextResult):
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
-    def __str__(self) -> str:
+    def parts(self) -> list[str]:
         lines = [self._summary()]
         if self.missing:
             lines.append(f"Not in these figures: {plural(self.missing, 'row')} for which the outcome is missing.")
@@ -64,7 +64,7 @@ class NumericEvaluation(TextResult):
             for rule in self.rules
         )
         table = text_table(["rule", "outcome", "matched", "decided", "MAE", "RMSE", "bias"], rows, 2)
-        return "\n".join((*lines, "", table))
+        return [*lines, "", table]
 
     def __repr__(self) -> str:
         return f"<NumericEvaluation: {self._summary()}>"
@@ -98,11 +98,14 @@ def given_numbers(
     return numbers
 
 
-def sum_errors(model: RuleModel, X: Any, y: Any, terms: Terms, unknown: UnknownValues | None = None) -> ErrorSums:
+def sum_errors(
+    model: RuleModel, X: Any, y: Any, terms: Terms, unknown: UnknownValues | None = None, *, blanks: bool = False
+) -> ErrorSums:
+    """With `blanks`, a row without a true number counts like one without an outcome."""
     n_rows = row_count(X)
     warn_if_misaligned(X, y)
     truths = typed_column(open_labels(y, n_rows), Input("y", InputType.NUMBER)).values
-    if not (finite := np.isfinite(truths)).all():
+    if not (blanks or (finite := np.isfinite(truths)).all()):
         reason = f"The true value is blank or infinite, as in {int((~finite).sum()):,} of the rows. Leave those out."
         raise CellError(reason, None, int(finite.argmin()))
     columns, weights = read_columns(X, model, unknown), terms.read(X, whole=unknown is None)
@@ -113,7 +116,7 @@ def sum_errors(model: RuleModel, X: Any, y: Any, terms: Terms, unknown: UnknownV
     outcomes = [rule.outcome for rule in model.deciders]
     errors = given_numbers(model, outcomes, with_lets(model, columns, n_rows), matches.first) - truths
     known = np.isfinite(errors)
-    errors[~known] = 0
+    errors[~known], truths = 0, np.where(known, truths, 0)
     cases = np.ones(n_rows) if weights.counts is None else weights.counts
     amounts = known * (1.0 if weights.amounts is None else weights.amounts)
     summed = (cases, cases * ~known, amounts, amounts * errors, amounts * np.abs(errors), amounts * errors**2)

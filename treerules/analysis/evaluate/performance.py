@@ -1,10 +1,11 @@
 """What `evaluate` returns. Shares are weighted if weights were given; numbers of rows are always real rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from treerules.analysis.evaluate.budget import Flagging
+from treerules.analysis.evaluate.ranking import Ranking
 from treerules.analysis.figures import NO_VALUE, amount, percent, points
 from treerules.analysis.text_table import text_table
 from treerules.language.display import TextResult, printable
@@ -93,9 +94,10 @@ class Evaluation(TextResult):
     unknown_labels: tuple[Outcome, ...]
     rules: tuple[RuleScore, ...]
     flagging: Flagging | None = None
+    ranking: Ranking | None = field(default=None, compare=False)  # for two classes
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(self) | {"ranking": self.ranking and self.ranking.to_dict()}
 
     def commonest(self, classes: Sequence[Outcome]) -> list[Outcome]:
         """Those of `classes` that a confusion matrix has room to show, in the same order."""
@@ -103,9 +105,11 @@ class Evaluation(TextResult):
         common = set(sorted(classes, key=lambda label: -sizes.get(label, 0))[:MATRIX_CLASSES])
         return [label for label in classes if label in common]
 
-    def __str__(self) -> str:
-        parts = (self._summary(), self._matrix(), self._class_table(), *self._notes(), self._rule_table())
-        return "\n\n".join(parts)
+    def parts(self) -> Iterator[str]:
+        yield from (self._summary(), "", *self._matrix(), "", self._class_table(), "", *self._notes())
+        if self.ranking:
+            yield from (*self.ranking.parts(), "")
+        yield from self._rule_table()
 
     def __repr__(self) -> str:
         return f"<Evaluation: accuracy {percent(self.accuracy)} on {plural(self.rows, 'row')}>"
@@ -122,14 +126,15 @@ class Evaluation(TextResult):
             lines.append(str(self.flagging))
         return "\n".join(lines)
 
-    def _matrix(self) -> str:
+    def _matrix(self) -> Iterator[str]:
         labels = self.commonest(self.classes)
         places = list(map(self.classes.index, labels))
         lines = zip(labels, (self.confusion[place] for place in places), strict=True)
         rows = ([label, *(amount(cells[place]) for place in places)] for label, cells in lines if any(cells))
         left_out = len(self.classes) - len(labels)
-        note = f"\nThe {left_out:,} rarest classes are not shown." if left_out else ""
-        return text_table(["actual \\ predicted", *labels], rows) + note
+        yield text_table(["actual \\ predicted", *labels], rows)
+        if left_out:
+            yield f"The {left_out:,} rarest classes are not shown."
 
     def _class_table(self) -> str:
         header = ["class", "rows", "precision", "recall", "F1"] + ([] if self.beta == 1 else [f"F{self.beta:g}"])
@@ -146,15 +151,16 @@ class Evaluation(TextResult):
                 for item in self.absent_outcomes
             )
             table = text_table(["outcome that the data lacks", "labels of its rows", "rows"], rows, 2)
-            yield f"{table}\nAccuracy on the other rows: {percent(self.accuracy_on_rest)}"
+            yield from (table, f"Accuracy on the other rows: {percent(self.accuracy_on_rest)}", "")
         if self.unknown_labels:
             yield f"Labels that are no outcome of these rules: {', '.join(map(printable, self.unknown_labels))}"
+            yield ""
 
-    def _rule_table(self) -> str:
+    def _rule_table(self) -> tuple[str, str]:
         header = ["rule", "outcome", "matched", "decided", "errors", "precision", "95% interval", "lift", "if removed"]
         table = text_table(header + ["cost"] * self.has_costs, map(self._rule_row, self.rules), 2)
         meaning = "the change in accuracy, in points" + ", and in cost" * self.has_costs
-        return f'{table}\n"if removed" is {meaning}.'
+        return table, f'"if removed" is {meaning}.'
 
     def _rule_row(self, rule: RuleScore) -> list[object]:
         removal = rule.removal

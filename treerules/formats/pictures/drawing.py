@@ -4,7 +4,7 @@ import textwrap
 from html import escape
 from typing import Any
 
-from treerules.model.errors import TreeRulesError
+from treerules.support.plotting import new_axes
 
 FONT_SIZE = 9
 # Of the monospaced font at that size, in inches, with room for rounding to pixels.
@@ -23,19 +23,6 @@ def class_colour(label: int, strength: float = 1.0) -> str:
 def dot_text(text: str) -> str:
     """For an HTML-like label, in which Graphviz still expands escapes such as \\N."""
     return "<br/>".join(escape(line.replace("\\", "\\\\")) for line in textwrap.wrap(text, _DOT_LINE))
-
-
-def load_pyplot() -> Any:
-    try:
-        from matplotlib import pyplot
-    except ImportError:
-        raise TreeRulesError('Plots need matplotlib. Install it with: pip install "treerules[plot]"') from None
-    return pyplot
-
-
-def new_axes(width: float, height: float) -> Any:
-    """Axes on a new figure of this size in inches."""
-    return load_pyplot().figure(figsize=(width, height), layout="constrained").add_subplot()
 
 
 def canvas(ax: Any, width: float, height: float) -> tuple[Any, dict[str, Any]]:

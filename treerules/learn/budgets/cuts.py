@@ -18,6 +18,8 @@ class FlaggingCuts:
 
     def __init__(self, card: RuleModel, table: LabelledTable, flagged: int) -> None:
         self._card, self._table, self._flagged = card, table, flagged
+        if not card.lets:  # nothing tells the classes apart
+            return
         name = card.lets[-1].name
         scores = with_lets(self._cut_at(0.0), table.columns_by_name, len(table))[name].values
         levels, level = np.unique(-scores, return_inverse=True)
@@ -27,11 +29,14 @@ class FlaggingCuts:
 
     def __call__(self, share: float) -> RuleModel:
         """The highest cut that catches as much as any within the share. If there is none, it is above every row."""
+        if not self._card.lets:
+            return self._card
         catches = self._catches[self._shares <= share * (1 + 1e-12)]
         cut = self._levels[catches.argmax()] if catches.any() else self._levels[0] + 1
         model, table = self._cut_at(float(cut)), self._table
         deciders = TableEngine(model).match_columns(table.columns_by_name, len(table))
-        return model.with_counts(counts_by_decider(deciders, len(model.deciders), table))
+        model = model.with_counts(counts_by_decider(deciders, len(model.deciders), table))
+        return replace(model, calibration=self._card.calibration)
 
     def _cut_at(self, cut: float) -> RuleModel:
         card, classes = self._card, self._table.classes

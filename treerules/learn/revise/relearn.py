@@ -18,7 +18,7 @@ from treerules.language.formatter import format_model
 from treerules.language.parse import parse_model
 from treerules.learn.budgets.share import NOTHING_SPENT, Spent, flagged_class
 from treerules.learn.evidence import counts_by_decider
-from treerules.learn.learner import Learner, Part, Progress, Rows, class_codes, given_labels, learn_from
+from treerules.learn.learner import Learner, Part, Predicted, Progress, Rows, class_codes, given_labels, learn_from
 from treerules.learn.purpose import purpose_of, with_purpose
 from treerules.learn.revise.actions import as_action, choices_made
 from treerules.learn.rules.assemble import rule_names
@@ -108,12 +108,20 @@ class Relearner(Learner):
         model = replace(model, version=old.version if model.fingerprint == old.fingerprint else None, held_out=held_out)
         return parse_model(format_model(model))  # proves that the old parts and the new make one valid file
 
-    def predict_held_out(self, settings: Settings, learned_from: Part, held_out: Rows) -> Rows:
-        predicted = class_codes(self._pinned, self.table.classes)[self._deciders[held_out]]
+    def predict_held_out(self, settings: Settings, learned_from: Part, held_out: Rows) -> Predicted:
+        table, deciders = self.table, self._deciders[held_out]
+        predicted, risks = class_codes(self._pinned, table.classes)[deciders], None
+        if len(table.classes) == 2:
+            counts = counts_by_decider(
+                self._deciders[learned_from.rows], len(self._pinned.deciders), learned_from.of(table)
+            )
+            risks = np.array([own.probabilities(table.classes)[1] for own in counts])[deciders]
         left, learned_from = self._left[held_out], learned_from.where(self._left)
         if left.any() and len(learned_from.rows):
-            predicted[left] = super().predict_held_out(settings, learned_from, held_out[left])
-        return predicted
+            predicted[left], learned_risks = super().predict_held_out(settings, learned_from, held_out[left])
+            if risks is not None and learned_risks is not None:
+                risks[left] = learned_risks
+        return Predicted(predicted, risks)
 
     def _purpose(self, settings: Settings) -> Purpose:
         """What is not overruled stays as it was written, even if it names a class that this table lacks."""
