@@ -65,7 +65,7 @@ class Tuning:
     max_row_chance: float = 0.7  # of being drawn for a tree
     column_share: float = 0.45
     tree_depth: int = 4  # plus a level for each doubling of the classes
-    rows_for_depth: int = 4000  # and one for each doubling of the rows beyond this
+    rows_for_depth: int = 5000  # and one for each doubling of the rows beyond this
 
     # Soft labels
     clean_error: float = 0.02  # below this error rate, the labels are used as they are

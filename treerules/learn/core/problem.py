@@ -67,7 +67,7 @@ class Problem:
     @cached_property
     def stakes(self) -> Floats:
         """Per class, what turns a row's weight in `without_costs` into its weight here."""
-        return self.class_factors * (self.weights.sum() / (self.without_costs.class_weights @ self.class_factors))
+        return self.class_factors * float(self.weights.sum() / (self.without_costs.class_weights @ self.class_factors))
 
     @cached_property
     def index(self) -> RowIndex:

@@ -69,7 +69,8 @@ class Unbinner:
 
 
 def _is_flag(bins: Bins) -> bool:
-    return bins.input.type is InputType.NUMBER and bins.lows.tolist() == bins.highs.tolist() == [0, 1]
+    two_numbers = bins.input.type is InputType.NUMBER and len(bins.lows) == 2
+    return two_numbers and bins.lows.tolist() == bins.highs.tolist() == [0, 1]
 
 
 def _range(bins: Bins, above: int, at_most: int) -> list[Condition]:
