@@ -23,7 +23,7 @@ class Tuning:
 
     # Samples
     search_share: float = 1 / 8
-    min_search_rows: int = 50_000
+    min_search_rows: int = 30_000
     max_search_rows: int = 125_000
     max_search_cells: int = 8_000_000  # rows times classes
     candidate_rows: int = 8000
