@@ -23,6 +23,8 @@ def cautions(tried: Tried, edited: RuleModel, goal: Goal, cases: Floats) -> Iter
     yield from _equal_verdicts(tried, goal, cases)
     if new := [own.name for own in edited.used_inputs if own.name not in old.inputs_behind]:
         yield f"Callers must then pass {series(map(format_name, new), 'and')}, which no rule reads now."
+    for outcome in {own.outcome for own in edited.rules} - {own.outcome for own in old.deciders}:
+        yield f"Callers must then expect the outcome {format_given(outcome)}, which no rule gives now."
     if edit.kind == "add rule" and any(rule.reason for rule in old.rules):
         yield "The new rule has no reason yet."
     if edit.kind == "add rule" and old.output_names:

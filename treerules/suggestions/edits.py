@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from treerules.language.display import decider_text
 from treerules.language.formatter import format_add, format_condition, format_name, format_rule, format_value
 from treerules.language.rewriting import Rewriter, TextEdit
+from treerules.learn.core.thresholds import shortest_decimal
 from treerules.model.conditions import (
     And,
     Between,
@@ -20,6 +21,7 @@ from treerules.model.conditions import (
     conjuncts,
     count_conditions,
     iter_tests,
+    literals,
 )
 from treerules.model.expressions import Add, Constant, Let, Score, names_used
 from treerules.model.rules import Rule, RuleModel
@@ -68,7 +70,10 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class Edit:
-    """`growth` is the number of conditions that it adds. `line` is the one that it changes, if there is one."""
+    """`growth` is the number of conditions that it adds. `line` is the one that it changes, if there is one.
+
+    `partway` gives the same edit with its number moved only that share of the way.
+    """
 
     kind: Kind
     description: str
@@ -77,6 +82,7 @@ class Edit:
     line: Line | None = None
     growth: int = 0
     cautions: tuple[str, ...] = ()
+    partway: Callable[[float], "Edit"] | None = None
 
 
 def substituted(condition: Condition, change: Callable[[Condition], Condition]) -> Condition:
@@ -95,7 +101,16 @@ def substituted(condition: Condition, change: Callable[[Condition], Condition]) 
 
 def move_threshold(model: RuleModel, line: Line, test: Compare | Between, position: int, value: Value) -> Edit:
     """`position` is 1 for the upper end of a `between`."""
-    old, new = format_condition(test), _with_operand(test, position, value)
+    old, new, start = format_condition(test), _with_operand(test, position, value), literals(test)[position]
+
+    def partway(share: float) -> Edit:
+        assert isinstance(start, float)
+        assert isinstance(value, float)
+        step = abs(value - start) / 200
+        middle = start + share * (value - start)
+        return move_threshold(model, line, test, position, shortest_decimal(middle - step, middle + step))
+
+    shorter = partway if isinstance(value, float) else None
     if constant := _editable_constant(model, test, position):
         change = f"from {format_value(constant.values[0])} to {format_value(value)}"
         return Edit(
@@ -104,6 +119,7 @@ def move_threshold(model: RuleModel, line: Line, test: Compare | Between, positi
             _with_constant(model, constant.name, value),
             lambda text: text.replace_operand(constant, 0, format_value(value)),
             line,
+            partway=shorter,
         )
     return Edit(
         "move threshold",
@@ -112,6 +128,7 @@ def move_threshold(model: RuleModel, line: Line, test: Compare | Between, positi
         lambda text: text.replace_operand(test, position, format_value(value)),
         line,
         cautions=_leaves_constant(test, position),
+        partway=shorter,
     )
 
 

@@ -83,7 +83,7 @@ class Budget(Goal):
     def of(
         cls, goal: Goal, wanted: Flags, flags: Flags, weights: Floats, rate: float | None, precision: float | None
     ) -> "Budget":
-        room = np.full(len(wanted), -1.0) if precision is None else wanted - precision
+        room: Floats = np.full(len(wanted), -1.0) if precision is None else wanted.astype(float) - precision
         budget = cls(goal.trial, goal.labels, goal.prices, "", wanted, flags, room, rate or 0.0, False)
         slack, error = budget._slack(weights, flags[goal.trial.now])
         breached, measure, prices = slack < -_SURE * error, "recall", budget._prices(0.0)
@@ -114,26 +114,36 @@ class Budget(Goal):
     def best(self, attempt: Attempt, weights: Floats) -> Tried | None:
         """At a price of `bar` for a flag and 1 for a miss, an edit flags what is riskier than `bar`: bisect on it."""
         before, error = self._slack(weights, self.flags[self.trial.now])
-        low, high, best, usual = 0.0, 1.0, None, self._precision(weights)
+        needed = 0 if self.breached else min(before, _SURE * error)  # room that only this sample shows is no room
+        usual, tried = self._precision(weights), []
+
+        def saved(effect: Effect, prices: Floats) -> float:
+            return float(self.savings(effect, prices) @ weights[effect.rows])
+
+        def within(edit: Edit, effect: Effect) -> bool:
+            """Also notes its merit. Past the limit, edits that meet it come before those that shed poor flags."""
+            after, caught = before - saved(effect, self.room[:, None] * self.flags), saved(effect, self._prices(0.0))
+            if after >= needed:
+                tried.append(Tried(edit, effect, caught + 2 * float(weights.sum()) * self.breached))
+            elif self.breached and after > before:
+                tried.append(Tried(edit, effect, saved(effect, self._prices(usual))))
+            return after >= needed
+
+        low, high, overshooting = 0.0, 1.0, None
         for step in range(_BISECTIONS):
             bar = (low + high) / 2 if step else min(max(usual, 0.01), 0.99) / (1 if self.breached else 2)
-            if (found := attempt(self._prices(bar))) is None:
-                low, high = (bar, high) if self.breached else (low, bar)
-                continue
-            effect = found[1]
-            after = before - float(self.savings(effect, self.room[:, None] * self.flags) @ weights[effect.rows])
-            caught = float(self.savings(effect, self._prices(0.0)) @ weights[effect.rows])
-            # Room that only this sample shows is no room.
-            within = after >= (0 if self.breached else min(before, _SURE * error))
-            low, high = (low, bar) if within else (bar, high)
-            if self.breached:  # any edit that meets the limit comes before those that only shed poor flags
-                shed = float(self.savings(effect, self._prices(usual)) @ weights[effect.rows])
-                merit = 2 * float(weights.sum()) + caught if within else shed * (after > before)
-            else:
-                merit = caught * within
-            if merit > (best.merit if best else 1e-9):
-                best = Tried(*found, merit)
-        return best
+            found = attempt(self._prices(bar))
+            meets = within(*found) if found else not self.breached
+            overshooting = found[0] if found and meets == self.breached else overshooting
+            low, high = (low, bar) if meets else (bar, high)
+        # The best threshold for a bar jumps as the bar moves, so the last stretch is found by its value.
+        if overshooting and overshooting.partway:
+            low, high = 0.0, 1.0
+            for _ in range(_BISECTIONS):
+                edit = overshooting.partway(share := (low + high) / 2)
+                meets = within(edit, self.trial.effect(edit.model))
+                low, high = (low, share) if meets == self.breached else (share, high)
+        return max((own for own in tried if own.merit > 1e-9), key=lambda own: own.merit, default=None)
 
     def _prices(self, bar: float) -> Floats:
         prices: Floats = np.where(self.wanted[:, None], (1 - bar) * ~self.flags, bar * self.flags)

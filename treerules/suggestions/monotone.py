@@ -96,6 +96,6 @@ class Monotone:
         raised = np.full(size, self._is_raised(model.default.outcome))
         for rule in reversed(model.rules):
             raised[condition_mask(rule.condition, columns)] = self._is_raised(rule.outcome)
-        raised = raised.reshape(len(rows), len(steps))
-        turned: Flags = (raised[:, :-1] & ~raised[:, 1:]).any(axis=1)
+        by_row = raised.reshape(len(rows), len(steps))
+        turned: Flags = (by_row[:, :-1] & ~by_row[:, 1:]).any(axis=1)
         return turned

@@ -45,7 +45,7 @@ from treerules.suggestions.trial import Effect, Trial
 
 _SEEDS = 3  # paths of a tree that are refined into a new rule, for each outcome
 _HARM_WEIGHTS = (0.1, 0.3, 1.0)  # a rule grown from nothing may at first spoil rows, or it would stay tiny
-_POINT_FACTORS = (-1, -0.5, 0, 0.1, 0.25, 0.5, 0.75, 1.25, 1.5, 2, 3, 5, 10)
+_POINT_FACTORS = (-5, -2, -1, -0.5, 0, 0.1, 0.25, 0.5, 0.75, 1.25, 1.5, 2, 3, 5, 10)
 _ORDERED = (*RANGE_TYPES, InputType.ORDERED)
 
 Place = Callable[["Proposer", Floats], Edit | None]
@@ -178,7 +178,9 @@ class Proposer:
         savings = self._stake(prices, line).savings * self._truth(line.node.condition, True)
         if savings.min() >= 0 or (refiner := self._refiner) is None:
             return None
-        clauses = refiner.refined(refiner.no_clauses, savings[self._rows], self._monotone.sign(line), max_edits=1)
+        clauses = refiner.refined(
+            refiner.no_clauses, self._of_data(savings[self._rows]), self._monotone.sign(line), max_edits=1
+        )
         if not len(clauses) or savings[self._rows[refiner.covered()]].sum() <= savings.sum() + 1e-9:
             return None
         test = self._polished(self._unbinner.conjunction(clauses), savings)
@@ -196,7 +198,7 @@ class Proposer:
         # Standing before a decider, the rule takes the rows of that one and of all below.
         others = np.where(trial.first[rows] == position, trial.second[rows], trial.first[rows])
         savings = self._cost(prices, rows, trial.verdicts[others]) - self._cost(prices, rows, trial.verdicts[position])
-        saved = np.bincount(others, savings, size)[::-1].cumsum()[::-1]
+        saved = np.bincount(others, savings, size)[::-1].cumsum(dtype=float)[::-1]
         saved[: min(self._first_free(position), position)] = -np.inf
         best = np.flatnonzero(saved >= saved.max() - 1e-9)
         before = int(best[np.abs(best - position).argmin()])
@@ -232,7 +234,8 @@ class Proposer:
 
     def new_rule(self, prices: Floats, blank: Rule) -> Edit | None:
         trial, rows, sign = self._trial, self._rows, self._monotone.sign(Line(blank))
-        savings, first = self._saving(prices, rows, trial.verdict_of[blank.name]), trial.first[rows]
+        binding, first = self._saving(prices, rows, trial.verdict_of[blank.name]), trial.first[rows]
+        savings = self._of_data(binding)
         if savings.max() <= 0 or (refiner := self._refiner) is None:
             return None
         top, size = self._first_free(len(self._model.rules)), len(self._model.deciders)
@@ -246,7 +249,7 @@ class Proposer:
         seeds = seeds.take(seeds.labels == self._model.labels.index(self._model.label_of(blank.outcome)))  # type: ignore[arg-type]
         rated = [placed(np.flatnonzero(unpack(own, len(rows)))) for own in dense_covers(seeds, refiner.problem.index)]
         starts = [(seeds[at], rated[at][1], (1.0,)) for at in np.argsort([-own[0] for own in rated])[:_SEEDS]]
-        found = []
+        found: list[tuple[float, int, int, Ints]] = []
         for clauses, position, harm_weights in (*starts, (refiner.no_clauses, top, _HARM_WEIGHTS)):
             for harm_weight in (*harm_weights, 1.0):
                 clauses = refiner.refined(clauses, savings * (first >= position), sign, LONGEST_RULE * 2, harm_weight)
@@ -260,7 +263,7 @@ class Proposer:
             return None
         _, _, position, clauses = max(found)
         spread = np.zeros(trial.n_rows)
-        spread[rows] = savings * (first >= position)
+        spread[rows] = binding * (first >= position)
         condition = self._polished(self._unbinner.conjunction(clauses), spread)
         return edits.add_rule(self._model, replace(blank, condition=condition), position)
 
@@ -287,6 +290,10 @@ class Proposer:
             sample = problem.sampled(DEFAULT_TUNING.candidate_rows)
             self._seeds[key] = residual_rules(problem, np.where(wrong, -1, labels), sample, 0, DEFAULT_TUNING)
         return self._seeds[key]
+
+    def _of_data(self, savings: Floats) -> Floats:
+        """Without the examples. Any test of an input that one leaves out would get round it, and defeat its purpose."""
+        return savings * (self._rows < self._trial.n_rows - self._trial.n_examples)
 
     def _polished(self, condition: Condition, savings: Floats) -> Condition:
         """With each threshold, which was a bin's edge, set between single values and made round."""
@@ -359,7 +366,8 @@ class Proposer:
         if number is not None:
             amount = Constant(1.0) if amount is number else amount.right if amount.left is number else amount.left  # type: ignore[union-attr]
         columns = {name: self._trial.columns[name] for name in names_used(Let("", amount))}
-        return np.nan_to_num(calculate_lets([Let("", amount)], columns, self._trial.n_rows)[""].values)
+        amounts: Floats = calculate_lets([Let("", amount)], columns, self._trial.n_rows)[""].values
+        return np.nan_to_num(amounts, posinf=0, neginf=0)
 
     def _pivotal(self, prices: Floats, line: Line, test: Condition, among: Flags) -> tuple[Ints, Floats]:
         """The rows on which the test decides whether the line applies, and what is saved on each if the test holds."""

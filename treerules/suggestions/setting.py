@@ -23,7 +23,7 @@ from treerules.model.costs import Costs, class_position
 from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.phrases import listing
 from treerules.model.rules import RuleModel
-from treerules.model.schema import Outcome, Target
+from treerules.model.schema import Outcome, Target, same_kind
 from treerules.model.values import fold, shown
 from treerules.selection.design import TestRows, design_for
 from treerules.selection.splits import plan_validation
@@ -93,6 +93,7 @@ def read_setting(model: RuleModel, X: Any, y: Any, options: Options) -> Setting:
         tested, apart = _test_rows(model, options.test, terms, table)
         tables.append(tested)
     classes = tuple(dict.fromkeys(label for own in tables for label in own.classes))
+    model = _open_to(model, classes)
     examples = [dict(own.record) for own in model.examples if run_example(model, own) is None]
     inputs = _inputs(model, tables, examples)
     blanks = np.zeros(len(examples), np.int64)
@@ -194,6 +195,15 @@ def _inputs(model: RuleModel, tables: list[LabelledTable], examples: list[dict[s
                 parts.append(typed_column(values, replace(column.input, required=False)))
             inputs[name] = stacked(parts, model)
     return inputs
+
+
+def _open_to(model: RuleModel, classes: tuple[Outcome, ...]) -> RuleModel:
+    """Unless the file lists its outcomes, a new rule may give a label that no rule gives yet."""
+    target = model.schema.target or Target("")
+    if target.outcomes:
+        return model
+    outcomes = tuple(own for own in classes if same_kind(own, model.outcomes[0]))
+    return replace(model, schema=replace(model.schema, target=replace(target, outcomes=outcomes)))
 
 
 def _judged_outcomes(model: RuleModel, present: list[Outcome], terms: Terms) -> list[Outcome]:

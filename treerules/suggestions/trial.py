@@ -35,7 +35,7 @@ class Trial:
     def __init__(
         self, model: RuleModel, inputs: Mapping[str, Column], n_rows: int, n_examples: int, judged: Sequence[Outcome]
     ) -> None:
-        self.model, self.n_rows = model, n_rows
+        self.model, self.n_rows, self.n_examples = model, n_rows, n_examples
         self.inputs, self._lets = inputs, _calculable(model.lets, inputs)
         self.columns = calculate_lets(self._lets, inputs, n_rows)
         self.blanks = [_blank_rule(model, outcome) for outcome in judged]
@@ -63,7 +63,8 @@ class Trial:
         return condition_mask(condition, self.columns)
 
     def forbidden(self, rows: Ints, verdicts: Ints) -> Flags:
-        return (verdicts != self.now[rows]) & (self.locked[rows] | self.unjudged[verdicts])
+        barred: Flags = self.locked[rows] | self.unjudged[verdicts]
+        return barred & np.not_equal(verdicts, self.now[rows])
 
     def effect(self, edited: RuleModel) -> Effect:
         return self._effect(edited.deciders, self._covers_of(edited))
