@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from treerules.language.errors import RuleFileError
     from treerules.live import LiveRules
     from treerules.selection.comparison import compare
+    from treerules.selection.distillation import distill
     from treerules.selection.error_estimates import error_estimates
     from treerules.selection.frontier import frontier, validate
     from treerules.selection.size_curve import size_curve
@@ -38,6 +39,7 @@ __all__ = [
     "UnknownValueWarning",
     "ZeroDivisorWarning",
     "compare",
+    "distill",
     "error_estimates",
     "from_sklearn",
     "frontier",
@@ -60,6 +62,7 @@ _LAZY = {
     "RuleSetClassifier": "treerules.estimators.ruleset_classifier",
     "from_sklearn": "treerules.sklearn_import",
     "compare": "treerules.selection.comparison",
+    "distill": "treerules.selection.distillation",
     "error_estimates": "treerules.selection.error_estimates",
     "size_curve": "treerules.selection.size_curve",
     "frontier": "treerules.selection.frontier",

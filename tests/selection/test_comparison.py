@@ -11,7 +11,8 @@ from tests.learn.trees.tables import mixed_table, numeric_table, repeated
 from treerules import RuleClassifier, TreeClassifier, TreeRulesError, compare, error_estimates, size_curve
 from treerules.cli import main
 from treerules.data.training import labelled_table
-from treerules.selection.baselines import GradientBoosting, NaiveBayes
+from treerules.selection.baselines import GradientBoosting
+from treerules.selection.bayes import BayesianNetwork, NaiveBayes
 from treerules.selection.splits import plan_validation
 
 
@@ -50,7 +51,7 @@ def test_naive_bayes_agrees_with_scikit_learn_and_skips_blanks():
 
 
 @pytest.mark.filterwarnings("ignore::treerules.TreeRulesWarning")
-@pytest.mark.parametrize("baseline", [NaiveBayes, GradientBoosting])
+@pytest.mark.parametrize("baseline", [NaiveBayes, BayesianNetwork, GradientBoosting])
 def test_baselines_take_awkward_columns(baseline):
     y = np.arange(900) % 2
     X = {
@@ -75,7 +76,7 @@ def test_the_curve_shows_under_and_overfitting():
     assert str(rules).split()[:2] == ["max_rules", "rules"]
 
 
-def test_the_command_compares_eight_models_as_python_does(tmp_path, capsys):
+def test_the_command_compares_ten_models_as_python_does(tmp_path, capsys):
     pytest.importorskip("matplotlib")
     X, y = mixed_table(0, rows=240, blanks=0.05, classes=2, noise=0.1)
     X = X[["size", "colour", "flag"]]
@@ -95,7 +96,7 @@ def test_the_command_compares_eight_models_as_python_does(tmp_path, capsys):
 
     comparison = compare(X, y, folds=2, estimates=True)
     assert {own.model: own.accuracy for own in comparison.scores} == {k: own["accuracy"] for k, own in scores.items()}
-    assert len(scores) == 8
+    assert len(scores) == 10
     assert all(word in str(comparison) for word in (*scores, "Readability", "upper bound"))
 
     assert main([*arguments, "--curve", str(tmp_path / "curve.png")]) == 2

@@ -29,6 +29,9 @@ def command(
     estimates: Annotated[
         bool, typer.Option("--estimates", help="Add the training, pessimistic, upper-bound and validation errors.")
     ] = False,
+    network: Annotated[
+        bool, typer.Option("--network", help="Show which input depends on which in the Bayesian network.")
+    ] = False,
     curve: Annotated[
         Path | None,
         typer.Option("--curve", metavar="PICTURE", help="Plot training and test error against a tree's size."),
@@ -38,7 +41,7 @@ def command(
     *,
     reading: ReadOptions,
 ) -> None:
-    """Cross-validate rules, trees, naive Bayes, the majority guess and gradient boosting on a table."""
+    """Cross-validate rules, a scorecard, trees, Bayesian models and gradient boosting on a table."""
     refuse_to_replace(curve, force, [data, test])
     if curve is not None:
         from treerules.support.plotting import load_pyplot
@@ -47,12 +50,14 @@ def command(
             raise TreeRulesError(f"--curve writes .png, .svg or .pdf, not {curve.name!r}.")
         pyplot = load_pyplot()
     _, table, _, design = read_training(data, reading, Roles(target, weight, count, group, time), test)
+    if curve is not None and table.numbers is not None:
+        raise TreeRulesError("--curve is for classes, but the target is a number.")
     with progress("Loading the learners") as step:
         from treerules.estimators.tree_classifier import TreeClassifier
         from treerules.selection.comparison import compare_table
         from treerules.selection.size_curve import table_size_curve
 
-        comparison = compare_table(table, folds, estimates, step, design)
+        comparison = compare_table(table, folds, estimates, step, design, network)
         step("Measuring trees of every size")
         sizes = None if curve is None else table_size_curve(TreeClassifier("cart"), table, folds, design)
     if as_json:

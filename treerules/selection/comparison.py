@@ -1,28 +1,35 @@
 """What readability costs on one table: rules and trees beside simpler and stronger models."""
 
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from statistics import fmean
 from typing import Any
 
 from treerules.analysis.evaluate import metrics
-from treerules.analysis.figures import NO_VALUE, percent
+from treerules.analysis.evaluate.ranking import Ranking, rarer_label
+from treerules.analysis.figures import NO_VALUE, decimals, percent
 from treerules.analysis.text_table import text_table
 from treerules.data.columns import LabelledTable
 from treerules.estimators.base import LearningClassifier
 from treerules.estimators.rule_classifier import RuleClassifier
+from treerules.estimators.rule_regressor import RuleRegressor
 from treerules.estimators.tree_classifier import TreeClassifier
 from treerules.language.display import TextResult
 from treerules.learn.core.folds import FOLDS
 from treerules.learn.learner import Progress
 from treerules.learn.trees.presets import PRESETS
-from treerules.selection.baselines import GradientBoosting, MajorityGuess, NaiveBayes
+from treerules.model.errors import TreeRulesError
+from treerules.model.values import shown
+from treerules.selection.baselines import GradientBoosting, MajorityGuess
+from treerules.selection.bayes import BayesianNetwork, NaiveBayes
 from treerules.selection.cross_validation import CrossValidation, TableModel, cross_validate, try_model, typed_test_rows
 from treerules.selection.design import Design, read_design
 from treerules.selection.error_estimates import HEADINGS, ErrorEstimates, estimate_errors
+from treerules.selection.numeric_comparison import NumericComparison, numeric_models
 from treerules.selection.splits import plan_validation
 
-_DEFAULT, _CEILING = "compact rules", "gradient boosting"
+_DEFAULT, _SCORECARD, _CEILING = "compact rules", "scorecard", "gradient boosting"
 _WARM_UP_ROWS = 300
 
 
@@ -39,11 +46,18 @@ class ModelScore:
     fit_seconds: float
     estimates: ErrorEstimates | None = None
     listed_values: float | None = None
+    ranking: Ranking | None = field(default=None, compare=False)  # for two classes
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"ranking": self.ranking and self.ranking.to_dict()}
 
 
 @dataclass(frozen=True)
 class Comparison(TextResult):
-    """`readability_cost` is the accuracy of gradient boosting minus that of the compact rules, on the same rows."""
+    """`readability_cost` is the accuracy of gradient boosting minus that of the compact rules, on the same rows.
+
+    `dependencies` has each input's parent in the Bayesian network, if that was asked for.
+    """
 
     rows: int
     folds: int
@@ -51,21 +65,34 @@ class Comparison(TextResult):
     readability_cost: float
     readability_standard_error: float
     method: str
+    dependencies: Mapping[str, str] | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(self) | {"scores": tuple(score.to_dict() for score in self.scores)}
 
-    def __str__(self) -> str:
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the gains of the rules, the scorecard and gradient boosting with matplotlib. Returns the Axes."""
+        for score in (own for own in self.scores if own.model in (_DEFAULT, _SCORECARD, _CEILING)):
+            if score.ranking is None:
+                raise TreeRulesError("A gains chart needs a target with two classes.")
+            ax = score.ranking.plot(ax, score.model)
+        return ax
+
+    def parts(self) -> Iterator[str]:
         header = ["model", "accuracy", "+/-", "balanced", "rules", "conditions", "listed values", "seconds"]
-        parts = [
-            f"On {self.rows:,} rows, by {self.method}. +/- is one standard error, in points.",
-            text_table(header, map(_score_row, self.scores)),
-            self._verdict(),
-        ]
+        yield f"On {self.rows:,} rows, by {self.method}. +/- is one standard error, in points."
+        yield from ("", text_table(header, map(_score_row, self.scores)), "", self._verdict())
+        if rankings := {own.model: own.ranking for own in self.scores if own.ranking}:
+            title = f"ranking {shown(next(iter(rankings.values())).label)}"
+            header = [title, "AUC", "avg. precision", "caught in top 10%", "Brier score", "calibration gap"]
+            yield from ("", text_table(header, ([name, *_ranking_cells(own)] for name, own in rankings.items())))
         estimates = [
             [own.model, *map(percent, own.estimates.to_dict().values())] for own in self.scores if own.estimates
         ]
-        return "\n\n".join([*parts, text_table(["error estimate", *HEADINGS], estimates)] if estimates else parts)
+        if estimates:
+            yield from ("", text_table(["error estimate", *HEADINGS], estimates))
+        if self.dependencies is not None:
+            yield from ("", text_table(["input", "depends on the class and on"], self.dependencies.items(), 2))
 
     def _verdict(self) -> str:
         cost, error = 100 * self.readability_cost, 100 * self.readability_standard_error
@@ -86,13 +113,18 @@ def compare(
     test: Any = None,
     folds: int = FOLDS,
     estimates: bool = False,
+    network: bool = False,
+    numeric: bool | None = None,
     types: Any = None,
     missing: Any = None,
-) -> Comparison:
-    """Test every model, with its default settings, on the same held-out rows. See `validate` for the arguments."""
-    read = RuleClassifier(types=types, missing=missing).read_table
+) -> Comparison | NumericComparison:
+    """Test every model, with its default settings, on the same held-out rows. See `validate` for the arguments.
+
+    With `network`, the result says which input depends on which in the Bayesian network.
+    """
+    read = (RuleRegressor if numeric else RuleClassifier)(types=types, missing=missing).read_table
     table, design = read_design(read, X, y, sample_weight, count, group, time, test)
-    return compare_table(table, folds, estimates, design=design)
+    return compare_table(table, folds, estimates, design=design, network=network)
 
 
 def compare_table(
@@ -101,31 +133,41 @@ def compare_table(
     estimates: bool = False,
     progress: Progress | None = None,
     design: Design | None = None,
-) -> Comparison:
+    network: bool = False,
+) -> Comparison | NumericComparison:
     """With `estimates`, rules and trees also get every estimate of their error."""
+    numeric = table.numbers is not None
+    if numeric and (estimates or network):
+        raise TreeRulesError("Error estimates and the Bayesian network are for classes, but the target is a number.")
     report, plan = progress or (lambda _step: None), plan_validation(table, design, folds, every_fold=True)
     tested, sample = typed_test_rows(table, plan), table.take(plan.splits[0].training.rows[:_WARM_UP_ROWS])
-    scores, answers = [], {}
-    for name, model in _models().items():
+    two_classes, trials, errors = not numeric and len(table.classes) == 2, {}, {}
+    for name, model in (numeric_models() if numeric else _models(two_classes)).items():
         report(f"Preparing {name}")
         model.fit_table(replace(sample, counts=None))  # so that no time includes loading code
         report(f"Measuring {name}")
-        trials = cross_validate(partial(try_model, model, table, tested), plan)
-        own = estimate_errors(model, table, trials) if estimates and isinstance(model, LearningClassifier) else None
-        answers[name] = trials.answers()
-        scores.append(_score(name, trials, own))
-    rules = answers[_DEFAULT]
-    gaps = answers[_CEILING].right - rules.right
-    rows, n_splits = int(rules.cases.sum()), len(plan.splits)
-    return Comparison(rows, n_splits, tuple(scores), rules.mean(gaps), rules.standard_error(gaps), plan.method)
+        trials[name] = cross_validate(partial(try_model, model, table, tested, ranked=two_classes), plan)
+        if estimates and isinstance(model, LearningClassifier):
+            errors[name] = estimate_errors(model, table, trials[name])
+    if numeric:
+        return NumericComparison.of(trials)
+    scores = tuple(_score(name, own, errors.get(name)) for name, own in trials.items())
+    rules = trials[_DEFAULT].answers()
+    gaps = trials[_CEILING].answers().right - rules.right
+    cost, parents = (rules.mean(gaps), rules.standard_error(gaps)), None
+    if network:
+        parents = BayesianNetwork().fit_table(table).dependencies_
+    return Comparison(int(rules.cases.sum()), len(plan.splits), scores, *cost, plan.method, parents)
 
 
-def _models() -> dict[str, TableModel]:
+def _models(two_classes: bool) -> dict[str, TableModel]:
     return {
         _DEFAULT: RuleClassifier("compact"),
+        **({_SCORECARD: RuleClassifier("points")} if two_classes else {}),
         "c45 rules": RuleClassifier("c45"),
         **{f"{preset} tree": TreeClassifier(preset) for preset in PRESETS},
         "naive Bayes": NaiveBayes(),
+        "Bayesian network": BayesianNetwork(),
         "majority guess": MajorityGuess(),
         _CEILING: GradientBoosting(),
     }
@@ -137,7 +179,13 @@ def _score(name: str, trials: CrossValidation, estimates: ErrorEstimates | None)
     accuracy = answers.mean(answers.right), answers.standard_error(answers.right), metrics.balanced_accuracy(confusion)
     rules, conditions, values = trials.mean_size or (None, None, None)
     seconds = fmean(trial.fit_seconds for trial in trials.trials)
-    return ModelScore(name, *accuracy, rules, conditions, seconds, estimates, values)
+    ranking = trials.ranking(rarer_label(trials.class_totals))
+    return ModelScore(name, *accuracy, rules, conditions, seconds, estimates, values, ranking)
+
+
+def _ranking_cells(ranking: Ranking) -> list[str]:
+    figures = decimals(ranking.auc), decimals(ranking.average_precision), percent(ranking.caught(0.1))
+    return [*figures, f"{ranking.brier:.4f}", percent(ranking.calibration_error)]
 
 
 def _score_row(score: ModelScore) -> list[str]:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +32,8 @@ class Trial(NamedTuple):
 
 @dataclass(frozen=True)
 class Answers:
-    """Per tested row: its class and the one predicted, the weight of each of its cases, their number, and its group."""
+    """Per tested row: its class or number and the one predicted,
+    the weight of each of its cases, their number, and its group."""
 
     actual: NDArray[Any]
     predicted: NDArray[Any]
@@ -83,7 +84,8 @@ class CrossValidation:
             cases = np.concatenate([part.cases for part in parts if part.cases is not None])
             weights = np.ones(len(rows)) if table.counts is None else weights  # the weights were the counts
         predicted = np.concatenate([trial.predicted for trial in self.trials[splits]])
-        return Answers(table.labels[rows], predicted, weights, cases, None if groups is None else groups[rows])
+        actual = table.labels if table.numbers is None else table.numbers
+        return Answers(actual[rows], predicted, weights, cases, None if groups is None else groups[rows])
 
     def ranking(self, label: Outcome | None) -> Ranking | None:
         """Of all tested rows together, for one of two classes."""
@@ -127,8 +129,6 @@ class TableModel(Protocol):
 
     def predict_table(self, table: LabelledTable) -> NDArray[Any]: ...
 
-    def probabilities_of(self, table: LabelledTable) -> Floats: ...
-
 
 def try_model(
     model: TableModel,
@@ -139,7 +139,10 @@ def try_model(
     on_training: bool = False,
     ranked: bool = False,
 ) -> Trial:
-    """Fits `model` in place. With `on_training`, it is also tested on the rows that it learned from."""
+    """Fits `model` in place. With `on_training`, it is also tested on the rows that it learned from.
+
+    If `ranked`, the table has two classes, and the model gives `probabilities_of` them.
+    """
     training = split.training.of(table)
     start = time.perf_counter()
     model.fit_table(training)
@@ -147,7 +150,7 @@ def try_model(
     training_error = error_rate(training, model.predict_table(training)) if on_training else np.nan
     size = model.size_ and (*model.size_, getattr(model, "n_values_", 0))
     test = split.test.of(tested)
-    risks = model.probabilities_of(test)[:, 1] if ranked and len(table.classes) == 2 else None
+    risks = cast(Any, model).probabilities_of(test)[:, 1] if ranked else None
     return Trial(model.predict_table(test), size, seconds, training_error, risks)
 
 

@@ -11,7 +11,7 @@ from treerules.data.adapters import MemoryTable, open_table
 from treerules.data.columns import LabelledTable
 from treerules.data.convert import missing_mask
 from treerules.data.frames import read_inputs
-from treerules.data.labels import read_labels, warn_if_misaligned
+from treerules.data.labels import learn_numbers, open_labels, read_labels, warn_if_misaligned
 from treerules.data.raw import Moments, Numbers, RawColumn
 from treerules.data.roles import Amounts, Role, find_role, read_groups, with_blanks_apart, without
 from treerules.data.suspects import names_an_entity
@@ -32,6 +32,11 @@ class TestRows(NamedTuple):
 
     def labelled(self, like: LabelledTable) -> LabelledTable:
         """The rows without their inputs. Labels that `like` lacks become further classes."""
+        if like.numbers is not None:
+            numbers, amounts = learn_numbers(open_labels(self.y, self.X.n_rows))[0], self.amounts
+            bands = np.zeros(len(numbers), np.int32)
+            table = LabelledTable((), like.target, bands, amounts.weights, (), amounts.counts, numbers=numbers)
+            return table.take(np.arange(len(table))[amounts.kept])
         (labels, classes), amounts = read_labels(self.y, like.classes, self.X.n_rows), self.amounts
         table = LabelledTable((), replace(like.target, outcomes=classes), labels, amounts.weights, (), amounts.counts)
         table = table.take(np.arange(len(table))[amounts.kept])

@@ -142,14 +142,17 @@ class Ranking(TextResult):
         return float(getattr(metrics, name)(truths, np.tile(self._risks, 2), sample_weight=weights))
 
 
+def rarer_label(totals: dict[Outcome, float]) -> Outcome | None:
+    """None unless just two labels have rows."""
+    present = [label for label, total in totals.items() if total]
+    return min(reversed(present), key=totals.__getitem__) if len(present) == 2 else None
+
+
 def label_of_interest(model: RuleModel, totals: dict[Outcome, float]) -> Outcome | None:
     """Of two labels with rows, the one that the file flags or gives the probability of, or else the rarer."""
-    present = [label for label, total in totals.items() if total]
-    flagged = model.purpose.flagged
+    flagged, rarer = model.purpose.flagged, rarer_label(totals)
     named = (None if flagged is None else model.label_of(flagged), model.calibration and model.calibration.label)
-    if len(present) != 2:
-        return None
-    return next((label for label in named if label in present), min(reversed(present), key=totals.__getitem__))
+    return None if rarer is None else next((own for own in named if own is not None and totals.get(own)), rarer)
 
 
 def has_risks(model: RuleModel) -> bool:
