@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from os import PathLike, fspath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 from treerules.model.errors import TreeRulesError
 from treerules.model.expressions import Computed
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
     from treerules.analysis.check.findings import CheckResult
     from treerules.analysis.diff.results import Diff
+    from treerules.analysis.drift.results import Drift
+    from treerules.analysis.evaluate.breakdown import Breakdown
     from treerules.analysis.evaluate.numeric import NumericEvaluation
     from treerules.analysis.evaluate.performance import Evaluation
     from treerules.engine.explain import Explanation
@@ -160,7 +162,7 @@ class RuleSet:
         """For each row, the probability of each of `outcomes`. Needs fresh counts: see `measure`."""
         return self._table_engine.predict_proba(X)
 
-    @naming_missing_libraries()
+    @overload
     def evaluate(
         self,
         X: Any,
@@ -170,13 +172,36 @@ class RuleSet:
         count: Any = None,
         costs: Costs | None = None,
         beta: float = 1.0,
-    ) -> Evaluation | NumericEvaluation:
-        """How well the rules, together and each alone, predict `y`.
+    ) -> Evaluation | NumericEvaluation: ...
+
+    @overload
+    def evaluate(
+        self, X: Any, y: Any = None, *, by: Any, sample_weight: Any = None, count: Any = None
+    ) -> Breakdown: ...
+
+    @naming_missing_libraries()
+    def evaluate(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        by: Any = None,
+        sample_weight: Any = None,
+        count: Any = None,
+        costs: Costs | None = None,
+        beta: float = 1.0,
+    ) -> Evaluation | NumericEvaluation | Breakdown:
+        """How well the rules, together and each alone, predict `y`. With `by`, the rates and errors of each group.
 
         Here and below, the weights, counts and costs that the file records apply unless others are given.
         """
         from treerules.analysis.evaluate import evaluate
+        from treerules.analysis.evaluate.by_group import evaluate_by
 
+        if by is not None:
+            if costs or beta != 1:
+                raise TreeRulesError("costs and beta are for the whole table: the figures by group use neither.")
+            return evaluate_by(self._model, X, y, by, sample_weight=sample_weight, count=count)
         return evaluate(self._model, X, y, sample_weight=sample_weight, count=count, costs=costs, beta=beta)
 
     @naming_missing_libraries()
@@ -185,6 +210,13 @@ class RuleSet:
         from treerules.analysis.evaluate.recount import measure
 
         return RuleSet(measure(self._model, X, y, sample_weight=sample_weight, count=count))
+
+    @naming_missing_libraries()
+    def drift(self, X: Any, *, sample_weight: Any = None, count: Any = None) -> Drift:
+        """How these rows differ from those that the rules were learned or measured on. Needs no labels."""
+        from treerules.analysis.drift.watch import drift
+
+        return drift(self._model, X, sample_weight=sample_weight, count=count)
 
     @naming_missing_libraries()
     def prune(
@@ -338,7 +370,8 @@ class RuleSet:
         if not isinstance(other, RuleSet):
             return NotImplemented
         # The fingerprint tells the outcomes 1, 1.0 and true apart, which Python's == does not.
-        return self.fingerprint == other.fingerprint and self._model == other._model
+        same_logic = self.fingerprint == other.fingerprint
+        return same_logic and self._model == other._model and self._model.written_seen == other._model.written_seen
 
     def __hash__(self) -> int:
         return hash(self.fingerprint)

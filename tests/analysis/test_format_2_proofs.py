@@ -176,7 +176,20 @@ def test_money_is_compared_on_paper():
 def test_nothing_is_claimed_where_a_number_can_equal_two_thresholds():
     text = 'let d = a - b\nrule one: if d > 0 then "x"\nrule two: if d >= 0.0005 then "y"\ndefault "z"'
     assert decider_name(parse_model(text), {"a": 1e12, "b": 1e12}) == "two"
-    assert findings(text) == [("undecided", None)]
+    assert findings(text) == [("undecided", "two")]
+    others = (
+        'rule big: if n > 5 then "x"\nrule bigger: if n > 9 and d > 0 then "y"\nrule odd: if n > 2 and n < 1 then "y"'
+    )
+    found = findings(text.replace("rule one", others + "\nrule one"))
+    assert sorted(found) == [("never-true", "odd"), ("shadowed", "bigger"), ("undecided", "two")]
+    # As intervals these two parts exclude each other, yet a large amount passes both.
+    both = 'let d = a - b\nrule both: if d <= 0 and d >= 0.0005 then "x"\nrule late: if n > 1 then "z"\ndefault "z"'
+    assert decider_name(parse_model(both), {"a": 1e12, "b": 1e12, "n": 0}) == "both"
+    assert sorted(findings(both)) == [("redundant-rule", "late"), ("undecided", "both")]
+    scored = (
+        "let d = a - b score s starts at 0 add 1 to s if d <= 0 add 1 to s if d >= 0.0005 rule high: if s > 1 then 1"
+    )
+    assert findings(scored + " default 0") == [("undecided", "high")]
     assert findings(text.replace("0.0005", "0.01")) == [("shadowed", "two")]
 
 

@@ -9,13 +9,14 @@ import pyarrow as pa
 import pytest
 
 from tests.generators import probe_records, random_model
-from treerules import TreeRulesError, TreeRulesWarning, parse
+from treerules import TreeRulesError, parse
 from treerules.data import bulk_text, inference
 from treerules.data.frames import read_columns
 from treerules.data.labels import read_labels
 from treerules.data.training import labelled_table
 from treerules.language.formatter import format_model
 from treerules.model.conditions import IsMissing
+from treerules.model.errors import DataError
 from treerules.model.rules import Default, Rule, RuleModel
 from treerules.model.schema import Input, InputType, Schema
 
@@ -322,12 +323,12 @@ def test_weights_of_zero_and_one_are_no_weights():
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("method", ["learn", "evaluate", "measure", "prune", "check", "diff"])
-def test_labels_in_another_order_than_the_rows_draw_a_warning(method):
+def test_labels_in_another_order_than_the_rows_are_refused(method):
     rules = parse("if x > 1 then 1 default 0")
     calls = {"learn": labelled_table, "diff": lambda X, y: rules.diff(rules, X, y)}
     call = calls.get(method) or getattr(rules, method)
     X, y = pd.DataFrame({"x": [3, 2, 1]}, index=[2, 1, 0]), pd.Series([0, 1, 1])
-    with pytest.warns(TreeRulesWarning, match="paired by position"):
+    with pytest.raises(DataError, match="same index in different orders"):
         call(X, y)
     call(X, y.loc[X.index])
     call(X, y.set_axis([7, 8, 9]))

@@ -14,6 +14,7 @@ from treerules.cli.common import (
     TargetOption,
 )
 from treerules.cli.judging import (
+    ByOption,
     CostOption,
     CountOption,
     UnweightedOption,
@@ -45,6 +46,7 @@ def command(
     unweighted: UnweightedOption = False,
     cost: CostOption = None,
     beta: Annotated[float, typer.Option(help="Also give F-beta, where recall counts beta times as much.")] = 1.0,
+    by: ByOption = None,
     update: Annotated[bool, typer.Option("--update", help="Write these counts into RULES, and nothing else.")] = False,
     watch: Annotated[bool, typer.Option("--watch", help="Measure again whenever RULES or DATA is saved.")] = False,
     as_json: JsonOption = False,
@@ -53,10 +55,11 @@ def command(
 ) -> None:
     """Measure rules on labelled rows: together, by class and one by one."""
     from treerules.analysis.evaluate import evaluate, summarise
+    from treerules.analysis.evaluate.by_group import evaluate_by
     from treerules.analysis.evaluate.numeric import NumericEvaluation
     from treerules.analysis.evaluate.performance import Evaluation
-    from treerules.analysis.evaluate.recount import with_tally
-    from treerules.analysis.evaluate.tally import refuse_computed_outcome, tally_table
+    from treerules.analysis.evaluate.recount import remeasured
+    from treerules.analysis.evaluate.tally import tally_table
     from treerules.analysis.terms import Terms
     from treerules.language.parse import load_model, parse_model
     from treerules.language.statistics import rewrite_counts
@@ -67,27 +70,32 @@ def command(
     def run() -> None:
         old = read_revision(rules) if update else None
         model = parse_model(old.content, str(rules)) if old else load_model(rules)
-        evaluation: Evaluation | NumericEvaluation
-        if model.computes_outcome and not update:
-            X, y = _with_true_numbers(read_judged(data, reading, [model], target, weights), model, target)
-            evaluation = evaluate(model, X, y, costs=read_costs(cost, [model]), **weights)
-        else:
-            refuse_computed_outcome(model)
-            terms = Terms.of(model, **weights, recounting=update)
-            table = read_judged(data, reading, [model], target, weights)
-            with progress("Measuring"):
-                tally = tally_table(model, table.X, table.y, terms)
-            costs = read_costs(cost, [model], (label for _, _, label in tally.rows))
-            evaluation = summarise(model, tally, costs=costs, beta=beta)
-            if old:
-                new = Revision(rewrite_counts(old.content, with_tally(model, tally)))
-                if new != old:
-                    replace_revision(rules, old, new)
-                say(f"Updated the counts in {rules}" if new != old else f"The counts in {rules} are up to date")
+        table = read_judged(data, reading, [model], target, weights, "optional" if by and not update else "required")
+        terms = Terms.of(model, **weights, recounting=update)
+        X, y, groups = table.X, table.y, None if by is None else table.column(by, "which --by names")
+        if model.computes_outcome and (by is None or update or _has_target(table, model, target)):
+            X, y = _with_true_numbers(table, model, target)
+            groups = None if groups is None else groups.take(table.X.index.get_indexer(X.index))
+        evaluation: Evaluation | NumericEvaluation | None = None
+        tally = breakdown = None
+        with progress("Measuring"):
+            if y is not None and model.computes_outcome:
+                evaluation = evaluate(model, X, y, costs=read_costs(cost, [model]), **weights)
+            elif y is not None:
+                tally = tally_table(model, X, y, terms)
+                costs = read_costs(cost, [model], (label for _, _, label in tally.rows))
+                evaluation = summarise(model, tally, costs=costs, beta=beta)
+            if groups is not None:
+                breakdown = evaluate_by(model, X, y, groups, name=by, quiet=y is not None, **weights)
+        if old:
+            new = Revision(rewrite_counts(old.content, remeasured(model, tally, X, y, terms)))
+            if new != old:
+                replace_revision(rules, old, new)
+            say(f"Updated the counts in {rules}" if new != old else f"The counts in {rules} are up to date")
         if as_json:
-            emit_json(evaluation.to_dict())
+            emit_json((evaluation.to_dict() if evaluation else {}) | ({"by": breakdown.to_dict()} if breakdown else {}))
         else:
-            emit(str(evaluation))
+            emit("\n\n".join(str(result) for result in (evaluation, breakdown) if result))
 
     if not watch:
         return run()
@@ -97,6 +105,11 @@ def command(
         if not path.is_file():
             raise TreeRulesError(f"--watch follows files, and {path} is none.")
     _watch([rules, data], run)
+
+
+def _has_target(table: "FileTable", model: RuleModel, target: str | None) -> bool:
+    recorded = model.schema.target
+    return target is not None or (recorded is not None and table.file.layout.columns.find(recorded.name) is not None)
 
 
 def _with_true_numbers(table: "FileTable", model: RuleModel, target: str | None) -> tuple[Any, Any]:

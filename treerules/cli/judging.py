@@ -24,6 +24,10 @@ CountOption = Annotated[
     str | None,
     typer.Option("--count", metavar="COLUMN", help="How many cases each row stands for, if not the rules' own column."),
 ]
+ByOption = Annotated[
+    str | None,
+    typer.Option("--by", metavar="COLUMN", help="Give figures for each value of a column, or each month of a date."),
+]
 UnweightedOption = Annotated[
     bool, typer.Option("--unweighted", help="Do without the weight and count columns that the rules record.")
 ]

@@ -28,6 +28,7 @@ COMMANDS = {
     "explain": "Show why one record gets its outcome.",
     "fmt": "Format rule files.",
     "check": "Find faults in a rule file.",
+    "drift": "Find shifts between new rows and those that the rules were measured on.",
     "diff": "Show what changes between two rule files.",
     "prune": "Prune and rank hand-written rules against data.",
     "suggest": "List the edits that would help most.",

@@ -2,7 +2,6 @@
 
 import re
 import sys
-import warnings
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 from treerules.data.adapters import library, open_column
 from treerules.data.convert import CellError, typed_column
 from treerules.data.raw import Coded, Numbers, RawColumn
-from treerules.model.errors import DataError, TreeRulesWarning
+from treerules.model.errors import DataError
 from treerules.model.schema import Input, InputType, Outcome
 from treerules.model.values import ValueReader, as_boolean, as_number, plain, shown
 
@@ -31,14 +30,22 @@ def open_labels(y: Any, n_rows: int | None = None) -> RawColumn:
     return raw
 
 
-def warn_if_misaligned(X: Any, y: Any) -> None:
-    """Rows are paired by position, as in scikit-learn, though pandas has taught its users to count on the index."""
-    if library(X) != "pandas" or library(y) != "pandas" or not hasattr(y, "iloc") or X.index.equals(y.index):
-        return
-    if len(X) == len(y) and X.index.is_unique and X.index.isin(y.index).all():
-        advice = "Pass y.loc[X.index] to pair them by index, or y.to_numpy() if their order is right."
-        message = f"X and y have the same index in different orders, and are paired by position. {advice}"
-        warnings.warn(message, TreeRulesWarning, stacklevel=5)
+def refuse_misaligned(X: Any, y: Any = None, **others: Any) -> None:
+    """Rows are paired by position, as in scikit-learn, though pandas has taught its users to count on the index.
+
+    Where the two ways differ, either can be meant: one side may have been sorted, or had its index reset.
+    """
+    for name, column in {"y": y, **others}.items() if library(X) == "pandas" else ():
+        if library(column) != "pandas" or not hasattr(column, "iloc") or X.index.equals(column.index):
+            continue
+        if len(X) == len(column) and X.index.isin(column.index).all() and column.index.isin(X.index).all():
+            raise DataError(
+                f"X and {name} have the same index in different orders, so it is unclear which values go together. "
+                f"Pass {name}.loc[X.index] to pair them by index, or {name}.to_numpy() to pair them by position."
+            )
+
+
+warn_if_misaligned = refuse_misaligned
 
 
 def learn_labels(raw: RawColumn) -> Labels:

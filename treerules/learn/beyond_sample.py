@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from treerules.analysis.drift.recording import with_frame_seen
 from treerules.analysis.evaluate.distributed import tally_frame
 from treerules.analysis.evaluate.recount import with_tally
 from treerules.data.frames import UnknownValues, warn_of_unknown
@@ -20,7 +21,7 @@ def measure_on_all_rows(model: RuleModel, frame: LabelledFrame) -> RuleModel:
     warn_of_unknown(unknown)
     target = Target(frame.target_name, model.outcomes) if frame.target_name else model.schema.target
     model = replace(model, schema=replace(model.schema, inputs=inputs, target=target))
-    return with_tally(model, tally)
+    return with_frame_seen(with_tally(model, tally), frame)
 
 
 def _with_rare_categories(item: Input, unknown: UnknownValues) -> Input:

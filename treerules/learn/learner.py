@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from treerules.analysis.drift.profile import with_rows_seen
 from treerules.analysis.evaluate.ranking import has_risks
 from treerules.data.columns import Column, LabelledTable
 from treerules.data.frames import read_columns, row_count
@@ -81,6 +82,7 @@ def learn_from(
     if searched is not table and table.numbers is None:
         deciders = TableEngine(model).match_columns(table.columns_by_name, len(table))
         model = model.with_counts(counts_by_decider(deciders, len(model.deciders), table))
+    model = with_rows_seen(model, table.columns_by_name, len(table), table.counts)
     purpose = purpose_of(table, settings)
     return replace(model, purpose=purpose) if purpose else model
 

@@ -21,7 +21,7 @@ from treerules.analysis.evaluate.numeric import (
     summarise_errors,
 )
 from treerules.analysis.evaluate.performance import Evaluation, RuleScore
-from treerules.analysis.evaluate.recount import with_tally
+from treerules.analysis.evaluate.recount import remeasured
 from treerules.analysis.evaluate.tally import find_matches, label_codes, read_true_labels, tally_matches, tally_table
 from treerules.analysis.terms import Terms
 from treerules.data.columns import Column
@@ -186,7 +186,7 @@ class ClassTrial(Trial):
     def measured(self) -> RuleModel:
         """The rules with the counts of these rows."""
         Terms.of(self.model, self.weights["sample_weight"], recounting=True)
-        return with_tally(self.model, self.tally)
+        return remeasured(self.model, self.tally, self.table.X, None, self.terms)
 
 
 class NumericTrial(Trial):

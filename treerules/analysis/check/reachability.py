@@ -13,7 +13,7 @@ from treerules.analysis.solver.queries import TOO_LARGE, WORK_LIMIT, Answer, Rec
 from treerules.analysis.verdicts import outcome_key, verdict_key
 from treerules.language.formatter import format_condition, format_given, format_name
 from treerules.model.algebra.axes import first_member, members, run
-from treerules.model.algebra.formulas import space_of
+from treerules.model.algebra.formulas import ALWAYS, Formula, space_of
 from treerules.model.conditions import Condition, all_of, conjuncts
 from treerules.model.rules import RuleModel
 
@@ -28,10 +28,6 @@ def logic_findings(model: RuleModel, overlaps: bool) -> Iterator[Finding]:
         yield Finding("undecided", "info", message, span=model.deciders[0].span)
         return
     rules = _Rules(model)
-    if obstacle := rules.finder.obstacle:
-        message = f"It is undecided whether any rule is dead or redundant: {obstacle}."
-        yield Finding("undecided", "info", message, span=model.deciders[0].span)
-        return
     reset_budget = rules.finder.solver.reset_budget  # each kind of finding gets a full budget
     yield from rules.dead()
     yield from rules.dead_adds()
@@ -40,9 +36,7 @@ def logic_findings(model: RuleModel, overlaps: bool) -> Iterator[Finding]:
     yield from rules.redundant()
     reset_budget()
     for position in members(reachable):
-        rule = model.rules[position]
-        earlier = rules.kept & run(0, position) if rules.kept >> position & 1 else 0
-        yield from redundant_conditions(model, rule, rules.finder, earlier)
+        yield from rules.needless_tests(position)
     if overlaps:
         reset_budget()
         yield from rules.overlaps(reachable)
@@ -51,21 +45,29 @@ def logic_findings(model: RuleModel, overlaps: bool) -> Iterator[Finding]:
 def redundant_rules(model: RuleModel, among: Iterable[int]) -> set[int]:
     """Of the rules at these positions, some that are proven to change nothing if they all go."""
     candidates = sum(1 << position for position in among)
-    if not candidates or too_large(model) or (rules := _Rules(model)).finder.obstacle:
+    if not candidates or too_large(model):
         return set()
+    rules = _Rules(model)
     for _ in rules.redundant(candidates):
         pass
     return set(members(candidates & ~rules.kept))
 
 
 class _Rules:
-    """Sets of rules are masks of positions. `kept` is the set that no finding has reported yet."""
+    """Sets of rules are masks of positions. `kept` is the set that no finding has reported yet.
+
+    No proof may rest on a test that has an obstacle. So a rule's entry in `formulas` is without the parts that hold
+    one: it is true wherever the rule is, and what is ruled out for it is ruled out for the rule.
+    """
 
     def __init__(self, model: RuleModel) -> None:
         self.model = model
         self.space = space_of(model)
-        self.finder = RecordFinder((model, self.space))
-        self.formulas = self.finder.formulas
+        self._wary = RecordFinder((model, self.space))
+        self.finder = self._wary.for_sharp_goals()
+        self.formulas = list(self.finder.formulas)
+        for position in members(self.finder.blurred_rules):
+            self.formulas[position] = self._sharp_formula(model.rules[position].condition)
         self.kept = run(0, len(model.rules))
         self._verdicts = [verdict_key(rule) for rule in model.deciders]
         self._giving = masks_by_key(self._verdicts[:-1])
@@ -73,7 +75,7 @@ class _Rules:
 
     def dead(self) -> Iterator[Finding]:
         for position, formula in enumerate(self.formulas):
-            answer = self.finder.find(formula, self.kept & run(0, position))
+            answer = self._find(self.kept & run(0, position), position)
             if answer.causes is not None:
                 self.kept ^= 1 << position
                 never = not answer.causes or self.finder.refute(formula).impossible
@@ -85,7 +87,7 @@ class _Rules:
     def dead_adds(self) -> Iterator[Finding]:
         for score in self.model.used_scores:
             for add in score.adds:
-                if add.condition and self.finder.refute(self.space.formula(add.condition)).impossible:
+                if add.condition and self.finder.refute(self._sharp_formula(add.condition)).impossible:
                     clash = format_condition(self._clash(add.condition))
                     message = f"This line never adds to {format_name(score.name)}: no record has {clash}."
                     yield Finding("never-true", "error", message, span=add.span, related=(score.name,))
@@ -105,21 +107,27 @@ class _Rules:
             elif answer.doubt and position not in self._in_doubt:
                 yield self._undecided(position, "is redundant", answer.doubt)
 
+    def needless_tests(self, position: int) -> Iterator[Finding]:
+        rule = self.model.rules[position]
+        earlier = self.kept & run(0, position) if self.kept >> position & 1 else 0
+        if (obstacle := self.finder.obstacle_in(rule.condition)) is None:
+            yield from redundant_conditions(self.model, rule, self.finder, earlier)
+        elif any(redundant_conditions(self.model, rule, self._wary, earlier)) and position not in self._in_doubt:
+            yield self._undecided(position, "has a redundant condition", obstacle)
+
     def overlaps(self, reachable: int) -> Iterator[Finding]:
         """Pairs with different outcomes, where the first decides a record of which the second is true too."""
         n_listed, giving = 0, masks_by_key(outcome_key(rule.outcome) for rule in self.model.rules)
         for position in members(reachable):
             rule, formula = self.model.rules[position], self.formulas[position]
             other_outcome = reachable & ~run(0, position) & ~giving[outcome_key(rule.outcome)]
-            for later in members(self.finder.solver.index.overlapping(formula, other_outcome)):
+            for later in members(self._overlapping(formula, other_outcome)):
                 if n_listed == MAX_OVERLAPS or self.finder.exhausted:
                     limit = WORK_LIMIT if self.finder.exhausted else f"{MAX_OVERLAPS:,} overlaps are listed already"
                     yield self._undecided(position, "and those after it have more overlaps", limit)
                     return
                 opposing = self.model.rules[later]
-                answer = self.finder.find(
-                    self.space.all_of(formula, self.formulas[later]), reachable & run(0, position)
-                )
+                answer = self._find(reachable & run(0, position), position, later)
                 n_listed += not answer.impossible
                 if answer.point:
                     message = (
@@ -130,6 +138,27 @@ class _Rules:
                 elif answer.doubt:
                     yield self._undecided(position, f"overlaps rule {format_name(opposing.name)}", answer.doubt)
 
+    def _find(self, avoid: int, *positions: int) -> Answer:
+        """A record of which these rules are true, and none in `avoid`."""
+
+        def goal(formulas: list[Formula]) -> Formula:
+            return self.space.all_of(*(formulas[at] for at in positions)) if positions[1:] else formulas[positions[0]]
+
+        if not any(self.finder.blurred_rules >> at & 1 for at in positions):
+            return self.finder.find(goal(self.formulas), avoid)
+        answer = self.finder.refute(goal(self.formulas), avoid)
+        return answer if answer.impossible else self._wary.find(goal(self.finder.formulas), avoid)
+
+    def _overlapping(self, formula: Formula, among: int) -> int:
+        return self.finder.solver.index.overlapping(formula, among) | among & self.finder.blurred_rules
+
+    def _sharp_parts(self, condition: Condition) -> list[Condition]:
+        return [part for part in conjuncts(condition) if not self.finder.obstacle_in(part)]
+
+    def _sharp_formula(self, condition: Condition) -> Formula:
+        parts = self._sharp_parts(condition)
+        return self.space.formula(all_of(parts)) if parts else ALWAYS
+
     def _effect(self, position: int) -> Answer:
         """A record that would get another outcome or other outputs without the rule."""
         formula, verdict = self.formulas[position], self._verdicts[position]
@@ -138,15 +167,14 @@ class _Rules:
         same_outcome = later & self._giving[verdict]
         doubt = None
         if verdict != self._verdicts[-1]:
-            answer = self.finder.find(formula, earlier | same_outcome)
+            answer = self._find(earlier | same_outcome, position)
             if answer.point:
                 return answer
             doubt = answer.doubt
-        for tried, opposing in enumerate(members(self.finder.solver.index.overlapping(formula, later ^ same_outcome))):
+        for tried, opposing in enumerate(members(self._overlapping(formula, later ^ same_outcome))):
             if tried and self.finder.exhausted:
                 return Answer(doubt=WORK_LIMIT)
-            both = self.space.all_of(formula, self.formulas[opposing])
-            answer = self.finder.find(both, earlier | same_outcome & run(0, opposing))
+            answer = self._find(earlier | same_outcome & run(0, opposing), position, opposing)
             if answer.point:
                 return answer
             doubt = doubt or answer.doubt
@@ -158,7 +186,7 @@ class _Rules:
 
     def _clash(self, condition: Condition) -> Condition:
         """As few parts of a condition that is never true as it takes to show that."""
-        parts = conjuncts(condition)
+        parts = self._sharp_parts(condition)
         needed = list(parts)
         for part in parts if len(parts) <= _MOST_CAUSES_MINIMISED else ():
             rest = [other for other in needed if other is not part]

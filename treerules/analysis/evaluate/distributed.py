@@ -23,7 +23,7 @@ def tally_lazy(model: RuleModel, X: Any, y: Any, terms: Terms) -> Tally:
 
 def tally_frame(model: RuleModel, frame: LabelledFrame, unknown: UnknownValues) -> Tally:
     """Unknown categories are counted in `unknown`."""
-    return sum(_sum_pieces(tally_table, model, frame, None, unknown), _no_rows(model))
+    return sum(sum_of_frame(tally_table, model, frame, None, unknown), _no_rows(model))
 
 
 def sum_lazily(summing: Summing[Sums], model: RuleModel, X: Any, y: Any, terms: Terms) -> list[Sums]:
@@ -34,12 +34,12 @@ def sum_lazily(summing: Summing[Sums], model: RuleModel, X: Any, y: Any, terms: 
     if not isinstance(terms.count, str | None):
         raise DataError("With a lazy or distributed table, count is the name of one of its columns.")
     unknown: UnknownValues = {}
-    pieces = _sum_pieces(summing, model, LabelledFrame(X, y, weight), terms.count, unknown)
+    pieces = sum_of_frame(summing, model, LabelledFrame(X, y, weight), terms.count, unknown)
     warn_of_unknown(unknown)
     return pieces
 
 
-def _sum_pieces(
+def sum_of_frame(
     summing: Summing[Sums], model: RuleModel, frame: LabelledFrame, count: str | None, unknown: UnknownValues
 ) -> list[Sums]:
     columns = find_columns(frame.input_names, model)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from treerules.analysis.drift.recording import with_table_seen
 from treerules.analysis.evaluate.calibrate import refitted
 from treerules.analysis.evaluate.tally import Groups, Tally, known_classes, tally_table
 from treerules.analysis.terms import Terms
@@ -15,12 +16,23 @@ from treerules.model.values import shown
 
 
 def measure(model: RuleModel, X: Any, y: Any, *, sample_weight: Any = None, count: Any = None) -> RuleModel:
-    """A copy in which each rule carries the class counts of the rows that it decides here."""
-    return with_tally(model, tally_table(model, X, y, Terms.of(model, sample_weight, count, recounting=True)))
+    """A copy in which each rule carries the class counts of the rows that it decides here, and a record of the rows."""
+    terms = Terms.of(model, sample_weight, count, recounting=True)
+    return remeasured(model, None if model.computes_outcome else tally_table(model, X, y, terms), X, y, terms)
+
+
+def remeasured(model: RuleModel, tally: Tally | None, X: Any, y: Any, terms: Terms) -> RuleModel:
+    """The same, where the tally of these rows is at hand. Rules that compute their outcome have none."""
+    if tally is None:
+        rules = tuple(replace(rule, counts=None) for rule in model.rules)
+        counted = replace(model, rules=rules, default=replace(model.default, counts=None))
+    else:
+        counted = replace(with_tally(model, tally), seen=model.written_seen)
+    return with_table_seen(counted, X, y, terms)
 
 
 def with_tally(model: RuleModel, tally: Tally) -> RuleModel:
-    """The same, from the tally of all rows."""
+    """The counts alone, from the tally of all rows."""
     groups = Groups(model, tally)
     example = next(iter(model.means.values()), model.labels[0])
     if strays := [label for label in groups.classes[len(model.labels) :] if not same_kind(label, example)]:

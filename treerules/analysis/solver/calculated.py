@@ -93,10 +93,10 @@ class Calculated:
         for name, matches in matched.items():
             yield from self._impossible_matches(name, matches[:_MOST_TEXT_TESTS_RELATED])
 
-    def blurred(self) -> str | None:
-        """A computed number that may count as equal to two different thresholds at once, and so lies in no one cell."""
+    def blurred(self) -> Iterator[str]:
+        """Computed numbers that may count as equal to two different thresholds at once: they lie in no one cell."""
         tolerance = self.model.tolerance
-        for name in tolerance.scales.keys() & self.lets.keys():
+        for name in filter(tolerance.scales.__contains__, self.lets):
             axis, slack = self._axis(name), tolerance.slack(Reference(name))
             widest = slack.value if isinstance(slack, Constant) else MOST_SLACK
             relative = tolerance.accuracy(Reference(name)) is Accuracy.RELATIVE
@@ -104,8 +104,8 @@ class Calculated:
             for high in filter(math.isfinite, axis.highs):
                 reach = 2 * (min(widest, 2 * EPSILON * abs(high)) if relative else widest)
                 if bisect_right(lows, high) < bisect_right(lows, high + reach):
-                    return name
-        return None
+                    yield name
+                    break
 
     def values(self, operands: Record) -> dict[str, Any] | None:
         """The operands as this ruleset reads them, and its `let`s. None if it refuses the operands."""

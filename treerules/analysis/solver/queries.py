@@ -6,6 +6,7 @@ as found.
 """
 
 from collections.abc import Iterator
+from copy import copy
 from random import Random
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from treerules.analysis.solver.search import Solver
 from treerules.language.formatter import format_name
 from treerules.model.algebra.axes import first_member, run
 from treerules.model.algebra.formulas import NEVER, Formula, Space, group_tests
-from treerules.model.conditions import literals
+from treerules.model.conditions import Condition, iter_tests, literals, tested_names
 from treerules.model.rules import RuleModel
 
 RESTARTS = 16
@@ -52,6 +53,21 @@ class Answer(NamedTuple):
         return self.causes is not None
 
 
+def _obstacle_in(condition: Condition, obstacles: dict[str, str]) -> str | None:
+    names = (name for test in iter_tests(condition) for name in tested_names(test)) if obstacles else ()
+    return next(filter(None, map(obstacles.get, names)), None)
+
+
+def _obstacles(lets: Calculated) -> dict[str, str]:
+    why = "is tested against numbers so close that a large amount can equal both"
+    found = {name: f"{format_name(name)} {why}" for name in lets.blurred()}
+    for score in lets.model.used_scores:
+        for add in score.adds:
+            if add.condition and (obstacle := _obstacle_in(add.condition, found)):
+                found.setdefault(score.name, obstacle)
+    return found
+
+
 class RecordFinder:
     """Searches among the rules of one or more models, numbered in a row. Their spaces share one list of axes."""
 
@@ -69,18 +85,25 @@ class RecordFinder:
         scores = {score.axis: score for lets in own for score in lets.scores.values()}
         # The axes that are not independent of all others.
         self.tied_axes = [*self._calculated, *(axis for score in scores.values() for axis in score.axes)]
+        # For each name that lies in no one cell, or is a score that tests such a name: why proofs about it fail.
+        self.obstacles = {name: why for lets in own for name, why in _obstacles(lets).items()}
         # Why no proof can be trusted, if that is so.
-        self.obstacle = next(
-            (
-                f"{format_name(name)} is tested against numbers so close that a large amount can equal both"
-                for lets in own
-                if (name := lets.blurred())
-            ),
-            None,
-        )
+        self.obstacle = next(iter(self.obstacles.values()), None)
+        rules = (rule for model, _ in views for rule in model.rules) if self.obstacles else ()
+        self._blurred_rules = {at: why for at, rule in enumerate(rules) if (why := self.obstacle_in(rule.condition))}
+        self.blurred_rules = sum(1 << position for position in self._blurred_rules)
         self._doubt = ARITHMETIC if any(lets.axes for lets in self._lets) else DERIVED_TESTS
         self._rng = Random(0)
         self.solver = Solver(self.space, self.formulas + impossible, list(scores.values()))
+
+    def obstacle_in(self, condition: Condition) -> str | None:
+        return _obstacle_in(condition, self.obstacles)
+
+    def for_sharp_goals(self) -> "RecordFinder":
+        """The same finder, for goals from conditions without an obstacle. Its proofs rest on no `blurred_rules`."""
+        finder = copy(self)
+        finder.obstacle = None
+        return finder
 
     def find(self, goal: Formula, avoid: int = 0) -> Answer:
         """A record for which the goal holds and none of the rules in the mask `avoid` is true."""
@@ -103,6 +126,9 @@ class RecordFinder:
     def refute(self, goal: Formula, avoid: int = 0) -> Answer:
         """Like `find`, for when only a proof matters: with `let`s, the point may be one that no record gives."""
         point, causes = self.solver.search(goal, avoid | self._impossible)
+        if causes is not None and not self.obstacle and (blurred := causes & self.blurred_rules):
+            answer = self.refute(goal, avoid & ~self.blurred_rules)
+            return answer if answer.impossible else Answer(doubt=self._blurred_rules[first_member(blurred)])
         if causes is not None:
             return Answer(doubt=self.obstacle) if self.obstacle else Answer(causes=causes & avoid)
         return Answer(doubt=WORK_LIMIT) if point is None else Answer(point)

@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from treerules.analysis.check.run_examples import failing_examples
+from treerules.analysis.drift.profile import with_rows_seen
 from treerules.data.adapters import open_table
 from treerules.data.columns import MISSING_CODE, Column, LabelledTable
 from treerules.data.frames import read_columns
@@ -105,6 +106,8 @@ class Relearner(Learner):
             held_out=None,
         )
         model = model.with_counts(counts_by_decider(self._decide(model), len(model.deciders), self.table))
+        columns = {name: own.take(self._kept) for name, own in read_columns(self._source, model, {}).items()}
+        model = with_rows_seen(replace(model, seen=old.written_seen), columns, len(self.table), self.table.counts)
         model = replace(model, version=old.version if model.fingerprint == old.fingerprint else None, held_out=held_out)
         return parse_model(format_model(model))  # proves that the old parts and the new make one valid file
 

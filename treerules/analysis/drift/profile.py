@@ -1,0 +1,168 @@
+"""What some rows are like to a ruleset. Profiles add up, so the pieces of a table can be taken apart."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treerules.data.columns import Column
+from treerules.data.convert import missing_mask
+from treerules.engine.table import TableEngine
+from treerules.engine.table.masks import condition_mask, with_lets
+from treerules.model.expressions import Add, Computed, Score, names_used
+from treerules.model.rules import RuleModel
+from treerules.model.schema import Input, InputType
+from treerules.model.seen import Seen
+
+Columns = Mapping[str, Column]
+Cases = NDArray[np.int64] | None
+_FARTHEST = 1e140  # its square can be summed
+
+
+class Moments(NamedTuple):
+    """Of the finite values of a number. `squares` is their sum of squares around the mean."""
+
+    rows: float = 0
+    mean: float = 0.0
+    squares: float = 0.0
+
+    @classmethod
+    def of(cls, values: NDArray[Any], amounts: NDArray[Any] | None = None) -> "Moments":
+        finite = np.abs(values) < _FARTHEST
+        values, amounts = values[finite], None if amounts is None else amounts[finite]
+        if not (rows := len(values) if amounts is None else float(amounts.sum())):
+            return cls()
+        mean = float(np.average(values, weights=amounts))
+        return cls(rows, mean, rows * float(np.average((values - mean) ** 2, weights=amounts)))
+
+    def joined(self, other: "Moments") -> "Moments":
+        if not (self.rows and other.rows):
+            return self if self.rows else other
+        rows, step = self.rows + other.rows, other.mean - self.mean
+        between = step**2 * self.rows * other.rows / rows
+        return Moments(rows, self.mean + step * other.rows / rows, self.squares + other.squares + between)
+
+    @property
+    def spread(self) -> float:
+        return math.sqrt(self.squares / self.rows) if self.rows else 0.0
+
+
+@dataclass
+class Profile:
+    """All numbers are of cases. `decided` and `added` count positions from 1, as `Seen` does."""
+
+    rows: int = 0
+    blank: Counter[str] = field(default_factory=Counter)
+    unknown: Counter[str] = field(default_factory=Counter)
+    decided: Counter[int] = field(default_factory=Counter)
+    added: Counter[int] = field(default_factory=Counter)
+    moments: dict[str, Moments] = field(default_factory=dict)
+
+    def __add__(self, other: "Profile") -> "Profile":
+        names = {**self.moments, **other.moments}
+        return Profile(
+            self.rows + other.rows,
+            self.blank + other.blank,
+            self.unknown + other.unknown,
+            self.decided + other.decided,
+            self.added + other.added,
+            {name: self.moments.get(name, Moments()).joined(other.moments.get(name, Moments())) for name in names},
+        )
+
+
+def take_profile(engine: TableEngine, model: RuleModel, columns: Columns, n_rows: int, cases: Cases) -> Profile:
+    """`columns` are the used inputs, and each row stands for its `cases`."""
+    profile = _gaps(model, columns, n_rows, cases)
+    if not n_rows:
+        return profile
+    decided = engine.decide_columns(columns, n_rows)
+    totals = np.bincount(decided.deciders, cases).astype(np.int64).tolist()
+    profile.decided.update(dict(enumerate(totals, start=1)))
+    numbers = {name: columns[name].values for name in calculated_inputs(model)} | decided.scores
+    if model.computes_outcome:
+        numbers[outcome_name(model)] = decided.computed[None]
+    profile.moments = {name: Moments.of(values, cases) for name, values in numbers.items()}
+    if adds := conditional_adds(model):
+        values = with_lets(model, dict(columns), n_rows)
+        for number, (_, add) in adds.items():
+            assert add.condition is not None
+            profile.added[number] = _total(condition_mask(add.condition, values), cases)
+    return profile
+
+
+def with_rows_seen(model: RuleModel, columns: Columns, n_rows: int, cases: Cases = None) -> RuleModel:
+    """The ruleset with a record of these rows, which must be those of its counts."""
+    if model.used_scores or model.default.counts is None:
+        return with_profile(model, take_profile(TableEngine(model), model, columns, n_rows, cases))
+    return with_profile(model, _gaps(model, columns, n_rows, cases))
+
+
+def with_profile(model: RuleModel, profile: Profile) -> RuleModel:
+    names = [item.name for item in model.used_inputs]
+    uncounted = range(1, len(model.deciders) + 1) if model.rules and model.default.counts is None else ()
+    figures = {name: _rounded(own) for name, own in profile.moments.items() if own.rows}
+    seen = Seen(
+        profile.rows,
+        blank=tuple((name, profile.blank[name]) for name in names if profile.blank[name]),
+        unknown=tuple((name, profile.unknown[name]) for name in names if profile.unknown[name]),
+        decided=tuple((number, profile.decided[number]) for number in uncounted),
+        added=tuple((number, profile.added[number]) for number in conditional_adds(model)),
+        mean=tuple((name, mean) for name, (mean, _) in figures.items()),
+        spread=tuple((name, spread) for name, (_, spread) in figures.items()),
+    )
+    if old := model.written_seen:  # a file that has the line keeps it
+        seen = replace(seen, stated=True, comments=old.comments._replace(inside=()))
+    return model.with_seen(seen)
+
+
+def conditional_adds(model: RuleModel) -> dict[int, tuple[Score, Add]]:
+    """By their numbers among all `add` lines of the used scores."""
+    lines = ((score, add) for score in model.used_scores for add in score.adds)
+    return {number: line for number, line in enumerate(lines, start=1) if line[1].condition}
+
+
+def calculated_inputs(model: RuleModel) -> list[str]:
+    """The number inputs that go into a computed outcome, or the amount of an `add`."""
+    amounts = [Computed(add.amount) for score in model.used_scores for add in score.adds]
+    outcomes = [rule.outcome for rule in model.deciders if isinstance(rule.outcome, Computed)]
+    behind = {own for given in (*amounts, *outcomes) for name in names_used(given) for own in model.inputs_behind[name]}
+    return [item.name for item in model.used_inputs if item.name in behind and item.type is InputType.NUMBER]
+
+
+def outcome_name(model: RuleModel) -> str:
+    """What the record calls a computed outcome."""
+    name = "outcome"
+    while name in model.inputs_behind:
+        name += "_"
+    return name
+
+
+def lists_its_values(item: Input) -> bool:
+    return item.type in (InputType.CATEGORY, InputType.ORDERED) and not item.open
+
+
+def _gaps(model: RuleModel, columns: Columns, n_rows: int, cases: Cases) -> Profile:
+    profile = Profile(n_rows if cases is None else int(cases.sum()))
+    for item in model.used_inputs:
+        column = columns[item.name]
+        profile.blank[item.name] = _total(missing_mask(column), cases)
+        if lists_its_values(item):
+            profile.unknown[item.name] = _total(column.values == len(column.input.categories), cases)
+    return profile
+
+
+def _total(mask: NDArray[np.bool_], cases: Cases) -> int:
+    return int(np.count_nonzero(mask) if cases is None else cases[mask].sum())
+
+
+def _rounded(moments: Moments) -> tuple[float, float]:
+    """The spread to three digits, and the mean to the same place."""
+    mean = float(f"{moments.mean:.12g}")
+    if moments.spread <= 1e-11 * abs(mean):
+        return mean + 0.0, 0.0
+    place = 2 - math.floor(math.log10(moments.spread))
+    return round(mean, place) + 0.0, round(moments.spread, place)
