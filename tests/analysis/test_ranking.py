@@ -7,6 +7,7 @@ import pytest
 from sklearn import metrics
 
 from treerules import RuleClassifier, RuleRegressor, compare, frontier, parse, validate
+from treerules.cli import main
 
 
 def table(seed, n=2000):
@@ -86,3 +87,13 @@ def test_the_gains_chart():
     ranking = RuleClassifier().fit(X, Y).ruleset_.evaluate(X, Y).ranking
     shares, caught = ranking.plot().lines[-1].get_data()
     assert np.interp(10, shares, caught) == pytest.approx(100 * ranking.deciles[0].caught)
+
+
+def test_the_report_has_the_gains(tmp_path):
+    rules = RuleClassifier("points").fit(X, Y).ruleset_
+    rules.save(tmp_path / "a.rules")
+    NEW_X.assign(target=NEW_Y).to_csv(tmp_path / "a.csv", index=False)
+    assert not main(["report", str(tmp_path / "a.rules"), str(tmp_path / "a.csv"), "-o", str(tmp_path / "a.html")])
+    page = (tmp_path / "a.html").read_text()
+    assert f"AUC {rules.evaluate(NEW_X, NEW_Y).ranking.auc:.3f}" in page
+    assert ('<svg class="gains"' in page, "<bad>" in page) == (True, False)

@@ -61,7 +61,7 @@ class Point:
     def cells(self) -> dict[str, object]:
         """Its line of a frontier's table, by heading."""
         size = {"Rules": self.n_rules, "Conditions": self.n_conditions, "Listed values": self.n_values}
-        return size | self.validation.cells()
+        return {**size, **self.validation.cells()}
 
     def _repr_html_(self) -> str:
         return self.ruleset._repr_html_() + self.validation._repr_html_()

@@ -151,7 +151,8 @@ def rarer_label(totals: dict[Outcome, float]) -> Outcome | None:
 def label_of_interest(model: RuleModel, totals: dict[Outcome, float]) -> Outcome | None:
     """Of two labels with rows, the one that the file flags or gives the probability of, or else the rarer."""
     flagged, rarer = model.purpose.flagged, rarer_label(totals)
-    named = (None if flagged is None else model.label_of(flagged), model.calibration and model.calibration.label)
+    line = model.calibration
+    named = (None if flagged is None else model.label_of(flagged), line.label if line else None)
     return None if rarer is None else next((own for own in named if own is not None and totals.get(own)), rarer)
 
 

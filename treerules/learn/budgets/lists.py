@@ -18,7 +18,7 @@ from treerules.learn.compact.schedule import ListBuilder, Solution
 from treerules.learn.compact.screening import run_pilot
 from treerules.learn.compact.soft_labels import with_hard_labels, with_soft_labels
 from treerules.learn.compact.tuning import DEFAULT_TUNING, Round
-from treerules.learn.core.clauses import BinRules, clause_width
+from treerules.learn.core.clauses import BinRules
 from treerules.learn.core.objective import Loss
 from treerules.learn.core.problem import Problem, pose_problem, unit_mean
 from treerules.learn.rules.assemble import assemble
@@ -101,8 +101,7 @@ class FlaggingLists:
         builder, rounds = ListBuilder(training, candidates, _TUNING), [Round(3.0)] * (not len(start)) + [Round()]
         best = builder.build(Solution(start, self._default), price, rounds)
         # A rule without conditions is refined from the best single test, which the candidates may lack.
-        blank = np.zeros((0, clause_width(self._problem.grid)), np.int64)
-        blank = BinRules.from_lengths(blank, np.zeros(1, np.int64), np.array([1 - self._default]))
+        blank = BinRules.from_lengths(candidates.clauses[:0], np.zeros(1, np.int64), np.array([1 - self._default]))
         if len(best.rules) < self._problem.max_rules:
             longer = builder.build(Solution(BinRules.join([best.rules, blank]), self._default), price, [])
             best = longer if longer.cost < best.cost else best

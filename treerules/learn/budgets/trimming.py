@@ -74,7 +74,10 @@ class Trimmer:
         return unpack(np.bitwise_and.reduce(covers), len(self._problem))
 
     def _times_covered(self, covers: list[Flags]) -> Ints:
-        return sum(covers, np.zeros(len(self._problem), np.int64))
+        times = np.zeros(len(self._problem), np.int64)
+        for cover in covers:
+            times += cover
+        return times
 
     def _histograms(self, column: int, rows: Ints) -> Floats:
         """The weight and the gains in each bin, without the missing values."""
