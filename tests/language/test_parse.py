@@ -128,3 +128,9 @@ def test_any_text_gives_a_model_or_a_located_error(seed):
             located = True
             assert parse_model(format_model(parsed)) == parsed
         assert located
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_a_file_that_powershell_redirected_opens(tmp_path, encoding):
+    (tmp_path / "a.rules").write_text('\ufeffif x > 1 then "été"\r\ndefault "b"\r\n', encoding, newline="")
+    assert load_model(tmp_path / "a.rules").rules[0].outcome == "été"

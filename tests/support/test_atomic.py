@@ -2,10 +2,13 @@ import os
 import stat
 import subprocess
 import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from treerules import TreeRulesError
+from treerules.support import atomic
 from treerules.support.atomic import atomic_path, write_text
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions, links and limits")
@@ -85,3 +88,43 @@ def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
 def test_a_missing_folder_is_reported_under_the_name_given(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"a\.rules"):
         write_text(tmp_path / "none" / "a.rules", "")
+
+
+def test_a_signal_just_as_the_temporary_file_appears_leaves_nothing(old, monkeypatch):
+    touch = Path.touch
+
+    def interrupted(*arguments, **options):
+        touch(*arguments, **options)
+        raise SystemExit
+
+    monkeypatch.setattr(Path, "touch", interrupted)
+    with pytest.raises(SystemExit):
+        write_text(old, "new")
+    assert contents(old.parent) == {"a.rules": "old"}
+
+
+def test_windows_waits_a_while_for_a_reader_to_close_the_file(old, monkeypatch):
+    replace, pauses, busy_for = os.replace, [], 2
+
+    def refusing(source, target):
+        if len(pauses) < busy_for:
+            raise PermissionError(13, "Access is denied", source)
+        replace(source, target)
+
+    monkeypatch.setattr(atomic, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(atomic, "time", SimpleNamespace(sleep=pauses.append))
+    monkeypatch.setattr(os, "replace", refusing)
+    write_text(old, "new")
+    busy_for = 100
+    with pytest.raises(PermissionError, match=r"a\.rules"):
+        write_text(old, "newer")
+    assert contents(old.parent) == {"a.rules": "new"}
+
+
+def test_macos_flushes_the_drive_before_the_old_file_goes(old, monkeypatch):
+    calls = []
+    fcntl = SimpleNamespace(F_FULLFSYNC=51, fcntl=lambda file, command: calls.append((command, old.read_text())))
+    monkeypatch.setitem(sys.modules, "fcntl", fcntl)
+    monkeypatch.setattr(atomic, "sys", SimpleNamespace(platform="darwin"))
+    write_text(old, "new")
+    assert calls == [(51, "old")]

@@ -1,5 +1,6 @@
 """From text to the typed model. A file is accepted whole or not at all."""
 
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from os import PathLike, fspath
 from typing import BinaryIO
 
@@ -39,7 +40,7 @@ def load_model(path: str | PathLike[str]) -> RuleModel:
 
 
 def read_rule_text(path: str | PathLike[str]) -> str:
-    """The file's text, with its line ends and any byte order mark as they are."""
+    """The file's text, with its line ends and any UTF-8 byte order mark as they are."""
     with open(path, "rb") as file:
         return read_rule_stream(file, fspath(path))
 
@@ -48,9 +49,11 @@ def read_rule_stream(stream: BinaryIO, filename: str) -> str:
     content = stream.read(MAX_FILE_BYTES + 1)
     if len(content) > MAX_FILE_BYTES:
         raise RuleFileError(_TOO_LARGE, filename=filename)
+    # Windows PowerShell's `>` writes UTF-16, with its mark.
+    encoding = "UTF-16" if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "UTF-8"
     try:
-        return content.decode("utf-8")
+        return content.decode(encoding)
     except UnicodeDecodeError as error:
-        offset = len(content[: error.start].decode("utf-8"))
-        source = SourceText(content.decode("utf-8", "replace"), filename)
-        source.fail(Token("STRAY", "", offset, offset + 1), "The file is not UTF-8 text.", "Save it as UTF-8.")
+        offset = len(content[: error.start].decode(encoding))
+        source = SourceText(content.decode(encoding, "replace"), filename)
+        source.fail(Token("STRAY", "", offset, offset + 1), f"The file is not {encoding} text.", "Save it as UTF-8.")

@@ -3,12 +3,15 @@
 import errno
 import os
 import stat
-import tempfile
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from treerules.model.errors import TreeRulesError
+
+_PAUSES = 0.01, 0.05, 0.2, 0.75, 2  # seconds
 
 
 @contextmanager
@@ -30,25 +33,17 @@ def atomic_path(path: str | os.PathLike[str], *, overwrite: bool = True) -> Iter
         raise _exists(given)
     if old and not os.access(target, os.W_OK):  # renaming would get around a read-only file
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(given))
+    # Named before it exists, so that no signal can come between making it and knowing what to remove.
+    temporary = target.with_name(f".treerules-{os.urandom(8).hex()}{given.suffix}")
     try:
-        descriptor, name = tempfile.mkstemp(given.suffix, ".treerules-", target.parent)
-    except OSError as error:
-        error.filename = str(given)
-        raise
-    temporary = Path(name)
-    try:
-        os.close(descriptor)
-        if not old:  # mkstemp's file is private, but a new file gets the permissions that its folder gives
-            temporary.unlink()
-            temporary.touch(exist_ok=False)
+        temporary.touch(0o600 if old else 0o666, exist_ok=False)
         yield temporary
-        with temporary.open("rb+") as file:
-            os.fsync(file.fileno())
+        _flush_to_disk(temporary)
         if old:
             _copy_access(old, temporary)
         if not overwrite:
             _claim(temporary, target, given)
-        os.replace(temporary, target)
+        _replace(temporary, target)
     except OSError as error:
         if error.errno and error.filename in (None, str(temporary), temporary):
             error.filename = str(given)  # the user never asked for the temporary file
@@ -66,6 +61,25 @@ def write_text(path: str | os.PathLike[str], text: str, *, overwrite: bool = Tru
 
 def _exists(path: Path) -> TreeRulesError:
     return TreeRulesError(f"{path} already exists.")
+
+
+def _flush_to_disk(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+        if sys.platform == "darwin":  # there, fsync leaves the data in the drive's own cache
+            import fcntl
+
+            with suppress(OSError):  # not every file system has it
+                fcntl.fcntl(file, fcntl.F_FULLFSYNC)
+
+
+def _replace(temporary: Path, target: Path) -> None:
+    """Windows refuses while the target is open, as it briefly is for a service that reloads it."""
+    for pause in _PAUSES if sys.platform == "win32" else ():
+        with suppress(PermissionError):
+            return os.replace(temporary, target)
+        time.sleep(pause)
+    return os.replace(temporary, target)
 
 
 def _copy_access(old: os.stat_result, temporary: Path) -> None:
