@@ -325,11 +325,13 @@ def test_weights_of_zero_and_one_are_no_weights():
 @pytest.mark.parametrize("method", ["learn", "evaluate", "measure", "prune", "check", "diff"])
 def test_labels_in_another_order_than_the_rows_are_refused(method):
     rules = parse("if x > 1 then 1 default 0")
-    calls = {"learn": labelled_table, "diff": lambda X, y: rules.diff(rules, X, y)}
+    calls = {"learn": labelled_table, "diff": lambda X, y, **given: rules.diff(rules, X, y, **given)}
     call = calls.get(method) or getattr(rules, method)
     X, y = pd.DataFrame({"x": [3, 2, 1]}, index=[2, 1, 0]), pd.Series([0, 1, 1])
     with pytest.raises(DataError, match="same index in different orders"):
         call(X, y)
+    with pytest.raises(DataError, match="X and sample_weight have the same index"):
+        call(X, y.to_numpy(), sample_weight=y + 1)
     call(X, y.loc[X.index])
     call(X, y.set_axis([7, 8, 9]))
 

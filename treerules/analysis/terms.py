@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treerules.data.adapters import MemoryTable, open_table
-from treerules.data.labels import match_labels
+from treerules.data.labels import match_labels, refuse_misaligned
 from treerules.data.roles import Role, find_role, read_counts
 from treerules.data.weights import read_weights
 from treerules.model.costs import Costs, cost_matrix
@@ -87,6 +87,7 @@ class Terms(NamedTuple):
         """From a table in memory, which is the `whole` of the data or a piece."""
         if self.sample_weight is None and self.count is None:
             return RowWeights()
+        refuse_misaligned(X, sample_weight=self.sample_weight, count=self.count)
         table = open_table(X)
         counted = _role(table, self.count, "count")
         counts = None if counted is None else read_counts(counted)

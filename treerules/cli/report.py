@@ -13,7 +13,15 @@ from treerules.cli.common import (
     read_data,
     refuse_to_replace,
 )
-from treerules.cli.judging import CostOption, CountOption, UnweightedOption, WeightOption, read_costs, weight_arguments
+from treerules.cli.judging import (
+    ByOption,
+    CostOption,
+    CountOption,
+    UnweightedOption,
+    WeightOption,
+    read_costs,
+    weight_arguments,
+)
 from treerules.cli.output import progress, say
 from treerules.cli.reading import reads_data
 from treerules.data.files.options import ReadOptions
@@ -30,6 +38,8 @@ def command(
     rows: Annotated[
         int, typer.Option(metavar="N", min=0, help="Include data: up to N mistakes of each rule, and N changed rows.")
     ] = 0,
+    by: ByOption = None,
+    drift: Annotated[bool, typer.Option("--drift", help="Compare the rows with those that RULES records.")] = False,
     target: TargetOption = None,
     weight: WeightOption = None,
     count: CountOption = None,
@@ -62,7 +72,13 @@ def command(
     with progress("Writing the report"):
         trials = [ClassTrial(model, table, costs_for, **weights) for model in models]
         page = render_report(
-            trials[-1], rules.name, trials[0] if against else None, against.name if against else "", rows
+            trials[-1],
+            rules.name,
+            trials[0] if against else None,
+            against.name if against else "",
+            rows,
+            by=by,
+            with_drift=drift,
         )
         write_text(output, page)
     say(f"Wrote {output}")

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from treerules.data.adapters import is_lazy, open_table
 from treerules.data.columns import LabelledTable
-from treerules.data.labels import warn_if_misaligned
+from treerules.data.labels import refuse_misaligned
 from treerules.data.roles import Amounts, without
 from treerules.data.training import labelled_table, warn_of_notes
 from treerules.model.errors import DataError, TreeRulesError
@@ -86,7 +86,7 @@ class LearningClassifier(Classifier):
             return self._fit_lazy(X, y, sample_weight, X_val=X_val, y_val=y_val, sample_weight_val=sample_weight_val)
         warn_of_column_vector(y)
         source = open_table(X)
-        warn_if_misaligned(X, y)
+        refuse_misaligned(X, y, sample_weight=sample_weight, count=count)
         amounts = Amounts.read(source, y, sample_weight, count)
         table, validation = self.read_table(without(source, sample_weight, count), y, amounts), None
         if X_val is not None or y_val is not None or sample_weight_val is not None:

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from treerules.data.adapters import is_lazy, open_table
 from treerules.data.columns import LabelledTable
-from treerules.data.labels import warn_if_misaligned
+from treerules.data.labels import refuse_misaligned
 from treerules.data.roles import Amounts, without
 from treerules.data.training import labelled_table, warn_of_notes
 from treerules.estimators.base import TableEstimator, warn_of_column_vector
@@ -62,7 +62,7 @@ class RuleRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
             return self._fit_lazy(X, y, sample_weight)
         warn_of_column_vector(y)
         source = open_table(X)
-        warn_if_misaligned(X, y)
+        refuse_misaligned(X, y, sample_weight=sample_weight, count=count)
         amounts = Amounts.read(source, y, sample_weight, count)
         table = self.read_table(without(source, sample_weight, count), y, amounts)
         self.fit_table(table)

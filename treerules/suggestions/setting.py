@@ -12,7 +12,7 @@ from treerules.data.adapters import MemoryTable, is_lazy, open_table
 from treerules.data.columns import Column, LabelledTable
 from treerules.data.convert import typed_column
 from treerules.data.frames import read_inputs
-from treerules.data.labels import match_labels, warn_if_misaligned
+from treerules.data.labels import match_labels, refuse_misaligned
 from treerules.data.raw import from_objects
 from treerules.data.roles import Amounts, find_role
 from treerules.data.suspects import suspect_notes
@@ -81,7 +81,7 @@ def read_setting(model: RuleModel, X: Any, y: Any, options: Options) -> Setting:
     _refuse_unfit_data(X, y)
     terms = Terms.of(model, options.sample_weight, options.count, options.costs, recounting=True)
     source = open_table(X)
-    warn_if_misaligned(X, y)
+    refuse_misaligned(X, y)
     roles = find_role(source, options.group, "group"), find_role(source, options.time, "time")
     named = [given for given in (terms.sample_weight, terms.count) if isinstance(given, str)]
     no_inputs: set[Any] = {name for name in source.names if fold(name) in map(fold, named)}
@@ -169,7 +169,7 @@ def _labelled(
 
 def _test_rows(model: RuleModel, test: Any, terms: Terms, like: LabelledTable) -> tuple[LabelledTable, TestRows]:
     source = open_table(test[0])
-    warn_if_misaligned(test[0], test[1])
+    refuse_misaligned(test[0], test[1])
     weight, count = (given if isinstance(given, str) else None for given in (terms.sample_weight, terms.count))
     terms = terms._replace(sample_weight=test[2] if len(test) == 3 else weight, count=count)
     columns = read_inputs(

@@ -174,3 +174,16 @@ def test_the_command_after_an_update(tmp_path, capsys):
     assert main(["drift", rules, data, "--json"]) == 1
     findings = json.loads(capsys.readouterr().out)["findings"]
     assert {(own["kind"], own["name"]) for own in findings} >= {("blank", "income"), ("rule", "poor")}
+
+
+def test_the_report_has_both_tables_and_no_cell_but_the_group_names(tmp_path):
+    rules, data, page = (tmp_path / name for name in ("a.rules", "a.csv", "a.html"))
+    measured().save(rules)
+    X = rows(seed=1, blank=0.05).assign(status="good", team="<Team A>", note="private")
+    X.assign(home=X.home.replace("rent", "secret")).to_csv(data, index=False)
+    assert main(["report", str(rules), str(data), "-o", str(page), "--by", "team", "--drift"]) == 0
+    added = page.read_text("utf-8").partition('<section id="groups">')[2].partition('<section id="rules">')[0]
+    assert "&lt;Team A&gt;" in added
+    assert "shifted</span> <bdi>home</bdi>" in added
+    assert "secret" not in added
+    assert "private" not in added

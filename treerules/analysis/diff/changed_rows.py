@@ -24,7 +24,7 @@ from treerules.analysis.terms import RowWeights, Terms
 from treerules.analysis.verdicts import outcome_key, plain_outcome
 from treerules.data.columns import Column
 from treerules.data.frames import read_columns, row_count
-from treerules.data.labels import warn_if_misaligned
+from treerules.data.labels import refuse_misaligned
 from treerules.engine.table import TableEngine
 from treerules.engine.table.masks import with_lets
 from treerules.model.costs import Costs
@@ -71,7 +71,7 @@ def compare_on_data(
 ) -> DataDiff:
     if not (n_rows := row_count(X)):
         raise DataError("There are no rows to compare the rules on.")
-    warn_if_misaligned(X, y)
+    refuse_misaligned(X, y)
     before, after = (_decide(model, X, n_rows) for model in (old, new))
     changed = changed_rows(before, after)
     columns: dict[str, Sequence[Outcome | None]] = {}

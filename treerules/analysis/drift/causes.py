@@ -96,7 +96,8 @@ class _Trials:
         """How much nearer to the record other values of the input bring the rules' shares, and if it looks broken."""
         n_deciders, first = len(self._recorded), self._samples[0].columns[name]
         cuts, values = self._cuts(first), self._values(first)
-        changed, strata, broken = 0.0, np.zeros((len(cuts) + 2, n_deciders)), True
+        changed: list[NDArray[Any]] = []
+        strata, broken = np.zeros((len(cuts) + 2, n_deciders)), True
         for columns, cases in self._samples:
             column, n_rows = columns[name], len(cases)
             versions = [column.values, *self._versions(column, values)]
@@ -106,12 +107,12 @@ class _Trials:
                 tiled[name] = replace(tiled[name], values=np.concatenate(versions), unlisted=None)
             with warnings.catch_warnings(action="ignore", category=TreeRulesWarning):
                 deciders = self._engine.match_columns(tiled, len(rows)).reshape(len(versions), n_rows)
-            changed += np.array([np.bincount(own, cases, n_deciders) for own in deciders])
+            changed.append(np.array([np.bincount(own, cases, n_deciders) for own in deciders]))
             cells = np.where(missing_mask(column), 0, 1 + np.searchsorted(cuts, column.values))
             np.add.at(strata, (cells, deciders[0]), cases)
             broken &= _looks_broken(column, cells, len(cuts))
         enough = strata.sum(axis=1) >= _FEWEST_IN_STRATUM * np.mean([own.cases.mean() for own in self._samples])
-        parts = np.vstack([changed, strata[enough]])
+        parts = np.vstack([np.sum(changed, axis=0), strata[enough]])
         parts = parts / parts.sum(axis=1, keepdims=True) + 1e-4 / n_deciders
         return float(self._recorded @ np.log(_nearest_mixture(parts, self._recorded) / parts[0])), broken
 
@@ -160,4 +161,4 @@ def _nearest_mixture(parts: Floats, target: Floats) -> Floats:
     weights = np.full(len(parts), 1 / len(parts))
     for _ in range(_FITTING_STEPS):
         weights *= parts @ (target / (weights @ parts))
-    return weights @ parts
+    return np.asarray(weights @ parts)

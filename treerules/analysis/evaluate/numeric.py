@@ -17,7 +17,7 @@ from treerules.analysis.verdicts import plain_outcome
 from treerules.data.columns import Column
 from treerules.data.convert import CellError, typed_column
 from treerules.data.frames import UnknownValues, read_columns, row_count
-from treerules.data.labels import open_labels, warn_if_misaligned
+from treerules.data.labels import open_labels, refuse_misaligned
 from treerules.engine.table.masks import calculate_column, with_lets
 from treerules.language.display import TextResult
 from treerules.model.errors import DataError
@@ -103,7 +103,7 @@ def sum_errors(
 ) -> ErrorSums:
     """With `blanks`, a row without a true number counts like one without an outcome."""
     n_rows = row_count(X)
-    warn_if_misaligned(X, y)
+    refuse_misaligned(X, y)
     truths = typed_column(open_labels(y, n_rows), Input("y", InputType.NUMBER)).values
     if not (blanks or (finite := np.isfinite(truths)).all()):
         reason = f"The true value is blank or infinite, as in {int((~finite).sum()):,} of the rows. Leave those out."

@@ -14,7 +14,7 @@ from treerules.analysis.terms import RowWeights, Terms, label_positions
 from treerules.data.adapters import is_lazy
 from treerules.data.columns import Column
 from treerules.data.frames import UnknownValues, read_columns, row_count
-from treerules.data.labels import Labels, read_labels, warn_if_misaligned
+from treerules.data.labels import Labels, read_labels, refuse_misaligned
 from treerules.engine.table.masks import condition_mask, with_lets
 from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.expressions import Given
@@ -78,7 +78,7 @@ class Cases(NamedTuple):
 
 def read_cases(model: RuleModel, X: Any, y: Any, terms: Terms, unknown: UnknownValues | None = None) -> Cases:
     """A row of weight 0 is left out. `unknown` is as in `read_columns`."""
-    warn_if_misaligned(X, y)
+    refuse_misaligned(X, y)
     labels, classes = read_true_labels(model, y, row_count(X))
     weighting = terms.read(X, whole=unknown is None)
     columns = read_columns(X, model, unknown)

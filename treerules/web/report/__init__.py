@@ -9,6 +9,9 @@ from markupsafe import Markup
 from treerules import __version__
 from treerules.analysis.check import check
 from treerules.analysis.diff import diff
+from treerules.analysis.drift.watch import drift
+from treerules.analysis.evaluate.breakdown import Breakdown
+from treerules.analysis.evaluate.by_group import evaluate_by
 from treerules.analysis.usage import input_usage
 from treerules.formats.readable.english import HOW_TO_READ
 from treerules.web.rendering import Palette, render
@@ -18,7 +21,14 @@ _SIGNATURE = b'<meta name="generator" content="treerules '
 
 
 def render_report(
-    trial: ClassTrial, name: str, old: ClassTrial | None = None, old_name: str = "", rows: int = 0
+    trial: ClassTrial,
+    name: str,
+    old: ClassTrial | None = None,
+    old_name: str = "",
+    rows: int = 0,
+    *,
+    by: str | None = None,
+    with_drift: bool = False,
 ) -> str:
     """With `rows`, the page shows up to that many mistakes of each rule, and as many changed rows."""
     model, table = trial.model, trial.table
@@ -42,6 +52,8 @@ def render_report(
         diff=diff(old.model, model, table.X, table.y, **trial.weights) if old else None,
         changed_rows=trial.show(comparison.changed[:rows], list(trial.columns), old) if comparison and rows else None,
         mistakes=mistakes,
+        groups=None if by is None else _groups(trial, by),
+        drift=drift(model, table.X, **trial.weights) if with_drift else None,
         findings=check(model, table.X, table.y, costs=trial.costs, **trial.weights),
         usage=input_usage(model, trial.evaluation, trial.columns),
         colour=palette,
@@ -50,6 +62,12 @@ def render_report(
         today=date.today(),
         version=__version__,
     )
+
+
+def _groups(trial: ClassTrial, by: str) -> Breakdown:
+    table = trial.table
+    column = table.column(by, "which --by names")
+    return evaluate_by(trial.model, table.X, table.y, column, name=by, quiet=True, **trial.weights)
 
 
 def is_report(path: Path) -> bool:
