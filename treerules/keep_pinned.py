@@ -31,7 +31,7 @@ def relearn(
 
     The costs, class weights, weight column and count column that `rules` record apply unless others are given.
     """
-    chosen, source = Settings.from_keywords(settings), open_table(X)
+    chosen, source = settings_for(rules, settings), open_table(X)
     sample_weight, count = recorded_amounts(rules, source, sample_weight, count)
     warn_if_misaligned(X, y)
     amounts = Amounts.read(source, y, sample_weight, count)
@@ -40,6 +40,12 @@ def relearn(
     remarks = remarks_on(model, learner.table, learner.completed(chosen))
     warn_of_notes([*learner.table.notes, *relearning_notes(rules.model, model)[1:], *remarks])
     return RuleSet(model)
+
+
+def settings_for(keep: RuleSet | None, given: Mapping[str, Any]) -> Settings:
+    """A scorecard is relearned as one, unless a method is given."""
+    is_scorecard = isinstance(keep, RuleSet) and keep.model.calibration is not None
+    return Settings.from_keywords({"method": "points", **given} if is_scorecard else given)
 
 
 def recorded_amounts(keep: RuleSet, X: Any, sample_weight: Any, count: Any) -> tuple[Any, Any]:
@@ -81,6 +87,7 @@ def open_relearner(keep: RuleSet, X: Any, y: Any, amounts: Amounts, types: Any, 
         types=old_types | dict(types or {}),
         missing=_with_declared_markers(missing, source.names, declared),
         target_name=target.name if target else None,
+        numeric=keep.model.computes_outcome,
     )
     return Relearner(keep.model, amounts.applied_to(table), whole, amounts)
 

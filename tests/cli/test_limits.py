@@ -31,7 +31,7 @@ def files():
 @pytest.mark.parametrize("rows", [1500, 5000])
 @pytest.mark.parametrize(
     ("row", "message"),
-    [("1,id{}", "limit on classes"), ("1,{}", "limit on classes"), ("1,{}.5", "bands"), ("c{},a", "the limit is 500")],
+    [("1,id{}", "limit on classes"), ("c{},a", "the limit is 500")],
 )
 def test_a_table_past_a_limit_is_refused(row, message, rows, capsys, monkeypatch):
     monkeypatch.setattr(inference, "MAX_CATEGORIES", 500)

@@ -52,9 +52,14 @@ class Training(NamedTuple):
 
 
 def read_training(
-    data: Path, reading: ReadOptions, roles: Roles, test: Path | None, kept: RuleModel | None = None
+    data: Path,
+    reading: ReadOptions,
+    roles: Roles,
+    test: Path | None,
+    kept: RuleModel | None = None,
+    numeric: bool | None = False,
 ) -> Training:
-    """`kept` are rules that must be able to run on the table."""
+    """`kept` are rules that must be able to run on the table. `numeric` is as in `FileTable.for_learning`."""
     if test is not None and (roles.group or roles.time):
         raise TreeRulesError("--test takes the place of --group and --time. Give one or the other.")
     named = [name for name in roles if name is not None]
@@ -74,7 +79,7 @@ def read_training(
         from treerules.selection.design import design_for
 
         amounts = _amounts(file, roles)
-        table = amounts.applied_to(file.for_learning())
+        table = amounts.applied_to(file.for_learning(numeric))
         columns = (replace(own, learnable=False) if own.input.name in apart else own for own in table.columns)
         table = replace(table, columns=tuple(columns))
         group, time = (None if name is None else Role(name, file.column(name)) for name in (roles.group, roles.time))

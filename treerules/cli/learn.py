@@ -31,7 +31,7 @@ from treerules.model.phrases import plural
 from treerules.model.purpose import Purpose
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome
-from treerules.model.size import size_in_words
+from treerules.model.size import count_rules, size_in_words
 from treerules.ruleset import RuleSet, load
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from treerules.selection.design import Design
     from treerules.selection.frontier import Frontier
     from treerules.selection.held_out import Validation
+    from treerules.selection.held_out_numbers import NumericValidation
 
 _DEFAULTS = Settings()
 
@@ -55,14 +56,16 @@ def command(
     output: Annotated[Path | None, _option("--output", "-o", metavar="RULES", help="Save the rules here.")] = None,
     force: ForceOption = False,
     as_json: JsonOption = False,
-    method: Annotated[str, _option(metavar="compact|c45", help="The learner.")] = _DEFAULTS.method,
-    max_rules: Annotated[int | None, _option(metavar="N", help="At most this many learned rules.")] = None,
+    method: Annotated[
+        str | None, _option(metavar="compact|c45|points", help="The learner for classes; the default is compact.")
+    ] = None,
+    max_rules: Annotated[int | None, _option(metavar="N", help="At most this many learned rules or add lines.")] = None,
     max_conditions: Annotated[int | None, _option(metavar="N", help="At most this many conditions a rule.")] = None,
     min_support: Annotated[
         float, _option(metavar="ROWS", help="The fewest rows that a rule must decide; below 1, a share.")
     ] = _DEFAULTS.min_support,
     simplicity: Annotated[
-        float, _option(metavar="X", help="Higher gives shorter rules (the compact method).")
+        float, _option(metavar="X", help="Higher gives shorter rules (not for c45).")
     ] = _DEFAULTS.simplicity,
     confidence: Annotated[
         float, _option(metavar="P", help="Pruning confidence; lower prunes more.")
@@ -105,10 +108,11 @@ def command(
     """Learn rules from a table.
 
     Prints the rules, learned from all rows, and then, as comments, their accuracy on held-out rows.
+    A target with fractions, or with over 30 whole numbers, is a number; --type TARGET=number or category decides that.
     """
     with _naming_options():
         settings = Settings(
-            one_of("--method", method, METHODS),
+            one_of("--method", method or _DEFAULTS.method, METHODS),
             confidence,
             max_rules,
             max_conditions,
@@ -126,8 +130,14 @@ def command(
         raise TreeRulesError("--test asks for the held-out accuracy, so it cannot go with --no-validate.")
     refuse_to_replace(output, force, [data, test])
     old = None if keep is None else load(keep).model
-    learner, design = _prepare(data, reading, Roles(target, weight, count, group, time), test, old, unweighted)
+    if method is None and old is not None and old.calibration:
+        settings = replace(settings, method="points")
+    for_classes = settings.about_classes or class_weight or cost or default_class or method == "compact"
+    numeric = old.computes_outcome if old else False if for_classes else None
+    learner, design = _prepare(data, reading, Roles(target, weight, count, group, time), test, old, unweighted, numeric)
     classes = learner.table.classes
+    if learner.table.numbers is not None and (class_weight or cost or default_class):
+        raise TreeRulesError("--class-weight, --cost and --default-class are for classes, but the target is a number.")
     settings = replace(
         settings,
         class_weight=_parse_class_weight(class_weight, classes),
@@ -149,8 +159,8 @@ def command(
             model = learner.learn(settings, step)
             validation = None if plan is None else measure_held_out(learner, settings, model, plan, step)
             model = with_validation(model, validation)
-    if pick is not None and len(model.rules) != pick:
-        note(f"No point of the frontier has {plural(pick, 'rule')}; the nearest smaller one has {len(model.rules)}.")
+    if pick is not None and count_rules(model) != pick:
+        note(f"No point of the frontier has {plural(pick, 'rule')}; the nearest smaller one has {count_rules(model)}.")
     for text in _remarks(model, old, learner.table, learner.completed(settings)):
         note(text)
     if validation is None and not skip_validation:
@@ -164,21 +174,28 @@ def command(
 
 
 def _prepare(
-    data: Path, reading: ReadOptions, roles: Roles, test: Path | None, old: RuleModel | None, unweighted: bool
+    data: Path,
+    reading: ReadOptions,
+    roles: Roles,
+    test: Path | None,
+    old: RuleModel | None,
+    unweighted: bool,
+    numeric: bool | None,
 ) -> tuple["Learner", "Design"]:
     if roles.target is None and (old is None or old.schema.target is None):
         raise TreeRulesError("Name the column to predict with --target.")
     with progress("Starting"):
         from treerules.learn.learner import Learner
+        from treerules.learn.revise.learned_score import without_learned_score
         from treerules.learn.revise.relearn import Relearner, pinned_part
     if old is None:
-        training = read_training(data, reading, roles, test)
+        training = read_training(data, reading, roles, test, numeric=numeric)
         return Learner(training.table), training.design
     purpose = Purpose() if unweighted else old.purpose
     roles = roles._replace(weight=roles.weight or purpose.weight_column, count=roles.count or purpose.count_column)
     if purpose.weighted and roles.weight is None:
         raise TreeRulesError("The rules to keep were learned with weights. Give --weight, or --unweighted.")
-    training = read_training(data, reading, roles, test, pinned_part(old))
+    training = read_training(data, reading, roles, test, pinned_part(without_learned_score(old)), numeric)
     return Relearner(old, training.table, training.file.X, training.amounts), training.design
 
 
@@ -227,18 +244,25 @@ def _remarks(model: RuleModel, old: RuleModel | None, table: "LabelledTable", se
         yield from relearning_notes(old, model)
     if len(table.classes) == 1:
         yield f"Every row has the same target, {table.classes[0]!r}, so there is nothing to tell apart."
-    if settings.monotone and len(table.classes) == 2:
+    if table.numbers is not None and old is None and not (table.numbers % 1).any():
+        yield f"The target is learned as a number. If its values are classes, give --type {table.target.name}=category."
+    if settings.monotone and len(table.classes) == 2 and table.numbers is None:
         raised = table.classes[0 if settings.default_class == table.classes[1] else 1]
         yield f"For --monotone, increasing means more likely {raised!r}. --default-class names the other class."
     yield from remarks_on(model, table, settings, command=True)
 
 
 def _print(
-    model: RuleModel, rows: int, validation: "Validation | None", points: "Frontier | None", as_json: bool
+    model: RuleModel,
+    rows: int,
+    validation: "Validation | NumericValidation | None",
+    points: "Frontier | None",
+    as_json: bool,
 ) -> None:
     text = RuleSet(model).to_text()
     if as_json:
         size = {"n_rules": len(model.rules), "n_conditions": model.n_conditions, "n_values": model.n_values}
+        size |= {"n_terms": model.n_terms} if model.n_terms else {}
         figures = {"validation": validation and validation.to_dict(), "frontier": points and points.to_dict()}
         emit_json({"rules": text, **size, "rows": rows, **figures})
         return

@@ -17,6 +17,7 @@ from treerules.model.schema import Input, InputType, Outcome
 from treerules.model.values import ValueReader, as_boolean, as_number, plain, shown
 
 MAX_CLASSES = 1_000
+MOST_NUMBERED_CLASSES = 30  # a target with more whole numbers than this is taken for a quantity
 _INTEGER = re.compile(r"\s*[+-]?\d{1,99}\s*")
 Labels = tuple[NDArray[np.int32], tuple[Outcome, ...]]
 
@@ -61,6 +62,19 @@ def learn_labels(raw: RawColumn) -> Labels:
         if isinstance(label, float) and not label.is_integer():
             raise _continuous(label)
     return _encode(coded, labels, tuple(sorted(set(labels.values()))))
+
+
+def is_quantity(raw: RawColumn) -> bool:
+    """Whether a target holds fractions, or more whole numbers than are likely to be classes."""
+    if isinstance(raw, Numbers):
+        values = np.unique(raw.values).tolist() if raw.floats() is not None else []  # else too long for quantities
+    else:
+        coded = raw.coded()
+        values = [plain(coded.values[position]) for position in np.flatnonzero(coded.counts()).tolist()]
+    values = [value for value in values if value is not None and value == value]
+    if not all(type(value) in (int, float, Decimal) for value in values):
+        return False
+    return len(values) > MOST_NUMBERED_CLASSES or any(abs(value) < 2**53 and value % 1 for value in values)
 
 
 def learn_numbers(raw: RawColumn) -> tuple[NDArray[np.float64], Labels]:

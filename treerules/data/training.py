@@ -13,7 +13,7 @@ from treerules.data.adapters import MemoryTable, open_table
 from treerules.data.columns import MISSING_CODE, Column, LabelledTable
 from treerules.data.convert import CellError, typed_column
 from treerules.data.inference import infer_input
-from treerules.data.labels import learn_labels, learn_numbers, open_labels, warn_if_misaligned
+from treerules.data.labels import is_quantity, learn_labels, learn_numbers, open_labels, warn_if_misaligned
 from treerules.data.nested import follow_path
 from treerules.data.raw import Coded, Numbers, RawColumn
 from treerules.data.suspects import suspect_notes, target_notes
@@ -33,14 +33,15 @@ def labelled_table(
     missing: Sequence[Any] | Mapping[Any, Sequence[Any]] | None = None,
     target_name: str | None = None,
     keep_case: bool = False,
-    numeric: bool = False,
+    numeric: bool | None = False,
 ) -> LabelledTable:
     """Infer the inputs and the classes, and read the table through them.
 
     `types` maps a column to "number", "category", "case-sensitive", "boolean", "date", "datetime", "time" or a
     list of its values in order.
     `missing` lists the markers of a missing value, for all columns or per column, in place of the usual guesses.
-    Rows of weight 0 are dropped before anything is inferred. With `numeric`, the target is a quantity.
+    Rows of weight 0 are dropped before anything is inferred. With `numeric`, the target is a quantity;
+    None leaves that to its values.
     """
     source = open_table(X)
     _check_shape(source)
@@ -64,6 +65,7 @@ def labelled_table(
     identifiers = {}
     try:
         raw_labels = weighted(raw_labels)
+        numeric = is_quantity(raw_labels) if numeric is None else numeric
         numbers, (labels, classes) = learn_numbers(raw_labels) if numeric else (None, learn_labels(raw_labels))
         for name, raw in raws.items():
             raw = weighted(raw)

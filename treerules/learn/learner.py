@@ -66,6 +66,8 @@ def learn_from(
     spent: Spent = NOTHING_SPENT,
 ) -> RuleModel:
     """Rules with the real counts of `table`, and a record of what they were learned for."""
+    if table.numbers is not None:
+        settings.refuse_classes()
     settings = with_default(table, settings)
     if table.counts is not None:
         searched = expanded(table)
@@ -117,6 +119,10 @@ class Learner:
         model = learn_from(learned_from.of(self.table), settings, spent=self.spent(settings))
         columns = self.table.take(held_out).columns_by_name
         return predict_columns(model, columns, len(held_out), self.table.classes)
+
+    def estimate_held_out(self, settings: Settings, learned_from: Part, held_out: Rows) -> NDArray[np.float64]:
+        """The same for a numeric target."""
+        return estimates(learn_from(learned_from.of(self.table), settings), self.table.take(held_out))
 
 
 def estimates(model: RuleModel, table: LabelledTable) -> NDArray[np.float64]:

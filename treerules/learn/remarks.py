@@ -15,10 +15,13 @@ from treerules.model.conditions import Between, Compare, conjuncts
 from treerules.model.phrases import listing, series
 from treerules.model.rules import RuleModel
 from treerules.model.schema import InputType, Outcome
+from treerules.model.size import learned_score
 
 
 def remarks_on(model: RuleModel, table: LabelledTable, settings: Settings, command: bool = False) -> list[str]:
     """For the `command`, settings are named as its options."""
+    if table.numbers is not None:
+        return list(_past_windows(model, table, command))
     aim = _missed_budget(model) if settings.has_budget else _missed_classes(model, table, settings, command)
     return [*aim, *_past_windows(model, table, command)]
 
@@ -42,6 +45,9 @@ def _missed_classes(model: RuleModel, table: LabelledTable, settings: Settings, 
     def spelt(setting: str) -> str:
         return "--" + setting.replace("_", "-") if command else setting
 
+    if model.calibration and (cut := model.rules[-1]).counts and not cut.counts.total:
+        hint = "--flag-rate 10% or a --cost" if command else "flag_rate=0.1 or costs"
+        yield f"No row has the points that make {cut.outcome!r} the better answer. To flag the riskiest, give {hint}."
     given = given_labels(model)
     missed: list[Outcome] = [label for label in table.classes if label not in given]
     if not missed:
@@ -61,10 +67,13 @@ def _missed_classes(model: RuleModel, table: LabelledTable, settings: Settings, 
 
 def _past_windows(model: RuleModel, table: LabelledTable, command: bool) -> Iterator[str]:
     """A birth date may well have an upper bound. One on the date of the event itself can never hold again."""
-    ends: dict[str, list[str]] = {}
+    ends: dict[str, dict[str, None]] = {}
     columns = table.columns_by_name
-    for rule in (rule for rule in model.rules if not rule.pinned):
-        for test in conjuncts(rule.condition):
+    lines = [(rule.name, rule.condition) for rule in model.rules if not rule.pinned]
+    if score := learned_score(model):
+        lines += [(score.name, add.condition) for add in score.adds if add.condition]
+    for owner, condition in lines:
+        for test in conjuncts(condition):
             if isinstance(test, Between):
                 end = test.high
             elif isinstance(test, Compare) and test.op in ("<", "<=", "="):
@@ -72,12 +81,12 @@ def _past_windows(model: RuleModel, table: LabelledTable, command: bool) -> Iter
             else:
                 continue
             if isinstance(end, date) and _is_past(end, columns[test.name]):
-                ends.setdefault(test.name, []).append(rule.name)
+                ends.setdefault(test.name, {})[owner] = None
     check = "Check with --time" if command else "Check with validate(time=...)"
     for name, rules in ends.items():
         yield (
-            f"The dates that {listing(rules)} {'asks' if len(rules) == 1 else 'ask'} of {name!r} lie wholly in the "
-            f"past. If {name!r} is when a row arises, no new row can meet them. {check}."
+            f"The dates that {listing(list(rules))} {'asks' if len(rules) == 1 else 'ask'} of {name!r} lie wholly in "
+            f"the past. If {name!r} is when a row arises, no new row can meet them. {check}."
         )
 
 

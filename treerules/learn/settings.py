@@ -40,6 +40,16 @@ class Settings:
             raise TreeRulesError(f"There is no setting {name!r}. {did_you_mean(name, known)}".strip())
         return cls(**given)
 
+    @property
+    def about_classes(self) -> list[str]:
+        """The names of those given that have no meaning for a numeric target."""
+        names = "class_weight", "costs", "default_class", "flag_rate", "min_precision"
+        return ["method"] * (self.method == "c45") + [name for name in names if getattr(self, name) not in (None, {})]
+
+    def refuse_classes(self) -> None:
+        for name in self.about_classes:
+            raise TreeRulesError(f"{name} {getattr(self, name)!r} is for classes, but the target is a number.")
+
     def __post_init__(self) -> None:
         require(self, "method", self.method in METHODS, '"compact", "c45" or "points"')
         require(self, "confidence", is_number(self.confidence) and 0 < self.confidence < 1, "between 0 and 1")

@@ -1,5 +1,6 @@
 """How much there is to read in a ruleset."""
 
+from treerules.model.expressions import Computed, Score, names_used
 from treerules.model.phrases import plural
 from treerules.model.rules import RuleModel
 
@@ -11,4 +12,28 @@ def conditions_in_words(model: RuleModel) -> str:
 
 
 def size_in_words(model: RuleModel) -> str:
-    return f"{plural(len(model.rules), 'rule')}, {conditions_in_words(model)}"
+    lines = sum(len(score.adds) for score in model.used_scores)
+    parts = [plural(len(model.rules), "rule")] * bool(model.rules or not lines) + [plural(lines, "add line")] * bool(
+        lines
+    )
+    return ", ".join([*parts, conditions_in_words(model)])
+
+
+def learned_score(model: RuleModel) -> Score | None:
+    """The score that the additive learner would write: that of the `probability` line, or the default's only one."""
+    outcome = model.default.outcome
+    names = (
+        {model.calibration.score}
+        if model.calibration
+        else {*names_used(outcome)}
+        if isinstance(outcome, Computed)
+        else set()
+    )
+    scores = [score for score in model.lets if isinstance(score, Score) and score.name in names]
+    return scores[0] if len(scores) == 1 else None
+
+
+def count_rules(model: RuleModel) -> int:
+    """As `max_rules` counts them, but with the pinned ones: in a learned score, each `add` line is a rule."""
+    score = learned_score(model)
+    return len(model.rules) if score is None else len(score.adds) + sum(rule.pinned for rule in model.rules)

@@ -10,16 +10,18 @@ from treerules.data.adapters import MemoryTable
 from treerules.data.columns import LabelledTable
 from treerules.data.roles import Amounts
 from treerules.data.training import labelled_table, warn_of_notes
-from treerules.keep_pinned import open_relearner, recorded_amounts
+from treerules.keep_pinned import open_relearner, recorded_amounts, settings_for
 from treerules.language.display import TextResult
 from treerules.language.formatter import format_model
 from treerules.learn.learner import Learner, Progress
 from treerules.learn.settings import Settings
 from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.rules import RuleModel
+from treerules.model.size import count_rules
 from treerules.ruleset import RuleSet
 from treerules.selection.design import Design, read_design
 from treerules.selection.held_out import FEWEST_ROWS, Validation, measure_held_out, plan_for, with_validation
+from treerules.selection.held_out_numbers import NumericValidation
 from treerules.selection.sweep import Limit, rising_limits
 
 _GROWTH = 1.35  # from one limit to the next
@@ -31,7 +33,7 @@ class Point:
 
     ruleset: RuleSet
     max_rules: int | None
-    validation: Validation
+    validation: Validation | NumericValidation
 
     @property
     def model(self) -> RuleModel:
@@ -39,7 +41,7 @@ class Point:
 
     @property
     def n_rules(self) -> int:
-        return len(self.model.rules)
+        return count_rules(self.model)
 
     @property
     def n_conditions(self) -> int:
@@ -51,6 +53,8 @@ class Point:
 
     @property
     def accuracy(self) -> float:
+        if isinstance(self.validation, NumericValidation):
+            raise AttributeError("The target is a number, so there is no accuracy. See validation.r2.")
         return self.validation.accuracy
 
     def to_dict(self) -> dict[str, Any]:
@@ -67,7 +71,11 @@ class Point:
         return self.ruleset._repr_html_() + self.validation._repr_html_()
 
     def __repr__(self) -> str:
-        return f"<Point: n_rules={self.n_rules}, n_conditions={self.n_conditions}, accuracy={self.accuracy:.4f}>"
+        figures = self.validation
+        figure = (
+            f"rmse={figures.rmse:.4g}" if isinstance(figures, NumericValidation) else f"accuracy={figures.accuracy:.4f}"
+        )
+        return f"<Point: n_rules={self.n_rules}, n_conditions={self.n_conditions}, {figure}>"
 
 
 @dataclass(frozen=True)
@@ -116,11 +124,13 @@ def frontier(
     types: Mapping[Any, Any] | None = None,
     missing: Any = None,
     keep: RuleSet | None = None,
+    numeric: bool | None = None,
     **settings: Any,
 ) -> Frontier:
     """Rulesets from one rule upward, each with its held-out accuracy. The arguments are those of `validate`."""
-    chosen = Settings.from_keywords(settings)
-    learner, design = _open(X, y, sample_weight, count, (group, time, test), types, missing, keep)
+    chosen = settings_for(keep, settings)
+    numeric = False if numeric is None and chosen.about_classes else numeric
+    learner, design = _open(X, y, sample_weight, count, (group, time, test), types, missing, keep, numeric)
     return trace_frontier(learner, chosen, design)
 
 
@@ -136,15 +146,18 @@ def validate(
     types: Mapping[Any, Any] | None = None,
     missing: Any = None,
     keep: RuleSet | None = None,
+    numeric: bool | None = None,
     **settings: Any,
 ) -> Point:
     """Rules learned from all rows, with their accuracy on held-out ones. `settings` are those of `RuleClassifier`.
 
     `sample_weight`, `count`, `group` and `time` each name a column of `X`, which is then no input, or hold its
-    values. `test` is `(X, y)`, or `(X, y, sample_weight)`. See docs/evaluation.md.
+    values. `test` is `(X, y)`, or `(X, y, sample_weight)`. `numeric` says whether `y` is a quantity, in
+    place of the guess. See docs/evaluation.md.
     """
-    chosen = Settings.from_keywords(settings)
-    learner, design = _open(X, y, sample_weight, count, (group, time, test), types, missing, keep)
+    chosen = settings_for(keep, settings)
+    numeric = False if numeric is None and chosen.about_classes else numeric
+    learner, design = _open(X, y, sample_weight, count, (group, time, test), types, missing, keep, numeric)
     return _points(learner, chosen, design, lambda: {chosen.max_rules: learner.learn(chosen)})[0]
 
 
@@ -157,12 +170,15 @@ def _open(
     types: Any,
     missing: Any,
     keep: RuleSet | None,
+    numeric: bool | None,
 ) -> tuple[Learner, Design]:
     learners: list[Learner] = []
 
     def read(inputs: MemoryTable, y: Any, amounts: Amounts) -> LabelledTable:
         if keep is None:
-            table = labelled_table(inputs, y, sample_weight=amounts.weights, types=types, missing=missing)
+            table = labelled_table(
+                inputs, y, sample_weight=amounts.weights, types=types, missing=missing, numeric=numeric
+            )
             learners.append(Learner(amounts.applied_to(table)))
         else:
             learners.append(open_relearner(keep, inputs, y, amounts, types, missing, whole=X))
@@ -208,13 +224,14 @@ def _points(
 def _models_by_limit(learner: Learner, settings: Settings, progress: Progress | None) -> dict[Limit, RuleModel]:
     """Models learned from all rows, by their `max_rules`: one of each size, the smallest first."""
     largest = learner.learn(settings, progress)
-    by_size = {len(largest.rules): (settings.max_rules, largest)}
-    for limit in rising_limits(sum(not rule.pinned for rule in largest.rules), _GROWTH)[1:-1]:
+    pinned = sum(rule.pinned for rule in largest.rules)
+    by_size = {count_rules(largest): (settings.max_rules, largest)}
+    for limit in rising_limits(count_rules(largest) - pinned, _GROWTH)[1:-1]:
         if progress:
             progress(f"Learning at most {limit} rules")
         model = learner.learn(replace(settings, max_rules=limit))
-        if any(not rule.pinned for rule in model.rules) and len(model.rules) < len(largest.rules):
-            by_size.setdefault(len(model.rules), (limit, model))
+        if pinned < count_rules(model) < count_rules(largest):
+            by_size.setdefault(count_rules(model), (limit, model))
     return dict(by_size[size] for size in sorted(by_size))
 
 
@@ -223,11 +240,16 @@ def _suggest(points: Sequence[Point], settings: Settings) -> Point:
 
     def loss(point: Point) -> tuple[float, float]:
         figures = point.validation
+        if isinstance(figures, NumericValidation):
+            return figures.rmse**2, figures.squared_standard_error
         if (flagging := figures.flagging) and flagging.caught is not None and figures.ranking:
             error = math.sqrt(flagging.caught * (1 - flagging.caught) / (figures.ranking.base_rate * flagging.rows))
             return 1 - flagging.caught + any(flagging.breaches()), error
         if figures.cost is not None:
             return figures.cost, figures.cost_standard_error or 0.0
+        if settings.method == "points" and settings.class_weight is None and (ranking := figures.ranking):
+            cases = figures.rows * min(ranking.base_rate, 1 - ranking.base_rate)
+            return 1 - ranking.auc, math.sqrt(ranking.auc * (1 - ranking.auc) / (3 * cases))  # exact for a random score
         if settings.class_weight is None:
             return 1 - figures.accuracy, figures.standard_error
         return 1 - figures.balanced_accuracy, figures.balanced_standard_error

@@ -20,6 +20,7 @@ from treerules.model.schema import Outcome
 from treerules.model.values import shown
 from treerules.selection.cross_validation import CrossValidation, Trial, cross_validate
 from treerules.selection.design import Design
+from treerules.selection.held_out_numbers import NumericValidation, measure_estimates
 from treerules.selection.splits import Plan, Split, plan_validation
 
 FEWEST_ROWS = 10
@@ -94,16 +95,20 @@ def plan_for(learner: Learner, design: Design | None = None) -> Plan | None:
 
 def measure_held_out(
     learner: Learner, settings: Settings, model: RuleModel, plan: Plan, progress: Progress | None = None
-) -> Validation | None:
+) -> Validation | NumericValidation | None:
     """`model` is what these settings give on all rows. None if no held-out row got one of the classes."""
+    if learner.table.numbers is not None:
+        return measure_estimates(learner, settings, model, plan, progress)
     trials = cross_validate(partial(_try_learner, learner, settings, model, plan), plan, progress)
     return _figures(trials, learner.completed(settings), model)
 
 
-def with_validation(model: RuleModel, validation: Validation | None) -> RuleModel:
+def with_validation(model: RuleModel, validation: Validation | NumericValidation | None) -> RuleModel:
     """The model with the figure that it aims at on record, unless it has one of a budget that could not be met."""
     if validation is None or model.held_out:
         return model
+    if isinstance(validation, NumericValidation):
+        return replace(model, held_out=validation.on_record())
     metric, value = "accuracy", validation.accuracy
     if validation.flagging and validation.flagging.caught is not None:
         metric, value = "recall", validation.flagging.caught

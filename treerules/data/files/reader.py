@@ -130,9 +130,16 @@ class FileTable:
         """Any column of the file, ignored or not, as it is read for learning."""
         return self._column(self.file.layout.columns.require(name, purpose))
 
-    def for_learning(self) -> LabelledTable:
-        """The table typed for the learners. Its notes are those that `notes` does not hold."""
+    def for_learning(self, numeric: bool | None = False) -> LabelledTable:
+        """The table typed for the learners. Its notes are those that `notes` does not hold.
+
+        If `numeric` is None, the type stated for the target, or else its values, say whether it is a quantity.
+        """
         layout, decoder = self.file.layout, self.file.decoder
+        if self.target is not None and (
+            stated := layout.expected[layout.columns.require(self.target, "the target")].stated_type
+        ):
+            numeric = stated == "number" if numeric is None else numeric
         if not len(self):
             raise self.file.source.error("The table is empty: it has no rows to learn from.")
         if not self._inputs:
@@ -148,6 +155,7 @@ class FileTable:
                 missing={c.name: found for c in expected if (found := self._markers(c)) is not None},
                 target_name=self.target,
                 keep_case=self.file.options.keep_case,
+                numeric=numeric,
             )
         inputs = [column.input for column in table.columns]
         self.file.source.refuse_guesses(
@@ -199,7 +207,8 @@ class FileTable:
         expected = self.file.layout.expect_labels(position, [label for model in models for label in model.labels])
         raw = self.file.read(self.cells, position, replace(expected, declared=False)).coded()
         if len(present := np.flatnonzero(raw.counts())) > 2 * MAX_CLASSES:  # spares reading a million of them
-            refuse_too_many_classes([raw.values[at] for at in present[: 2 * MAX_CLASSES]])
+            some = [raw.values[at] for at in present[: 2 * MAX_CLASSES]]
+            refuse_too_many_classes([value for value in some if not isinstance(value, int | float)])
         with self.file.decoder.locating(self.cells):
             raw = replace(raw, values=[_as_label(plain(value)) for value in _without_blank_labels(raw, expected)])
         values = self._respelt(raw, expected)

@@ -33,12 +33,12 @@ def write_lines(
     present = np.flatnonzero(amounts).tolist()
     merits = np.zeros(len(problem.bins))
     for at in present:
-        merits[_columns(terms[at])] += effects[at] / len(_columns(terms[at]))
+        merits[terms[at].columns] += effects[at] / len(terms[at].columns)
     ranks = np.argsort(-merits, kind="stable").argsort().tolist()
 
     def place(at: int) -> tuple[object, ...]:
         term = terms[at]
-        own, tests = sorted(ranks[column] for column in _columns(term)), [own[KIND:] for own in term.clauses]
+        own, tests = sorted(ranks[column] for column in term.columns), [own[KIND:] for own in term.clauses]
         return len(own) > 1, own, term.slope == CONSTANT, tests
 
     lets: dict[int, Let] = {}
@@ -58,10 +58,6 @@ def write_lines(
         ordered = np.array(sorted(clauses, key=lambda own: (own[COLUMN] != column, ranks[own[COLUMN]])), np.int64)
         adds.append(Add(amount, unbinner.conjunction(ordered) if clauses else None))
     return tuple(lets.values()), tuple(adds)
-
-
-def _columns(term: Term) -> list[int]:
-    return sorted({*(clause[COLUMN] for clause in term.clauses), term.slope} - {CONSTANT})
 
 
 def _distance(value: Expression, knot: float, falling: bool) -> Expression:

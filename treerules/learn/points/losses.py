@@ -6,6 +6,10 @@ from typing import ClassVar
 import numpy as np
 
 from treerules.learn.core.arrays import Floats
+from treerules.learn.points.terms import Singles
+
+_NEWTON_STEPS = 12
+_SINGLE_PRECISION = 1e-5  # added to the diagonal, as a share of it, since a Hessian is summed in float32
 
 
 @dataclass(frozen=True)
@@ -57,3 +61,37 @@ class SquaredLoss:
 
 
 Loss = LogLoss | SquaredLoss
+
+
+def newton(loss: Loss, values: Singles, amounts: Floats, ridge: float) -> tuple[Floats, Floats]:
+    """The best amounts, and their sums. Those given must be the best already if the loss is quadratic."""
+
+    def summed(own: Floats) -> Floats:
+        return (own.astype(np.float32) @ values).astype(np.float64)
+
+    sums, cost = summed(amounts), np.inf
+    for _ in range(0 if loss.quadratic else _NEWTON_STEPS):
+        gradients, curvatures = loss.derivatives(sums)
+        scaled = values * np.sqrt(curvatures).astype(np.float32)
+        pulls = values @ gradients.astype(np.float32) - ridge * np.append(0, amounts[1:])
+        step = np.linalg.solve(with_ridge((scaled @ scaled.T).astype(np.float64), ridge), pulls)
+        if step @ pulls < 0.1:
+            return amounts + step, summed(amounts + step)
+        cost = penalised(loss, sums, amounts, ridge) if cost == np.inf else cost
+        for halved in range(20):
+            tried = amounts + step / 2**halved
+            if (new_cost := penalised(loss, new_sums := summed(tried), tried, ridge)) < cost:
+                amounts, sums, cost = tried, new_sums, new_cost
+                break
+    return amounts, sums
+
+
+def penalised(loss: Loss, sums: Floats, amounts: Floats, ridge: float) -> float:
+    """The first amount is the start value, which is not shrunk."""
+    return loss.total(sums) + ridge * float(amounts[1:] @ amounts[1:]) / 2
+
+
+def with_ridge(hessian: Floats, ridge: float) -> Floats:
+    added = hessian.diagonal() * _SINGLE_PRECISION + ridge
+    added[0] = 1e-9
+    return hessian + np.diag(added)

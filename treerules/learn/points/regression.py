@@ -1,6 +1,5 @@
 """Rules for a number: a start value, and amounts that are constant or linear in an input."""
 
-from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +16,7 @@ from treerules.learn.points.terms import CONSTANT
 from treerules.learn.points.tuning import FOR_NUMBERS, Tuning
 from treerules.learn.rules.assemble import schema_of
 from treerules.learn.settings import Settings
-from treerules.model.errors import DataError, TreeRulesError
+from treerules.model.errors import DataError
 from treerules.model.expressions import Computed, Reference, Score
 from treerules.model.rules import Default, RuleModel
 from treerules.model.schema import Target
@@ -26,19 +25,13 @@ _SIZES = 1e-100, 1e100
 _FINEST = 1e-4  # of the target's deviation: no amount gets digits that matter less
 
 
-def learn_estimate(
-    table: LabelledTable, settings: Settings, taken: Collection[str] = (), tuning: Tuning = FOR_NUMBERS
-) -> RuleModel:
-    """`taken` are names that the score and its `let`s must not have, besides the table's own."""
+def learn_estimate(table: LabelledTable, settings: Settings, tuning: Tuning = FOR_NUMBERS) -> RuleModel:
     assert table.numbers is not None
-    for name in ("class_weight", "costs", "default_class", "flag_rate", "min_precision"):
-        if getattr(settings, name, None) is not None:
-            raise TreeRulesError(f"{name} is about classes, but the target is a number.")
     if np.abs(table.numbers).max() > _SIZES[1]:
         raise DataError(f"The target has values beyond the limit of {_SIZES[1]:g}. Give it in a larger unit.")
     problem, rows = pose(table, settings, tuning)
     assert rows.numbers is not None
-    weights, taken = problem.row_weights, {*taken, *table.columns_by_name, table.target.name}
+    weights, taken = problem.row_weights, {*table.columns_by_name, table.target.name}
     mean = float(np.average(rows.numbers, weights=weights))
     deviation = float(np.sqrt(np.average(np.square(rows.numbers - mean), weights=weights)))
     name, schema = free_name("estimate", taken), replace(schema_of(table), target=Target(table.target.name))

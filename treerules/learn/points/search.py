@@ -9,15 +9,12 @@ from treerules.learn.core.arrays import Floats, Ints
 from treerules.learn.core.objective import Prices, rule_prices
 from treerules.learn.core.problem import Problem
 from treerules.learn.points.candidates import Proposer
-from treerules.learn.points.losses import Loss
+from treerules.learn.points.losses import Loss, newton, penalised, with_ridge
 from treerules.learn.points.slopes import Slopes
 from treerules.learn.points.splitting import Limits, Residuals
 from treerules.learn.points.stepwise import stepwise
 from treerules.learn.points.terms import IMPOSSIBLE, Basis, Singles, Term
 from treerules.learn.points.tuning import Tuning
-
-_NEWTON_STEPS = 12
-_SINGLE_PRECISION = 1e-5  # added to the diagonal, as a share of it, since the Hessian is summed in float32
 
 
 @dataclass(frozen=True)
@@ -65,9 +62,10 @@ class Search:
         basis, signs = Basis.of(terms, problem, self.slopes), self.signs(terms)
         hessian, gradient = basis.moments(residuals.gradients, residuals.curvatures)
         matrix = np.zeros((len(terms) + 1, len(terms) + 1))
-        matrix[:-1, :-1] = _with_ridge(hessian, ridge)
+        matrix[:-1, :-1] = with_ridge(hessian, ridge)
         matrix[-1, :-1] = matrix[:-1, -1] = gradient + hessian[:, :size] @ fit.amounts
         lengths = rule_prices(basis.rules.clauses, basis.rules.starts, problem.grid, self._lengths)
+        lengths += self.tuning.joint_price * np.array([max(len(term.columns) - 1, 0) for term in terms])
         allowed = (np.bitwise_count(basis.covers.view(np.uint64)).sum(axis=1) >= self._min_rows) & (signs != IMPOSSIBLE)
         chosen, most_terms = np.arange(len(terms)) < size, min(problem.max_rules, self.tuning.max_lines)
         stepwise(matrix, chosen, np.where(allowed, price * lengths, np.inf), signs, most_terms, most_adds)
@@ -81,22 +79,9 @@ class Search:
             kept, amounts = kept[right], fit.amounts[right]
 
     def _refit(self, terms: list[Term], amounts: Floats, length: float, ridge: float) -> Fit:
-        """Newton steps from these amounts, each halved until it helps. On a quadratic loss they are right already."""
-        loss, values = self.loss, Basis.of(terms, self.problem, self.slopes).values()
-
-        def at(own: Floats) -> Fit:
-            return Fit(terms, own, values, (own.astype(np.float32) @ values).astype(np.float64), length)
-
-        fit = at(amounts)
-        for _ in range(0 if loss.quadratic else _NEWTON_STEPS):
-            gradients, curvatures = (own.astype(np.float32) for own in loss.derivatives(fit.sums))
-            pulls = values @ gradients - ridge * np.append(0, fit.amounts[1:])
-            step = np.linalg.solve(_with_ridge(((values * curvatures) @ values.T).astype(np.float64), ridge), pulls)
-            if step @ pulls < 0.01:
-                return at(fit.amounts + step)
-            cost, trials = self._cost(fit, 0, ridge), (at(fit.amounts + step / 2**halved) for halved in range(20))
-            fit = next((trial for trial in trials if self._cost(trial, 0, ridge) < cost), fit)
-        return fit
+        values = Basis.of(terms, self.problem, self.slopes).values()
+        amounts, sums = newton(self.loss, values, amounts, ridge)
+        return Fit(terms, amounts, values, sums, length)
 
     def _turned(self, fit: Fit) -> Fit:
         """The same sums, from tests that are put the narrow way."""
@@ -107,11 +92,4 @@ class Search:
         return Fit(terms, amounts, np.where(turned[:, None], 1 - fit.values, fit.values), fit.sums, fit.length)
 
     def _cost(self, fit: Fit, price: float, ridge: float) -> float:
-        return self.loss.total(fit.sums) + ridge * float(fit.amounts[1:] @ fit.amounts[1:]) / 2 + price * fit.length
-
-
-def _with_ridge(hessian: Floats, ridge: float) -> Floats:
-    """The start value is not shrunk."""
-    added = hessian.diagonal() * _SINGLE_PRECISION + ridge
-    added[0] = 1e-9
-    return hessian + np.diag(added)
+        return penalised(self.loss, fit.sums, fit.amounts, ridge) + price * fit.length

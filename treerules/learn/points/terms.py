@@ -34,6 +34,10 @@ class Term(NamedTuple):
     def hinge(self) -> Clause | None:
         return next((own for own in self.clauses if own[COLUMN] == self.slope and own[KIND] <= ABOVE), None)
 
+    @property
+    def columns(self) -> list[int]:
+        return list({self.slope, *[clause[COLUMN] for clause in self.clauses]} - {CONSTANT})
+
     def without(self, clause: Clause) -> "Term":
         return Term(tuple([own for own in self.clauses if own != clause]), self.slope)
 

@@ -18,10 +18,12 @@ from treerules.engine.table.masks import with_lets
 from treerules.language.formatter import format_model
 from treerules.language.parse import parse_model
 from treerules.learn.budgets.share import NOTHING_SPENT, Spent, flagged_class
+from treerules.learn.core.arrays import Floats
 from treerules.learn.evidence import counts_by_decider
 from treerules.learn.learner import Learner, Part, Predicted, Progress, Rows, class_codes, given_labels, learn_from
 from treerules.learn.purpose import purpose_of, with_purpose
 from treerules.learn.revise.actions import as_action, choices_made
+from treerules.learn.revise.learned_score import without_learned_score
 from treerules.learn.rules.assemble import rule_names
 from treerules.learn.settings import Settings
 from treerules.model.conditions import IsMissing
@@ -31,6 +33,7 @@ from treerules.model.phrases import listing, plural
 from treerules.model.purpose import Purpose
 from treerules.model.rules import DEFAULT_RULE_NAME, Default, Rule, RuleModel
 from treerules.model.schema import Input, InputType, Outcome, Schema, Target, same_kind
+from treerules.model.size import learned_score
 from treerules.model.values import ValueReader, shown
 
 
@@ -41,6 +44,11 @@ def pinned_part(old: RuleModel) -> RuleModel:
 def relearning_notes(old: RuleModel, new: RuleModel) -> list[str]:
     kept = sum(rule.pinned for rule in old.rules)
     summary = f"Kept {plural(kept, 'pinned rule')} and replaced {plural(len(old.rules) - kept, 'other rule')}."
+    if score := learned_score(old):
+        stays = score in without_learned_score(old).lets
+        summary += (
+            f" The score {score.name!r} {'stays as it was, since what is kept uses it' if stays else 'was replaced'}."
+        )
     known = {item.name for item in old.schema.inputs}
     if added := [item.name for item in new.used_inputs if item.name not in known]:
         summary += f" Tested now, but no input before: {listing(added)}."  # such as a column that was ignored
@@ -62,17 +70,20 @@ class Relearner(Learner):
     """`table` was made from the frame `X` and these amounts. Each `let` and score is offered as an input."""
 
     def __init__(self, old: RuleModel, table: LabelledTable, X: Any, amounts: Amounts) -> None:
-        if old.computes_outcome:
+        if old.computes_outcome and table.numbers is None:
             raise TreeRulesError("These rules calculate their outcome, so classes cannot be learned around them.")
+        self._before, self._old_score, old = old.fingerprint, learned_score(old), without_learned_score(old)
         # The table may have left out an ID that a pinned rule tests, so those rules read X themselves.
         self._old, self._pinned, self._source, self._kept = old, pinned_part(old), open_table(X), amounts.kept
         self._deciders = self._decide(self._pinned)
         self._left = self._deciders == len(self._pinned.rules)
         self._inputs, columns = _reconciled(old, table.columns)
-        table = _with_old_labels(table, old)
+        table = _with_old_labels(table, old) if table.numbers is None else table
         super().__init__(replace(table, columns=(*columns, *self._let_columns(table))))
 
     def completed(self, settings: Settings) -> Settings:
+        if self.table.numbers is not None:
+            return settings
         actions = {label: as_action(Default(label), self._old).outcome for label in self.table.classes}
         return super().completed(with_purpose(settings, self._old.purpose, actions))
 
@@ -89,15 +100,20 @@ class Relearner(Learner):
     def learn(self, settings: Settings, progress: Progress | None = None) -> RuleModel:
         old, rules, default = self._old, self._pinned.rules, self._old.default
         staying = {None, DEFAULT_RULE_NAME, *(rule.name for rule in rules)}
-        used, held_out = self.completed(settings), None
+        used, held_out, lets, calibration = self.completed(settings), None, old.lets, None
         if self._left.any():
             learned = learn_from(self.table.take(self._left), used, progress, spent=self.spent(used))
-            held_out = learned.held_out
+            held_out, lets, calibration = learned.held_out, (*lets, *learned.lets), learned.calibration
             rules = (*rules, *_renamed([as_action(rule, old) for rule in learned.rules], {own.name for own in rules}))
-            if given_labels(learned)[-1] != given_labels(old)[-1]:
+            if learned.computes_outcome:
+                default = replace(default, outcome=learned.default.outcome)
+            elif given_labels(learned)[-1] != given_labels(old)[-1]:
                 default = replace(as_action(learned.default, old), comments=default.comments._replace(inside=()))
+        elif self.table.numbers is not None:
+            raise DataError("The pinned rules decide every row, so there is nothing to learn an estimate from.")
         model = replace(
             old,
+            lets=lets,
             schema=Schema(self._inputs, self._target((*rules, default))),
             rules=rules,
             default=default,
@@ -105,10 +121,12 @@ class Relearner(Learner):
             purpose=self._purpose(settings),
             held_out=None,
         )
-        model = model.with_counts(counts_by_decider(self._decide(model), len(model.deciders), self.table))
+        if self.table.numbers is None:
+            model = model.with_counts(counts_by_decider(self._decide(model), len(model.deciders), self.table))
+        model = replace(model, measured=model.fingerprint, calibration=calibration)
         columns = {name: own.take(self._kept) for name, own in read_columns(self._source, model, {}).items()}
         model = with_rows_seen(replace(model, seen=old.written_seen), columns, len(self.table), self.table.counts)
-        model = replace(model, version=old.version if model.fingerprint == old.fingerprint else None, held_out=held_out)
+        model = replace(model, version=old.version if model.fingerprint == self._before else None, held_out=held_out)
         return parse_model(format_model(model))  # proves that the old parts and the new make one valid file
 
     def predict_held_out(self, settings: Settings, learned_from: Part, held_out: Rows) -> Predicted:
@@ -125,6 +143,15 @@ class Relearner(Learner):
             if risks is not None and learned_risks is not None:
                 risks[left] = learned_risks
         return Predicted(predicted, risks)
+
+    def estimate_held_out(self, settings: Settings, learned_from: Part, held_out: Rows) -> Floats:
+        left, learned_from = self._left[held_out], learned_from.where(self._left)
+        columns, engine = read_columns(self._source, self._pinned, {}), TableEngine(self._pinned)
+        given = engine.decide_columns(columns, self._source.n_rows).computed[None][self._kept][held_out]
+        given[left] = (
+            super().estimate_held_out(settings, learned_from, held_out[left]) if len(learned_from.rows) else np.nan
+        )
+        return given
 
     def _purpose(self, settings: Settings) -> Purpose:
         """What is not overruled stays as it was written, even if it names a class that this table lacks."""
@@ -146,6 +173,8 @@ class Relearner(Learner):
     def _target(self, deciders: Sequence[Rule | Default]) -> Target:
         old = self._old
         target, meant = old.schema.target or Target(self.table.target.name), set(old.means.values())
+        if self.table.numbers is not None:
+            return replace(target, name=self.table.target.name)
         given = [rule.outcome for rule in (*deciders, *old.examples) if not isinstance(rule.outcome, Computed)]
         outcomes = (*target.outcomes, *(label for label in self.table.classes if label not in meant), *given)
         return replace(target, name=self.table.target.name, outcomes=tuple(dict.fromkeys(outcomes)))
@@ -159,10 +188,21 @@ class Relearner(Learner):
                 there.add(let.name)
                 varying.update([let.name] * bool(varying.intersection(used)))
         names = [let.name for let in self._old.lets if let.name in varying]
+        # A score that was learned knows the labels already.
+        names = [name for name in names if not (self._old_score and name == self._old_score.name)]
         tests = tuple(Rule(name, IsMissing(name), self._old.default.outcome) for name in names)
         probe = replace(self._old, rules=tests, default=Default(self._old.default.outcome))
         calculated = with_lets(probe, read_columns(self._source, probe, {}), self._source.n_rows)
-        return [Column(Input(name, InputType.NUMBER), np.array(calculated[name].values[self._kept])) for name in names]
+        offered = [
+            Column(Input(name, InputType.NUMBER), np.array(calculated[name].values[self._kept])) for name in names
+        ]
+        # The other names are there so that a new score takes none of them.
+        others = {own.name for own in (*self._old.lets, *self._old.constants, *self._inputs)} - {
+            *names,
+            *table.columns_by_name,
+        }
+        blank = np.broadcast_to(np.nan, len(table))
+        return [*offered, *(Column(Input(name, InputType.NUMBER), blank, learnable=False) for name in sorted(others))]
 
 
 def _renamed(rules: Sequence[Rule], taken: set[str]) -> list[Rule]:
