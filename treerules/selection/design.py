@@ -37,14 +37,10 @@ class TestRows(NamedTuple):
             bands = np.zeros(len(numbers), np.int32)
             table = LabelledTable((), like.target, bands, amounts.weights, (), amounts.counts, numbers=numbers)
             return table.take(np.arange(len(table))[amounts.kept])
-        amounts = self.amounts
-        if like.numbers is None:
-            numbers, (labels, classes) = None, read_labels(self.y, like.classes, self.X.n_rows)
-        else:
-            numbers, (labels, classes) = learn_numbers(open_labels(self.y, self.X.n_rows))
+        (labels, classes), amounts = read_labels(self.y, like.classes, self.X.n_rows), self.amounts
         table = LabelledTable((), replace(like.target, outcomes=classes), labels, amounts.weights, (), amounts.counts)
-        table = replace(table, numbers=numbers).take(np.arange(len(table))[amounts.kept])
-        if numbers is None and not (table.labels < len(like.classes)).any():
+        table = table.take(np.arange(len(table))[amounts.kept])
+        if not (table.labels < len(like.classes)).any():
             raise DataError(f"No row of {self.name} has a class of the training rows.")
         return table
 

@@ -241,7 +241,7 @@ def _suggest(points: Sequence[Point], settings: Settings) -> Point:
     def loss(point: Point) -> tuple[float, float]:
         figures = point.validation
         if isinstance(figures, NumericValidation):
-            return figures.rmse**2, figures.squared_standard_error
+            return 1 - (figures.r2 or 0.0), figures.standard_error or 0.0
         if (flagging := figures.flagging) and flagging.caught is not None and figures.ranking:
             error = math.sqrt(flagging.caught * (1 - flagging.caught) / (figures.ranking.base_rate * flagging.rows))
             return 1 - flagging.caught + any(flagging.breaches()), error

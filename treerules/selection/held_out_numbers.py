@@ -1,6 +1,5 @@
 """How close learned estimates come to numbers that they were not learned from."""
 
-import math
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
@@ -15,6 +14,7 @@ from treerules.learn.settings import Settings
 from treerules.model.purpose import HeldOut
 from treerules.model.rules import RuleModel
 from treerules.selection.cross_validation import Trial, cross_validate
+from treerules.selection.numeric_errors import errors_of
 from treerules.selection.splits import Plan, Split
 
 
@@ -28,9 +28,9 @@ class NumericValidation(TextResult):
     method: str
     rows: int
     r2: float | None
+    standard_error: float | None  # of `r2`
     mae: float
     rmse: float
-    squared_standard_error: float  # of the mean squared error
     baseline_mae: float
 
     def to_dict(self) -> dict[str, Any]:
@@ -58,23 +58,12 @@ def measure_estimates(
 ) -> NumericValidation | None:
     """Rows that a pinned rule gives no number are left out. None if that is all of them."""
     trials = cross_validate(partial(_try_learner, learner, settings, model, plan), plan, progress)
-    assert plan.tested.numbers is not None
-    truths = plan.tested.numbers[np.concatenate([split.test.rows for split in plan.splits])]
     answers = trials.answers()
     if not (known := np.isfinite(answers.predicted)).any():
         return None
-    answers, truths = answers.take(known), truths[known]
-    errors, deviations = answers.predicted - truths, truths - answers.mean(truths)
-    squared = answers.mean(errors**2)
-    return NumericValidation(
-        plan.method,
-        int(answers.cases.sum()),
-        1 - squared / answers.mean(deviations**2) if np.ptp(truths) else None,
-        answers.mean(np.abs(errors)),
-        math.sqrt(squared),
-        squared and squared * answers.standard_error(errors**2 / squared),
-        answers.mean(np.abs(deviations)),
-    )
+    answers = answers.take(known)
+    baseline = answers.mean(np.abs(answers.actual - answers.mean(answers.actual)))
+    return NumericValidation(plan.method, int(answers.cases.sum()), *errors_of(answers), baseline)
 
 
 def _try_learner(learner: Learner, settings: Settings, model: RuleModel, plan: Plan, split: Split) -> Trial:
