@@ -114,6 +114,10 @@ def test_check_reports_a_broken_budget():
         text = f'purpose flag rate 0.1\npurpose min precision 0.2\nif debt > {cut} then "bad"\ndefault "good"'
         return [own.message for own in parse(text).check(X, *labels) if own.kind == "over-budget"]
 
+    wasteful = parse(
+        'purpose flag rate 0.2\nif debt > 1.4 then "bad"\nrule safe: if debt < -1.4 then "bad"\ndefault "good"'
+    )
+    assert [own.rule for own in wasteful.check(X, Y) if own.kind == "harmful-rule"] == ["safe"]
     assert not found(1.4, Y)
     assert len(found(0, Y)) == 2
     assert "of the rows are flagged, and the limit is 10.0%" in found(0)[0]

@@ -56,6 +56,9 @@ def data_findings(
         evaluation = summarise(model, tally, costs=costs)
         yield from _unknown_labels(model, evaluation)
         yield from _over_budget(evaluation.flagging)
+        if evaluation.flagging and aims_at_a_rate(model) and costs is None:
+            costs = evaluation.flagging.costs(model.labels)
+            terms, evaluation = Terms.of(model, sample_weight, count, costs), summarise(model, tally, costs=costs)
         mean_weight = sum(map(sum, evaluation.confusion)) / evaluation.rows
         # The rules aim at something else than what is measured here, so what looks like harm may be meant.
         unweighted = was_weighted(model) and terms.sample_weight is None and not terms.has_costs

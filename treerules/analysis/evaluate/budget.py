@@ -1,6 +1,6 @@
 """How rules keep to the flag rate and the precision that their file records."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from treerules.analysis.evaluate.metrics import Z_95, wilson_interval
 from treerules.analysis.figures import percent
+from treerules.model.costs import Costs
 from treerules.model.expressions import Computed
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome
@@ -47,6 +48,12 @@ class Flagging:
             highest = wilson_interval(precision, rows * self.flag_rate, max(z, 1e-9))[1]
             if highest < least * (1 - 1e-5):
                 yield f"{percent(precision)} of the flags are right, and the limit is {percent(least)}"
+
+    def costs(self, labels: Sequence[Outcome]) -> Costs:
+        """Those at which a flag pays where the label is commoner than among the rows that are now left unflagged."""
+        missed = self.flag_rate * (self.precision or 0) * (1 / self.caught - 1) if self.caught else 0
+        bar = min(max(missed / max(1 - self.flag_rate, 1e-9), 1e-4), 0.5)
+        return {(self.label, other): (1 - bar) / bar for other in labels if other != self.label}
 
     def __str__(self) -> str:
         most, least = self.max_flag_rate, self.min_precision

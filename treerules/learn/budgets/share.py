@@ -29,7 +29,10 @@ Flagger = Callable[[LabelledTable], Callable[[float], RuleModel]]
 _SHARE_STEP = 1.6  # from one share that is tried to the next
 _REFINEMENTS = 2
 _FEWEST_FLAGS = 10
-_MARGIN = 0.5  # standard errors, since the best of several estimates is too high
+# The best of several estimates is too high, above all if it rests on few flags. So a margin is taken off, in standard
+# errors, which is one more at so many flags.
+_MARGIN, _FEW_FLAGS = 0.3, 40
+_SURE = 2.0  # the margin by which shares are compared if none meets the limit
 _ROWS_FOR_ONE_FOLD = 100_000
 
 
@@ -48,6 +51,7 @@ class _Trial(NamedTuple):
     share: float  # the most that the rules took on their training rows
     precision: float  # on held-out rows
     assured: float  # the same, less the margin
+    sure: float
     caught: float
 
 
@@ -80,7 +84,8 @@ def within_budget(table: LabelledTable, settings: Settings, flagger: Flagger, sp
     most = min(most, (rate + spent.caught) / wanted)  # more flags would miss the limit even if they caught everything
     folds = _Folds(table, flagged, flagger, spent)
     trials = _search(folds, most, wanted)
-    best = max(trials, key=lambda trial: (min(trial.assured, wanted), trial.caught))
+    met = [trial for trial in trials if trial.assured >= wanted]
+    best = max(met, key=lambda trial: trial.caught) if met else max(trials, key=lambda trial: trial.sure)
     model = rules_for(share := best.share)
     if best.precision < wanted:
         return replace(model, held_out=HeldOut("precision", round(best.precision, 4), folds.method, folds.rows))
@@ -126,8 +131,9 @@ class _Folds:
         precision = _precision(flags, tested, self._flagged, self._spent)
         evidence = weights.sum() ** 2 / np.square(weights).sum() if flags.any() else 0
         evidence += self._spent.flagged * self.rows
-        assured = float(wilson_interval(precision, evidence, _MARGIN)[0]) if evidence else 0.0
-        return _Trial(taken or share, precision, assured, float(weights @ (tested.labels == self._flagged)))
+        margins = _MARGIN + _FEW_FLAGS / (evidence or 1), _SURE
+        assured, sure = (float(wilson_interval(precision, evidence or 1, z)[0]) for z in margins)
+        return _Trial(taken or share, precision, assured, sure, float(weights @ (tested.labels == self._flagged)))
 
 
 def _flags(model: RuleModel, table: LabelledTable, flagged: int) -> Flags:

@@ -1,7 +1,7 @@
 """Narrowing and widening rules that all flag, until they flag just what a budget allows."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from treerules.learn.core.coverage import clause_covers
 from treerules.learn.core.problem import Problem
 
 _MOST_WIDENINGS = 8
+_VALUES_A_PRICE = 3
 
 
 class Trimmed(NamedTuple):
@@ -41,7 +42,16 @@ class Trimmer:
 
     def __init__(self, problem: Problem, gains: Floats, room: float, price: float) -> None:
         self._problem, self._gains, self._room, self._price = problem, gains, room * (1 + 1e-12), price
-        self._weights = problem.row_weights
+        self._weights, grid, flagged = problem.row_weights, problem.grid, 1 - (problem.default_class or 0)
+        self._ordered = np.flatnonzero((grid.scales != NOMINAL) & (grid.n_bins > 1))
+        self._nominal = np.flatnonzero((grid.scales == NOMINAL) & (grid.n_bins > 1))
+        # By kind of bound: (ordered columns, cuts).
+        cuts = np.arange(grid.n_bins[self._ordered].max(initial=0)) < grid.n_bins[self._ordered, None] - 1
+        ways = grid.directions[self._ordered].tolist()
+        self._allowed = {
+            kind: cuts & np.array([not against_direction(kind, way, flagged) for way in ways], bool)[:, None]
+            for kind in (AT_MOST, ABOVE)
+        }
 
     def excess(self, rules: BinRules) -> float:
         flagged = self._times_covered([self._cover(rules[at]) for at in range(len(rules))]) > 0
@@ -79,44 +89,60 @@ class Trimmer:
             times += cover
         return times
 
-    def _histograms(self, column: int, rows: Ints) -> Floats:
-        """The weight and the gains in each bin, without the missing values."""
-        codes, n_bins = self._problem.grid.codes[column, rows], self._problem.grid.n_bins[column]
-        return np.array([np.bincount(codes, own[rows], n_bins + 1)[:-1] for own in (self._weights, self._gains)])
+    def _histograms(self, columns: Iterable[int], rows: Ints) -> Iterator[Floats]:
+        """Per column: the weight and the gains in each bin, without the missing values."""
+        grid, amounts = self._problem.grid, (self._weights[rows], self._gains[rows])
+        for column in columns:
+            codes = grid.codes[column].take(rows).astype(np.intp)
+            yield np.array([np.bincount(codes, own, grid.n_bins[column] + 1)[:-1] for own in amounts])
 
     def _narrowings(self, at: int, rule: Ints, rows: Ints, excess: float) -> Iterator[_Edit]:
         """The merit is minus the loss for each unit of the excess that goes. Only this rule flags `rows`."""
         grid, weight, gain = self._problem.grid, self._weights[rows].sum(), self._gains[rows].sum()
         yield _Edit((self._price * len(rule) - gain) / min(weight, excess) if len(rows) else np.inf, at, rule[:0])
-        flagged = 1 - (self._problem.default_class or 0)
-        for column in np.flatnonzero(grid.n_bins > 1).tolist() if len(rows) else ():
-            bins = self._histograms(column, rows)
-            if grid.scales[column] == NOMINAL:
-                listable = np.flatnonzero(bins[0, : grid.n_bins[column] - grid.has_rest[column]])
+        if not len(rows):
+            return
+        room = len(rule) < self._problem.max_conditions
+
+        def merits(kept: Floats, columns: Any, kind: int, price: float) -> Floats:
+            """`kept` are the weight and the gains that each choice of clause keeps, on these columns."""
+            new = ~np.isin(columns, rule[rule[:, KIND] == kind, COLUMN])
+            useful = (kept[0] > 1e-9 * weight) & (kept[0] < weight * (1 - 1e-9)) & (room | ~new)
+            losses = (gain - kept[1] + price * new) / np.minimum(weight - kept[0], excess).clip(1e-12)
+            return np.where(useful, -losses, -np.inf)
+
+        def edit(merit: float, column: int, kind: int, cut: int = 0, codes: Sequence[int] = ()) -> _Edit:
+            longer = np.concatenate([rule, np.zeros_like(rule[:1])])
+            clause = longer[-1].copy()
+            clause[[COLUMN, KIND, CUT]] = column, kind, cut
+            for code in codes:
+                flip_bin(clause, code)
+            return _Edit(merit, at, longer[: add_clause(longer, len(rule), clause)])
+
+        if len(ordered := self._ordered):
+            below = np.zeros((2, len(ordered), grid.n_bins[ordered].max()))
+            for place, bins in enumerate(self._histograms(ordered, rows)):
+                below[:, place, : bins.shape[1]] = bins
+            below = below.cumsum(axis=2)
+            for kind, kept in ((AT_MOST, below), (ABOVE, below[:, :, -1:] - below)):
+                found = np.where(self._allowed[kind], merits(kept, ordered[:, None], kind, self._price), -np.inf)
+                place, cut = divmod(int(found.argmax()), found.shape[1])
+                yield edit(found.max(), ordered[place], kind, cut)
+        for column, bins in zip(self._nominal, self._histograms(self._nominal, rows), strict=True):
+            listable = np.flatnonzero(bins[0, : grid.n_bins[column] - grid.has_rest[column]])
+            if len(listable):
                 order = listable[np.argsort(-bins[1, listable] / bins[0, listable], kind="stable")]
-                kept = {AMONG: bins[:, order].cumsum(axis=1)}
-            else:
-                below = bins.cumsum(axis=1)
-                kept = {AT_MOST: below[:, :-1], ABOVE: below[:, -1:] - below[:, :-1]}
-            for kind, (weights, gains) in kept.items():
-                new = not ((rule[:, COLUMN] == column) & (rule[:, KIND] == kind)).any()
-                useful = (weights > 1e-9 * weight) & (weights < weight * (1 - 1e-9))
-                barred = against_direction(kind, grid.directions[column], flagged)
-                if barred or not useful.any() or len(rule) + new > self._problem.max_conditions:
-                    continue
-                merits = (gains - gain - self._price * new) / np.clip(weight - weights, 1e-300, excess).clip(1e-12)
-                best = int(np.where(useful, merits, -np.inf).argmax())
-                clause, longer = np.zeros(rule.shape[1], np.int64), np.pad(rule, ((0, 1), (0, 0)))
-                clause[[COLUMN, KIND, CUT]] = column, kind, 0 if kind == AMONG else best
-                for code in order[: best + 1].tolist() if kind == AMONG else ():
-                    flip_bin(clause, code)
-                yield _Edit(merits[best], at, longer[: add_clause(longer, len(rule), clause)])
+                # Choosing among many values fits more noise than choosing a bound.
+                price = self._price * max(1, len(order) / _VALUES_A_PRICE)
+                found = merits(bins[:, order].cumsum(axis=1), column, AMONG, price)
+                yield edit(found.max(), column, AMONG, codes=order[: found.argmax() + 1].tolist())
 
     def _widenings(self, at: int, rule: Ints, unflagged: Flags, room: float) -> Iterator[_Edit]:
         """Each bound, moved outward as far as gains most."""
         for place in np.flatnonzero(rule[:, KIND] <= ABOVE).tolist():
             column, kind, cut = rule[place, [COLUMN, KIND, CUT]].tolist()
-            bins = self._histograms(column, np.flatnonzero(self._cover(np.delete(rule, place, axis=0)) & unflagged))
+            near = np.flatnonzero(self._cover(np.delete(rule, place, axis=0)) & unflagged)
+            bins = next(self._histograms([column], near))
             weights, gains = (bins[:, cut + 1 : -1] if kind == AT_MOST else bins[:, cut:0:-1]).cumsum(axis=1)
             gains = np.where(weights <= room * (1 - 1e-9), gains, 0)
             if gains.max(initial=0) > 1e-9:

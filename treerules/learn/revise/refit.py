@@ -60,7 +60,7 @@ def refit(
     before = counted_flagging(measure(model, X, y, sample_weight=sample_weight, count=count)) if budgeted else None
     if budgeted and before is None:
         raise TreeRulesError("These rules have a budget, but do not say of which class. Add a `purpose flags` line.")
-    costs = costs if before is None else _costs_of_flags(model, before)
+    costs = costs if before is None else before.costs(model.labels)
     rows = JudgedRows(model, X, y, Terms.of(model, sample_weight, count, costs, recounting=True))
     for entries in _revisions(model, rows, confidence, pruning, ranking):
         # Read back, the result has the spans and generated names of the text that it will be saved as.
@@ -84,14 +84,6 @@ def _revisions(
             entries = _ranked(entries, rows, confidence)
         yield _drop_redundant(model, _drop_rules(entries, rows) if ranking else entries) if pruning else entries
     yield _drop_redundant(model, _without_repeats(model, rows.entries)) if pruning else rows.entries
-
-
-def _costs_of_flags(model: RuleModel, flagging: Flagging) -> Costs:
-    """Costs at which a flag pays where the class is commoner than among the rows that are now left unflagged."""
-    caught = flagging.flag_rate * (flagging.precision or 0)
-    missed = caught * (1 / flagging.caught - 1) if flagging.caught else 0
-    bar = min(max(missed / max(1 - flagging.flag_rate, _TINY), 1e-4), 0.5)
-    return {(flagging.label, other): (1 - bar) / bar for other in model.labels if other != flagging.label}
 
 
 def _keeps_to(before: Flagging, after: Flagging | None) -> bool:
