@@ -55,14 +55,23 @@ def test_an_edit_is_compared_on_one_footing():
     json.dumps(result.to_dict(), allow_nan=False)
 
 
-def test_numbers_are_compared():
+def test_numbers_are_compared(tmp_path, capsys):
     y = 3 * X.a + (X.b > 0) + np.random.default_rng(0).normal(size=len(X))
     old, new = (RuleRegressor(max_rules=limit).fit(X, y).ruleset_ for limit in (1, None))
     errors = old.diff(new, X, y).data.errors
     assert errors["r2"] == pytest.approx([metrics.r2_score(y, own.predict(X)) for own in (old, new)])
-    scores = {own.model: own for own in compare(X, y, numeric=True, test=(X, y)).scores}
+    scores = {own.model: own for own in compare(X, y, test=(X, y)).scores}
     assert scores["rules"].mae == pytest.approx(errors["mae"].new)
     assert scores["rules"].r2 > scores["linear regression"].r2 > 0.85 > 0.001 > scores["mean guess"].r2
+    files = [str(tmp_path / name) for name in ("old.rules", "new.rules", "rows.csv")]
+    old.save(files[0])
+    new.save(files[1])
+    X.assign(target=y.mask(X.index == 3)).to_csv(files[2], index=False)
+    main(["diff", *files])
+    main(["compare", files[2], "--target", "target", "--folds", "2"])
+    printed = capsys.readouterr().out
+    assert f"R² {errors['r2'].old:.2f}"[:-1] in printed
+    assert "linear regression" in printed
 
 
 def test_held_out_figures_agree_with_an_evaluation():

@@ -49,9 +49,8 @@ def command(
         if curve.suffix[1:].lower() not in _PICTURE_FORMATS:
             raise TreeRulesError(f"--curve writes .png, .svg or .pdf, not {curve.name!r}.")
         pyplot = load_pyplot()
-    _, table, _, design = read_training(data, reading, Roles(target, weight, count, group, time), test)
-    if curve is not None and table.numbers is not None:
-        raise TreeRulesError("--curve is for classes, but the target is a number.")
+    roles, for_classes = Roles(target, weight, count, group, time), estimates or network or curve is not None
+    _, table, _, design = read_training(data, reading, roles, test, numeric=False if for_classes else None)
     with progress("Loading the learners") as step:
         from treerules.estimators.tree_classifier import TreeClassifier
         from treerules.selection.comparison import compare_table

@@ -1,7 +1,7 @@
 """`treerules diff`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -26,6 +26,10 @@ from treerules.cli.reading import reads_data
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import TreeRulesError
 from treerules.model.phrases import plural
+from treerules.model.schema import Target
+
+if TYPE_CHECKING:
+    from treerules.data.files.reader import FileTable
 
 
 @reads_data
@@ -60,6 +64,8 @@ def command(
     weights = weight_arguments(weight, count, unweighted)
     table = None if data is None else read_judged(data, reading, [before, after], target, weights, "optional")
     X, y = (None, None) if table is None else (table.X, table.y)
+    if table is not None and (before.computes_outcome or after.computes_outcome):
+        y = _true_numbers(table, target, after.schema.target or before.schema.target)
     with progress("Comparing"):
         costs = read_costs(cost, [before, after])
         result = diff(before, after, X, y, costs=costs, **weights)
@@ -74,3 +80,15 @@ def command(
         emit(str(result))
     if result.data.changed if result.data else not result.equivalent:
         raise typer.Exit(1)
+
+
+def _true_numbers(table: "FileTable", named: str | None, declared: Target | None) -> Any:
+    """None if the table lacks the rules' own target."""
+    from treerules.analysis.terms import find_column
+
+    name = named or (declared.name if declared else None)
+    if name is None or (named is None and table.file.layout.columns.find(name) is None):
+        return None
+    position = find_column(list(table.X.columns), name, "true number", advice="See --target.")
+    table.column(name)  # refuses numbers that can be read in two ways
+    return table.X.iloc[:, position]

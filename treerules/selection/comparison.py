@@ -10,10 +10,12 @@ from treerules.analysis.evaluate import metrics
 from treerules.analysis.evaluate.ranking import Ranking, rarer_label
 from treerules.analysis.figures import NO_VALUE, decimals, percent
 from treerules.analysis.text_table import text_table
+from treerules.data.adapters import MemoryTable
 from treerules.data.columns import LabelledTable
+from treerules.data.roles import Amounts
+from treerules.data.training import labelled_table, warn_of_notes
 from treerules.estimators.base import LearningClassifier
 from treerules.estimators.rule_classifier import RuleClassifier
-from treerules.estimators.rule_regressor import RuleRegressor
 from treerules.estimators.tree_classifier import TreeClassifier
 from treerules.language.display import TextResult
 from treerules.learn.core.folds import FOLDS
@@ -122,7 +124,13 @@ def compare(
 
     With `network`, the result says which input depends on which in the Bayesian network.
     """
-    read = (RuleRegressor if numeric else RuleClassifier)(types=types, missing=missing).read_table
+    numeric = False if numeric is None and (estimates or network) else numeric
+
+    def read(inputs: MemoryTable, y: Any, amounts: Amounts) -> LabelledTable:
+        table = labelled_table(inputs, y, sample_weight=amounts.weights, types=types, missing=missing, numeric=numeric)
+        warn_of_notes(table.notes, stacklevel=4)
+        return amounts.applied_to(table)
+
     table, design = read_design(read, X, y, sample_weight, count, group, time, test)
     return compare_table(table, folds, estimates, design=design, network=network)
 
