@@ -96,6 +96,14 @@ def test_the_input_behind_a_shift_is_named(name, spoil, blank):
     assert all(finding.inputs for finding in result)
 
 
+def test_one_fault_does_not_hide_another():
+    X = rows(seed=1, blank=0.05)
+    assert behind(measured().drift(X.assign(debt=X.debt / 100, home=X.home.replace("rent", "tenant")))) == {
+        "debt",
+        "home",
+    }
+
+
 def test_blanks_are_no_finding_where_the_file_does_not_say_what_was_seen():
     old = RuleSet(replace(measured(X=rows(blank=0.6)).model, seen=None))
     result = old.drift(rows(seed=1, blank=0.6))

@@ -13,12 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treerules.analysis.drift.results import Comparison
-from treerules.analysis.drift.shifts import recorded_rows
+from treerules.analysis.drift.shifts import LARGE_FACTOR, recorded_rows
 from treerules.data.columns import MISSING_CODE, MISSING_TIME, Column
 from treerules.data.convert import TIME_TYPES, missing_mask, stored
 from treerules.engine.table import TableEngine
+from treerules.engine.table.masks import condition_mask, with_lets
 from treerules.model.algebra.formulas import group_tests
-from treerules.model.conditions import literals
+from treerules.model.conditions import conjuncts, literals
 from treerules.model.errors import TreeRulesWarning
 from treerules.model.expressions import Computed, names_used
 from treerules.model.rules import RuleModel
@@ -42,7 +43,12 @@ class Sample(NamedTuple):
 
 def with_causes(model: RuleModel, found: Sequence[Comparison], samples: Sequence[Sample]) -> list[Comparison]:
     moved = {name for own in found if own.shifted for name in own.inputs if len(own.inputs) == 1}
-    suspects = {name for own in found if own.shifted for name in own.inputs}
+    moved.update(_starved_inputs(model, found, samples))
+    # Of the `add` lines that this leaves unexplained, an input that all have in common is the simplest explanation.
+    lines = [set(own.inputs) for own in found if own.shifted and own.inputs and moved.isdisjoint(own.inputs)]
+    common = set.intersection(*lines) if lines else set()
+    moved.update(common if len(common) == 1 else ())
+    suspects = common or {name for line in lines for name in line}
     trials = _Trials(model, samples)
 
     def explained(own: Comparison) -> Comparison:
@@ -58,6 +64,18 @@ def with_causes(model: RuleModel, found: Sequence[Comparison], samples: Sequence
         return replace(own, inputs=tuple(likely), certain=len(likely) < 2)
 
     return list(map(explained, found))
+
+
+def _starved_inputs(model: RuleModel, found: Sequence[Comparison], samples: Sequence[Sample]) -> Iterator[str]:
+    """Each part of a rule held for at least the rows that the rule decided. Where far fewer pass, its input moved."""
+    before = {own.name: own.before or 0 for own in found if own.kind == "rule" and own.shifted}
+    values = [(with_lets(model, columns, len(cases)), cases) for columns, cases in samples]
+    whole, n_rows = sum(cases.sum() for _, cases in samples), sum(len(cases) for _, cases in samples)
+    for rule in model.rules:
+        for part in conjuncts(rule.condition) if before.get(rule.name, 0) * n_rows >= _FEWEST_IN_STRATUM else ():
+            passing = sum(cases[condition_mask(part, columns)].sum() for columns, cases in values) / whole
+            if passing * LARGE_FACTOR < before[rule.name] and len(names := model.inputs_of(part)) == 1:
+                yield names[0]
 
 
 def _candidates(model: RuleModel, shift: Comparison) -> list[str]:
