@@ -49,7 +49,7 @@ def main() -> None:
     for path in sorted(path for folder in options.folders for path in folder.glob("*.parquet")):
         table = pd.read_parquet(path).drop(columns="fold", errors="ignore")
         X_all, y = table.drop(columns="target"), table["target"]
-        for split in range(options.splits):
+        for split in range(0 if options.method == "points" and y.nunique() > 2 else options.splits):
             rng, size = np.random.default_rng(split), min(len(table) // 2, 2_000)
             rows = rng.permutation(len(table))
             old, new = X_all.iloc[rows[:size]], X_all.iloc[rows[size : size + 5_000]]

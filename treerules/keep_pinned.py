@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from treerules.data.adapters import open_table
-from treerules.data.labels import warn_if_misaligned
+from treerules.data.labels import refuse_misaligned
 from treerules.data.roles import Amounts, without
 from treerules.data.training import labelled_table, warn_of_notes
 from treerules.learn.remarks import remarks_on
@@ -33,7 +33,7 @@ def relearn(
     """
     chosen, source = settings_for(rules, settings), open_table(X)
     sample_weight, count = recorded_amounts(rules, source, sample_weight, count)
-    warn_if_misaligned(X, y)
+    refuse_misaligned(X, y, sample_weight=sample_weight, count=count)
     amounts = Amounts.read(source, y, sample_weight, count)
     learner = open_relearner(rules, without(source, sample_weight, count), y, amounts, types, missing, source)
     model = learner.learn(chosen)

@@ -46,9 +46,6 @@ def refuse_misaligned(X: Any, y: Any = None, **others: Any) -> None:
             )
 
 
-warn_if_misaligned = refuse_misaligned
-
-
 def learn_labels(raw: RawColumn) -> Labels:
     """Each row's position among the classes, and the classes, sorted."""
     coded, labels = _present_labels(raw)

@@ -13,7 +13,7 @@ from treerules.data.adapters import MemoryTable, open_table
 from treerules.data.columns import MISSING_CODE, Column, LabelledTable
 from treerules.data.convert import CellError, typed_column
 from treerules.data.inference import infer_input
-from treerules.data.labels import is_quantity, learn_labels, learn_numbers, open_labels, warn_if_misaligned
+from treerules.data.labels import is_quantity, learn_labels, learn_numbers, open_labels, refuse_misaligned
 from treerules.data.nested import follow_path
 from treerules.data.raw import Coded, Numbers, RawColumn
 from treerules.data.suspects import suspect_notes, target_notes
@@ -49,7 +49,7 @@ def labelled_table(
     stated_types = _by_column(types, list(raws), "types")
     markers = _markers_by_column(missing, list(raws))
     raw_labels = open_labels(y, source.n_rows)
-    warn_if_misaligned(X, y)
+    refuse_misaligned(X, y, sample_weight=sample_weight)
     weights = read_weights(sample_weight, source.n_rows)
     kept: NDArray[np.intp] | None = None
     if weights is not None and not weights.all():

@@ -11,7 +11,7 @@ from treerules.data.adapters import MemoryTable, open_table
 from treerules.data.columns import LabelledTable
 from treerules.data.convert import missing_mask
 from treerules.data.frames import read_inputs
-from treerules.data.labels import learn_numbers, open_labels, read_labels, warn_if_misaligned
+from treerules.data.labels import learn_numbers, open_labels, read_labels, refuse_misaligned
 from treerules.data.raw import Moments, Numbers, RawColumn
 from treerules.data.roles import Amounts, Role, find_role, read_groups, with_blanks_apart, without
 from treerules.data.suspects import names_an_entity
@@ -97,7 +97,7 @@ def read_design(
 ) -> tuple[LabelledTable, Design]:
     """From the arguments of a Python call. `read` types the inputs, which are the columns that these do not name."""
     source = open_table(X)
-    warn_if_misaligned(X, y)
+    refuse_misaligned(X, y, sample_weight=sample_weight, count=count, group=group, time=time)
     amounts = Amounts.read(source, y, sample_weight, count)
     roles = find_role(source, group, "group"), find_role(source, time, "time")
     table = read(without(source, sample_weight, count, group, time), y, amounts)
@@ -109,7 +109,7 @@ def _test_rows(test: Any, sample_weight: Any, count: Any) -> TestRows:
     if not isinstance(test, tuple | list) or len(test) not in (2, 3):
         raise TreeRulesError("test must be (X, y) or (X, y, sample_weight).")
     source = open_table(test[0])
-    warn_if_misaligned(test[0], test[1])
+    refuse_misaligned(test[0], test[1])
     named = [given if isinstance(given, str) else None for given in (sample_weight, count)]
     amounts = Amounts.read(source, test[1], test[2] if len(test) == 3 else named[0], named[1])
     return TestRows("separate rows", source, test[1], amounts)

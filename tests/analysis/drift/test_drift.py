@@ -190,8 +190,8 @@ def test_the_report_has_both_tables_and_no_cell_but_the_group_names(tmp_path):
     X = rows(seed=1, blank=0.05).assign(status="good", team="<Team A>", note="private")
     X.assign(home=X.home.replace("rent", "secret")).to_csv(data, index=False)
     assert main(["report", str(rules), str(data), "-o", str(page), "--by", "team", "--drift"]) == 0
-    added = page.read_text("utf-8").partition('<section id="groups">')[2].partition('<section id="rules">')[0]
-    assert "&lt;Team A&gt;" in added
-    assert "shifted</span> <bdi>home</bdi>" in added
-    assert "secret" not in added
-    assert "private" not in added
+    text = page.read_text("utf-8")
+    assert "&lt;Team A&gt;" in text
+    assert "shifted</span> <bdi>home</bdi>" in text
+    assert "secret" not in text
+    assert "private" not in text

@@ -1,5 +1,6 @@
 """One self-contained, printable page about a ruleset, for whoever has to approve it."""
 
+from dataclasses import replace
 from datetime import date
 from importlib.resources import files
 from pathlib import Path
@@ -8,12 +9,14 @@ from markupsafe import Markup
 
 from treerules import __version__
 from treerules.analysis.check import check
+from treerules.analysis.check.findings import CheckResult, Finding
 from treerules.analysis.diff import diff
 from treerules.analysis.drift.watch import drift
 from treerules.analysis.evaluate.breakdown import Breakdown
 from treerules.analysis.evaluate.by_group import evaluate_by
 from treerules.analysis.usage import input_usage
 from treerules.formats.readable.english import HOW_TO_READ
+from treerules.language.formatter import format_name
 from treerules.web.rendering import Palette, render
 from treerules.web.trial import ClassTrial, TrialPair
 
@@ -41,6 +44,7 @@ def render_report(
         for at, score in enumerate(trial.evaluation.rules)
         if rows and score.errors
     }
+    findings = check(model, table.X, table.y, costs=trial.costs, **trial.weights)
     styles = (files("treerules.web").joinpath(sheet) for sheet in ("static/common.css", "report/static/report.css"))
     return render(
         "report.html",
@@ -54,7 +58,7 @@ def render_report(
         mistakes=mistakes,
         groups=None if by is None else _groups(trial, by),
         drift=drift(model, table.X, **trial.weights) if with_drift else None,
-        findings=check(model, table.X, table.y, costs=trial.costs, **trial.weights),
+        findings=findings if rows else CheckResult(tuple(map(_without_values, findings))),
         usage=input_usage(model, trial.evaluation, trial.columns),
         colour=palette,
         how_to_read=HOW_TO_READ,
@@ -62,6 +66,13 @@ def render_report(
         today=date.today(),
         version=__version__,
     )
+
+
+def _without_values(finding: Finding) -> Finding:
+    if finding.kind != "unknown-value":
+        return finding
+    name = format_name(finding.related[0])
+    return replace(finding, message=f"The data has values of {name} that are not listed. `treerules check` names them.")
 
 
 def _groups(trial: ClassTrial, by: str) -> Breakdown:
