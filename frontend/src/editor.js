@@ -1,77 +1,57 @@
-// The CodeMirror editor. What it knows of the language comes from the server.
-import { acceptCompletion, autocompletion } from "@codemirror/autocomplete";
-import { defaultKeymap, history, historyKeymap, isolateHistory } from "@codemirror/commands";
-import { StreamLanguage, bracketMatching, syntaxHighlighting } from "@codemirror/language";
-import { lintGutter, lintKeymap, setDiagnostics } from "@codemirror/lint";
-import { highlightSelectionMatches, search, searchKeymap } from "@codemirror/search";
+// The CodeMirror editor.
 import {
-  EditorView,
-  highlightActiveLine,
-  highlightActiveLineGutter,
-  highlightSpecialChars,
-  keymap,
-  lineNumbers,
-} from "@codemirror/view";
-import { classHighlighter } from "@lezer/highlight";
+  defaultKeymap,
+  history,
+  historyKeymap,
+  invertedEffects,
+  isolateHistory,
+  redo,
+  redoDepth,
+  undo,
+  undoDepth,
+} from "@codemirror/commands";
+import { bracketMatching, indentUnit } from "@codemirror/language";
+import { lintGutter, lintKeymap, setDiagnostics } from "@codemirror/lint";
+import { presentableDiff } from "@codemirror/merge";
+import { highlightSelectionMatches, search, searchKeymap } from "@codemirror/search";
+import { StateEffect, StateField, Transaction } from "@codemirror/state";
+import { EditorView, highlightActiveLine, highlightActiveLineGutter, keymap } from "@codemirror/view";
+import { completion } from "./completion.js";
 
-/** `tokens` is a list of [style, pattern]; the first pattern that matches wins. */
-function ruleLanguage(tokens) {
-  const patterns = tokens.map(([style, pattern]) => [style, new RegExp(`^(?:${pattern})`, "iu")]);
-  return StreamLanguage.define({
-    languageData: { commentTokens: { line: "#" } },
-    token(stream) {
-      if (stream.eatSpace()) return null;
-      for (const [style, pattern] of patterns) if (stream.match(pattern)) return style;
-      stream.next();
-      return null;
-    },
-  });
-}
-
-function completionSource(complete) {
-  return async ({ state, pos, explicit }) => {
-    const before = state.sliceDoc(state.doc.line(Math.max(1, state.doc.lineAt(pos).number - 20)).from, pos);
-    const { typed, options } = await complete(before, explicit);
-    const from = pos - typed.length;
-    // Completing inside a pair of quotes replaces the closing one too.
-    const closed = /^["`]/.test(typed) && state.sliceDoc(pos, pos + 1) === typed[0];
-    const replacing = (option) => (view, _, start, end) =>
-      view.dispatch({
-        changes: { from: start, to: end + 1, insert: option.label },
-        selection: { anchor: start + option.label.length },
-      });
-    return { from, options: closed ? options.map((option) => ({ ...option, apply: replacing(option) })) : options };
-  };
-}
+// The version of the file that the text stems from. Undoing a load takes it back too, so that saving the text that
+// returns is known to be a conflict.
+const setBase = StateEffect.define();
+const base = StateField.define({
+  create: () => null,
+  update: (file, { effects }) => effects.findLast((effect) => effect.is(setBase))?.value ?? file,
+});
+const baseHistory = invertedEffects.of(({ effects, startState }) =>
+  effects.some((effect) => effect.is(setBase)) ? [setBase.of(startState.field(base))] : [],
+);
 
 export class Editor {
-  constructor(parent, { text, tokens, complete, onChange }) {
+  constructor(parent, { file, look, complete, onChange }) {
     this.view = new EditorView({
       parent,
-      doc: text,
+      doc: file.text,
       extensions: [
-        lineNumbers(),
+        look,
+        base.init(() => file),
+        baseHistory,
         lintGutter(),
         highlightActiveLine(),
         highlightActiveLineGutter(),
-        highlightSpecialChars(),
         highlightSelectionMatches(),
         history(),
         search({ top: true }),
         bracketMatching(),
-        ruleLanguage(tokens),
-        syntaxHighlighting(classHighlighter),
-        autocompletion({ override: [completionSource(complete)], icons: false }),
-        keymap.of([
-          { key: "Tab", run: acceptCompletion },
-          ...defaultKeymap,
-          ...historyKeymap,
-          ...searchKeymap,
-          ...lintKeymap,
-        ]),
-        EditorView.lineWrapping,
+        indentUnit.of("    "),
+        completion(complete),
+        keymap.of([...defaultKeymap, ...historyKeymap, ...searchKeymap, ...lintKeymap]),
         EditorView.contentAttributes.of({ "aria-label": "Rule text" }),
-        EditorView.updateListener.of((update) => update.docChanged && onChange()),
+        EditorView.updateListener.of(({ docChanged, state, startState }) => {
+          if (docChanged || state.field(base) !== startState.field(base)) onChange();
+        }),
       ],
     });
   }
@@ -80,14 +60,43 @@ export class Editor {
     return this.view.state.doc.toString();
   }
 
-  /** One step that Undo takes back. */
-  set text(insert) {
-    const { doc, selection } = this.view.state;
-    this.view.dispatch({
-      changes: { from: 0, to: doc.length, insert },
-      selection: { anchor: Math.min(selection.main.head, insert.length) },
-      annotations: isolateHistory.of("full"),
-    });
+  get base() {
+    return this.view.state.field(base);
+  }
+
+  /** After saving, which Undo does not take back. */
+  set base(file) {
+    this.view.dispatch({ effects: setBase.of(file), annotations: Transaction.addToHistory.of(false) });
+  }
+
+  /** One step that Undo takes back. It changes only what differs, and with `reveal` goes to the first such place. */
+  replace(text, { file, reveal } = {}) {
+    const changes = presentableDiff(this.text, text, { timeout: 100 }).map(({ fromA, toA, fromB, toB }) => ({
+      from: fromA,
+      to: toA,
+      insert: text.slice(fromB, toB),
+    }));
+    const effects = file ? [setBase.of(file)] : [];
+    this.view.dispatch({ changes, effects, annotations: isolateHistory.of("full") });
+    if (reveal && changes.length) this.#reveal(changes[0].from);
+  }
+
+  /** The text with `insert` in place of a span. */
+  splicer([line, column, endLine, endColumn]) {
+    const before = this.text.slice(0, this.#offset(line, column));
+    const after = this.text.slice(this.#offset(endLine, endColumn));
+    return (insert) => before + insert + after;
+  }
+
+  undo = () => undo(this.view);
+  redo = () => redo(this.view);
+
+  get canUndo() {
+    return undoDepth(this.view.state) > 0;
+  }
+
+  get canRedo() {
+    return redoDepth(this.view.state) > 0;
   }
 
   /** The library counts from 1 and in code points; CodeMirror from 0 and in UTF-16 units. */
@@ -112,11 +121,20 @@ export class Editor {
   }
 
   goTo([line, column]) {
-    const anchor = this.#offset(line, column);
-    this.view.dispatch({ selection: { anchor }, effects: EditorView.scrollIntoView(anchor, { y: "center" }) });
+    this.#reveal(this.#offset(line, column));
+  }
+
+  /** Scrolls the editor alone. On a phone, scrolling the page too would take the panel out of sight. */
+  #reveal(anchor) {
+    const { view } = this;
+    view.dispatch({ selection: { anchor } });
+    const { top, bottom } = view.lineBlockAt(anchor);
+    const { scrollTop, clientHeight } = view.scrollDOM;
+    if (top < scrollTop || bottom > scrollTop + clientHeight * 0.8) view.scrollDOM.scrollTop = top - clientHeight / 3;
   }
 
   focus() {
     this.view.focus();
+    this.view.dom.scrollIntoView({ block: "nearest" });
   }
 }

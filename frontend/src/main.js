@@ -1,88 +1,72 @@
 // Sends the text to the server and shows what comes back. All HTML is rendered, and escaped, there.
 import { ask, oneAtATime } from "./api.js";
+import { Cuts } from "./cuts.js";
+import { element, keepingFocus, listenToLists } from "./dom.js";
 import { Editor } from "./editor.js";
+import { ruleText } from "./language.js";
+import { reporting, withdraw } from "./notice.js";
+import { Panel } from "./panel.js";
+import { Saving } from "./saving.js";
 
 const FIGURES_DELAY_MS = 50;
-// Checking can take longer than the figures, so it waits until typing has really stopped.
+// Checking and suggesting can take longer than the figures, so they wait until typing has really stopped.
 const FINDINGS_DELAY_MS = 400;
 
-const element = (id) => document.getElementById(id);
-const fields = () => [...document.querySelectorAll("[data-input]")];
-
-let editor;
-let saved; // {text, version}, as the file was last read or written
+let editor, saving, panel, cuts;
 let measuredText = null; // the last text that gave figures
 let checkedText = null; // the text whose findings are shown
-let view = { name: "rules" };
-let shownView = null;
-let figuresTimer;
-let findingsTimer;
-const scrollPositions = new Map();
+let suggested = null; // {text, html, texts}: the suggestions for a text, and what each would make of it
+let previewText;
+let figuresTimer, findingsTimer;
 
-function notify(message, { conflict = false } = {}) {
-  element("notice").hidden = !message;
-  element("notice-text").textContent = message;
-  element("reload").hidden = !conflict;
-}
-
-/** Runs an action, and shows its failure to the user. */
-const reporting = (action) => () => action().catch((error) => notify(error.message, { conflict: error.status === 409 }));
-
-const unsaved = () => editor.text !== saved.text;
-
-function showSaveState() {
-  element("save-state").textContent = unsaved() ? "Unsaved changes" : "Saved";
-  document.body.classList.toggle("unsaved", unsaved());
-  element("save").disabled = !unsaved();
-}
+const figuresOf = (text, view) => ask("figures", { text, view, version: editor.base.version });
 
 function showProblems({ problems, html }) {
   editor.mark(problems);
-  element("problems").innerHTML = html;
+  keepingFocus(element("problems"), () => (element("problems").innerHTML = html));
 }
 
-/** Views of one rule share a scroll position: its rows lie below its histograms. */
-const place = (view) => (view?.name === "rule" ? view.rule : JSON.stringify(view));
-
-function showFigures({ summary, panel }, asked) {
-  const holder = element("panel");
-  const { dataset: focused, selectionStart: caret } = document.activeElement;
-  scrollPositions.set(place(shownView), holder.querySelector(".scroll")?.scrollTop);
+function showFigures({ summary, panel: html, view }) {
   element("summary").innerHTML = summary;
-  holder.innerHTML = panel;
-  shownView = asked;
-  const top = scrollPositions.get(place(asked));
-  if (top) holder.querySelector(".scroll").scrollTop = top;
-  const field = fields().find(({ dataset }) => dataset.input === focused.input);
-  field?.focus();
-  field?.setSelectionRange(caret, caret);
+  element("measure").hidden = Boolean(element("errors"));
+  panel.show(html, view);
+  showSuggestions();
+}
+
+function showSuggestions() {
+  const holder = element("suggestions");
+  if (!holder || suggested?.text !== measuredText) return;
+  keepingFocus(element("panel"), () => (holder.innerHTML = suggested.html));
 }
 
 async function fetchFigures() {
-  const [text, asked] = [editor.text, view];
+  const [text, asked] = [editor.text, panel.view];
+  const outdated = () => text !== editor.text || asked !== panel.view || cuts.dragging;
   let answer;
   try {
-    answer = await ask("figures", { text, view: asked, version: saved.version });
+    answer = await figuresOf(text, asked);
   } catch (error) {
     document.body.dataset.figures = "old";
     throw error;
   }
-  if (text !== editor.text) return;
-  if (asked !== view) return refreshFigures(); // showing the answer would undo what was typed into the record since
+  if (outdated()) return;
+  withdraw("failure");
   if (answer.figures) {
+    const edited = text !== measuredText;
     measuredText = text;
-    showFigures(answer.figures, asked);
+    showFigures(answer.figures);
     clearTimeout(findingsTimer);
-    findingsTimer = setTimeout(refreshFindings, FINDINGS_DELAY_MS);
+    findingsTimer = setTimeout(() => (refreshFindings(), refreshSuggestions()), FINDINGS_DELAY_MS);
+    if (!edited) refreshSuggestions();
     if (document.body.dataset.figures === "old") showProblems({ problems: [], html: "" });
   } else {
     showProblems(answer.error);
   }
   document.body.dataset.figures = answer.figures ? "current" : "old";
   document.body.classList.remove("working");
-  if (!answer.figures && measuredText !== null && asked !== shownView) {
-    const { figures } = await ask("figures", { text: measuredText, view: asked, version: saved.version });
-    showFigures(figures, asked);
+  if (!answer.figures && measuredText !== null && asked !== panel.shown) {
+    const { figures } = await figuresOf(measuredText, asked);
+    if (!outdated()) showFigures(figures);
   }
 }
 
@@ -95,89 +79,103 @@ async function fetchFindings() {
   showProblems(findings);
 }
 
-const refreshFigures = oneAtATime(reporting(fetchFigures));
-const refreshFindings = oneAtATime(reporting(fetchFindings));
+async function fetchSuggestions() {
+  const text = editor.text;
+  if (!element("suggestions") || text !== measuredText || text === suggested?.text) return;
+  suggested = { text, ...(await ask("suggestions", { text })) };
+  showSuggestions();
+}
+
+async function fetchPreview() {
+  const { figures } = await figuresOf(previewText, { name: "suggestions" }); // the panel that costs least
+  if (figures && cuts.dragging) element("summary").innerHTML = figures.summary;
+}
+
+const [refreshFigures, refreshFindings, refreshSuggestions, refreshPreview] = [
+  fetchFigures,
+  fetchFindings,
+  fetchSuggestions,
+  fetchPreview,
+].map((work) => oneAtATime(reporting(work)));
+
+function refresh(soon) {
+  clearTimeout(figuresTimer);
+  figuresTimer = setTimeout(refreshFigures, soon ? FIGURES_DELAY_MS : 0);
+}
 
 function onChange() {
   checkedText = null;
-  showSaveState();
+  withdraw("refusal");
+  saving.show();
+  element("undo").ariaDisabled = !editor.canUndo;
+  element("redo").ariaDisabled = !editor.canRedo;
   document.body.classList.add("working");
-  clearTimeout(figuresTimer);
   clearTimeout(findingsTimer);
-  figuresTimer = setTimeout(refreshFigures, FIGURES_DELAY_MS);
-}
-
-function adopt(file) {
-  saved = file;
-  notify("");
-  showSaveState();
-  refreshFigures();
+  refresh(true);
 }
 
 const actions = {
-  save: oneAtATime(
-    reporting(async () => {
-      if (unsaved()) adopt(await ask("save", { text: editor.text, version: saved.version }));
-    }),
-  ),
-  reload: reporting(async () => {
-    const file = await ask("file");
-    editor.text = file.text;
-    adopt(file);
-    notify("This is the file as it is on disk. Undo brings your own text back.");
-  }),
+  save: () => saving.save(),
+  compare: () => saving.compare(),
+  download: () => saving.download(),
+  undo: () => editor.undo(),
+  redo: () => editor.redo(),
   measure: reporting(async () => {
     const before = editor.text;
     const { text } = await ask("measure", { text: before });
-    if (before === editor.text && text !== before) editor.text = text;
+    if (before === editor.text && text !== before) editor.replace(text);
   }),
-  download() {
-    const href = URL.createObjectURL(new Blob([editor.text], { type: "application/octet-stream" }));
-    Object.assign(document.createElement("a"), { href, download: element("file-name").textContent }).click();
-    URL.revokeObjectURL(href);
+  apply({ number }) {
+    if (suggested.text === editor.text) editor.replace(suggested.texts[number], { reveal: true });
   },
-  dismiss: () => notify(""),
+  dismiss() {
+    withdraw();
+    editor.focus();
+  },
 };
 
 function onClick({ target }) {
-  const { action, span, view: next } = target.closest("[data-action], [data-span], [data-view]")?.dataset ?? {};
-  if (action) actions[action]();
+  const control = target.closest("[data-action], [data-span], [data-view]");
+  if (!control || control.ariaDisabled === "true") return;
+  const { action, span, view, tab } = control.dataset;
+  if (action) actions[action](control.dataset);
   if (span) editor.goTo(JSON.parse(span));
-  if (span && !next) editor.focus();
-  if (next) {
-    view = JSON.parse(next);
-    refreshFigures();
-  }
+  if (span && !view) editor.focus();
+  if (view) panel.open(JSON.parse(view), tab !== undefined);
 }
 
-function readRecord() {
-  const record = Object.fromEntries(fields().map(({ dataset, value }) => [JSON.parse(dataset.input), value]));
-  view = { name: "record", back: view.back, record };
+/** Save works anywhere, and so do Undo and Redo except in fields that have their own. */
+function onKey(event) {
+  if (!(event.ctrlKey || event.metaKey) || event.altKey || event.defaultPrevented) return;
+  const key = event.key.toLowerCase();
+  const typing = event.target.closest("input, textarea, .cm-content");
+  const action = key === "s" ? "save" : typing ? null : { z: event.shiftKey ? "redo" : "undo", y: "redo" }[key];
+  if (!action) return;
+  event.preventDefault();
+  if (!element("conflict").open) actions[action]();
 }
 
 async function start() {
-  saved = await ask("file");
-  editor = new Editor(element("editor"), {
-    text: saved.text,
-    tokens: await ask("tokens"),
-    complete: (before, explicit) => ask("complete", { text: measuredText, before, explicit }),
-    onChange,
+  const [file, tokens] = await Promise.all([ask("file"), ask("tokens")]);
+  const look = ruleText(tokens);
+  const complete = (before, after, explicit) =>
+    ask("complete", { text: measuredText ?? editor.text, before, after, explicit });
+  editor = new Editor(element("editor"), { file, look, complete, onChange });
+  saving = new Saving(editor, look);
+  panel = new Panel(refresh);
+  cuts = new Cuts(element("panel"), {
+    editor,
+    shownText: () => measuredText,
+    preview(text) {
+      previewText = text;
+      refreshPreview();
+    },
+    done: refresh,
   });
+  listenToLists();
   document.addEventListener("click", onClick);
-  document.addEventListener("input", ({ target }) => target.closest("#record") && readRecord());
-  document.addEventListener("submit", (event) => {
-    if (!event.target.matches("#record")) return;
-    event.preventDefault();
-    readRecord();
-    refreshFigures();
-  });
-  document.addEventListener("keydown", (event) => {
-    if (!(event.ctrlKey || event.metaKey) || event.key.toLowerCase() !== "s") return;
-    event.preventDefault();
-    actions.save();
-  });
-  addEventListener("beforeunload", (event) => unsaved() && event.preventDefault());
-  showSaveState();
+  document.addEventListener("keydown", onKey);
+  saving.show();
   await refreshFigures();
 }
 

@@ -9,10 +9,9 @@ from treerules.analysis.evaluate import evaluate
 from treerules.analysis.evaluate.histogram import threshold_histograms
 from treerules.analysis.usage import input_usage
 from treerules.data.frames import read_columns
-from treerules.engine.table.masks import with_lets
+from treerules.engine.table.masks import condition_mask, with_lets
 from treerules.model.conditions import Compare
 from treerules.model.reference import truth
-from treerules.web.histogram_chart import chart_of
 
 
 def histograms(model, X, labels, condition, reached=None):
@@ -22,7 +21,7 @@ def histograms(model, X, labels, condition, reached=None):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_every_bar_lies_on_one_side_of_every_cut_and_can_be_drawn(seed):
+def test_every_bar_lies_on_one_side_of_every_cut(seed):
     rng = random.Random(seed)
     model = random_model(rng, n_rules=4, extreme_numbers=False)
     records = probe_records(model, rng, 60)
@@ -33,8 +32,7 @@ def test_every_bar_lies_on_one_side_of_every_cut_and_can_be_drawn(seed):
                 for right_edge, held in zip(histogram.edges[1:], histogram.ranges, strict=True):
                     passes = (right_edge <= cut.place) == cut.op.startswith("<")
                     assert all(truth(test, {test.name: value}, model.schema) == passes for value in held or ())
-            chart = chart_of(histogram, ["a", "b"])
-            assert all(0 <= x <= 100 for x in (*chart.cuts, *(bar.x for bar in chart.bars)))
+                assert histogram.edges[0] < cut.place < histogram.edges[-1]
 
 
 @pytest.mark.parametrize("cut", ["0", "5e-324", "0.5", "1e15", "-1.7e308", "1.7e308"])
@@ -42,9 +40,38 @@ def test_every_bar_lies_on_one_side_of_every_cut_and_can_be_drawn(seed):
 def test_extreme_numbers_lose_no_row(cut, values):
     model = parse(f"if x <= {cut} then 1\ndefault 0").model
     (histogram,) = histograms(model, {"x": values}, [0] * len(values), model.rules[0].condition)
-    chart = chart_of(histogram, [0, 1])
-    assert chart.rows + chart.missing == len(values)
-    assert 0 < chart.cuts[0] < 100
+    assert sum(map(sum, histogram.counts)) + histogram.missing == len(values)
+    assert histogram.edges[0] < histogram.cuts[0].place < histogram.edges[-1]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_passing_zones_hold_the_rows_that_pass(seed):
+    rng = random.Random(seed)
+    model = random_model(rng, n_rules=4, extreme_numbers=False)
+    records = probe_records(model, rng, 60)
+    for rule in model.rules:
+        passes = condition_mask(rule.condition, with_lets(model, read_columns(records, model, {}), len(records)))
+        for histogram in histograms(model, records, passes.astype(int), rule.condition):
+            for left, (failed, passed) in zip(histogram.edges, histogram.counts, strict=False):
+                zone = next((zone for zone in histogram.passing if zone.left <= left < zone.right), None)
+                assert not (passed if zone is None else zone.for_all and failed)
+
+
+@pytest.mark.parametrize(
+    ("condition", "cuts", "zones"),
+    [
+        ("not x > 5", ["<= 5"], [(0, 5)]),
+        ("not (x >= 5 or y = 1)", ["< 5"], [(0, 4)]),
+        ("not x between 3 and 6", ["< 3", "> 6"], [(0, 2), (7, 9)]),
+        ("x between 3 and 6 or y = 1", [">= 3", "<= 6"], [(3, 6)]),
+    ],
+)
+def test_a_cut_is_labelled_as_the_condition_asks(condition, cuts, zones):
+    model = parse(f"if {condition} then 1\ndefault 0").model
+    (histogram,) = histograms(model, {"x": list(range(10)), "y": [0] * 10}, [0] * 10, model.rules[0].condition)
+    assert [f"{cut.op} {cut.value:g}" for cut in histogram.cuts] == cuts
+    inside = [[x for x in range(10) if zone.left < x < zone.right] for zone in histogram.passing]
+    assert [(own[0], own[-1]) for own in inside] == zones
 
 
 def test_it_shows_the_rows_that_moving_the_cut_could_affect():

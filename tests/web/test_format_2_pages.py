@@ -58,7 +58,7 @@ def test_the_workbench_shows_every_panel_and_keeps_the_weights():
     bench = Workbench(Path("a.rules"), Path("a.csv"), ReadOptions(), None, lambda classes: None)
     version, edited = bench.file()["version"], Path("b.rules").read_text()
     views = [{"name": "rules"}, {"name": "changed"}, *({"name": "record", "row": row} for row in range(5))]
-    views += [{"name": "rule", "rule": name} for name in ("listed", "over", "risky", "default")]
+    views += [{"name": "rule", "line": name} for name in ("listed", "over", "risky", "default")]
     for view in views:
         assert "100.0%" in bench.figures(edited, version, {"back": {"name": "rules"}, **view})["figures"]["summary"]
     assert any("risky" in problem["message"] for problem in bench.findings(edited)["problems"])

@@ -11,7 +11,7 @@ from treerules.analysis.check.findings import SEVERITIES, Finding
 from treerules.analysis.evaluate.performance import Evaluation
 from treerules.formats.readable.english import describe_add, describe_condition, describe_input, describe_rule
 from treerules.language.display import printable, record_text, value_text
-from treerules.language.formatter import format_condition, format_expression
+from treerules.language.formatter import format_condition, format_expression, format_given
 from treerules.model.phrases import plural
 from treerules.model.schema import Outcome
 from treerules.model.size import conditions_in_words
@@ -29,6 +29,7 @@ _FILTERS: list[Callable[..., Any]] = [
     describe_rule,
     format_condition,
     format_expression,
+    format_given,
     printable,
     record_text,
     value_text,

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,9 +33,19 @@ class Revision(NamedTuple):
         return _LINE_END.sub("\n", self.content.removeprefix(_BOM))
 
     def edited(self, text: str) -> "Revision":
-        """An editor's `text` with the line ends and byte order mark of this revision."""
-        line_end = _LINE_END.search(self.content)
-        return Revision(_BOM * self.content.startswith(_BOM) + _LINE_END.sub(line_end[0] if line_end else "\n", text))
+        """An editor's `text` with this revision's byte order mark, in which each line that stays keeps its line end."""
+        lines, old_ends = _LINE_END.split(text), _LINE_END.findall(self.content)
+        ends = [max(dict.fromkeys(old_ends), key=old_ends.count, default="\n")] * (len(lines) - 1)
+        if len(set(old_ends)) > 1:
+            matcher = SequenceMatcher(None, self.text.split("\n")[:-1], lines[:-1])
+            for _, old_start, old_end, start, end in matcher.get_opcodes():
+                kept = min(old_end - old_start, end - start)
+                ends[start : start + kept] = old_ends[old_start : old_start + kept]
+        for at in range(1, len(ends)):
+            if (ends[at - 1], lines[at], ends[at]) == ("\r", "", "\n"):  # two line ends that would be read as one
+                ends[at] = "\r\n"
+        content = "".join(line + end for line, end in zip(lines, [*ends, ""], strict=True))
+        return Revision(_BOM * self.content.startswith(_BOM) + content)
 
 
 def read_revision(path: Path) -> Revision:

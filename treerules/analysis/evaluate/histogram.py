@@ -1,11 +1,13 @@
 """How the classes are spread around a rule's thresholds."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
-from typing import Any, assert_never
+from functools import cache, partial, reduce
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,18 +16,17 @@ from treerules.analysis.evaluate.metrics import sum_by_pair
 from treerules.data.columns import Column
 from treerules.data.convert import missing_mask, stored
 from treerules.engine.table.masks import condition_mask
-from treerules.model.algebra.formulas import group_tests
 from treerules.model.conditions import (
-    Among,
+    And,
+    Between,
     Bounded,
     Comparator,
     Compare,
     Condition,
-    IsMissing,
-    conjuncts,
+    Not,
+    Or,
+    Test,
     constraint,
-    iter_tests,
-    tested_names,
 )
 from treerules.model.schema import Input, InputType, Value
 
@@ -33,26 +34,67 @@ BINS = 32
 # This share of the rows at each end joins the outermost bar, so that a few extremes do not flatten the rest.
 TAIL = 0.01
 
+# About how many round values an axis has to label, and to move a cut to.
+TICKS, STOPS = 5, 100
+
 _MOST_DECIMALS = 4
 _FARTHEST = 1e300  # leaves room to calculate with places
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
+_CLOCK_STEPS = [seconds * 1e6 for seconds in (1, 10, 60, 300, 900, 3600, 6 * 3600, 86_400)]
+_DAYS = (date.min - _EPOCH.date()).days, (date.max - _EPOCH.date()).days
+# The places that stand for a value.
+_LIMITS: dict[InputType, tuple[float, float]] = {
+    InputType.DATE: _DAYS,
+    InputType.DATETIME: (_DAYS[0] * _CLOCK_STEPS[-1], _DAYS[1] * _CLOCK_STEPS[-1]),
+    InputType.TIME: (0, _CLOCK_STEPS[-1] - 1),
+}
+_OPPOSITE: dict[Comparator, Comparator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+
+
+class Point(NamedTuple):
+    place: float
+    value: Value
+
+
+class Bound(NamedTuple):
+    """The literal number `operand` of a `test`. `op` is what the condition asks, which under `not` is the opposite."""
+
+    op: Comparator
+    value: Value
+    test: Compare | Between
+    operand: int
 
 
 @dataclass(frozen=True)
 class Cut:
-    """`place` is the edge, on the histogram's axis, between the values that pass and those that fail."""
+    """`place` is the edge, on the histogram's axis, between the values that pass and those that fail.
+
+    `stops` are round values that it could be moved to, each with the place that it would then have.
+    """
 
     op: Comparator
     value: Value
     place: float
+    test: Compare | Between = field(compare=False)
+    operand: int = field(compare=False)
+    stops: tuple[Point, ...] = field(compare=False)
+
+
+class Zone(NamedTuple):
+    """A stretch between cuts where the condition is true: of all the rows shown, or of some, by its other tests."""
+
+    left: float
+    right: float
+    for_all: bool
 
 
 @dataclass(frozen=True)
 class Histogram:
-    """`counts[bar][class]` of the rows from `edges[bar]` up to `edges[bar + 1]`; the outer bars are open-ended.
+    """`counts[bar][class]` of the rows from `edges[bar]` up to `edges[bar + 1]`.
 
-    `ranges` has the lowest and highest value in each bar, or None for an empty one.
+    `ranges` has the lowest and highest value in each bar, or None for an empty one. `overflows` says whether the
+    first and the last bar also hold values from beyond the axis.
     """
 
     name: str
@@ -61,6 +103,9 @@ class Histogram:
     counts: tuple[tuple[int, ...], ...]
     ranges: tuple[tuple[Value, Value] | None, ...]
     missing: int
+    ticks: tuple[Point, ...]
+    overflows: tuple[bool, bool]
+    passing: tuple[Zone, ...] = ()
 
 
 def threshold_histograms(
@@ -68,52 +113,91 @@ def threshold_histograms(
 ) -> list[Histogram]:
     """One for each input or `let` that the condition cuts.
 
-    It shows the rows that moving the cut could affect: those among the mask `reached` that pass
-    the parts of the condition which do not mention this input.
+    It shows the rows that moving its cuts could affect: those among the mask `reached` for which the other tests
+    leave the condition open.
     """
-    parts = [
-        ({name for test in iter_tests(part) for name in tested_names(test)}, condition_mask(part, columns))
-        for part in conjuncts(condition)
-    ]
+    mask_of = cache(lambda test, negated: condition_mask(Not(test) if negated else test, columns))
+    bounds_by_name: dict[str, list[Bound]] = {}
+    for bound in _bounds(condition, False):
+        bounds_by_name.setdefault(bound.test.name, []).append(bound)
+
+    def holds(name: str, assumed: Callable[[Test, bool], bool]) -> Any:
+        """Per row, whether the condition is true if the tests that cut `name` come out as `assumed`."""
+        cutting = {bound.test for bound in bounds_by_name[name]}
+        return _truth(condition, False, lambda test, negated: (assumed if test in cutting else mask_of)(test, negated))
+
     histograms = []
-    for name, bounds in _bounds_by_name(condition).items():
-        rows = np.logical_and.reduce([reached, *(mask for names, mask in parts if name not in names)])
-        histograms.append(_histogram(_on_paper(name, bounds, columns).take(rows), bounds, labels[rows], n_classes))
+    for name, bounds in bounds_by_name.items():
+        rows = reached & (holds(name, lambda *_: True) != holds(name, lambda *_: False))
+        histogram = _histogram(_on_paper(name, bounds, columns).take(rows), bounds, labels[rows], n_classes)
+        places = {cut.place for cut in histogram.cuts}
+        zones = []
+        for left, right in pairwise(sorted({histogram.edges[0], *places, histogram.edges[-1]})):
+            true = holds(name, partial(_passes_after, left, histogram.cuts))
+            if np.any(true := true[rows] if np.ndim(true) else true):
+                zones.append(Zone(left, right, bool(np.all(true))))
+        histograms.append(replace(histogram, cuts=tuple(dict.fromkeys(histogram.cuts)), passing=tuple(zones)))
     return histograms
 
 
-def _on_paper(name: str, bounds: Sequence[tuple[Comparator, Value]], columns: Mapping[str, Column]) -> Column:
+def error_histogram(errors: NDArray[np.float64], labels: NDArray[Any], n_classes: int) -> Histogram:
+    """With an edge at zero, but no cut."""
+    zero = _bounds(Compare("Error", ">", 0.0), False)
+    return replace(_histogram(Column(Input("Error", InputType.NUMBER), errors), [*zero], labels, n_classes), cuts=())
+
+
+def _bounds(node: Condition, negated: bool) -> Iterator[Bound]:
+    if isinstance(node, Not):
+        yield from _bounds(node.part, not negated)
+    elif isinstance(node, And | Or):
+        for part in node.parts:
+            yield from _bounds(part, negated)
+    elif isinstance(node, Compare | Between) and isinstance(asked := constraint(node), Bounded):
+        for operand, (op, value) in enumerate(asked.bounds):
+            yield Bound(_OPPOSITE[op] if negated else op, value, node, operand)
+
+
+def _truth(node: Condition, negated: bool, of_test: Callable[[Test, bool], Any]) -> Any:
+    """Takes each `not` down to the tests, since an unknown test is true neither with it nor without."""
+    if isinstance(node, Not):
+        return _truth(node.part, not negated, of_test)
+    if isinstance(node, And | Or):
+        join = np.logical_and if isinstance(node, And) != negated else np.logical_or
+        return reduce(join, (_truth(part, negated, of_test) for part in node.parts))
+    return of_test(node, negated)
+
+
+def _passes_after(place: float, cuts: Sequence[Cut], test: Test, negated: bool) -> bool:
+    """Whether the values just to the right of `place` pass a test that is among the `cuts`."""
+    own = (cut for cut in cuts if cut.test == test)
+    upper = test.op.startswith("<") if isinstance(test, Compare) else None
+    return all((place < cut.place) == (cut.operand == 1 if upper is None else upper) for cut in own) != negated
+
+
+def _on_paper(name: str, bounds: Sequence[Bound], columns: Mapping[str, Column]) -> Column:
     """A computed number that counts as equal to a cut is drawn at it, not a last digit to one side."""
     column = columns[name]
-    for _, cut in bounds:
-        if isinstance(cut, float) and column.input.type is InputType.NUMBER:
+    for bound in bounds:
+        if isinstance(cut := bound.value, float) and column.input.type is InputType.NUMBER:
             column = replace(
                 column, values=np.where(condition_mask(Compare(name, "=", cut), columns), cut, column.values)
             )
     return column
 
 
-def _bounds_by_name(condition: Condition) -> dict[str, list[tuple[Comparator, Value]]]:
-    bounds: dict[str, list[tuple[Comparator, Value]]] = {}
-    for name, tests in group_tests([condition]).items():
-        for asked in map(constraint, tests):
-            if isinstance(asked, Bounded):
-                bounds.setdefault(name, []).extend(asked.bounds)
-            elif not isinstance(asked, Among | IsMissing):
-                assert_never(asked)
-    return bounds
-
-
-def _histogram(
-    column: Column, bounds: Sequence[tuple[Comparator, Value]], labels: NDArray[Any], n_classes: int
-) -> Histogram:
+def _histogram(column: Column, bounds: Sequence[Bound], labels: NDArray[Any], n_classes: int) -> Histogram:
     item, present = column.input, _present(column)
-    order = np.argsort(column.values[present], kind="stable")
+    order = np.argsort(column.values[present])
     values, labels = column.values[present][order], labels[present][order]
-    numbers = [float(_place(item, value)) for _, value in bounds]
-    places, cut_places, whole = _axis(values.astype(np.float64), numbers, [op in ("<=", ">") for op, _ in bounds])
-    cuts = tuple(dict.fromkeys(Cut(*bound, place) for bound, place in zip(bounds, cut_places, strict=True)))
-    edges = _edges(places, cut_places, whole)
+    sides = [(float(_place(item, bound.value)), bound.op in ("<=", ">")) for bound in bounds]
+    places, scale = _axis(values.astype(np.float64), [number for number, _ in sides], item.type is InputType.NUMBER)
+    cut_places = [_cut_place(number, left, scale) for number, left in sides]
+    edges = _edges(places, cut_places, scale is not None)
+    stops = _round_values(item, edges[0], edges[-1], scale, STOPS)
+    cuts = []
+    for (op, value, test, operand), place, (_, left) in zip(bounds, cut_places, sides, strict=True):
+        shift = 0 if scale is None else 0.5 if left else -0.5
+        cuts.append(Cut(op, value, place, test, operand, tuple(Point(at + shift, own) for at, own in stops)))
     bars = np.searchsorted(edges[1:-1], places, side="right")
     counts = sum_by_pair(bars, labels, (len(edges) - 1, n_classes))
     sizes = counts.sum(axis=1)
@@ -121,8 +205,16 @@ def _histogram(
         (_value(item, values[end - size]), _value(item, values[end - 1])) if size else None
         for size, end in zip(sizes, sizes.cumsum(), strict=True)
     )
-    missing = len(present) - len(values)
-    return Histogram(item.name, cuts, tuple(edges.tolist()), tuple(map(tuple, counts.tolist())), ranges, missing)
+    return Histogram(
+        item.name,
+        tuple(cuts),
+        tuple(edges.tolist()),
+        tuple(map(tuple, counts.tolist())),
+        ranges,
+        len(present) - len(values),
+        _round_values(item, edges[0], edges[-1], scale, BINS if item.type is InputType.ORDERED else TICKS),
+        (bool(np.any(places[:1] < edges[0])), bool(np.any(places[-1:] > edges[-1]))),
+    )
 
 
 def _present(column: Column) -> NDArray[Any]:
@@ -149,21 +241,41 @@ def _value(item: Input, number: Any) -> Value:
 
 
 def _axis(
-    values: NDArray[np.float64], thresholds: list[float], equal_goes_left: list[bool]
-) -> tuple[NDArray[np.float64], list[float], bool]:
-    """The places of the sorted values and of the cuts, and whether all values are at whole places.
-
-    Values of few decimals are counted in their last digit, with each cut midway between two of them.
-    """
-    sides = list(zip(thresholds, equal_goes_left, strict=True))
+    values: NDArray[np.float64], thresholds: list[float], divisible: bool
+) -> tuple[NDArray[np.float64], int | None]:
+    """The places of the sorted values. Those of few decimals are counted in their last digit, by the scale returned."""
     largest = max(map(abs, (*thresholds, *values[:1].tolist(), *values[-1:].tolist())))
-    for decimals in range(_MOST_DECIMALS + 1):
+    for decimals in range(_MOST_DECIMALS + 1 if divisible else 1):
         scale = 10**decimals
         if largest * scale < 1e14 and np.array_equal((places := np.rint(values * scale)) / scale, values):
-            exact = ((Decimal(repr(threshold)) * scale, left) for threshold, left in sides)
-            return places, [math.floor(at) + 0.5 if left else math.ceil(at) - 0.5 for at, left in exact], True
-    cuts = [math.nextafter(threshold, math.inf) if left else threshold for threshold, left in sides]
-    return np.clip(values, -_FARTHEST, _FARTHEST), np.clip(cuts, -_FARTHEST, _FARTHEST).tolist(), False
+            return places, scale
+    return np.clip(values, -_FARTHEST, _FARTHEST), None
+
+
+def _cut_place(threshold: float, equal_goes_left: bool, scale: int | None) -> float:
+    """Where the values are at whole places, midway between two of them."""
+    if scale is None:
+        place = math.nextafter(threshold, math.inf) if equal_goes_left else threshold
+        return min(max(place, -_FARTHEST), _FARTHEST)
+    exact = Decimal(repr(threshold)) * scale
+    return math.floor(exact) + 0.5 if equal_goes_left else math.ceil(exact) - 0.5
+
+
+def _round_values(item: Input, low: float, high: float, scale: int | None, about: int) -> tuple[Point, ...]:
+    """Evenly spaced values on the axis, no finer than the data."""
+    least = (high - low) / about / 1.5
+    unit = 1.0
+    if item.type in (InputType.DATETIME, InputType.TIME):
+        unit = next((step for step in _CLOCK_STEPS if step >= least), _CLOCK_STEPS[-1])
+    wanted = max(least / unit, 1) if scale or unit > 1 else least
+    power = Decimal(10) ** math.floor(math.log10(wanted))
+    step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= wanted) * Decimal(unit)
+    first, last = _LIMITS.get(item.type, (-math.inf, math.inf))
+    if item.type is InputType.ORDERED:
+        first, last = 0, len(item.categories) - 1
+    low, high = max(low, first), min(high, last)
+    places = (step * count for count in range(math.ceil(Decimal(low) / step), math.floor(Decimal(high) / step) + 1))
+    return tuple(Point(float(place), _value(item, place / (scale or 1))) for place in places)
 
 
 def _edges(places: NDArray[np.float64], cuts: list[float], whole: bool) -> NDArray[np.float64]:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from difflib import SequenceMatcher
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from treerules.analysis.check import check
+from treerules.analysis.evaluate.histogram import error_histogram
 from treerules.data.files.options import ReadOptions
 from treerules.language.errors import RuleFileError
 from treerules.language.parse import is_json, parse_model
@@ -21,10 +23,13 @@ from treerules.model.schema import Outcome
 from treerules.model.source import Span
 from treerules.web.rendering import Palette, gravest_first, render
 from treerules.web.rule_file import ChangedOnDiskError, Revision, read_revision, replace_revision
-from treerules.web.trial import ClassTrial, CostReader, TrialPair, costs_among
-from treerules.web.workbench.completion import complete, token_styles
+from treerules.web.trial import ClassTrial, CostReader, NumericTrial, Trial, TrialPair, costs_among, try_rules
+from treerules.web.workbench.colouring import token_styles
+from treerules.web.workbench.completion import complete
+from treerules.web.workbench.completion.vocabulary import Vocabulary
 from treerules.web.workbench.held_table import HeldTable
-from treerules.web.workbench.panels import render_panel
+from treerules.web.workbench.histogram_chart import chart_of, groups_of
+from treerules.web.workbench.panels import Scene, render_panel
 
 MOST_FINDINGS = 500
 
@@ -39,7 +44,7 @@ class Workbench:
         self._read_costs, self._weights = read_costs, weights
         self._costs: Costs | None = None
         self._palette = Palette()
-        self._saving = threading.Lock()
+        self._saving, self._suggesting = threading.Lock(), threading.Lock()
         # By version: each tab saves over the revision that it has seen, or not at all.
         self._revisions: dict[str, Revision] = {}
         self._trial = lru_cache(maxsize=4)(self._try)
@@ -53,7 +58,7 @@ class Workbench:
 
     @property
     def actions(self) -> dict[str, Callable[..., Any]]:
-        actions = (self.file, self.figures, self.findings, self.complete, self.measure, self.save)
+        actions = (self.file, self.figures, self.findings, self.suggestions, self.complete, self.measure, self.save)
         return {"tokens": token_styles, **{action.__name__: action for action in actions}}
 
     def page(self) -> str:
@@ -70,9 +75,10 @@ class Workbench:
         except TreeRulesError as error:
             return {"error": _problems([_as_problem(error, text)], checked=False)}
         same_rows = saved and np.array_equal(saved.table.cells.records, trial.table.cells.records)
-        comparison = TrialPair(saved, trial) if saved and same_rows else None
-        shared: dict[str, Any] = {"trial": trial, "comparison": comparison, "colour": self._palette}
-        return {"figures": {"summary": render("summary.html", **shared), "panel": render_panel(view, **shared)}}
+        comparison = TrialPair(saved, trial) if saved and same_rows and saved.numeric == trial.numeric else None
+        scene = Scene(text, trial, comparison, self._palette)
+        view, panel = render_panel(view, scene)
+        return {"figures": {"summary": _summary(scene), "panel": panel, "view": view}}
 
     def findings(self, text: str) -> dict[str, Any]:
         trial = self._trial(text)
@@ -81,13 +87,32 @@ class Workbench:
         problems += [{"severity": "note", "message": note, "span": None} for note in trial.table.notes]
         return _problems(problems, checked=True, stale=trial.model.stale)
 
-    def complete(self, text: str | None, before: str, explicit: bool) -> dict[str, Any]:
-        """`text` is the last that was valid; its inputs and outcomes are the ones offered."""
-        return complete(before, None if text is None else self._trial(text), explicit)
+    def suggestions(self, text: str) -> dict[str, Any]:
+        """The list, and the text that each edit would give."""
+        from treerules.suggestions import suggest  # loads the learner's kernels, which editing alone does not need
+
+        trial = self._trial(text)
+        try:
+            with self._suggesting:
+                found = suggest(text, trial.table.X, trial.table.y, costs=trial.costs, **trial.weights)
+        except TreeRulesError as error:
+            return {"html": render("suggested.html", found=None, error=error), "texts": []}
+        edits = [(own, *_changed_lines(text, own.text)) for own in found]
+        return {"html": render("suggested.html", found=found, edits=edits), "texts": [own.text for own in found]}
+
+    def complete(self, text: str, before: str, after: str, explicit: bool) -> dict[str, Any]:
+        """The inputs and outcomes offered are those of `text`: the last that was valid, if any was."""
+        try:
+            known = Vocabulary.of_trial(self._trial(text))
+        except TreeRulesError:
+            known = Vocabulary.of_faulty(text, self._table)
+        return complete(before, after, known, explicit)
 
     def measure(self, text: str) -> dict[str, str]:
         """The text with fresh counts. Nothing is saved."""
         trial = self._trial(text)
+        if not isinstance(trial, ClassTrial):
+            raise TreeRulesError("Rules that compute their outcome have no counts.")
         return {"text": rewrite_counts(text, trial.measured())}
 
     def save(self, text: str, version: str) -> dict[str, str]:
@@ -109,17 +134,17 @@ class Workbench:
         self._revisions[revision.version] = revision
         return {"text": revision.text, "version": revision.version}
 
-    def _saved_trial(self, version: str) -> ClassTrial | None:
+    def _saved_trial(self, version: str) -> Trial | None:
         try:
             return self._trial(self._revisions[version].text)
         except (KeyError, TreeRulesError):
             return None
 
-    def _try(self, text: str) -> ClassTrial:
+    def _try(self, text: str) -> Trial:
         if is_json(text):
             raise RuleFileError("This is JSON, not the text of rules.", Span(1, 1, 1, 2))
         model = parse_model(text, self.path.name)
-        trial = ClassTrial(model, self._table.typed_for(model), self._costs_among, **self._weights)
+        trial = try_rules(model, self._table.typed_for(model), self._costs_among, **self._weights)
         for label in trial.classes:
             self._palette(label)
         return trial
@@ -128,6 +153,24 @@ class Workbench:
         """Read strictly once. After that, an edit may drop an outcome that a cost names."""
         self._costs = self._costs or self._read_costs(classes)
         return costs_among(self._costs, classes)
+
+
+def _summary(scene: Scene) -> str:
+    if not isinstance(trial := scene.trial, NumericTrial):
+        return render("summary.html", **scene._asdict())
+    errors = error_histogram(trial.errors, trial.labels, len(trial.classes))
+    groups = groups_of([errors], trial.classes, scene.colour, None)
+    return render("summary.html", **scene._asdict(), chart=chart_of(errors, groups), groups=groups)
+
+
+def _changed_lines(old: str, new: str) -> tuple[list[str], list[str]]:
+    """Those that an edit takes out, and those that it puts in."""
+    before, after = old.split("\n"), new.split("\n")
+    changes = [own for own in SequenceMatcher(None, before, after).get_opcodes() if own[0] != "equal"]
+    return (
+        [line for _, start, end, _, _ in changes for line in before[start:end] if line.strip()],
+        [line for _, _, _, start, end in changes for line in after[start:end] if line.strip()],
+    )
 
 
 def _problems(problems: list[dict[str, Any]], *, checked: bool, stale: bool = False) -> dict[str, Any]:

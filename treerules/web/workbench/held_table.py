@@ -24,12 +24,16 @@ class HeldTable:
     def label(self) -> str:
         return self._source.label
 
+    @property
+    def headers(self) -> list[str]:
+        return [header for header in self._source.headers if header]
+
     def typed_for(self, model: RuleModel) -> FileTable:
         """What `read_table` would give for this model."""
         target = self._target_of(model)
         if not target:
             raise DataError("Name the column of true outcomes with a `target` line, or with --target.")
-        key = (model.used_inputs, model.schema.inputs, target, repr(model.labels))
+        key = (model.used_inputs, model.schema.inputs, target, repr(model.labels), model.computes_outcome)
         last = self._last
         if last is None or last[0] != key:
             file = TableReader(_HeldSource(self._source, self._cells), self._options, [model])

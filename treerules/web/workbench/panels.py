@@ -1,17 +1,26 @@
 """The workbench's lower right panel. A view is a small dict that says what it shows; links hold the next one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from treerules.analysis.evaluate.performance import RuleScore
+from treerules.analysis.evaluate.histogram import Histogram
+from treerules.analysis.evaluate.ranking import Ranking
 from treerules.engine.explain import explain
+from treerules.engine.table.masks import condition_mask
+from treerules.language.formatter import format_add
 from treerules.model.errors import DataError
-from treerules.web.histogram_chart import chart_of
+from treerules.model.expressions import Add, Computed, Score
+from treerules.model.rules import Rule, RuleModel
+from treerules.model.schema import Outcome
 from treerules.web.rendering import Palette, render
-from treerules.web.trial import ClassTrial, TrialPair
+from treerules.web.trial import ClassTrial, Positions, Trial, TrialPair
+from treerules.web.workbench.following import Line, bookmark, find_line
+from treerules.web.workbench.histogram_chart import chart_of, groups_of
+from treerules.web.workbench.literal_spans import literal_span
 
 View = dict[str, Any]
 
@@ -20,11 +29,17 @@ ROWS_PER_PAGE = 25
 MOST_COLUMNS = 40
 
 # What most needs a look comes first.
-_ORDERS: dict[str, Callable[[RuleScore], float]] = {
+_CLASS_ORDERS: dict[str, Callable[[Any], float]] = {
     "rows": lambda score: -score.decided,
     "errors": lambda score: -(score.errors or 0),
     "precision": lambda score: inf if score.precision is None else score.precision,
     "removal": lambda score: -score.removal.accuracy_change if score.removal else inf,
+}
+_NUMERIC_ORDERS: dict[str, Callable[[Any], float]] = {
+    "rows": lambda score: -score.decided,
+    "mae": lambda score: -(score.mae or 0),
+    "rmse": lambda score: -(score.rmse or 0),
+    "bias": lambda score: -abs(score.bias or 0),
 }
 
 
@@ -42,57 +57,133 @@ class Page(NamedTuple):
         return cls(number, number * size, min(total, (number + 1) * size), total)
 
 
-def render_panel(view: View, *, trial: ClassTrial, comparison: TrialPair | None, colour: Palette) -> str:
-    name = view["name"]
-    if name == "rule" and (position := _find_rule(view, trial)) is not None:
-        values = _rule(view, trial, position)
-    elif name == "changed":
-        values = _changed(view, trial, comparison)
-    elif name == "record":
-        values = _record(view, trial)
-    else:
-        view = view if name == "rules" else {"name": "rules"}
-        values = _rules(view, trial)
-    return render(f"panel_{view['name']}.html", view=view, trial=trial, comparison=comparison, colour=colour, **values)
+class Scene(NamedTuple):
+    """The `text` in the editor, its trial, and that beside the saved file's."""
+
+    text: str
+    trial: Trial
+    comparison: TrialPair | None
+    colour: Palette
 
 
-def _rules(view: View, trial: ClassTrial) -> dict[str, Any]:
-    scores = trial.evaluation.rules
+def render_panel(view: View, scene: Scene) -> tuple[View, str]:
+    """The view as it has to be asked for after the next edit, and its HTML."""
+    name = view["name"] if view["name"] in _PANELS else "rules"
+    values = {**scene._asdict(), "view": view, "template": name, **_PANELS[name](view, scene)}
+    return values["view"], render(f"panels/{values.pop('template')}.html", **values)
+
+
+def _rules(view: View, scene: Scene) -> dict[str, Any]:
+    scores = scene.trial.evaluation.rules
     positions = list(range(len(scores)))
-    if key := _ORDERS.get(view.get("order", "")):
+    if key := (_NUMERIC_ORDERS if scene.trial.numeric else _CLASS_ORDERS).get(view.get("order", "")):
         positions.sort(key=lambda position: key(scores[position]))
     page = Page.of(view, len(positions), RULES_PER_PAGE)
     return {"page": page, "positions": positions[page.start : page.end]}
 
 
-def _find_rule(view: View, trial: ClassTrial) -> int | None:
-    """By name. Editing a rule that has none changes its made-up name, so then its place has to do."""
-    names = [rule.name for rule in trial.model.deciders]
-    if view["rule"] in names:
-        return names.index(view["rule"])
-    return int(view["position"]) if view["among"] == len(names) else None
-
-
-def _column_names(trial: ClassTrial, leading: list[str]) -> list[str]:
-    return list(dict.fromkeys((*leading, *trial.columns, *trial.table.X)))[:MOST_COLUMNS]
-
-
-def _rule(view: View, trial: ClassTrial, position: int) -> dict[str, Any]:
-    mistakes = bool(view.get("mistakes")) and trial.evaluation.rules[position].errors is not None
-    rows = trial.rows_of(position, mistakes=mistakes)
-    page = Page.of(view, len(rows), ROWS_PER_PAGE)
-    rules = trial.model.rules
-    histograms = trial.histograms(rules[position].condition, position) if position < len(rules) else []
+def _rule(view: View, scene: Scene) -> dict[str, Any]:
+    trial, model = scene.trial, scene.trial.model
+    lines = [*(Line(rule.name, rule.condition, rule.named) for rule in model.rules), Line("default", None, True)]
+    if (position := find_line(lines, view)) is None:
+        return {"template": "gone"}
+    rule, score = model.deciders[position], trial.evaluation.rules[position]
+    histograms = trial.histograms(rule.condition, position) if isinstance(rule, Rule) else []
+    own = None if isinstance(rule.outcome, Computed) else model.label_of(rule.outcome)
+    judged = getattr(score, "errors", 0) is not None
     return {
-        "position": position,
-        "mistakes": mistakes,
-        "charts": [chart_of(histogram, trial.classes) for histogram in histograms],
-        "page": page,
-        "rows": trial.show(rows[page.start : page.end], _column_names(trial, trial.inputs_of(position))),
+        "view": view | bookmark(lines, position),
+        "rule": rule,
+        "score": score,
+        **_charts(histograms, scene, own),
+        **_rows(view, trial, trial.rows_of(position, mistakes=False), trial.inputs_of(position), judged),
     }
 
 
-def _changed(view: View, trial: ClassTrial, comparison: TrialPair | None) -> dict[str, Any]:
+def _adds(model: RuleModel) -> list[tuple[Score, Add, Line]]:
+    pairs = ((score, add) for score in model.used_scores for add in score.adds)
+    return [
+        (score, add, Line(format_add(Add(add.amount, add.condition), score.name), add.condition, False))
+        for score, add in pairs
+    ]
+
+
+def _added_to(add: Add, trial: Trial) -> Positions:
+    return np.flatnonzero(condition_mask(add.condition, trial.values)) if add.condition else np.arange(len(trial.table))
+
+
+def _scorecard(view: View, scene: Scene) -> dict[str, Any]:
+    trial, adds = scene.trial, _adds(scene.trial.model)
+    page, cases = Page.of(view, len(adds), RULES_PER_PAGE), trial.weighting.counts
+    old, lines = scene.comparison and scene.comparison.old, []
+    for position in range(page.start, page.end):
+        score, add, line = adds[position]
+        rows = _added_to(add, trial)
+        lines.append((position, score, add, line.name, len(rows) if cases is None else int(cases[rows].sum())))
+    gains = {
+        score.name: (_gains(trial, score.name), _gains(old, score.name) if old and old is not trial else None)
+        for score in trial.model.used_scores
+    }
+    return {"page": page, "lines": lines, "gains": gains}
+
+
+def _gains(trial: Trial, score: str) -> Ranking | None:
+    """How well the score alone finds the class of interest, from the end where that class is commoner."""
+    if not (isinstance(trial, ClassTrial) and trial.evaluation.ranking and score in trial.values):
+        return None
+    label, scores, amounts = trial.evaluation.ranking.label, trial.values[score].values, trial.weighting.amounts
+    known = np.isfinite(scores)
+    hits, scores = (trial.labels == trial.classes.index(label))[known], scores[known]
+    amounts = np.ones(len(scores)) if amounts is None else amounts[known]
+    rising = (amounts * hits) @ scores * amounts.sum() >= amounts @ scores * (amounts @ hits)
+    return Ranking.of(label, scores if rising else -scores, hits, amounts, fitted=True)
+
+
+def _add(view: View, scene: Scene) -> dict[str, Any]:
+    trial, adds = scene.trial, _adds(scene.trial.model)
+    lines = [line for _, _, line in adds]
+    if (position := find_line(lines, view)) is None:
+        return {"template": "gone"}
+    score, add, _ = adds[position]
+    leading = trial.model.inputs_of(add.condition) if add.condition else []
+    return {
+        "view": view | bookmark(lines, position),
+        "score": score,
+        "add": add,
+        **_charts(trial.histograms(add.condition) if add.condition else [], scene, None),
+        **_rows(view, trial, _added_to(add, trial), leading, True),
+    }
+
+
+def _charts(histograms: Sequence[Histogram], scene: Scene, own: Outcome | None) -> dict[str, Any]:
+    groups = groups_of(histograms, scene.trial.classes, scene.colour, own)
+    return {
+        "charts": [chart_of(histogram, groups) for histogram in histograms],
+        "groups": groups,
+        "span_of": partial(literal_span, model=scene.trial.model, text=scene.text),
+    }
+
+
+def _rows(view: View, trial: Trial, every: Positions, leading: list[str], judged: bool) -> dict[str, Any]:
+    """A page of these rows or, if they can be `judged`, of the mistakes among them."""
+    mistakes = bool(view.get("mistakes")) and judged
+    rows = trial.mistakes_among(every) if mistakes else every
+    page = Page.of(view, len(rows), ROWS_PER_PAGE)
+    return {
+        "n_rows": len(every),
+        "n_mistakes": int(np.count_nonzero(trial.misses[every])) if judged else None,
+        "mistakes": mistakes,
+        "page": page,
+        "rows": trial.show(rows[page.start : page.end], _column_names(trial, leading)),
+    }
+
+
+def _column_names(trial: Trial, leading: list[str]) -> list[str]:
+    return list(dict.fromkeys((*leading, *trial.columns, *trial.table.X)))[:MOST_COLUMNS]
+
+
+def _changed(view: View, scene: Scene) -> dict[str, Any]:
+    trial, comparison = scene.trial, scene.comparison
     changed = comparison.changed if comparison else np.zeros(0, np.intp)
     page = Page.of(view, len(changed), ROWS_PER_PAGE)
     rows = changed[page.start : page.end]
@@ -103,15 +194,29 @@ def _changed(view: View, trial: ClassTrial, comparison: TrialPair | None) -> dic
     return {"page": page, "rows": trial.show(rows, _column_names(trial, leading), old)}
 
 
-def _record(view: View, trial: ClassTrial) -> dict[str, Any]:
+def _record(view: View, scene: Scene) -> dict[str, Any]:
+    """`view["record"]` holds only the fields that were typed, so the form cannot alter a row's other values."""
+    trial = scene.trial
     row = explanation = error = None
-    record = {name: view.get("record", {}).get(name, "") for name in trial.columns}
-    if 0 <= view.get("row", -1) < len(trial.table):
-        record = trial.record(view["row"])
+    from_row = 0 <= view.get("row", -1) < len(trial.table)
+    start = trial.record(view["row"]) if from_row else dict.fromkeys(trial.columns, "")
+    record = {name: view.get("record", {}).get(name, value) for name, value in start.items()}
+    if from_row and record == start:
         (row,) = trial.show(np.array([view["row"]]), []).rows
-    if row or "record" in view:
+    if from_row or "record" in view:
         try:
             explanation = explain(trial.model, record)
         except DataError as refusal:
             error = refusal
     return {"record": record, "row": row, "explanation": explanation, "error": error}
+
+
+_PANELS: dict[str, Callable[[View, Scene], dict[str, Any]]] = {
+    "rules": _rules,
+    "rule": _rule,
+    "scorecard": _scorecard,
+    "add": _add,
+    "changed": _changed,
+    "suggestions": lambda view, scene: {},  # they take longer, so the page asks for them apart
+    "record": _record,
+}

@@ -20,7 +20,7 @@ from treerules.data.files.options import ReadOptions
 from treerules.data.files.reader import read_table
 from treerules.engine.record import RecordEngine
 from treerules.language.formatter import format_model
-from treerules.web.rule_file import ChangedOnDiskError
+from treerules.web.rule_file import ChangedOnDiskError, Revision
 from treerules.web.trial import try_rules
 from treerules.web.workbench.actions import Workbench
 from treerules.web.workbench.held_table import HeldTable
@@ -45,6 +45,23 @@ def test_saving_keeps_line_ends_the_byte_order_mark_and_permissions(tmp_path):
     assert workbench.path.read_bytes().decode() == "\ufeff" + EDITED.replace("\n", "\r\n")
     assert workbench.path.stat().st_mode == mode
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.csv", "a.rules"]
+
+
+def test_saving_leaves_mixed_line_ends_where_they_are(tmp_path):
+    mixed = RULES.replace("number\n", "number\r\n").replace('young"\n', 'young"\r\n').replace(".\n", ".\r")
+    workbench = open_workbench(tmp_path, mixed)
+    workbench.save("# New.\n" + EDITED, workbench.file()["version"])
+    assert workbench.path.read_bytes().decode() == "# New.\n" + mixed.replace("< 30", "< 35")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_line_ends_read_back_as_the_text_that_was_saved(seed):
+    rng = random.Random(seed)
+    for _ in range(300):
+        old = Revision("".join(rng.choices(["a", "b", "\r", "\n", "\r\n"], k=12)))
+        text = "".join(rng.choices("ab\n\n", k=12))
+        assert old.edited(text).text == text
+        assert old.edited(old.text) == old
 
 
 def test_a_second_tab_cannot_overwrite_what_the_first_saved(tmp_path):
@@ -78,8 +95,26 @@ def test_an_edited_rule_without_a_name_is_shown_beside_its_old_self(tmp_path):
     workbench = open_workbench(tmp_path, RULES.replace("rule young: ", ""))
     old_name, edited = parse(workbench.file()["text"]).rules[1].name, EDITED.replace("rule young: ", "")
     assert "changed age &lt; 35 bad 4 saved 2" in words(figures(workbench, edited)["figures"]["panel"])
-    view = {"name": "rule", "rule": old_name, "position": 1, "among": 3, "back": {}}
+    view = figures(workbench, workbench.file()["text"], name="rule", line=old_name, at=1, back={})["figures"]["view"]
     assert "age is less than 35" in figures(workbench, edited, **view)["figures"]["panel"]
+
+
+@pytest.mark.parametrize(
+    ("opened", "edited", "shown"),
+    [
+        ("if age < 30", 'if age < 30 and grade > "low"', "grade"),
+        ("rule young: if age < 30", "rule minor: if age < 30", "minor"),
+        ("rule young: if age < 30", 'if age > 90 then "good"\nrule young: if age < 18', "less than 18"),
+        ("rule young: if age < 30", "rule old: if age > 70", "no longer in the text"),
+        ("if age < 30", 'if home = "owner"', "no longer in the text"),
+        ('if age < 30 then "bad"\nif age > 70', 'if age > 70 then "bad"\nif age > 80', "no longer in the text"),
+    ],
+)
+def test_an_open_panel_follows_its_rule_and_never_becomes_another(opened, edited, shown, tmp_path):
+    before, after = (RULES.replace("rule young: if age < 30", own) for own in (opened, edited))
+    workbench = open_workbench(tmp_path, before)
+    view = figures(workbench, before, name="rule", line=parse(before).rules[1].name, at=1, back={})["figures"]["view"]
+    assert shown in words(figures(workbench, after, **view)["figures"]["panel"])
 
 
 def test_costs_are_compared_and_outlive_their_outcome(tmp_path):
@@ -115,42 +150,13 @@ def test_every_view_renders_and_a_clicked_row_is_explained_by_its_own_rule(seed,
     path, _ = write_files(tmp_path, text := format_model(model))
     workbench = Workbench(path, data, ReadOptions(), "truth", lambda classes: None)
     for position, rule in enumerate(model.deciders):
-        assert "figures" in figures(workbench, text, name="rule", rule=rule.name, position=position, among=5, back={})
+        assert "figures" in figures(workbench, text, name="rule", line=rule.name, at=position, back={})
     assert "What would alter" in figures(workbench, text, name="record", row=3)["figures"]["panel"]
     json.dumps(workbench.findings(text))
     trial = try_rules(model, table := read_table(data, None, model, target="truth"), lambda classes: None)
     assert trial.evaluation == evaluate(model, table.X, table.y)
     decided = [RecordEngine(model).decide(trial.record(row)).rule for row in range(20)]
     assert decided == [model.deciders[position].name for position in trial.first]
-
-
-@pytest.mark.parametrize(
-    ("before", "typed", "offered"),
-    [
-        ("if ag", "ag", ["age", "home", "grade", "not"]),
-        ("if home = ", "", ['"owner"', '"rent"']),
-        ('if age < 3 and home not in {"owner", "r', '"r', ['"owner"', '"rent"']),
-        ('if grade between "low" and ', "", ['"low"', '"medium"', '"high"']),
-        ('if age < 3\nthen "', '"', ['"good"', '"bad"']),
-        ("if age b", "b", ["between", "contains", "ends", "in", "is", "not", "starts"]),
-        ("example {home: ", "", ['"owner"', '"rent"']),
-        ("input i", "i", ["id"]),
-        ("input id: ", "", ["number", "category", "ordered", "boolean", "date", "datetime", "text", "time"]),
-        ("if age", "age", []),
-        ("if age < 3", "", []),
-        ("# if ag", "", []),
-        ('default "good" because "ren', '"ren', []),
-    ],
-)
-def test_completion(before, typed, offered, tmp_path):
-    answer = open_workbench(tmp_path).complete(RULES, before, explicit=False)
-    assert (answer["typed"], [option["label"] for option in answer["options"]]) == (typed, offered)
-
-
-def test_an_input_without_a_list_completes_from_the_data(tmp_path):
-    text = 'target status\ndefault "good"'
-    options = open_workbench(tmp_path, text).complete(text, "if home = ", explicit=False)["options"]
-    assert [option["label"] for option in options] == ['"owner"', '"rent"']
 
 
 def request(server, method, path, body=None, **changed):

@@ -1,35 +1,23 @@
-"""What the editor is told about the language: how to colour it, and what may be typed next."""
+"""What may be typed after some tokens."""
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from treerules.language.calculations import FUNCTION_NAMES
 from treerules.language.formatter import format_name, format_outcome, format_value
-from treerules.language.lark_parser import KEYWORDS, PATTERNS, Token, last_statement, next_terminals, scan
-from treerules.language.literals import RESERVED, is_path
+from treerules.language.lark_parser import KEYWORDS, Token, last_statement, next_terminals
+from treerules.language.literals import is_path
 from treerules.model.expressions import CALENDAR_FUNCTIONS, Constant, Let, Score
 from treerules.model.rules import RuleModel
 from treerules.model.schema import InputType
-from treerules.model.seen import PARTS
-from treerules.web.trial import Trial
+from treerules.web.workbench.completion.vocabulary import Vocabulary
 
 _MOST_VALUES = 500
 _BEFORE_OUTCOME = ("THEN", "DEFAULT", "GIVES")
 _BEFORE_NEW_NAME = ("RULE", "LET", "SCORE")
 _BEFORE_FREE_TEXT = ("BECAUSE", "WRITTEN", "CONTAINS", "WITH", "RULESET", "VERSION")
 _AFTER_SUBJECT = ("COMPARATOR", "EQUAL", "BETWEEN", "IN", "NOT", "COLON")
-# These words are common as names, so they are coloured only in the phrases that they belong to.
-_PHRASES = (
-    r"purpose\s+(?:costs|class\s+weights|weighted|counted|flags|flag\s+rate|min\s+precision)|starts\s+at"
-    r"|probability\s+of|and\s+the\s+odds\s+(?:double|halve)\s+every"
-    r"|score(?=\s+\S+\s+starts)"
-)
-_PHRASE_WORDS = frozenset(
-    {"at", "class", "costs", "counted", "flag", "flags", "held", "min", "on", "out", "precision", "purpose", "rate"}
-    | {"double", "every", "halve", "odds", "of", "points", "probability", "the"}
-    | {"rows", "score", "weighted", "seen", *PARTS}
-)
 
 
 class Option(NamedTuple):
@@ -38,77 +26,27 @@ class Option(NamedTuple):
     boost: int = 1
 
 
-def token_styles() -> list[tuple[str | None, str]]:
-    """Styles with their patterns, which JavaScript can read; the first that matches wins."""
-    string, word_end = PATTERNS["STRING"], r"(?![\p{L}\p{N}_])"
-    keywords = [word for word in KEYWORDS.values() if word not in _PHRASE_WORDS]
-    namelike = "|".join(word for word in keywords if word not in RESERVED and word != "rule")
-    return [
-        ("comment", PATTERNS["COMMENT"]),
-        ("meta", rf'(?:counts|weights)\s*\{{(?:{string}|[^}}"])*\}}|measured\s+{string}'),
-        ("meta", rf'held\s+out\s+{string}[^"#]*{string}'),
-        ("meta", rf'seen\s+\d+\s+rows|(?:{"|".join(PARTS)})\s*\{{(?:{string}|[^}}"])*\}}'),
-        ("string", string),
-        ("number", rf"{PATTERNS['DATE']}|\d\d?:\d\d(?::[\d.]+)?|{PATTERNS['NUMBER']}"),
-        (None, rf"(?:{namelike})(?=\s*[<>=!:])|[\p{{L}}\p{{N}}_]+(?:\.[\p{{L}}_][\p{{L}}\p{{N}}_]*)+"),
-        ("keyword", rf"(?:{_PHRASES}|{'|'.join(keywords)}){word_end}|(?:{'|'.join(FUNCTION_NAMES)})(?=\s*\()"),
-        ("operator", f"{PATTERNS['COMPARATOR']}|="),
-        (None, r"[\p{L}\p{N}_]+|`[^`]*`"),
-    ]
-
-
-def complete(before: str, trial: Trial | None, explicit: bool) -> dict[str, Any]:
-    """The start of a word that the text `before` the cursor ends with, and all that may stand there."""
-    tokens = list(scan(before))
-    typed = _take_unfinished(before, tokens)
-    options: list[Option] = []
-    if typed is not None:
-        names, values, words = _options([token for token in tokens if token.type != "COMMENT"], trial)
-        # With nothing typed, the list opens by itself only to offer values.
-        options = values if not (typed or explicit) else [*values, *names, *words]
-        if any(option.label.lower() == typed.lower() for option in options):
-            options = []  # the word is whole: Enter must start a new line
-    listed = [{**option._asdict(), "sortText": f"{place:06}"} for place, option in enumerate(options)]
-    return {"typed": typed or "", "options": listed}
-
-
-def _take_unfinished(before: str, tokens: list[Token]) -> str | None:
-    """Removes the word or open quote at the end from `tokens`. None where nothing should be offered."""
-    line_start = before.rfind("\n") + 1
-    for index, token in enumerate(tokens):
-        if token.start >= line_start and token.type == "STRAY" and token.text in '"`':
-            del tokens[index:]
-            return before[token.start :]
-    if len(tokens) > 1 and tokens[-1].text == "." and tokens[-2].end + 1 == len(before):  # within a path
-        tokens.pop()
-        return tokens.pop().text + "."
-    if not tokens or tokens[-1].end < len(before) or tokens[-1].text in "({,=:":
-        return ""
-    return (
-        tokens.pop().text if tokens[-1].text.replace(".", "_").isidentifier() and tokens[-1].type != "NUMBER" else None
-    )
-
-
-def _options(tokens: list[Token], trial: Trial | None) -> tuple[list[Option], list[Option], list[Option]]:
+def options_after(tokens: Sequence[Token], known: Vocabulary) -> tuple[list[Option], list[Option], list[Option]]:
     """The names, values and keywords that the grammar takes after these tokens."""
+    allowed = next_terminals(tokens)
+    # Parsing has marked the keywords that are names, so `target default` no longer seems to go on into the next rule.
     statement = last_statement(tokens)
-    allowed = next_terminals(statement)
     words = [Option(word, boost=0) for terminal, word in KEYWORDS.items() if terminal in allowed]
     kinds = [token.type for token in statement] or [""]
     if kinds[0] == "INPUT" and kinds[-1] == "COLON":
         return [], [Option(kind.value) for kind in InputType], []
-    if trial is None or kinds[-1] in _BEFORE_NEW_NAME or kinds[-1] in _BEFORE_FREE_TEXT:
+    if kinds[-1] in _BEFORE_NEW_NAME or kinds[-1] in _BEFORE_FREE_TEXT:
         return [], [], words
-    names = list(_names(trial, statement)) if "NAME" in allowed else []
+    names = list(_names(known, statement)) if "NAME" in allowed else []
     if "STRING" not in allowed or kinds[0] == "HELD":
         return names, [], words
     if kinds[-1] in _BEFORE_OUTCOME or kinds[0] in ("TARGET", "PURPOSE"):
-        outcomes = trial.model.outcomes if trial.model.means and kinds[-1] in _BEFORE_OUTCOME else trial.classes
+        outcomes = known.model.outcomes if known.model.means and kinds[-1] in _BEFORE_OUTCOME else known.classes
         numeric = not any(isinstance(outcome, str | bool) for outcome in outcomes)
         return names * numeric, [Option(format_outcome(label), "outcome") for label in outcomes], []
     if kinds[0] == "LET" or "THEN" in kinds or kinds[0] == "DEFAULT":
-        return names, _output_values(trial.model, statement), []
-    return names, _values(trial, _subject(statement)), []
+        return names, _output_values(known.model, statement), []
+    return names, _values(known, _subject(statement)), []
 
 
 def _subject(statement: Sequence[Token]) -> str:
@@ -119,11 +57,11 @@ def _subject(statement: Sequence[Token]) -> str:
     return next((name.text for name in reversed(list(followed)) if name.type == "NAME"), "")
 
 
-def _names(trial: Trial, statement: Sequence[Token]) -> Iterable[Option]:
+def _names(known: Vocabulary, statement: Sequence[Token]) -> Iterable[Option]:
     """Those that make sense here, of all that the grammar takes."""
-    model, first, last = trial.model, statement[0].type, statement[-1].type
+    model, first, last = known.model, statement[0].type, statement[-1].type
     kinds = {token.type for token in statement}
-    columns = (Option(_label(name), "column") for name in trial.table.X if name not in model.schema.by_name)
+    columns = (Option(_label(name), "column") for name in known.X if name not in model.schema.by_name)
     numbers = {let.name: "score" if isinstance(let, Score) else "derived" for let in model.lets}
     types = {item.name: item.type.value for item in model.schema.inputs} | numbers
     if last in ("INPUT", "TARGET") or first == "PURPOSE":
@@ -184,13 +122,13 @@ def _output_values(model: RuleModel, statement: Sequence[Token]) -> list[Option]
     return [Option(format_value(text)) for text in dict.fromkeys(given) if isinstance(text, str)]
 
 
-def _values(trial: Trial, written_name: str) -> list[Option]:
+def _values(known: Vocabulary, written_name: str) -> list[Option]:
     """The listed categories of an input or, if it has no list, those in the data."""
-    item = next((item for item in trial.model.schema.inputs if _spells(written_name, item.name)), None)
+    item = next((item for item in known.model.schema.inputs if _spells(written_name, item.name)), None)
     if item and item.type is InputType.BOOLEAN:
         return [Option("true"), Option("false")]
     values = list(item.categories) if item else []
-    column = next((trial.table.X[name] for name in trial.table.X if _spells(written_name, name)), None)
+    column = next((known.X[name] for name in known.X if _spells(written_name, name)), None)
     if not values and column is not None and column.dtype == "category":
         values = column.value_counts().index[:_MOST_VALUES].tolist()
     return [Option(format_value(value)) for value in values]
