@@ -6,7 +6,8 @@ and are offered if they gain more there than the luckiest of so many would.
 
 from collections.abc import Iterator, Mapping
 from functools import cache
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from treerules.language.errors import RuleFileError
 from treerules.language.formatter import format_model
 from treerules.language.parse import is_json, parse_model
 from treerules.language.rewriting import Rewriter
+from treerules.learn.core.arrays import Flags
 from treerules.learn.core.checks import is_whole
 from treerules.learn.core.problem import MAX_BINS
 from treerules.model.conditions import IsMissing, tested_names
@@ -23,10 +25,10 @@ from treerules.model.expressions import names_used
 from treerules.model.rules import RuleModel
 from treerules.ruleset import RuleSet
 from treerules.suggestions.cautions import cautions
-from treerules.suggestions.evidence import Gain, Judge, critical_value
+from treerules.suggestions.evidence import Gain, Judge, Sample, critical_value
 from treerules.suggestions.goals import Tried
 from treerules.suggestions.monotone import Monotone
-from treerules.suggestions.proposals import Place, Proposer, places
+from treerules.suggestions.proposals import Proposer, places
 from treerules.suggestions.refining import posed
 from treerules.suggestions.results import Suggestion, Suggestions
 from treerules.suggestions.setting import Options, Setting, read_setting
@@ -35,7 +37,11 @@ from treerules.suggestions.trial import Effect
 __all__ = ["Suggestion", "Suggestions", "suggest"]
 
 _MOST_TESTED = 20
+# Folds share the rows that they choose on, so luck carries over between them, and more so the freer the choice. With
+# these factors, labels that are coin tosses get a suggestion about once in twenty times.
+_FREEDOM = {"add rule": 4, "add condition": 2, "move threshold": 2}
 _SHARED_GAIN = 0.7  # an edit that owes more of its gain to the rows of a better one mends the same fault
+_NEARLY = 0.9
 _NOTHING = Effect(np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 
@@ -55,58 +61,77 @@ def suggest(
     text = format_model(parse_model(text)) if is_json(text) else text
     setting = read_setting(parse_model(text), X, y, Options(**options))
     search = _Search(text, setting, Monotone(setting.goal.trial, setting.classes, monotone, default_class))
-    found = sorted(search.suggestions(top), key=lambda own: setting.goal.rank(own.gain))
+    found = islice(search.suggestions(), top)
     n_cases = int(setting.data.cases.sum())
     return Suggestions(tuple(found), setting.goal.measure, setting.current, n_cases, setting.method, (*setting.notes,))
+
+
+class _Proven(NamedTuple):
+    tried: Tried
+    gain: Gain
+    size: int  # the conditions that it adds
+    changed: Flags
 
 
 class _Search:
     def __init__(self, text: str, setting: Setting, monotone: Monotone) -> None:
         self._text, self._setting, self._monotone = text, setting, monotone
         self._goal, self._trial = setting.goal, setting.goal.trial
-        self._judge = Judge(self._goal, setting.data, setting.groups)
+        self._judges = [Judge(own, setting.data, setting.groups) for own in self._goal.hurdles(setting.data.weights)]
         model, columns = self._trial.model, self._trial.columns
         varying = [let.name for let in model.lets if let.name in columns and any(True for _ in names_used(let))]
         testable = [columns[name] for name in (*self._trial.inputs, *varying) if name not in monotone.derived]
         labels = self._goal.labels.astype(np.uint16)
         whole = posed(testable, labels, max(len(self._goal.prices), 2), monotone.directions, MAX_BINS)
-        self._proposer = cache(lambda at: Proposer(self._goal, whole, setting.folds[at].choosing.weights, monotone))
+        self._proposer = cache(lambda at: Proposer(self._goal, whole, setting.folds[at].choosing, monotone))
         self._crossed = len(setting.folds) > 1
-        self._chooser = (
-            Proposer(self._goal, whole, setting.data.weights, monotone) if self._crossed else self._proposer(0)
-        )
+        self._chooser = Proposer(self._goal, whole, setting.data, monotone) if self._crossed else self._proposer(0)
         self._rewriter = cache(lambda: Rewriter(text))
 
-    def suggestions(self, top: int) -> Iterator[Suggestion]:
-        chooser, weights = self._chooser, self._chooser.weights
-        found = [(place, tried) for place in places(self._trial) if (tried := chooser.best(place))]
+    def suggestions(self) -> Iterator[Suggestion]:
+        """The best first. Of two that mend the same fault, the longer must gain clearly more."""
+        proven = self._proven()
+        for own in sorted(proven, key=lambda own: self._goal.rank(own.gain.value)):
+            rivals = (other for other in proven if other.size < own.size and self._overlaps(own.tried, other))
+            needless = any(other.gain.value >= _NEARLY * own.gain.value for other in rivals)
+            if not needless and (suggestion := self._written(own.tried, own.gain)):
+                yield suggestion
+
+    def _proven(self) -> list[_Proven]:
+        chooser, trial, crossed = self._chooser, self._trial, self._crossed
+        found = [(place, tried) for place in places(trial) if (tried := chooser.best(place))]
         found.sort(key=lambda own: chooser.price * own[1].edit.growth - own[1].merit)
-        # With folds, every row has a say in which edits look promising, so all that gain count as tried.
-        critical = critical_value(len(found) if self._crossed else min(len(found), _MOST_TESTED))
-        offered: list[np.ndarray] = []
+        proven: list[_Proven] = []
         tests_left = _MOST_TESTED
         for place, tried in found:
-            rows = tried.effect.rows
-            saved = self._goal.savings(tried.effect) * weights[rows]
-            if any(saved @ changed[rows] > _SHARED_GAIN * saved.sum() for changed in offered):
+            # With folds, every row has a say in which edits look promising, so all that gain count as tried.
+            tries = len(found) * _FREEDOM.get(tried.edit.kind, 1) if crossed else min(len(found), _MOST_TESTED)
+            critical, size = critical_value(tries), max(tried.edit.growth, 0)
+            if any(other.size <= size and self._overlaps(tried, other) for other in proven):
                 continue
-            if self._crossed and self._judge.gain([(tried.effect, self._setting.data)], critical).low <= 0:
+            if crossed and not self._gain([(tried.effect, self._setting.data)], critical):
                 continue
-            if self._trial.forbidden(*tried.effect).any() or not self._monotone.allows(tried.edit.model):
+            if trial.forbidden(*tried.effect).any() or not self._monotone.allows(tried.edit.model):
                 continue
-            gain, tests_left = self._held_out(place, tried, critical), tests_left - 1
-            if gain.low > 0 and (suggestion := self._written(tried, gain)):
-                offered.append(np.isin(np.arange(self._trial.n_rows), rows, kind="table"))
-                yield suggestion
-            if len(offered) == top or not tests_left:
-                return
+            chosen = (self._proposer(at).best(place) if crossed else tried for at in range(len(self._setting.folds)))
+            effects = [own.effect if own else _NOTHING for own in chosen]
+            if gain := self._gain(
+                [*zip(effects, (fold.testing for fold in self._setting.folds), strict=True)], critical
+            ):
+                proven.append(_Proven(tried, gain, size, np.bincount(tried.effect.rows, minlength=trial.n_rows) > 0))
+            if not (tests_left := tests_left - 1):
+                break
+        return proven
 
-    def _held_out(self, place: Place, tried: Tried, critical: float) -> Gain:
-        tests = []
-        for at, fold in enumerate(self._setting.folds):
-            own = self._proposer(at).best(place) if self._crossed else tried
-            tests.append((own.effect if own else _NOTHING, fold.testing))
-        return self._judge.gain(tests, critical)
+    def _gain(self, tests: list[tuple[Effect, Sample]], critical: float) -> Gain | None:
+        """None if it may be luck."""
+        gains = [judge.gain(tests, critical) for judge in self._judges]
+        return gains[0] if all(own.low > 0 for own in gains) else None
+
+    def _overlaps(self, tried: Tried, other: _Proven) -> bool:
+        rows = tried.effect.rows
+        saved = self._goal.savings(tried.effect) * self._chooser.weights[rows]
+        return bool(saved @ other.changed[rows] > _SHARED_GAIN * saved.sum())
 
     def _written(self, tried: Tried, gain: Gain) -> Suggestion | None:
         """None if the edit fails an example or, in a file without `input` lines, changes or loses an input's type."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from treerules.data.suspects import suspect_notes
 from treerules.language.display import decider_text
 from treerules.language.formatter import format_given, format_name, format_outputs, format_value
 from treerules.learn.core.arrays import Floats
@@ -23,6 +24,9 @@ def cautions(tried: Tried, edited: RuleModel, goal: Goal, cases: Floats) -> Iter
     yield from _equal_verdicts(tried, goal, cases)
     if new := [own.name for own in edited.used_inputs if own.name not in old.inputs_behind]:
         yield f"Callers must then pass {series(map(format_name, new), 'and')}, which no rule reads now."
+        rows = np.flatnonzero(cases)
+        columns = [goal.trial.inputs[name].take(rows) for name in new]
+        yield from suspect_notes(columns, goal.labels[rows].astype(np.int32))
     for outcome in {own.outcome for own in edited.rules} - {own.outcome for own in old.deciders}:
         yield f"Callers must then expect the outcome {format_given(outcome)}, which no rule gives now."
     if edit.kind == "add rule" and any(rule.reason for rule in old.rules):

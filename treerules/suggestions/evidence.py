@@ -35,6 +35,14 @@ def critical_value(n_tried: int) -> float:
     return NormalDist().inv_cdf(1 - FALSE_ALARMS / max(n_tried, 2))
 
 
+def even_variances(costs: Floats, old: Ints, new: Ints | int) -> Floats:
+    """Of what each change of verdict saves, if it broke even. Cheap wins say little while one dear loss undoes them."""
+    pairs, kinds = np.unique(old * costs.shape[1] + new, return_inverse=True)
+    saved = costs[:, pairs // costs.shape[1]] - costs[:, pairs % costs.shape[1]]
+    variances: Floats = saved.max(axis=0).clip(0) * (-saved).max(axis=0).clip(0)
+    return variances[kinds]
+
+
 class Judge:
     """`whole` has every row that counts. Rows of one of the `groups` are not independent."""
 
@@ -57,15 +65,10 @@ class Judge:
         if not len(rows) or not base:
             return Gain(0.0, 0.0, 0.0)
         total, seen = float(saved @ cases), float(np.square(saved) @ cases)
-        variance = max(seen - total**2 / n_cases, self._even_variance(rows, verdicts, cases))
+        variance = max(
+            seen - total**2 / n_cases, float(even_variances(self._costs, goal.trial.now[rows], verdicts) @ cases)
+        )
         if self._groups is not None:
             variance *= max(float(np.square(np.bincount(self._groups[rows], saved * cases)).sum()) / seen, 1.0)
         margin = critical * variance**0.5
         return Gain(total / base, (total - margin) / base, (total + margin) / base)
-
-    def _even_variance(self, rows: Ints, verdicts: Ints, cases: Floats) -> float:
-        """The variance if the changes broke even. A run of cheap wins says little while one dear loss would undo it."""
-        size = self._costs.shape[1]
-        pairs, kinds = np.unique(self._goal.trial.now[rows] * size + verdicts, return_inverse=True)
-        saved = self._costs[:, pairs // size] - self._costs[:, pairs % size]
-        return float((saved.max(axis=0).clip(0) * (-saved).max(axis=0).clip(0))[kinds] @ cases)

@@ -42,6 +42,10 @@ class Goal:
         saved: Floats = prices[labels, self.trial.now[effect.rows]] - prices[labels, effect.verdicts]
         return saved
 
+    def hurdles(self, weights: Floats) -> "list[Goal]":
+        """The goals by which an edit must gain, its own first."""
+        return [self]
+
     def mending(self, effect: Effect) -> Floats:
         """Above zero for the rows that get better, and below for those that get worse."""
         return self.savings(effect)
@@ -93,6 +97,11 @@ class Budget(Goal):
             measure, prices = "precision", budget._prices(budget._precision(weights))
         return cls(goal.trial, goal.labels, prices, measure, wanted, flags, room, rate or 0.0, breached)
 
+    def hurdles(self, weights: Floats) -> list[Goal]:
+        """More flags always catch more, so they must also beat flags given at random."""
+        at_random = self._prices(float(np.average(self.wanted[self.labels], weights=weights)))
+        return [self] if self.breached else [self, Goal(self.trial, self.labels, at_random, self.measure)]
+
     def mending(self, effect: Effect) -> Floats:
         return self.savings(effect, self._prices(0.5))
 
@@ -133,7 +142,8 @@ class Budget(Goal):
         for step in range(_BISECTIONS):
             bar = (low + high) / 2 if step else min(max(usual, 0.01), 0.99) / (1 if self.breached else 2)
             found = attempt(self._prices(bar))
-            meets = within(*found) if found else not self.breached
+            # Finding none, it has gone too far if a lower bar gave an edit: a threshold cannot shut out every row.
+            meets = within(*found) if found else not self.breached or bool(tried)
             overshooting = found[0] if found and meets == self.breached else overshooting
             low, high = (low, bar) if meets else (bar, high)
         # The best threshold for a bar jumps as the bar moves, so the last stretch is found by its value.

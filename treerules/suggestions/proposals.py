@@ -14,7 +14,7 @@ from treerules.learn.compact.candidates import residual_rules
 from treerules.learn.compact.tuning import DEFAULT_TUNING
 from treerules.learn.core.arrays import Flags, Floats, Ints, unpack
 from treerules.learn.core.clauses import BinRules
-from treerules.learn.core.coverage import dense_covers
+from treerules.learn.core.coverage import clause_covers, dense_covers
 from treerules.learn.core.many_values import pool_values
 from treerules.learn.core.problem import Problem, unit_mean
 from treerules.learn.rules.unbinning import Unbinner
@@ -38,6 +38,7 @@ from treerules.model.rules import Rule
 from treerules.model.schema import InputType, Value
 from treerules.suggestions import edits
 from treerules.suggestions.edits import Edit, Line
+from treerules.suggestions.evidence import Sample, even_variances
 from treerules.suggestions.goals import Goal, Tried
 from treerules.suggestions.monotone import Monotone
 from treerules.suggestions.refining import LONGEST_RULE, Refiner, best_threshold
@@ -45,6 +46,7 @@ from treerules.suggestions.trial import Effect, Trial
 
 _SEEDS = 3  # paths of a tree that are refined into a new rule, for each outcome
 _HARM_WEIGHTS = (0.1, 0.3, 1.0)  # a rule grown from nothing may at first spoil rows, or it would stay tiny
+_CLAUSE_EVIDENCE = 2.5  # standard errors
 _POINT_FACTORS = (-5, -2, -1, -0.5, 0, 0.1, 0.25, 0.5, 0.75, 1.25, 1.5, 2, 3, 5, 10)
 _ORDERED = (*RANGE_TYPES, InputType.ORDERED)
 
@@ -101,11 +103,12 @@ class _Stake(NamedTuple):
 
 
 class Proposer:
-    """Sees only the rows whose `weights` are above zero, and those that are locked. Weights have a mean of about 1."""
+    """Sees only the rows of its sample, and those that are locked."""
 
-    def __init__(self, goal: Goal, whole: Problem, weights: Floats, monotone: Monotone) -> None:
+    def __init__(self, goal: Goal, whole: Problem, sample: Sample, monotone: Monotone) -> None:
         self._goal, self._trial, self._model = goal, goal.trial, goal.trial.model
-        self._whole, self.weights, self._monotone = whole, weights, monotone
+        self._whole, self._monotone, weights = whole, monotone, sample.weights
+        self.weights, self._cases = weights, sample.cases
         self._seen = (weights > 0) | self._trial.locked
         self._rows = np.flatnonzero(self._seen)
         self._prohibitive = 2 * float(weights.sum()) * max(float(np.ptp(goal.prices)), 1.0)
@@ -181,7 +184,7 @@ class Proposer:
         clauses = refiner.refined(
             refiner.no_clauses, self._of_data(savings[self._rows]), self._monotone.sign(line), max_edits=1
         )
-        if not len(clauses) or savings[self._rows[refiner.covered()]].sum() <= savings.sum() + 1e-9:
+        if not len(clauses) or savings[self._rows[refiner.rows_of(clauses)]].sum() <= savings.sum() + 1e-9:
             return None
         test = self._polished(self._unbinner.conjunction(clauses), savings)
         if line.score is not None and not self._above_score(line).issuperset(_names(test)):
@@ -238,6 +241,8 @@ class Proposer:
         savings = self._of_data(binding)
         if savings.max() <= 0 or (refiner := self._refiner) is None:
             return None
+        variances = even_variances(prices, np.arange(prices.shape[1]), trial.verdict_of[blank.name])[trial.now[rows]]
+        variances = variances * np.square(self.weights[rows]) / self._cases[rows].clip(1)
         top, size = self._first_free(len(self._model.rules)), len(self._model.deciders)
 
         def placed(covered: Ints) -> tuple[float, int]:
@@ -253,10 +258,12 @@ class Proposer:
         for clauses, position, harm_weights in (*starts, (refiner.no_clauses, top, _HARM_WEIGHTS)):
             for harm_weight in (*harm_weights, 1.0):
                 clauses = refiner.refined(clauses, savings * (first >= position), sign, LONGEST_RULE * 2, harm_weight)
-                saved, best = placed(refiner.covered())
+                best = placed(refiner.rows_of(clauses))[1]
                 if harm_weight == 1 and best == position:
                     break
                 position = best if harm_weight == 1 else position
+            clauses = self._justified(clauses, savings * (first >= position), variances)
+            saved, position = placed(refiner.rows_of(clauses))
             if len(clauses) and saved > 0:
                 found.append((saved - self.price * len(clauses), -len(found), position, clauses))
         if not found:
@@ -290,6 +297,19 @@ class Proposer:
             sample = problem.sampled(DEFAULT_TUNING.candidate_rows)
             self._seeds[key] = residual_rules(problem, np.where(wrong, -1, labels), sample, 0, DEFAULT_TUNING)
         return self._seeds[key]
+
+    def _justified(self, clauses: Ints, savings: Floats, variances: Floats) -> Ints:
+        """Without the clauses that shut out too few harmed rows to be more than chance."""
+        assert self._refiner is not None
+        passing = unpack(clause_covers(clauses, self._refiner.problem.index), len(savings))
+        while len(clauses):
+            rows = np.flatnonzero((passing.sum(axis=0) == len(clauses) - 1) & (savings != 0))
+            shut_out = ~passing[:, rows]
+            evidence = -(shut_out @ savings[rows]) / np.sqrt(shut_out @ variances[rows]).clip(1e-12)
+            if evidence.min() >= _CLAUSE_EVIDENCE:
+                break
+            clauses, passing = (np.delete(own, evidence.argmin(), axis=0) for own in (clauses, passing))
+        return clauses
 
     def _of_data(self, savings: Floats) -> Floats:
         """Without the examples. Any test of an input that one leaves out would get round it, and defeat its purpose."""

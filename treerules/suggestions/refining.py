@@ -19,6 +19,7 @@ from treerules.learn.compact.workspace import Search
 from treerules.learn.core.arrays import Floats, Ints, Labels, pack, unpack
 from treerules.learn.core.binning import Bins, bin_columns
 from treerules.learn.core.clauses import ABOVE, AT_MOST, CUT, KIND, BinRules, clause_width
+from treerules.learn.core.coverage import clause_covers
 from treerules.learn.core.objective import Loss, Prices
 from treerules.learn.core.problem import Problem
 from treerules.learn.core.rule_list import RuleList, free_slot
@@ -69,9 +70,9 @@ class Refiner:
         _refine(rules, search)
         return np.array(rules.clauses[slot, : rules.lengths[slot]])
 
-    def covered(self) -> Ints:
-        """The rows of the clauses that were refined last."""
-        return np.flatnonzero(unpack(self._rules.covers[free_slot(self._rules)], len(self.problem)))
+    def rows_of(self, clauses: Ints) -> Ints:
+        covers = clause_covers(clauses, self.problem.index)
+        return np.flatnonzero(unpack(np.bitwise_and.reduce(covers), len(self.problem)))
 
 
 def posed(
@@ -95,7 +96,7 @@ def best_threshold(column: Column, savings: Floats, op: Comparator, passing: flo
     clauses = refiner.refined(refiner.no_clauses, savings, 1, max_edits=1)
     if not len(clauses) or clauses[0, KIND] != kind:
         return None
-    kept = savings[refiner.covered()].sum()
+    kept = savings[refiner.rows_of(clauses)].sum()
     if kept <= passing + 1e-9:
         return None
     value = _threshold(problem.bins[0], int(clauses[0, CUT]), op)

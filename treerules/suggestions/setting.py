@@ -6,19 +6,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treerules.analysis.check.run_examples import run_example
+from treerules.analysis.evaluate.budget import flagged_label
 from treerules.analysis.evaluate.tally import known_classes, no_label_matches, read_true_labels
 from treerules.analysis.terms import Terms
 from treerules.data.adapters import MemoryTable, is_lazy, open_table
 from treerules.data.columns import Column, LabelledTable
 from treerules.data.convert import typed_column
 from treerules.data.frames import read_inputs
-from treerules.data.labels import match_labels, refuse_misaligned
+from treerules.data.labels import refuse_misaligned
 from treerules.data.raw import from_objects
 from treerules.data.roles import Amounts, find_role
-from treerules.data.suspects import suspect_notes
 from treerules.learn.core.arrays import Floats, Ints
-from treerules.learn.core.checks import is_number
 from treerules.learn.learner import Part
+from treerules.learn.settings import Settings
 from treerules.model.costs import Costs, class_position
 from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.phrases import listing
@@ -49,9 +49,7 @@ class Options:
     test: Any = None
 
     def __post_init__(self) -> None:
-        for name in ("flag_rate", "min_precision"):
-            if (share := getattr(self, name)) is not None and not (is_number(share) and 0 < share < 1):
-                raise TreeRulesError(f"{name} must be a share between 0 and 1, not {share!r}.")
+        Settings(flag_rate=self.flag_rate, min_precision=self.min_precision)  # checks them
         if [self.costs or None, self.flag_rate, self.min_precision].count(None) < 2:
             raise TreeRulesError("Give only one of costs, a flag rate and a least precision.")
         if self.test is not None and (not isinstance(self.test, tuple | list) or len(self.test) not in (2, 3)):
@@ -129,7 +127,7 @@ def read_setting(model: RuleModel, X: Any, y: Any, options: Options) -> Setting:
     if table.counts is None and plan.splits[0].test.cases is not None:  # the weights were read as counts
         data = Sample(folds[0].testing.cases + folds[0].choosing.cases, np.ones(len(labels)))
     groups = None if plan.groups is None else np.pad(plan.groups, (0, len(labels) - len(plan.groups)))
-    notes = suspect_notes([own for own in table.columns if own.input.name not in model.inputs_behind], table.labels)
+    notes = []
     if unjudged := list(dict.fromkeys(own.outcome for own in model.deciders if own.outcome not in judged)):
         notes.append(
             f"No label is {listing(unjudged)}, so the rows that get it were left as they are. "
@@ -219,9 +217,8 @@ def _goal(goal: Goal, classes: tuple[Outcome, ...], data: Sample, options: Optio
         rate, precision = model.purpose.flag_rate, model.purpose.min_precision
     if rate is None and precision is None:
         return goal
-    if model.purpose.flagged is not None:
-        label = match_labels([model.label_of(model.purpose.flagged)], classes)[0]
-    else:
+    label = flagged_label(model) if model.purpose.flagged is None else model.label_of(model.purpose.flagged)
+    if label is None:
         totals: Floats = np.bincount(goal.labels, data.weights, len(classes)).astype(float)
         if np.count_nonzero(totals) != 2:
             raise TreeRulesError('With other than two classes, a budget needs a line such as: purpose flags "fraud"')
