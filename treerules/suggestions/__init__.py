@@ -69,6 +69,7 @@ def suggest(
 class _Proven(NamedTuple):
     tried: Tried
     gain: Gain
+    worth: float
     size: int  # the conditions that it adds
     changed: Flags
 
@@ -91,9 +92,9 @@ class _Search:
     def suggestions(self) -> Iterator[Suggestion]:
         """The best first. Of two that mend the same fault, the longer must gain clearly more."""
         proven = self._proven()
-        for own in sorted(proven, key=lambda own: self._goal.rank(own.gain.value)):
+        for own in sorted(proven, key=lambda own: -own.worth):
             rivals = (other for other in proven if other.size < own.size and self._overlaps(own.tried, other))
-            needless = any(other.gain.value >= _NEARLY * own.gain.value for other in rivals)
+            needless = any(other.worth >= _NEARLY * own.worth for other in rivals)
             if not needless and (suggestion := self._written(own.tried, own.gain)):
                 yield suggestion
 
@@ -118,7 +119,8 @@ class _Search:
             if gain := self._gain(
                 [*zip(effects, (fold.testing for fold in self._setting.folds), strict=True)], critical
             ):
-                proven.append(_Proven(tried, gain, size, np.bincount(tried.effect.rows, minlength=trial.n_rows) > 0))
+                changed = np.bincount(tried.effect.rows, minlength=trial.n_rows) > 0
+                proven.append(_Proven(tried, gain, self._goal.worth(tried, gain.value), size, changed))
             if not (tests_left := tests_left - 1):
                 break
         return proven

@@ -55,9 +55,9 @@ class Goal:
         cost = float(weights @ self.prices[self.labels, self.trial.now] / weights.sum())
         return 1 - cost if self.measure == "accuracy" else cost
 
-    def rank(self, gain: float) -> float:
-        """The lowest is listed first. Equals keep the order of their merit."""
-        return -gain
+    def worth(self, tried: Tried, gain: float) -> float:
+        """What edits are listed by."""
+        return gain
 
     def base(self, weights: Floats, effect: Effect) -> float:
         """What a sum of savings is divided by, to give a gain."""
@@ -111,9 +111,9 @@ class Budget(Goal):
         among = weights if self.breached else weights * self.wanted[self.labels]
         return float(among @ self.flags[self.trial.now] / among.sum())
 
-    def rank(self, gain: float) -> float:
+    def worth(self, tried: Tried, gain: float) -> float:
         """Past the limit, the best edit meets it and still catches most. The largest gain would flag nothing."""
-        return 0.0 if self.breached else -gain
+        return tried.merit if self.breached else gain
 
     def base(self, weights: Floats, effect: Effect) -> float:
         if self.measure == "flag rate":
@@ -124,6 +124,7 @@ class Budget(Goal):
         """At a price of `bar` for a flag and 1 for a miss, an edit flags what is riskier than `bar`: bisect on it."""
         before, error = self._slack(weights, self.flags[self.trial.now])
         needed = 0 if self.breached else min(before, _SURE * error)  # room that only this sample shows is no room
+        needed -= 1e-9 * float(weights.sum())
         usual, tried = self._precision(weights), []
 
         def saved(effect: Effect, prices: Floats) -> float:
