@@ -82,8 +82,8 @@ def test_a_european_file_stays_one(predict):
     predict(
         f"{header}\r\n40;45.000;900;0,5;owner;A;no;Köln\r\n".encode("cp1252"), "-o", "out.csv", rules=rules.to_text()
     )
-    first, second = Path("out.csv").read_text(encoding="utf-8").splitlines()
-    assert first == f"\ufeff{header};outcome;rule;confidence"
+    first, second = Path("out.csv").read_text(encoding="cp1252").splitlines()
+    assert first == f"{header};outcome;rule;confidence"
     assert second.startswith("40;45.000;900;0,5;owner;A;no;Köln;good;default;0,99")
 
 

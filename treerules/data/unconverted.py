@@ -17,6 +17,7 @@ _DAY = re.compile(rf"\s*{WEEKDAY}({_NUMERIC_DAY}|{NAMED_DAY}|{_CLOCK})([\s,:]|$)
 _DIGITS = r"(\d{1,3}(,\d{3})+(\.\d+)?|\d{1,3}(\.\d{3})+,\d+|\d+([.,]\d+)?)"
 _AMOUNT = re.compile(rf"\s*[-+(]?([{CURRENCIES}] ?-?)?{_DIGITS}(\s?[{CURRENCIES}%])?\)?\s*$")
 _PLAIN = re.compile(r"\s*[-+]?\d+(\.\d+)?\s*")
+_MARKED = re.compile(f"[{CURRENCIES}%,]")  # (1) and (2) are more likely codes
 _EITHER = re.compile(f"{_DAY.pattern}|{_AMOUNT.pattern}")
 
 
@@ -35,9 +36,11 @@ def refuse_unconverted(name: str, raw: Coded, markers: Collection[str]) -> None:
     dates = [at for at, text in texts.items() if _DAY.match(text)]
     amounts = [at for at, text in texts.items() if _AMOUNT.match(text)]
     written = [at for at in amounts if not _PLAIN.fullmatch(texts[at])]
+    many = len(written) > MANY_AMOUNTS and counts[amounts].sum() >= enough
+    only = len(amounts) == len(texts) and any(_MARKED.search(texts[at]) for at in written)
     if dates and counts[dates].sum() >= enough:
         found, what, how = dates, "dates or times that are not in ISO form", "text such as 2024-01-31 or 14:05"
-    elif len(written) > MANY_AMOUNTS and counts[amounts].sum() >= enough and not raw.declared:
+    elif (many or only) and not raw.declared:
         found, what, how = written, "amounts written as text", "numbers"
     else:
         return

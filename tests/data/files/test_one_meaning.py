@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
-from treerules import RuleClassifier, load, parse
+from treerules import RuleClassifier, TreeRulesError, load, parse
 from treerules.cli import main
+from treerules.data.files.reader import read_table
 from treerules.data.files.sources import quoting
 
 
@@ -75,7 +76,15 @@ def sheet(rows, number_format):
 
 @pytest.mark.parametrize(
     ("word", "encoding"),
-    [("Logroño", "cp1252"), ("Gdańsk", "cp1250"), ("Besançon", "mac-roman"), ("Çeşme", "cp1254"), ("Тверь", "cp1251")],
+    [
+        ("Logroño", "cp1252"),
+        ("Gdańsk", "cp1250"),
+        ("Besançon", "mac-roman"),
+        ("Çeşme", "cp1254"),
+        ("Тверь", "cp1251"),
+        ("Amérique", "cp850"),
+        ("Amérique", "mac-roman"),
+    ],
 )
 def test_a_guessed_encoding_changes_no_decision_and_no_rule(learn, decide, word, encoding):
     data = table([word, "Bonn"] * 8, ["a", "b"] * 8).encode(encoding)
@@ -83,7 +92,10 @@ def test_a_guessed_encoding_changes_no_decision_and_no_rule(learn, decide, word,
     result = decide(data, rules=rules)
     assert result == ["a", "b"] * 8 or "--encoding" in result
     assert decide(data, "--encoding", encoding) == ["a", "b"] * 8
-    assert decide(data, rules='if x = "Bonn" then "b"\ndefault "a"') == ["a", "b"] * 8
+    Path("r.rules").write_text('if x = "Bonn" then "b"\ndefault "a"')
+    assert main(["predict", "r.rules", "in.csv", "-o", "out.csv"]) == 0
+    written = pd.read_csv("out.csv", encoding=encoding)
+    assert written[["x", "outcome"]].values.tolist() == [[word, "a"], ["Bonn", "b"]] * 8
     result = learn(data)
     assert "--encoding" in result if result.startswith("error") else word in result
 
@@ -111,7 +123,7 @@ def test_percentages_under_rules_that_do_not_say_how_they_are_written(decide):
 
 
 def test_the_rule_file_records_how_a_column_is_written(learn, decide):
-    assert 'written "decimal comma"' in learn(rising([f"{n}.060,50 €" for n in range(1, 41)]))
+    assert 'written "decimal comma; unit €"' in learn(rising([f"{n}.060,50 €" for n in range(1, 41)]))
     assert decide(table(["25.000 €"])) == ["high"]
     assert decide(table(["25.125", "0.5"])) == ["low", "low"]
     assert "--decimal" in decide(table(["25.125"]))
@@ -123,7 +135,7 @@ def test_the_rule_file_records_how_a_column_is_written(learn, decide):
     assert decide(table(["1,250"], delimiter=";")) == ["low"]
     learn(rising([f"{n} kg" for n in range(40)]), "--unit", "kg")
     assert decide(table(["39 kg"])) == ["high"]
-    for plain in ([f"{n}.5" for n in range(40)], [f"${n},000" for n in range(1, 41)]):
+    for plain in ([f"{n}.5" for n in range(40)], [f"{n},000" for n in range(1, 41)]):
         assert "written" not in learn(rising(plain))
     assert "decimal coma" in decide(table(["1"]), rules='input x: number written "decimal coma"\ndefault 0')
 
@@ -299,3 +311,49 @@ def test_nanoseconds_pass_through(run, suffix):
     written = read.get(suffix, lambda path: pd.read_json(path, dtype=False))(f"out.{suffix}")
     assert written["outcome"].tolist() == [1]
     assert written["at"][0] == "00:00:01.000000001"
+
+
+@pytest.mark.parametrize(("word", "encoding"), [("España", "cp1252"), ("Gdańsk", "cp1250"), ("Amérique", "cp850")])
+@pytest.mark.parametrize("suffix", ["json", "xlsx", "parquet"])
+def test_text_that_no_rule_reads_is_never_misspelt(run, word, encoding, suffix):
+    Path("r.rules").write_text("if x > 1 then 1\ndefault 0")
+    command = "predict", "r.rules", saved(table([1, 2], [word, "Italia"]).encode(encoding)), "-o", f"out.{suffix}"
+    assert "--encoding" in run(*command)
+    run(*command, "--encoding", encoding)
+    assert read_table(f"out.{suffix}", target="y").y[0] == word
+
+
+@pytest.mark.parametrize("outcome", ["señal", "да"])
+def test_new_text_is_never_misspelt_in_a_guessed_code_page(run, outcome):
+    Path("r.rules").write_text(f'default "{outcome}"', encoding="utf-8")
+    assert "--encoding" in run("predict", "r.rules", saved(table([1], ["España"]).encode("cp1252")), "-o", "out.csv")
+
+
+def test_a_unit_that_changes_is_refused(learn, decide, monkeypatch):
+    assert 'written "unit $"' in learn(rising([f"${n}" for n in range(40)]))
+    assert decide(table(["$3", "($30.00)", "35", "$ -"])) == ["low", "low", "high", "low"]
+    for other in ("35 €", "£35"):
+        assert "written in '$'" in decide(table([other]))
+    assert "row 3" in decide(table(["$35", "35 €"]))
+    learn(rising([f"{n} kg" for n in range(40)]), "--unit", "kg")
+    assert "'35 lb' is in 'lb', but the rules were written in 'kg'" in decide(table(["35 lb"]), "--unit", "lb")
+    rules = 'input x: number written "unit $; unit USD"\nif x > 9 then 1\ndefault 0'
+    assert decide(table(["$3", "USD 30"]), rules=rules) == [0, 1]
+    monkeypatch.setattr(quoting, "BLOCK_CHARACTERS", 1)
+    assert "earlier rows" in decide(table(["$3", "4", "5 €"]), rules="if x > 9 then 1\ndefault 0")
+
+
+@pytest.mark.parametrize("cells", [["5%", "10%"], ["$5", "$10"], ["0,5", "1,5"]])
+def test_fit_never_takes_for_categories_what_the_command_takes_for_numbers(learn, cells):
+    frame = pd.DataFrame({"x": cells * 10, "y": ["a", "b"] * 10})
+    assert "input x: number" in learn(frame.to_csv(index=False))
+    with pytest.raises(TreeRulesError, match="amounts written as text"):
+        RuleClassifier().fit(frame[["x"]], frame["y"])
+
+
+def test_an_accent_that_cannot_be_one_of_the_rules_needs_no_encoding(run):
+    Path("r.rules").write_text('input x: category {"Köln", "Straße"}\nif x = "Köln" then 1\ndefault 0', "utf-8")
+    run("predict", "r.rules", saved(table(["Köln", "España"]).encode("cp1252")), "-o", "out.csv")
+    assert pd.read_csv("out.csv", encoding="cp1252")["outcome"].tolist() == [1, 0]
+    Path("r.rules").write_text('if x = "Straße" then 1\ndefault 0', "utf-8")
+    assert "--encoding" in run("predict", "r.rules", saved(table(["Straße"]).encode("cp850")), "-o", "out.csv")

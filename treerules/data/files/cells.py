@@ -84,7 +84,7 @@ class Source(ABC):
     nested: Collection[str] = ()  # the columns of objects or lists
     delimiter: str | None = None
     laid_out_by_hand = False  # whether titles, units and totals can stand around the records
-    guessed_encoding = False
+    guessed_encoding: str | None = None  # a code page that nobody stated
     formulas: Collection[str] = ()  # those that stand in cells because they were never calculated
     metadata: Mapping[bytes, bytes] | None = None
     needs_bom = False  # whether it came from a program that takes UTF-8 for a code page unless it is marked

@@ -88,6 +88,9 @@ class Layout:
             one, other = earlier.written, declared.written
             if ("%" in one.units and other.percent) or ("%" in other.units and one.percent):
                 raise DataError(f"One ruleset reads 12% in {item.name!r} as 12, and the other as 0.12.", item.name)
+            if one.symbols and other.symbols and not set(one.symbols) & set(other.symbols):
+                units = f"{one.symbols[0]!r}, and the other in {other.symbols[0]!r}"
+                raise DataError(f"One ruleset has {item.name!r} in {units}.", item.name)
             written = one if other == _PLAIN else other
             declared = replace(declared, form=form, known={*earlier.known, *declared.known}, written=written)
         self.expected[position] = replace(declared, declared_markers=(*earlier.declared_markers, *item.missing_markers))

@@ -97,7 +97,7 @@ class Columns:
         position = self.find(name)
         if position is None:
             hint = did_you_mean(name, self.names) or f"The columns are {listing(self.names, 20)}."
-            hint += " If a name is misspelt, use --encoding." * self._source.guessed_encoding
+            hint += " If a name is misspelt, use --encoding." * bool(self._source.guessed_encoding)
             raise self._source.error(f"There is no column {name!r}, {purpose}. {hint}", name)
         return position
 

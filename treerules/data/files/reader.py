@@ -60,10 +60,7 @@ class TableReader:
         with self.decoder.locating(cells):
             raw = self.decoder.read(cells, position, expected)
         if self.source.guessed_encoding and isinstance(raw, Coded) and expected.form == "text":
-            # A value that the rules know confirms the encoding. Any other may be one of theirs, misread.
-            known = {fold(str(value)) for value in (*expected.known, *expected.declared_markers)}
-            if (expected.declared and not expected.known) or not all(map(str.isascii, known)):
-                self.source.refuse_guesses(value for value in raw.values if fold(str(value)) not in known)
+            self.source.refuse_guesses(_perhaps_misread(raw.values, expected))
         return raw
 
     def typed_batches(self, unknown: UnknownValues) -> Iterator[tuple[Cells, dict[str, Column]]]:
@@ -261,6 +258,19 @@ def read_table(
     if weight_at is not None and weight_at == target_at:
         raise DataError(f"The column {weight!r} cannot be both the target and the weight.")
     return FileTable(file, models, target_at, weight_at)
+
+
+def _perhaps_misread(values: Sequence[Any], expected: Expected) -> list[str]:
+    """The texts that the rules might know in another code page's spelling. One that they do know confirms the page."""
+    spelt = [str(value) for value in (*expected.known, *expected.declared_markers)]
+    known = set(map(fold, spelt))
+    unknown = [text for text in values if isinstance(text, str) and not text.isascii() and fold(text) not in known]
+    if expected.declared and not expected.known:
+        return unknown
+    # All code pages agree on a text up to its first byte outside ASCII.
+    accented = {fold(text) for text in spelt if not text.isascii()}
+    starts = {text[:end].rstrip() for text in accented for end in range(len(text))}
+    return [text for text in unknown if fold(re.split(r"[^\0-\x7f]", text, maxsplit=1)[0]) in starts]
 
 
 def _without_blank_labels(raw: Coded, expected: Expected) -> list[Any]:

@@ -5,15 +5,21 @@ import mmap
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TextIO
 
 import chardet
+from chardet import EncodingEra
 
 from treerules.data.files.cells import BLOCK_CHARACTERS, Source
 from treerules.model.values import shown
 
 _RIVAL_SHARE = 0.5  # of the best candidate's confidence
+# Where DOS, Mac and ISO pages have letters and those of Windows mostly signs. Excel still offers the first two.
+_OLDER_LETTERS = re.compile(rb"[A-Za-z][\x80-\xbf]|[\x80-\xbf][A-Za-z]")
+_OLDER_ERAS = EncodingEra.MODERN_WEB | EncodingEra.DOS | EncodingEra.LEGACY_MAC | EncodingEra.LEGACY_ISO
+_OLDER_SHARE = 0.85
 _LATIN = re.compile("[A-Za-z\xc0-\u024f]")
 _MIXED_SCRIPTS = re.compile(
     "[A-Za-z][\u0370-\u1dff\u2500-\U0010ffff]|[\u0370-\u1dff\u2500-\U0010ffff][A-Za-z]|[\x80-\x9f]"
@@ -24,7 +30,7 @@ class TextSource(Source):
     def __init__(self, path: Path, label: str, encoding: str | None) -> None:
         super().__init__(label)
         self._path = path
-        self._candidates = {encoding: 1.0} if encoding else _candidates(path)
+        self._candidates = {encoding: 1.0} if encoding else _candidates(path, EncodingEra.MODERN_WEB)
         best = next(iter(self._candidates))
         try:
             self._encoding = "utf-8" if best == "ascii" else codecs.lookup(best).name
@@ -32,8 +38,8 @@ class TextSource(Source):
         except LookupError:
             raise self.error(f"{encoding!r} is no known encoding. Try utf-8, utf-16 or cp1252.") from None
         self.needs_bom = self._encoding != "utf-8"
-        self.guessed_encoding = not encoding and not self._encoding.startswith("utf")
-        if self.guessed_encoding:
+        if not encoding and not self._encoding.startswith("utf"):
+            self.guessed_encoding = self._encoding
             self.note(f"The text is not UTF-8, and was read as {self._encoding} (--encoding).")
 
     @contextmanager
@@ -54,7 +60,10 @@ class TextSource(Source):
                 continue
             # Confidence tells scripts apart, but not which accent a Latin letter has.
             least = 0 if _LATIN.search(text) else _RIVAL_SHARE * max(self._candidates.values())
-            for rival in ("utf-8", *(name for name, confidence in self._candidates.items() if confidence >= least)):
+            rivals = ["utf-8", *(name for name, confidence in self._candidates.items() if confidence >= least)]
+            if _OLDER_LETTERS.search(text.encode(self._encoding, "replace")):
+                rivals += self._older_rivals
+            for rival in rivals:
                 with suppress(UnicodeError):
                     other = text.encode(self._encoding).decode(rival)
                     if other != text and (
@@ -66,18 +75,24 @@ class TextSource(Source):
                             "Correct the line, or name the encoding with --encoding."
                         )
 
+    @cached_property
+    def _older_rivals(self) -> list[str]:
+        found = _candidates(self._path, _OLDER_ERAS)
+        least = _OLDER_SHARE * found.get(next(iter(self._candidates)), 0)
+        return [name for name, confidence in found.items() if confidence >= least]
+
     def _first_line_not_in(self, encoding: str) -> int:
         with self._path.open(encoding=encoding, errors="replace") as stream:
             return next((number for number, line in enumerate(stream, 1) if "\ufffd" in line), 1)
 
 
-def _candidates(path: Path) -> dict[str, float]:
+def _candidates(path: Path, eras: EncodingEra) -> dict[str, float]:
     """The confidence in each encoding that fits, highest first."""
     with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
         found = chardet.detect_all(
             content,  # type: ignore[arg-type]
             ignore_threshold=True,
-            encoding_era=chardet.EncodingEra.MODERN_WEB,
+            encoding_era=eras,
             max_bytes=BLOCK_CHARACTERS,
             compat_names=False,
         )

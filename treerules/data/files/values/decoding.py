@@ -24,7 +24,7 @@ from treerules.data.files.values.notation import Notation
 from treerules.data.files.values.numbers import Mask, Readings, matches
 from treerules.data.inference import OTHER_MARKERS, infer_input
 from treerules.data.raw import Coded, Moments, Numbers, RawColumn
-from treerules.data.written import MANY_AMOUNTS
+from treerules.data.written import CURRENCIES, MANY_AMOUNTS
 from treerules.model.phrases import listing
 from treerules.model.values import EXACT_INTEGERS, as_boolean, as_datetime, as_number, fold, shown
 
@@ -174,15 +174,32 @@ class Decoder:
             alike = expected.form == "category" and len(set(values[~absent])) < len(plain.drop_null().unique())
             if guessing and (alike or not exact):
                 return None
-            if strays.any() and not units:
+            if strays.any() and set(units) <= set(CURRENCIES):
                 _refuse_amounts_with_unit(text, "")
             percent = "%" not in units and _has_percentages(present, values, expected)
             units = tuple(unit for unit in units if pc.any(pc.match_substring(present, unit)).as_py())
-            notation = replace(notation, units=units, percent=percent)
+            signs = [sign for sign in numbers.currency_signs(present) if not any(sign in unit for unit in units)]
+            notation = replace(notation, units=(*units, *signs), percent=percent)
+            if expected.declared and not strays.any():
+                notation = self._in_same_units(notation, text, expected)
             raw = Numbers(values) if exact and not strays.any() else None
         self._assume(name, assumed)
         self.notations[name] = notation
         return Coded(codes, pc.if_else(strays, text, plain).to_pylist()) if raw is None else raw.take(codes)
+
+    def _in_same_units(self, found: Notation, text: pa.Array, expected: Expected) -> Notation:
+        """Refuses a unit other than the rule file's or, if that names none, a sign other than the earlier rows'."""
+        recorded, earlier = expected.written.symbols, self.notations.get(expected.name, Notation())
+        allowed = recorded or (earlier.symbols and (*earlier.symbols, *self._options.units))
+        for unit in found.symbols:
+            if allowed and unit not in allowed:
+                whose = "the rules were" if recorded else "earlier rows are"
+                advice = f"Convert the values or, if it is the same unit, add `; unit {unit}` to the input's `written`."
+                raise UnsettledError(
+                    np.asarray(pc.match_substring(text, unit)),
+                    f"is in {unit!r}, but {whose} written in {allowed[0]!r}. {advice if recorded else ''}".strip(),
+                )
+        return found if found.symbols else replace(found, units=earlier.units, percent=earlier.percent)
 
     def _assume(self, column: str, markers: list[str]) -> None:
         if markers:

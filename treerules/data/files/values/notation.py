@@ -24,6 +24,11 @@ class Notation:
     percent: bool = False
     first_year: int | None = None
 
+    @property
+    def symbols(self) -> tuple[str, ...]:
+        """All that may stand beside a number."""
+        return (*self.units, "%") if self.percent else self.units
+
     def __str__(self) -> str:
         parts = [WAYS.get(self.way or ""), "percent" * self.percent, *(f"unit {unit}" for unit in self.units)]
         return "; ".join(filter(None, [*parts, (self.first_year and f"years from {self.first_year}") or ""]))

@@ -78,13 +78,18 @@ def number_readings(text: pa.Array, units: Sequence[str] = ()) -> Readings:
     return readings
 
 
+def currency_signs(text: pa.Array) -> list[str]:
+    signed = text.filter(pc.match_substring_regex(text, f"[{CURRENCIES}]"))
+    return [sign for sign in CURRENCIES if pc.any(pc.match_substring(signed, sign)).as_py()]
+
+
 def _undecorated(text: pa.Array, units: Sequence[str]) -> pa.Array:
-    """Without the stated units and one currency sign, which is no information if it is the only one."""
+    """Without the stated units and one currency sign."""
     if matches(text, "[\uff10-\uff19]").any():
         text = pc.utf8_normalize(text, "NFKC")
     text = pc.replace_substring_regex(text, "[\u00a0\u202f\u2009]", " ")
     text = pc.replace_substring(text, "\u2212", "-")
-    signs = [sign for sign in CURRENCIES if pc.any(pc.match_substring(text, sign)).as_py()]
+    signs = currency_signs(text)
     for unit in [*sorted(units, key=len, reverse=True), *signs[:1]]:
         literal = rf"\Q{unit}\E"
         if unit in signs:  # Excel's accounting format shows zero as a dash

@@ -9,14 +9,15 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from treerules.data.files.cells import Added, Batch, Cells, Percentage, cell_text, kinds_of
+from treerules.data.files.cells import Added, Batch, Cells, Percentage, Source, cell_text, is_text, kinds_of
 from treerules.data.files.header import unused_name
 from treerules.data.files.options import FORMAT_BY_SUFFIX
 from treerules.data.files.reader import FileTable, TableReader
 from treerules.data.files.write.plain_text import csv_header, csv_rows, json_rows
 from treerules.model.errors import TreeRulesError, did_you_mean
-from treerules.model.values import plain
+from treerules.model.values import plain, shown
 from treerules.support.atomic import atomic_path
 
 OUTPUT_FORMATS = ("csv", "tsv", "xlsx", "parquet", "jsonl", "json")
@@ -59,6 +60,12 @@ def write_batches(
     headers = [*file.source.headers[:width], *new_names]
     keys = [header if header.strip() else name for header, name in zip(headers, names, strict=True)]
     batches = ((replace(cells, columns=cells.columns[:width]), added) for cells, added in batches)
+    code_page = None
+    if file.source.guessed_encoding:
+        # Written back in the same code page, the file's own bytes stay as they are even if the guess is wrong.
+        if kind in ("csv", "tsv") and file.source.delimiter and not for_terminal:
+            code_page = file.source.guessed_encoding
+        batches = _sure_of_spelling(file.source, headers, batches, code_page)
     with _opened(path) as stream:
         if kind == "parquet":
             _write_parquet(stream, keys, batches, file.source.metadata)
@@ -68,7 +75,12 @@ def write_batches(
             write_workbook(stream, headers, batches)
         else:
             as_json = kind in ("json", "jsonl")
-            for piece in _json(keys, batches, kind) if as_json else _delimited(headers, batches, kind, file, path):
+            # Excel takes UTF-8 without a byte-order mark for the local code page.
+            mark = "\ufeff" if path is not None and file.source.needs_bom and not code_page else ""
+            pieces = _json(keys, batches, kind) if as_json else _delimited(headers, batches, kind, file, path, mark)
+            for piece in pieces:
+                if code_page:
+                    piece = bytes(piece).decode().encode(code_page)
                 stream.write(for_terminal(bytes(piece).decode()).encode() if for_terminal else piece)
         stream.flush()
     return new_names
@@ -83,7 +95,30 @@ def _opened(path: Path | None) -> Iterator[BinaryIO]:
             yield stream
 
 
-def _delimited(headers: list[str], batches: Iterable[Batch], kind: str, file: TableReader, path: Path | None) -> Any:
+def _sure_of_spelling(
+    source: Source, headers: list[str], batches: Iterable[Batch], code_page: str | None
+) -> Iterator[Batch]:
+    """Refuses what a wrong guess would misspell: new text on its way into the code page, or the file's out of it."""
+    width = len(source.headers) - source.n_paths
+    for cells, added in batches:
+        if code_page:
+            new = (column.values for column in added if column.codes is not None)
+            texts = [*headers[width:], *(value for values in new for value in values if isinstance(value, str))]
+            for text in texts:
+                if text.encode(code_page, "replace").decode(code_page) != text:
+                    advice = "Name the encoding with --encoding, and the result is written as UTF-8."
+                    raise source.error(f"The text seems to be {code_page}, which cannot hold {shown(text)}. {advice}")
+            source.refuse_guesses(texts)
+        else:
+            source.refuse_guesses(headers[:width])
+            for column in filter(is_text, cells.columns):
+                source.refuse_guesses(column.filter(pc.invert(pc.string_is_ascii(column))).unique().to_pylist())
+        yield cells, added
+
+
+def _delimited(
+    headers: list[str], batches: Iterable[Batch], kind: str, file: TableReader, path: Path | None, mark: str
+) -> Any:
     """In the input's own dialect, so that the program that wrote it opens the result."""
     delimiter = "\t" if kind == "tsv" else file.source.delimiter or ","
     if delimiter in "\t " and kind == "csv" and path is not None and path.suffix.lower() == ".csv":
@@ -92,8 +127,6 @@ def _delimited(headers: list[str], batches: Iterable[Batch], kind: str, file: Ta
     for cells, added in batches:
         if decimal is None:  # the header waits until the first rows were read without fault
             decimal = "," if delimiter != "," and file.decoder.conventions.uses_comma(cells) else "."
-            # Excel takes UTF-8 without a byte-order mark for the local code page.
-            mark = "\ufeff" if path is not None and file.source.needs_bom else ""
             yield (mark + csv_header(headers, delimiter)).encode()
         if len(cells):
             yield csv_rows(cells, added, delimiter, decimal)
