@@ -88,6 +88,9 @@ class Comparison(TextResult):
             title = f"ranking {shown(next(iter(rankings.values())).label)}"
             header = [title, "AUC", "avg. precision", "caught in top 10%", "Brier score", "calibration gap"]
             yield from ("", text_table(header, ([name, *_ranking_cells(own)] for name, own in rankings.items())))
+            best = max((name for name in (_SCORECARD, _DEFAULT) if name in rankings), key=lambda own: rankings[own].auc)
+            aucs = (decimals(rankings[name].auc) for name in (best, _CEILING))
+            yield from ("", "For ranking, take the {}: AUC {}, against {} for {}.".format(best, *aucs, _CEILING))
         estimates = [
             [own.model, *map(percent, own.estimates.to_dict().values())] for own in self.scores if own.estimates
         ]

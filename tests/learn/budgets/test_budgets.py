@@ -66,6 +66,12 @@ def test_the_rate_is_of_the_weights_and_limits_hold():
     assert "debt <" not in rules.to_text()
 
 
+@pytest.mark.parametrize("method", ["compact", "c45"])
+def test_rules_keep_their_support(method):
+    rules = RuleClassifier(method, flag_rate=0.1, min_support=200).fit(X, Y).ruleset_.model.rules
+    assert min(rule.counts.total for rule in rules) >= 200
+
+
 def test_row_order_changes_nothing():
     order = np.random.default_rng(0).permutation(len(X))
     one, other = (RuleClassifier(min_precision=0.25).fit(X.iloc[rows], Y[rows]) for rows in (order, np.sort(order)))

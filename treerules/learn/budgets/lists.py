@@ -56,7 +56,7 @@ class FlaggingLists:
             self._trees = [*self._trees, *trees[:: max(1, len(trees) // _TUNING.candidate_trees)]]
         loss = self._training.loss
         self._risks = loss.table[loss.targets, self._default]
-        self._signal = pilot.signal
+        self._signal, self._rate = pilot.signal, rate
         self._floor = min(max(rate * (_LOWEST_BAR if pilot.signal else 1), 1e-9), _HIGHEST_BAR)
 
     def __call__(self, share: float) -> RuleModel:
@@ -69,7 +69,8 @@ class FlaggingLists:
         for _ in range(_BARS):
             rules = self._rules_at(bar, share, price, candidates, rules)
             found.append((trimmer.trimmed(rules), bar))
-            over = trimmer.excess(rules) > 0
+            # At a low bar, flagging everything may beat any rule.
+            over = trimmer.excess(rules) > 0 or (not len(rules) and bar < self._rate)
             if not over and bar == self._floor:
                 break
             step, was_over = step * (1.5 if was_over in (None, over) else 0.45), over
@@ -93,7 +94,7 @@ class FlaggingLists:
     def _rules_at(self, bar: float, share: float, price: float, candidates: BinRules, start: BinRules) -> BinRules:
         if not self._compact:
             problem = _at_bar(self._problem, bar)
-            tree = default_tree(problem, min_leaf=max(2, _LEAF_SHARE * share * len(problem)))
+            tree = default_tree(problem, min_leaf=max(2, _LEAF_SHARE * min(share, 1 - share) * len(problem)))
             return rules_from_tree(tree, problem, lambda _step: None)[0]
         table = np.full((len(self._risks), 2), bar)
         table[:, self._default] = self._risks

@@ -69,6 +69,10 @@ class Trimmer:
                     edits += self._narrowings(at, rule, np.flatnonzero(covers[at] & (times == 1)), excess)
                 elif widenings < _MOST_WIDENINGS:
                     edits += self._widenings(at, rule, times == 0, -excess)
+            if not edits and self._problem.min_support > 1:  # then the other rules may widen into the room
+                alone = [int(np.count_nonzero(cover & (times == 1))) for cover in covers]
+                few = [at for at, size in enumerate(alone) if size < self._problem.min_support]
+                edits, widenings = [_Edit(-alone[at], at, rules[at][:0]) for at in few], 0
             if not edits:
                 break
             _, at, clauses = max(edits, key=lambda edit: edit.merit)
