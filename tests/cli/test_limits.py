@@ -94,3 +94,14 @@ def test_stopping_a_write_leaves_the_old_file_and_no_other(stop):
         process.send_signal(stop)
         assert (process.communicate()[1], process.returncode) == (b"", 128 + stop)
     assert files() == {"out.csv": b"old"}
+
+
+@pytest.mark.parametrize(("platform", "name", "code"), [("win32", None, 141), ("win32", "a?", 2), ("linux", None, 2)])
+def test_windows_reports_a_closed_pipe_as_an_invalid_argument(platform, name, code):
+    script = (
+        "import errno, sys; from treerules.cli import main; from treerules.language import parse\n"
+        f"def fail(*_): sys.platform = {platform!r}; raise OSError(errno.EINVAL, 'Invalid argument', {name!r})\n"
+        "parse.load_model = fail; sys.exit(main())"
+    )
+    result = subprocess.run([sys.executable, "-c", script, "export", RULES, "--to", "json"], capture_output=True)
+    assert (result.returncode, bool(result.stderr)) == (code, code == 2)

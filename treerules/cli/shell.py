@@ -1,5 +1,6 @@
 """Finds the command, runs it, and turns whatever stops it into a message and an exit code."""
 
+import errno
 import io
 import os
 import sys
@@ -109,10 +110,10 @@ def _guarded(command: Callable[..., Any]) -> Callable[..., None]:
                     command(**options)
             finally:
                 sys.stdout.flush()
-        except BrokenPipeError:
-            _discard_output()
-            raise typer.Exit(BROKEN_PIPE) from None
         except (TreeRulesError, OSError, MemoryError) as problem:
+            if _is_closed_pipe(problem):
+                _discard_output()
+                raise typer.Exit(BROKEN_PIPE) from None
             error(_describe(problem))
             try:
                 sys.stdout.flush()
@@ -121,6 +122,12 @@ def _guarded(command: Callable[..., Any]) -> Callable[..., None]:
             raise typer.Exit(BAD_INPUT) from None
 
     return guarded
+
+
+def _is_closed_pipe(problem: Exception) -> bool:
+    """Windows reports it as EINVAL, which it also gives for a bad file name."""
+    nameless = isinstance(problem, OSError) and problem.errno == errno.EINVAL and problem.filename is None
+    return isinstance(problem, BrokenPipeError) or (nameless and sys.platform == "win32" and not sys.stdout.isatty())
 
 
 def _describe(problem: Exception) -> str:
