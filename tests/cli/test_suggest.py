@@ -35,7 +35,7 @@ def test_apply_changes_no_other_byte(files, capsys):
     [
         (["--target", "z"], "'z'"),
         (["--group", "who"], "'who'"),
-        (["--flag-rate", "10"], "such as 0.1 or 10%"),
+        (["--flag-rate", "10"], "such as 10% or 0.1"),
         (["--monotone", "b=increasing"], "'b'"),
     ],
 )

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from treerules.cli.output import note, progress
-from treerules.cli.reading import split_pair
+from treerules.cli.reading import one_of, split_pair
 from treerules.data.files.options import ReadOptions
 from treerules.model.costs import Costs, class_position
 from treerules.model.errors import TreeRulesError
@@ -82,6 +83,21 @@ def parse_costs(texts: Sequence[str] | None, classes: Sequence[Outcome]) -> Cost
         key = parse_label(actual, classes, "--cost"), parse_label(predicted, classes, "--cost")
         costs[key] = parse_amount(amount, "--cost")
     return costs or None
+
+
+def parse_share(flag: str, text: str | None) -> float | None:
+    if text is None:
+        return None
+    number = text.strip().removesuffix("%")
+    with suppress(ValueError):
+        if 0 < (share := float(number + "e-2" * (number != text.strip()))) <= 1:
+            return share
+    raise TreeRulesError(f"{flag} must be a share above 0 and up to 100%, such as 10% or 0.1, not {text!r}.")
+
+
+def parse_monotone(texts: Sequence[str] | None) -> dict[str, str | int] | None:
+    pairs = [split_pair("--monotone", text, "INPUT=increasing or INPUT=decreasing") for text in texts or ()]
+    return {name: one_of("--monotone", way, ("increasing", "decreasing")) for name, way in pairs} or None
 
 
 def refuse_to_replace(path: Path | None, force: bool, spare: Sequence[Path | None] = ()) -> None:

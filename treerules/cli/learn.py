@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -18,6 +18,8 @@ from treerules.cli.common import (
     parse_amount,
     parse_costs,
     parse_label,
+    parse_monotone,
+    parse_share,
     refuse_to_replace,
 )
 from treerules.cli.holding_out import CountOption, GroupOption, Roles, TestOption, TimeOption, read_training
@@ -118,10 +120,10 @@ def command(
             max_conditions,
             min_support,
             simplicity,
-            monotone=_parse_monotone(monotone),
+            monotone=parse_monotone(monotone),
             n_jobs=jobs,
-            flag_rate=_parse_share("--flag-rate", flag_rate),
-            min_precision=_parse_share("--min-precision", min_precision),
+            flag_rate=parse_share("--flag-rate", flag_rate),
+            min_precision=parse_share("--min-precision", min_precision),
         )
     frontier = frontier or pick is not None
     if frontier and skip_validation:
@@ -209,21 +211,6 @@ def _naming_options() -> Iterator[None]:
         flags |= {"n_jobs": "--jobs", "costs": "--cost"}
         message = re.sub(r"^\w+", lambda word: flags.get(word[0], word[0]), str(problem))
         raise TreeRulesError(message.replace("`types`", "--type")) from None
-
-
-def _parse_share(flag: str, text: str | None) -> float | None:
-    if text is None:
-        return None
-    number = text.strip().removesuffix("%")
-    with suppress(ValueError):
-        if 0 < (share := float(number + "e-2" * (number != text.strip()))) <= 1:
-            return share
-    raise TreeRulesError(f"{flag} must be a share above 0 and up to 100%, such as 10% or 0.1, not {text!r}.")
-
-
-def _parse_monotone(texts: Sequence[str] | None) -> dict[str, str | int] | None:
-    pairs = [split_pair("--monotone", text, "INPUT=increasing or INPUT=decreasing") for text in texts or ()]
-    return {name: one_of("--monotone", way, ("increasing", "decreasing")) for name, way in pairs} or None
 
 
 def _parse_class_weight(texts: list[str] | None, classes: Sequence[Outcome]) -> str | dict[Outcome, float] | None:

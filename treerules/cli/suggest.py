@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from treerules.cli.common import DataArgument, JsonOption, RulesArgument, TargetOption, parse_label
+from treerules.cli.common import (
+    DataArgument,
+    JsonOption,
+    RulesArgument,
+    TargetOption,
+    parse_label,
+    parse_monotone,
+    parse_share,
+)
 from treerules.cli.holding_out import GroupOption, TestOption
 from treerules.cli.judging import (
     CostOption,
@@ -17,11 +25,10 @@ from treerules.cli.judging import (
     weight_arguments,
 )
 from treerules.cli.output import emit, emit_json, progress, say
-from treerules.cli.reading import one_of, reads_data, split_pair
+from treerules.cli.reading import reads_data
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import TreeRulesError
 from treerules.model.phrases import plural
-from treerules.model.values import as_number
 
 if TYPE_CHECKING:
     from treerules.suggestions import Suggestions
@@ -75,12 +82,11 @@ def command(
     refuse_computed_outcome(model)
     if apply is not None and is_json(text):
         raise TreeRulesError(f"{rules} is JSON, and --apply edits rule text only.")
-    ways = [split_pair("--monotone", own, "INPUT=increasing or INPUT=decreasing") for own in monotone or ()]
     weights = weight_arguments(weight, count, unweighted)
     options: dict[str, Any] = {
-        "flag_rate": _share(flag_rate, "--flag-rate"),
-        "min_precision": _share(min_precision, "--min-precision"),
-        "monotone": {name: one_of("--monotone", way, ("increasing", "decreasing")) for name, way in ways},
+        "flag_rate": parse_share("--flag-rate", flag_rate),
+        "min_precision": parse_share("--min-precision", min_precision),
+        "monotone": parse_monotone(monotone),
     }
     table = read_judged(data, reading, [model], target, weights)
     labels = table.y.dropna().unique().tolist()
@@ -118,12 +124,3 @@ def _apply(found: "Suggestions", number: int, path: Path, text: str) -> None:
     if read_rule_text(path) != text:
         raise TreeRulesError(f"{path} changed while the edits were tried, so it was left as it is.")
     write_text(path, found[number - 1].text)
-
-
-def _share(text: str | None, flag: str) -> float | None:
-    if text is None:
-        return None
-    share = as_number(text.removesuffix("%"))
-    if share is None or not 0 < (share := share / (100 if text.endswith("%") else 1)) < 1:
-        raise TreeRulesError(f"{flag} takes a share between 0 and 1, such as 0.1 or 10%, not {text!r}.")
-    return share

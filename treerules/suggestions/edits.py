@@ -115,7 +115,7 @@ def move_threshold(model: RuleModel, line: Line, test: Compare | Between, positi
         change = f"from {format_value(constant.values[0])} to {format_value(value)}"
         return Edit(
             "move threshold",
-            f"Change {format_name(constant.name)} {change}, for `{old}` in {line.title}.",
+            f"Change {format_name(constant.name)} {change}, for {_quoted(old)} in {line.title}.",
             _with_constant(model, constant.name, value),
             lambda text: text.replace_operand(constant, 0, format_value(value)),
             line,
@@ -123,7 +123,7 @@ def move_threshold(model: RuleModel, line: Line, test: Compare | Between, positi
         )
     return Edit(
         "move threshold",
-        f"In {line.title}, change `{old}` to `{format_condition(new)}`.",
+        f"In {line.title}, change {_quoted(old)} to {_quoted(format_condition(new))}.",
         _with_part(model, line, test, new),
         lambda text: text.replace_operand(test, position, format_value(value)),
         line,
@@ -149,10 +149,10 @@ def toggle_value(model: RuleModel, line: Line, test: Compare | InSet, value: Val
         return text.add_member(node, written) if adding else text.drop_member(node, listed.index(value))
 
     if constant:
-        where = f"{format_name(constant.name)}, for `{format_condition(test)}` in {line.title}"
+        where = f"{format_name(constant.name)}, for {_quoted(format_condition(test))} in {line.title}"
         changed = _with_constant(model, constant.name, values)
         return Edit(kind, f"{words[0].upper()}{words[1:]} {where}.", changed, write, line)
-    description = f"In {line.title}, {words} `{format_condition(test)}`."
+    description = f"In {line.title}, {words} {_quoted(format_condition(test))}."
     return Edit(kind, description, _with_part(model, line, test, new), write, line, 0, _leaves_constant(test, 0))
 
 
@@ -161,7 +161,7 @@ def add_condition(model: RuleModel, line: Line, test: Condition) -> Edit:
     assert old is not None
     return Edit(
         "add condition",
-        f"In {line.title}, add `and {written}`.",
+        f"In {line.title}, add {_quoted('and ' + written)}.",
         line.replaced(model, condition=all_of([*conjuncts(old), test])),
         lambda text: text.add_part(old, written),
         line,
@@ -173,7 +173,7 @@ def drop_condition(model: RuleModel, line: Line, whole: And | Or, position: int)
     dropped, rest = whole.parts[position], whole.parts[:position] + whole.parts[position + 1 :]
     return Edit(
         "drop condition",
-        f"In {line.title}, drop `{format_condition(dropped)}`.",
+        f"In {line.title}, drop {_quoted(format_condition(dropped))}.",
         _with_part(model, line, whole, type(whole)(rest) if rest[1:] else rest[0]),
         lambda text: text.drop_part(whole, position),
         line,
@@ -185,7 +185,7 @@ def add_rule(model: RuleModel, rule: Rule, position: int) -> Edit:
     written = format_rule(rule, counts=False)
     return Edit(
         "add rule",
-        f"Before {_title(model, position)}, add `{_one_line(written)}`.",
+        f"Before {_title(model, position)}, add {_quoted(_one_line(written))}.",
         replace(model, rules=(*model.rules[:position], rule, *model.rules[position:])),
         lambda text: text.insert_before(model.deciders[position], written),
         growth=1 + count_conditions(rule.condition),
@@ -196,7 +196,7 @@ def remove_rule(model: RuleModel, position: int) -> Edit:
     rule = model.rules[position]
     return Edit(
         "remove rule",
-        f"Remove {_title(model, position)}: `if {format_condition(rule.condition)}`.",
+        f"Remove {_title(model, position)}: {_quoted('if ' + format_condition(rule.condition))}.",
         replace(model, rules=model.rules[:position] + model.rules[position + 1 :]),
         lambda text: text.remove(rule),
         Line(rule),
@@ -230,7 +230,7 @@ def change_points(model: RuleModel, line: Line, number: Constant, value: float) 
     turned = f"The points change sign or vanish, so the reason {format_value(add.reason or '')} may no longer fit."
     return Edit(
         "change points",
-        f"In `{written}`, change {format_value(number.value)} to {format_value(value)}.",
+        f"In {_quoted(written)}, change {format_value(number.value)} to {format_value(value)}.",
         line.replaced(model, amount=amount),
         lambda text: text.replace(number, format_value(value)),
         line,
@@ -308,3 +308,7 @@ def _title(model: RuleModel, position: int) -> str:
 
 def _one_line(text: str) -> str:
     return " ".join(line.strip() for line in text.split("\n"))
+
+
+def _quoted(text: str) -> str:
+    return f"({text})" if "`" in text else f"`{text}`"

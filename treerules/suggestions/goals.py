@@ -1,7 +1,7 @@
 """What makes an edit better: a lower cost, or more caught within a budget."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -70,6 +70,17 @@ class Goal:
         return Tried(*found, merit) if merit > 1e-9 else None
 
 
+class _Standing(NamedTuple):
+    """Of the unedited rules on one sample. It holds the `weights`, so that their id stays theirs."""
+
+    slack: float
+    needed: float
+    precision: float
+    base_rate: float
+    total: float
+    weights: Floats
+
+
 @dataclass(frozen=True)
 class Budget(Goal):
     """The most caught, within a limit. Rules that are clearly past the limit gain by coming back towards it.
@@ -82,6 +93,7 @@ class Budget(Goal):
     room: Floats
     allowance: float
     breached: bool
+    _standings: dict[int, _Standing] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -99,7 +111,7 @@ class Budget(Goal):
 
     def hurdles(self, weights: Floats) -> list[Goal]:
         """More flags always catch more, so they must also beat flags given at random."""
-        at_random = self._prices(float(np.average(self.wanted[self.labels], weights=weights)))
+        at_random = self._prices(self._standing(weights).base_rate)
         return [self] if self.breached else [self, Goal(self.trial, self.labels, at_random, self.measure)]
 
     def mending(self, effect: Effect) -> Floats:
@@ -122,10 +134,10 @@ class Budget(Goal):
 
     def best(self, attempt: Attempt, weights: Floats) -> Tried | None:
         """At a price of `bar` for a flag and 1 for a miss, an edit flags what is riskier than `bar`: bisect on it."""
-        before, error = self._slack(weights, self.flags[self.trial.now])
-        needed = 0 if self.breached else min(before, _SURE * error)  # room that only this sample shows is no room
-        needed -= 1e-9 * float(weights.sum())
-        usual, tried = self._precision(weights), []
+        if id(weights) not in self._standings:
+            self._standings[id(weights)] = self._standing(weights)
+        before, needed, usual, base_rate, total, _ = self._standings[id(weights)]
+        tried: list[Tried] = []
 
         def saved(effect: Effect, prices: Floats) -> float:
             return float(self.savings(effect, prices) @ weights[effect.rows])
@@ -134,17 +146,19 @@ class Budget(Goal):
             """Also notes its merit. Past the limit, edits that meet it come before those that shed poor flags."""
             after, caught = before - saved(effect, self.room[:, None] * self.flags), saved(effect, self._prices(0.0))
             if after >= needed:
-                tried.append(Tried(edit, effect, caught + 2 * float(weights.sum()) * self.breached))
+                tried.append(Tried(edit, effect, caught + 2 * total * self.breached))
             elif self.breached and after > before:
                 tried.append(Tried(edit, effect, saved(effect, self._prices(usual))))
             return after >= needed
 
         low, high, overshooting = 0.0, 1.0, None
         for step in range(_BISECTIONS):
-            bar = (low + high) / 2 if step else min(max(usual, 0.01), 0.99) / (1 if self.breached else 2)
+            bar = (low + high) / 2 if step else min(max(usual, 0.01), 0.99) if self.breached else base_rate
             found = attempt(self._prices(bar))
             # Finding none, it has gone too far if a lower bar gave an edit: a threshold cannot shut out every row.
             meets = within(*found) if found else not self.breached or bool(tried)
+            if meets and not step and not self.breached:  # a lower bar would flag rows that are safer than average
+                break
             overshooting = found[0] if found and meets == self.breached else overshooting
             low, high = (low, bar) if meets else (bar, high)
         # The best threshold for a bar jumps as the bar moves, so the last stretch is found by its value.
@@ -155,6 +169,13 @@ class Budget(Goal):
                 meets = within(edit, self.trial.effect(edit.model))
                 low, high = (low, share) if meets == self.breached else (share, high)
         return max((own for own in tried if own.merit > 1e-9), key=lambda own: own.merit, default=None)
+
+    def _standing(self, weights: Floats) -> _Standing:
+        slack, error = self._slack(weights, self.flags[self.trial.now])
+        total = float(weights.sum())
+        needed = 0 if self.breached else min(slack, _SURE * error)  # room that only this sample shows is no room
+        base_rate = float(weights @ self.wanted[self.labels]) / total
+        return _Standing(slack, needed - 1e-9 * total, self._precision(weights), base_rate, total, weights)
 
     def _prices(self, bar: float) -> Floats:
         prices: Floats = np.where(self.wanted[:, None], (1 - bar) * ~self.flags, bar * self.flags)

@@ -118,10 +118,13 @@ class Proposer:
         self._seeds: dict[bytes, BinRules] = {}
 
     def best(self, place: Place) -> Tried | None:
+        effects: dict[str, Effect] = {}  # other prices often lead to the same edit
+
         def attempt(prices: Floats) -> tuple[Edit, Effect] | None:
             if (edit := place(self, prices)) is None:
                 return None
-            effect = self._trial.effect(edit.model)
+            if (effect := effects.get(edit.description)) is None:
+                effect = effects[edit.description] = self._trial.effect(edit.model)
             return None if (self._trial.forbidden(*effect) & self._seen[effect.rows]).any() else (edit, effect)
 
         return self._goal.best(attempt, self.weights)
