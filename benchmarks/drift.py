@@ -1,6 +1,6 @@
 """False alarms and power of `drift`, on rulesets learned from real tables.
 
-    python benchmarks/drift.py FOLDER... [--splits 5] [--method compact]
+    python benchmarks/drift.py FOLDER... [--splits 5] [--method compact|c45|points|regressor]
 
 Each Parquet file is a table with the class in `target`. Rules are learned from a random half, of at most 2,000
 rows, and `drift` runs on up to 5,000 of the others: as they are, and with a fault planted in a random used input.
@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from treerules import RuleClassifier, RuleSet
+from treerules import RuleClassifier, RuleRegressor, RuleSet
 from treerules.analysis.drift.profile import with_rows_seen
 from treerules.analysis.drift.watch import drift
 from treerules.data.frames import read_columns
@@ -53,13 +53,16 @@ def main() -> None:
             rng, size = np.random.default_rng(split), min(len(table) // 2, 2_000)
             rows = rng.permutation(len(table))
             old, new = X_all.iloc[rows[:size]], X_all.iloc[rows[size : size + 5_000]]
-            model = RuleClassifier(method=options.method).fit(old, y.iloc[rows[:size]]).ruleset_.model
+            learner = RuleRegressor() if options.method == "regressor" else RuleClassifier(method=options.method)
+            model = learner.fit(old, y.iloc[rows[:size]]).ruleset_.model
             recorded = with_rows_seen(model, read_columns(old, model), len(old))
             assert recorded.seen is not None
             files = {
                 "seen": replace(recorded, seen=replace(recorded.seen, stated=True)),
                 "counts only": replace(model, seen=None),
             }
+            if model.used_scores or model.computes_outcome:  # these always have the line
+                del files["counts only"]
             decisions = RuleSet(model).predict(new)
             for fault, name, X in [("none", "", new), *planted(model, new, rng)]:
                 harmful = (RuleSet(model).predict(X) != decisions).mean() >= 0.1
