@@ -220,7 +220,7 @@ class RuleModel(Node):
         rules = [(rule.name, rule.reason, rule.counts) for rule in self.deciders]
         pinned = [rule.name for rule in self.rules if rule.pinned]
         definitions = [self.schema.inputs, self.schema.target, self.lets, self.constants, self.output_names]
-        statistics = [self.stale, self.purpose, self.fresh_held_out, *filter(None, [self.fresh_seen])]
+        statistics: list[object] = [self.stale, self.purpose, self.fresh_held_out, *filter(None, [self.fresh_seen])]
         statistics += [self.fresh_calibration] if self.fresh_calibration else []
         return digest([self.fingerprint, self.name, self.version, rules, pinned, definitions, statistics])
 
