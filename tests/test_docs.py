@@ -77,7 +77,7 @@ def anchors_of(page):
 
 API = (ROOT / "docs" / "api.md").read_text("utf-8")
 # Cross-validation calls these on tables that it has typed once; users have no need of them.
-INTERNAL = {"read_table", "fit_table", "predict_table", "decide_table", "tree_settings"}
+INTERNAL = {"read_table", "fit_table", "predict_table", "decide_table", "probabilities_of", "tree_settings"}
 
 
 def words_in_code(text):

@@ -3,9 +3,8 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from treerules.analysis.evaluate.ranking import Ranking
 from treerules.analysis.figures import amount, decimals, percent, points
 from treerules.analysis.text_table import text_table
 from treerules.language.display import (
@@ -20,6 +19,9 @@ from treerules.language.display import (
 from treerules.language.formatter import format_name, format_outcome
 from treerules.model.phrases import plural
 from treerules.model.schema import Outcome, Value
+
+if TYPE_CHECKING:  # it needs numpy, which a diff without data does not load
+    from treerules.analysis.evaluate.ranking import Ranking
 
 Verdict = Literal["equivalent", "different", "undecided"]
 Subject = Literal["rule", "default", "input", "let", "score", "add", "target", "example", "version", "purpose"]
@@ -146,7 +148,7 @@ class DataDiff(TextResult):
     columns: Mapping[str, Sequence[Outcome | None]] = field(repr=False)
     has_outputs: bool = False
     weighted: bool = False
-    rankings: tuple[Ranking, Ranking] | None = field(default=None, compare=False)  # old and new, for two classes
+    rankings: "tuple[Ranking, Ranking] | None" = field(default=None, compare=False)  # old and new, for two classes
     errors: Mapping[str, Figure] = field(default_factory=dict)  # r2, mae and rmse, for computed outcomes
 
     @property
@@ -194,7 +196,7 @@ class DataDiff(TextResult):
         return [*lines, *(self._ranking_parts(*self.rankings) if self.rankings else ())]
 
     @staticmethod
-    def _ranking_parts(old: Ranking, new: Ranking) -> Iterator[str]:
+    def _ranking_parts(old: "Ranking", new: "Ranking") -> Iterator[str]:
         rows = [
             ["AUC", decimals(old.auc), decimals(new.auc)],
             ["average precision", decimals(old.average_precision), decimals(new.average_precision)],

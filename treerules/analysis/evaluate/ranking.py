@@ -44,7 +44,7 @@ class Ranking(TextResult):
 
     def __init__(self, label: Outcome, risks: Floats, hits: NDArray[np.bool_], amounts: Any, fitted: bool = False):
         self.label, self.fitted = label, fitted
-        falling, level = np.unique(-risks, return_inverse=True)
+        falling, level = np.unique(-risks.clip(0, 1), return_inverse=True)
         sums = np.array([np.bincount(level, amounts * own) for own in (hits, ~hits)], np.float64)
         present = sums.any(axis=0)
         self._risks, (self._hits, self._misses) = -falling[present], sums[:, present] / sums.sum()
