@@ -128,6 +128,7 @@ const actions = {
   apply({ number }) {
     if (suggested.text === editor.text) editor.replace(suggested.texts[number], { reveal: true });
   },
+  fold: () => element("results").classList.toggle("folded"),
   dismiss() {
     withdraw();
     editor.focus();

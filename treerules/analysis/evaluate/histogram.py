@@ -33,6 +33,7 @@ from treerules.model.schema import Input, InputType, Value
 BINS = 32
 # This share of the rows at each end joins the outermost bar, so that a few extremes do not flatten the rest.
 TAIL = 0.01
+_NEAR = 0.3  # unless they would widen the axis by less than this
 
 # About how many round values an axis has to label, and to move a cut to.
 TICKS, STOPS = 5, 100
@@ -282,6 +283,10 @@ def _edges(places: NDArray[np.float64], cuts: list[float], whole: bool) -> NDArr
     """Even steps from the first cut, and the other cuts too: no bar holds rows from both sides of one."""
     tails = np.quantile(places, [TAIL, 1 - TAIL], method="nearest").tolist() if len(places) else []
     low, high = min(tails + cuts), max(tails + cuts)
+    if len(places):
+        near = (high - low) * _NEAR
+        low = min(low, places[0]) if low - places[0] <= near else low
+        high = max(high, places[-1]) if places[-1] - high <= near else high
     size = max(abs(low), abs(high), 1e-280)
     step = (high - low if high - low > size * 1e-12 else size) / BINS
     if whole:
