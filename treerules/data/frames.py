@@ -10,6 +10,7 @@ from typing import Any
 from treerules.data.adapters import MemoryTable, open_table
 from treerules.data.columns import Column
 from treerules.data.convert import MOST_UNKNOWN, text_column, typed_column
+from treerules.data.inference import TEXT_MARKERS
 from treerules.data.nested import find_roots, follow_path
 from treerules.data.raw import Numbers, from_objects
 from treerules.model.errors import DataError, UnknownValueWarning
@@ -91,6 +92,8 @@ def warn_of_unknown(unknown: UnknownValues) -> None:
     parts = [f"{name!r} has {listed(own)}" for name, own in unknown.items() if own]
     if parts:
         message = f"The table holds values that the rules do not know: {'; '.join(parts)}."
+        if markers := sorted(text for text in TEXT_MARKERS if any(text in own for own in unknown.values())):
+            message += f' If {markers[0]!r} means missing, add `missing {{"{markers[0]}"}}` to the `input` line.'
         warnings.warn(message, UnknownValueWarning, stacklevel=callers_level())
 
 

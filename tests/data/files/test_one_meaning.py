@@ -357,3 +357,9 @@ def test_an_accent_that_cannot_be_one_of_the_rules_needs_no_encoding(run):
     assert pd.read_csv("out.csv", encoding="cp1252")["outcome"].tolist() == [1, 0]
     Path("r.rules").write_text('if x = "Straße" then 1\ndefault 0', "utf-8")
     assert "--encoding" in run("predict", "r.rules", saved(table(["Straße"]).encode("cp850")), "-o", "out.csv")
+
+
+def test_an_unknown_category_that_looks_like_a_marker_says_how_to_make_it_one():
+    rules = parse('input x: category {"a"}\nif x != "a" then 1\ndefault 0')
+    with pytest.warns(UserWarning, match='add `missing {"NA"}`'):
+        rules.predict(pd.DataFrame({"x": ["NA"]}))

@@ -1,6 +1,6 @@
 """Rows as an Excel workbook. Text is typed as text, so it never becomes a formula, a link or a number.
 
-XlsxWriter makes all but the sheet. Cell by cell it would take ten times as long as Arrow does column by column.
+XlsxWriter makes all but the sheet. Cell by cell it would take several times as long as Arrow does column by column.
 """
 
 import io
