@@ -82,6 +82,7 @@ def main():
                 ("rule list, during a check", None, 450),
                 ("one rule with histograms", "#rules tbody tr:first-child", 2000),
                 ("changed rows", "text=Changed rows", 2000),
+                ("during a search for edits", "#tabs >> text=Suggestions", 600),
             ]:
                 if link:
                     page.click(link)

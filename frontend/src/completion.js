@@ -48,7 +48,7 @@ export function completion(complete) {
       keymap.of([
         { key: "Ctrl-Space", run: startCompletion },
         { mac: "Alt-i", run: startCompletion },
-        { key: "Escape", run: (view) => (view.setTabFocusMode(2000), closeCompletion(view)) },
+        { key: "Escape", run: closeCompletion },
         { key: "ArrowDown", run: choose(true) },
         { key: "ArrowUp", run: choose(false) },
         { key: "PageDown", run: choose(true, "page") },

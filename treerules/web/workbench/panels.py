@@ -1,7 +1,7 @@
 """The workbench's lower right panel. A view is a small dict that says what it shows; links hold the next one."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from math import inf
 from typing import Any, NamedTuple
 
@@ -127,6 +127,7 @@ def _scorecard(view: View, scene: Scene) -> dict[str, Any]:
     return {"page": page, "lines": lines, "gains": gains}
 
 
+@lru_cache(maxsize=4)
 def _gains(trial: Trial, score: str) -> Ranking | None:
     """How well the score alone finds the class of interest, from the end where that class is commoner."""
     if not (isinstance(trial, ClassTrial) and trial.evaluation.ranking and score in trial.values):

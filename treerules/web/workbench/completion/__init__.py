@@ -30,7 +30,7 @@ def complete(before: str, after: str, known: Vocabulary, explicit: bool) -> dict
     typed, options = _hyphenated(before, tokens, known) or _unfinished(before, tokens, known, explicit)
     rest = _rest_of_word(typed, after)
     # A word that is whole needs no list, and Enter must start a new line.
-    if rest is None or (typed and any(_is_whole(typed + rest, option) for option in options)):
+    if rest is None or (not explicit and any(_is_whole(typed + rest, option) for option in options)):
         options = []
     words = {*KEYWORDS.values(), *known.model.schema.by_name, *known.X, *(option.label for option in options)}
     in_set = [token.type for token in tokens if token.type in ("LBRACE", "RBRACE")][-1:] == ["LBRACE"]
