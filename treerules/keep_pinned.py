@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from treerules.data.adapters import open_table
-from treerules.data.labels import refuse_misaligned
+from treerules.data.labels import is_quantity, open_labels, refuse_misaligned
 from treerules.data.roles import Amounts, without
 from treerules.data.training import labelled_table, warn_of_notes
 from treerules.learn.remarks import remarks_on
@@ -13,6 +13,7 @@ from treerules.learn.revise.relearn import Relearner, relearning_notes
 from treerules.learn.settings import Settings
 from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.schema import Input, InputType
+from treerules.model.size import learned_score
 from treerules.ruleset import RuleSet
 
 
@@ -87,7 +88,7 @@ def open_relearner(keep: RuleSet, X: Any, y: Any, amounts: Amounts, types: Any, 
         types=old_types | dict(types or {}),
         missing=_with_declared_markers(missing, source.names, declared),
         target_name=target.name if target else None,
-        numeric=keep.model.computes_outcome,
+        numeric=keep.model.computes_outcome and (is_quantity(open_labels(y)) or learned_score(keep.model) is not None),
     )
     return Relearner(keep.model, amounts.applied_to(table), whole, amounts)
 

@@ -13,7 +13,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tests.learn.trees.tables import mixed_table, numeric_table
-from treerules import RuleClassifier, RuleSetClassifier, TreeClassifier, TreeRulesError, load, parse
+from treerules import RuleClassifier, RuleRegressor, RuleSetClassifier, TreeClassifier, TreeRulesError, load, parse
 
 ESTIMATORS = [RuleClassifier(), RuleClassifier("c45"), TreeClassifier(), TreeClassifier("cart")]
 EXPECTED_FAILURES = {
@@ -26,7 +26,9 @@ each_estimator = pytest.mark.parametrize("estimator", ESTIMATORS, ids=str)
 
 
 @pytest.mark.filterwarnings("ignore::treerules.TreeRulesWarning")
-@parametrize_with_checks(ESTIMATORS, expected_failed_checks=lambda _: EXPECTED_FAILURES)
+@parametrize_with_checks(
+    [*ESTIMATORS, RuleClassifier("points"), RuleRegressor()], expected_failed_checks=lambda _: EXPECTED_FAILURES
+)
 def test_the_checks_of_scikit_learn(estimator, check):
     check(estimator)
 

@@ -76,6 +76,11 @@ class RuleClassifier(RunsRules, LearningClassifier):
         self.sample_size = sample_size
         self.n_jobs = n_jobs
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = self.method != "points"
+        return tags
+
     def fit_table(self, table: LabelledTable, validation: LabelledTable | None = None) -> Self:
         settings = self._settings()
         valid = self.rule_pruning in ("pessimistic", "validation")

@@ -138,7 +138,8 @@ def _quotas(counts: Mapping[Outcome, int], size: int) -> dict[Outcome, int]:
 def _draw(
     strata: Callable[[RawColumn], Labels], limits: Mapping[Outcome, float], number: int, pieces: Iterator[Piece]
 ) -> Sequence[tuple[Any, NDArray[np.float64]]]:
-    generator = np.random.default_rng(number)  # one stream per partition, however the engine cuts it into pieces
+    # One stream per partition, however the engine cuts it into pieces; and none that simulated data is made from.
+    generator = np.random.default_rng([number, 0x5A3B1E])
     drawn = []
     for piece in pieces:
         labels, classes = strata(piece.y)

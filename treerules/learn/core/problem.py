@@ -186,7 +186,7 @@ def exact_bins(table: LabelledTable) -> int:
 
 
 def _directions(table: LabelledTable, settings: Settings, bins: list[Bins]) -> Ints:
-    if len(table.classes) > 2:
+    if len(table.classes) > 2 and table.numbers is None:
         raise TreeRulesError(f"monotone needs a target with two classes, but this one has {len(table.classes)}.")
     positions = {own.input.name: position for position, own in enumerate(bins)}
     directions = np.zeros(len(bins), np.int64)

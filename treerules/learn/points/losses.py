@@ -43,7 +43,6 @@ class SquaredLoss:
 
     targets: Floats
     weights: Floats
-    least_dispersion: float
     quadratic: ClassVar[bool] = True
 
     def start(self) -> float:
@@ -57,13 +56,13 @@ class SquaredLoss:
 
     def dispersion(self, sums: Floats, n_terms: int) -> float:
         """The variance of the noise. Each term has used up about two rows: one for its amount, one for its cut."""
-        return max(2 * self.total(sums) / max(len(sums) - 2 * n_terms, len(sums) / 4), self.least_dispersion)
+        return 2 * self.total(sums) / max(len(sums) - 2 * n_terms, len(sums) / 4)
 
 
 Loss = LogLoss | SquaredLoss
 
 
-def newton(loss: Loss, values: Singles, amounts: Floats, ridge: float) -> tuple[Floats, Floats]:
+def newton(loss: Loss, values: Singles, amounts: Floats, ridges: Floats) -> tuple[Floats, Floats]:
     """The best amounts, and their sums. Those given must be the best already if the loss is quadratic."""
 
     def summed(own: Floats) -> Floats:
@@ -73,25 +72,25 @@ def newton(loss: Loss, values: Singles, amounts: Floats, ridge: float) -> tuple[
     for _ in range(0 if loss.quadratic else _NEWTON_STEPS):
         gradients, curvatures = loss.derivatives(sums)
         scaled = values * np.sqrt(curvatures).astype(np.float32)
-        pulls = values @ gradients.astype(np.float32) - ridge * np.append(0, amounts[1:])
-        step = np.linalg.solve(with_ridge((scaled @ scaled.T).astype(np.float64), ridge), pulls)
+        pulls = values @ gradients.astype(np.float32) - ridges * amounts
+        step = np.linalg.solve(with_ridge((scaled @ scaled.T).astype(np.float64), ridges), pulls)
         if step @ pulls < 0.1:
             return amounts + step, summed(amounts + step)
-        cost = penalised(loss, sums, amounts, ridge) if cost == np.inf else cost
+        cost = penalised(loss, sums, amounts, ridges) if cost == np.inf else cost
         for halved in range(20):
             tried = amounts + step / 2**halved
-            if (new_cost := penalised(loss, new_sums := summed(tried), tried, ridge)) < cost:
+            if (new_cost := penalised(loss, new_sums := summed(tried), tried, ridges)) < cost:
                 amounts, sums, cost = tried, new_sums, new_cost
                 break
     return amounts, sums
 
 
-def penalised(loss: Loss, sums: Floats, amounts: Floats, ridge: float) -> float:
-    """The first amount is the start value, which is not shrunk."""
-    return loss.total(sums) + ridge * float(amounts[1:] @ amounts[1:]) / 2
+def penalised(loss: Loss, sums: Floats, amounts: Floats, ridges: Floats) -> float:
+    return loss.total(sums) + float(ridges @ np.square(amounts)) / 2
 
 
-def with_ridge(hessian: Floats, ridge: float) -> Floats:
-    added = hessian.diagonal() * _SINGLE_PRECISION + ridge
+def with_ridge(hessian: Floats, ridges: Floats) -> Floats:
+    """The first term is the start value, which is not shrunk."""
+    added = hessian.diagonal() * _SINGLE_PRECISION + ridges
     added[0] = 1e-9
     return hessian + np.diag(added)

@@ -41,10 +41,11 @@ def learn_estimate(table: LabelledTable, settings: Settings, tuning: Tuning = FO
 
     # Chance gains more with uneven weights; and with many rows, much that is real is still not worth reading.
     price = tuning.price * float(np.square(weights).mean()) * max(len(rows) / 1000, 1) ** (1 / 3)
-    loss = SquaredLoss((rows.numbers - mean) / deviation, weights, tuning.least_explained * len(rows) / (2 * price))
+    least_price = tuning.least_explained * len(rows) / 2
+    loss = SquaredLoss((rows.numbers - mean) / deviation, weights)
     with one_blas_thread():
-        search = Search(problem, slopes_of(problem, rows.columns_by_name), loss, price * settings.simplicity, tuning)
-        fit = search.run()
+        search = Search(problem, slopes_of(problem, rows.columns_by_name), loss, tuning)
+        fit = search.run(price * settings.simplicity, least_price * settings.simplicity)
         amounts = _final_amounts(search, fit, mean, deviation)
     effects = np.abs(fit.amounts) * fit.values.std(axis=1)
     lets, adds = write_lines(fit.terms[1:], amounts[1:], effects[1:], problem, search.slopes, taken)
@@ -60,7 +61,7 @@ def _final_amounts(search: Search, fit: Fit, mean: float, deviation: float) -> F
     noise = max(2 * loss.total(fit.sums) / len(fit.sums), _FINEST**2 * len(fit.sums) / 100)
     weighted = values * loss.weights
     hessian = weighted @ values.T
-    hessian += np.diag(np.append(0, np.full(len(values) - 1, search.tuning.ridge * noise)) + 1e-10 * hessian.diagonal())
+    hessian += np.diag(fit.ridges * noise + 1e-10 * hessian.diagonal())
     amounts = np.linalg.solve(hessian, weighted @ loss.targets) * deviation
     amounts[0] += mean
     units = np.array([1.0 if term.slope == CONSTANT else search.slopes.units[term.slope] for term in fit.terms])

@@ -8,6 +8,8 @@ import numpy as np
 from treerules.analysis.evaluate.calibrate import fit_calibration, sum_by_score
 from treerules.data.columns import LabelledTable
 from treerules.engine.table import TableEngine
+from treerules.learn.compact.boosting import boost
+from treerules.learn.compact.tuning import DEFAULT_TUNING
 from treerules.learn.core.arrays import Floats
 from treerules.learn.core.problem import Problem
 from treerules.learn.evidence import counts_by_decider
@@ -17,7 +19,6 @@ from treerules.learn.points.posing import one_blas_thread, pose
 from treerules.learn.points.rounding import whole_points
 from treerules.learn.points.search import Search
 from treerules.learn.points.slopes import no_slopes
-from treerules.learn.points.teacher import softened
 from treerules.learn.points.tuning import FOR_CLASSES, Tuning
 from treerules.learn.rules.assemble import rule_names, schema_of
 from treerules.learn.settings import Settings
@@ -47,7 +48,7 @@ def learn_scorecard(table: LabelledTable, settings: Settings, tuning: Tuning = F
     with one_blas_thread():
         adds = (
             _point_lines(problem.without_costs, scored, settings.simplicity, tuning)
-            if totals.min() < totals.sum()
+            if totals.all() and len(totals) == 2
             else ()
         )
     if not adds:
@@ -78,30 +79,25 @@ def _point_lines(problem: Problem, scored: int, simplicity: float, tuning: Tunin
     unevenness = np.square(weights * (labels - share)).sum() / (weights @ np.square(labels - share))
     cases = min(share, 1 - share) * len(problem) / unevenness
     price = simplicity * tuning.price * unevenness * math.cbrt(max(cases, 30) / 300)
-    loss = LogLoss(softened(labels, problem, scored, tuning), weights)
-    explained = max(
-        loss.total(np.full(len(labels), loss.start()))
-        - loss.total(np.log(loss.targets.clip(1e-9) / (1 - loss.targets).clip(1e-9))),
-        1,
-    )
-    ch = (loss.targets - (1 - tuning.teacher_share) * labels) / tuning.teacher_share
-    hard = LogLoss(labels, weights)
-    explained = max(hard.total(np.full(len(labels), hard.start())) - hard.total(np.log(ch / (1 - ch))), 10)
-    price = tuning.price * (explained / 200) ** tuning.a * (cases / 300) ** tuning.b
-    f = ((1 - share) / share) ** tuning.bal
-    w = weights * (loss.targets * f + 1 - loss.targets)
-    tg = weights * loss.targets * f / w
-    s2 = np.average(tg, weights=w)
-    loss = LogLoss(tg, w / w.mean() * share * (1 - share) / (s2 * (1 - s2)))
-    search = Search(problem, no_slopes(problem), loss, price, tuning)
-    fit = search.run()
+    loss = LogLoss(_softened(labels, problem, scored, tuning), weights)
+    search = Search(problem, no_slopes(problem), loss, tuning)
+    fit = search.run(price)
     if len(fit.terms) == 1:
         return ()
     hessian = (fit.values * loss.derivatives(fit.sums)[1]) @ fit.values.T
     points = whole_points(fit.amounts, hessian, tuning.most_points, tuning.rounding_loss * price)
-    return write_lines(fit.terms[1:], points, np.abs(points) * fit.values[1:].std(axis=1), problem, search.slopes, ())[
-        1
-    ]
+    effects = np.abs(points) * fit.values[1:].std(axis=1)
+    return write_lines(fit.terms[1:], points, effects, problem, search.slopes, ())[1]
+
+
+def _softened(labels: Floats, problem: Problem, scored: int, tuning: Tuning) -> Floats:
+    """Mixed with the probabilities of boosted trees, which are smoother, so that no lines are spent on noise."""
+    if not problem.bins:
+        return labels
+    shape = replace(DEFAULT_TUNING, tree_depth=tuning.teacher_depth, column_share=tuning.teacher_columns)
+    boosting = replace(shape, learning_rate=tuning.teacher_rate, ridge=tuning.teacher_ridge)
+    chances: Floats = boost(problem, problem.index, tuning.teacher_trees, boosting)[1][:, scored]
+    return labels + tuning.teacher_share * (chances - labels)
 
 
 def _cheapest_cut(calibration: Calibration, false_alarm: float, miss: float, scores: Floats) -> float:

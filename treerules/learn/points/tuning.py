@@ -1,5 +1,6 @@
 """The constants of the additive learner, in one place so that a benchmark can vary them."""
 
+import math
 from dataclasses import dataclass
 
 
@@ -20,26 +21,21 @@ class Tuning:
     candidates: int = 40
     columns_to_combine: int = 16
     least_progress: float = 0.5  # of a price, or the search ends
+    split_ridge: float = 1.0  # in proposing candidates
     ridge: float = 1.0
+    joint_ridge: float = 3.0  # for a line with several inputs
+    most_shrinking: float = math.inf  # what a ridge may cost a term that is strong on its own
     price: float = 1.2
     line_price: float = 0.0  # this and the next two are shares of a condition's price
     joint_price: float = 1.0  # for each input of a line after the first
-    value_price: float = 0.25
+    value_price: float = 1.0
     # Two classes
     teacher_share: float = 0.75
     teacher_trees: int = 100
     teacher_rate: float = 0.1
     teacher_depth: int = 2
     teacher_ridge: float = 2.0
-    line_share: float = 0.0
-    line_lag: float = 0.5
-    line_ridge: float = 20.0
-    a: float = 0
-    b: float = 1 / 3
-    cs: float = 0.5
-    mr: int = 2000
-    rc: float = 0.7
-    bal: float = 0
+    teacher_columns: float = 0.5
     most_points: int = 20
     rounding_loss: float = 0.25  # of a price
     # A number
@@ -48,5 +44,17 @@ class Tuning:
 
 FOR_CLASSES = Tuning()
 FOR_NUMBERS = Tuning(
-    max_conditions=3, rounds=8, first_moves=10, more_moves=8, price=1.4, ridge=50.0, min_rows=15, line_price=0.7
+    max_conditions=3,
+    rounds=8,
+    first_moves=10,
+    more_moves=8,
+    price=1.15,
+    split_ridge=50.0,
+    ridge=50.0,
+    most_shrinking=16.0,
+    joint_ridge=200.0,
+    joint_price=1.2,
+    value_price=0.6,
+    min_rows=15,
+    line_price=0.7,
 )
