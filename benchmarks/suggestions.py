@@ -74,11 +74,12 @@ def repairs(rules: RuleSet, training: tuple, held_out: tuple, per_kind: int) -> 
             yield {"kind": kind, "lost": max(original - before, 0), **won}
 
 
-def false_alarms(rules: RuleSet, X: pd.DataFrame, draws: int) -> int:
-    """How many sets of labels, for which the rules are right, get a suggestion."""
+def false_alarms(rules: RuleSet, X: pd.DataFrame, draws: int, tossed: bool = False) -> int:
+    """How many sets of labels, for which the rules are right, get a suggestion. `tossed` labels are pure chance."""
     shares, labels = rules.predict_proba(X), np.array(rules.labels, object)
     rows, own = np.arange(len(X)), np.array([rules.labels.index(outcome) for outcome in rules.predict(X)])
     shares[rows, own] = shares.max(axis=1)
+    shares = np.ones_like(shares) if tossed else shares
     edges, alarms = shares.cumsum(axis=1) / shares.sum(axis=1, keepdims=True), 0
     for seed in range(draws):
         drawn = (np.random.default_rng(seed).random(len(X))[:, None] > edges[:, :-1]).sum(axis=1)
@@ -121,7 +122,7 @@ def main() -> None:
     parser.add_argument("--tables", nargs="+", help="names of the tables to use; all by default")
     parser.add_argument("--spoilings", type=int, default=2, help="of each kind, for each table")
     parser.add_argument("--draws", type=int, default=5, help="of labels for which the rules are right")
-    arguments, rows, alarms, tables = parser.parse_args(), [], 0, 0
+    arguments, rows, alarms, tossed, tables = parser.parse_args(), [], 0, 0, 0
     warnings.simplefilter("ignore", treerules.TreeRulesWarning)
     print(
         "| Table | Spoiled | Points lost | First | Best of three | Three in turn | False alarms |\n" + "|---" * 7 + "|"
@@ -135,14 +136,17 @@ def main() -> None:
         rules = RuleClassifier().fit(X[~held], y[~held]).ruleset_
         own = list(repairs(rules, (X[~held], y[~held]), (X[held], y[held]), arguments.spoilings))
         found = false_alarms(rules, X[~held], arguments.draws)
+        tossed += false_alarms(rules, X[~held], arguments.draws, tossed=True)
         rows, alarms, tables = rows + own, alarms + found, tables + 1
         if own:
             print_row(path.stem, pd.DataFrame(own), f"{found} of {arguments.draws}")
     results = pd.DataFrame(rows)
     for kind, own in results.groupby("kind", sort=False):
         print_row(f"**{kind}**", own)
+    print_row("**under 2 points lost**", results[results["lost"] < 0.02])
     print_row("**All**", results, f"{alarms} of {tables * arguments.draws}")
-    print(f"\n50 rules on 100,000 rows: {seconds_for_a_large_policy():.2f} s")
+    print(f"\nFalse alarms on labels that are pure chance: {tossed} of {tables * arguments.draws}")
+    print(f"50 rules on 100,000 rows: {seconds_for_a_large_policy():.2f} s")
 
 
 if __name__ == "__main__":

@@ -52,6 +52,7 @@ def test_copies_and_groups_are_no_evidence():
     near = X.iloc[rows].assign(b=X.b.to_numpy()[rows] + np.arange(1200) * 1e-7, who=rows)
     assert policy(0.5).suggest(near.drop(columns="who"), y[rows])
     assert not policy(0.5).suggest(near, y[rows], group="who")
+    assert "'customer_id'" in policy(0.5).suggest(near.rename(columns={"who": "customer_id"}), y[rows]).method
 
 
 def test_an_edit_must_hold_on_later_rows_and_on_test_rows():
@@ -171,6 +172,12 @@ def test_only_declared_inputs_are_tested_and_never_the_labels():
     assert not policy(0.5).suggest(X.assign(y=y), pd.Series(y, name="y"))
     leak = policy(0.5).suggest(X.assign(lost=(y == "bad") * 1.0), y)[0]
     assert any("'lost'" in text for text in leak.cautions)
+
+
+def test_nested_records():
+    X, y = table()
+    records = [{"p": {"a": a}, "tags": [a]} for a in X.a]
+    assert "`p.a > 0.5`" in parse('if p.a > 0.8 then "bad" default "good"').suggest(records, y)[0].description
 
 
 def test_what_is_lacking_is_named():

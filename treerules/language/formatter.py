@@ -69,6 +69,7 @@ __all__ = [
     "format_seen",
     "format_target",
     "format_value",
+    "with_bare_paths",
 ]
 
 
@@ -120,7 +121,7 @@ def _text(model: RuleModel, counts: bool) -> str:
         list(model.comments.below),
     ]
     text = "\n\n".join("\n".join(lines).strip("\n") for lines in sections if lines) + "\n"
-    return _with_bare_paths(text) if "`" in text and _written_format(model, counts) > 1 else text
+    return with_bare_paths(text) if "`" in text and _written_format(model, counts) > 1 else text
 
 
 def format_rule(rule: Rule | Default, *, counts: bool = True) -> str:
@@ -252,7 +253,7 @@ def _because(reason: str | None) -> str:
     return "" if reason is None else f" because {format_value(reason)}"
 
 
-def _with_bare_paths(text: str) -> str:
+def with_bare_paths(text: str) -> str:
     """Format 1 needs backticks around `customer.country`, and format 2 does not."""
     pieces, done = [], 0
     for token in scan(text):

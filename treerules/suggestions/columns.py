@@ -25,11 +25,13 @@ def read_testable(model: RuleModel, source: MemoryTable, no_inputs: Collection[A
     Without `input` lines, any column can become an input, unless it would need a declaration to be read.
     """
     columns = read_columns(source, model)
-    taken = {*columns, *no_inputs, *(own.name for own in (*model.lets, *model.constants))}
+    named = (*no_inputs, *(own.name for own in (*model.lets, *model.constants)))
     if model.schema.declared:
-        others = [item for item in model.schema.inputs if item.name not in taken and item.type is not InputType.TEXT]
+        others = [own for own in model.schema.inputs if own.name not in {*columns, *named}]
+        others = [own for own in others if own.type is not InputType.TEXT]
     else:
-        found = (_plain_input(name, source, at) for at, name in enumerate(source.names) if name not in taken)
+        taken = {fold(name) for name in (*columns, *named) if isinstance(name, str)}
+        found = (_plain_input(name, source, at) for at, name in enumerate(source.names) if fold(name) not in taken)
         others = [item for item in found if item]
     for item in others:
         with suppress(DataError):

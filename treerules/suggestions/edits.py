@@ -5,7 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 from treerules.language.display import decider_text
-from treerules.language.formatter import format_add, format_condition, format_name, format_rule, format_value
+from treerules.language.formatter import (
+    format_add,
+    format_condition,
+    format_name,
+    format_rule,
+    format_value,
+    with_bare_paths,
+)
 from treerules.language.rewriting import Rewriter, TextEdit
 from treerules.learn.core.thresholds import shortest_decimal
 from treerules.model.conditions import (
@@ -311,4 +318,5 @@ def _one_line(text: str) -> str:
 
 
 def _quoted(text: str) -> str:
+    text = with_bare_paths(text)
     return f"({text})" if "`" in text else f"`{text}`"

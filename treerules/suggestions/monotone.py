@@ -50,10 +50,15 @@ class Monotone:
                 self.derived.add(let.name)
 
     def sign(self, line: Line) -> int:
-        """1 if the line raises the outcome, else -1. An `add` goes with its points; `allows` has the last word."""
-        if isinstance(line.node, Add):
-            return -1 if isinstance(line.node.amount, Constant) and line.node.amount.value < 0 else 1
-        return 1 if self._is_raised(line.node.outcome) else -1
+        """1 if the line raises the outcome, else -1. For an `add` that is a guess, which `allows` checks."""
+        if not isinstance(line.node, Add):
+            return 1 if self._is_raised(line.node.outcome) else -1
+        if not self.directions or line.score is None:
+            return 1
+        raised = np.array([self._is_raised(own.outcome) for own in self._trial.givers])[self._trial.now]
+        lowers_score = isinstance(line.node.amount, Constant) and line.node.amount.value < 0
+        high_raises = self._trial.columns[line.score].values @ (raised - raised.mean()) >= 0
+        return 1 if high_raises != lowers_score else -1
 
     def allows_points(self, line: Line, old: float, new: float) -> bool:
         assert isinstance(line.node, Add)

@@ -47,6 +47,7 @@ from treerules.suggestions.trial import Effect, Trial
 _SEEDS = 3  # paths of a tree that are refined into a new rule, for each outcome
 _HARM_WEIGHTS = (0.1, 0.3, 1.0)  # a rule grown from nothing may at first spoil rows, or it would stay tiny
 _CLAUSE_EVIDENCE = 2.5  # standard errors
+_MINOR_SHARE = 0.25
 _POINT_FACTORS = (-5, -2, -1, -0.5, 0, 0.1, 0.25, 0.5, 0.75, 1.25, 1.5, 2, 3, 5, 10)
 _ORDERED = (*RANGE_TYPES, InputType.ORDERED)
 
@@ -302,17 +303,22 @@ class Proposer:
         return self._seeds[key]
 
     def _justified(self, clauses: Ints, savings: Floats, variances: Floats) -> Ints:
-        """Without the clauses that shut out too few harmed rows to be more than chance."""
+        """Without the clauses that add little to the rule's gain, and no more than chance could."""
         assert self._refiner is not None
-        passing = unpack(clause_covers(clauses, self._refiner.problem.index), len(savings))
-        while len(clauses):
-            rows = np.flatnonzero((passing.sum(axis=0) == len(clauses) - 1) & (savings != 0))
-            shut_out = ~passing[:, rows]
-            evidence = -(shut_out @ savings[rows]) / np.sqrt(shut_out @ variances[rows]).clip(1e-12)
+        rows = np.flatnonzero(savings)
+        passing = unpack(clause_covers(clauses, self._refiner.problem.index), len(savings))[:, rows]
+        savings, variances, kept = savings[rows], variances[rows], list(range(len(clauses)))
+        while kept:
+            failed = len(kept) - passing[kept].sum(axis=0, dtype=np.int8)
+            near = np.flatnonzero(failed == 1)
+            shut_out = ~passing[np.ix_(kept, near)]
+            saved = -(shut_out @ savings[near])
+            evidence = saved / np.sqrt(shut_out @ variances[near]).clip(1e-12)
+            evidence[saved > _MINOR_SHARE * savings[failed == 0].sum()] = np.inf
             if evidence.min() >= _CLAUSE_EVIDENCE:
                 break
-            clauses, passing = (np.delete(own, evidence.argmin(), axis=0) for own in (clauses, passing))
-        return clauses
+            del kept[int(evidence.argmin())]
+        return clauses[kept]
 
     def _of_data(self, savings: Floats) -> Floats:
         """Without the examples. Any test of an input that one leaves out would get round it, and defeat its purpose."""

@@ -1,5 +1,6 @@
 """From a caller's arguments to the rows, the goal and the splits on which edits are judged."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from treerules.data.columns import Column, LabelledTable
 from treerules.data.convert import typed_column
 from treerules.data.frames import read_inputs
 from treerules.data.labels import refuse_misaligned
-from treerules.data.raw import from_objects
+from treerules.data.raw import Coded, RawColumn, from_objects
 from treerules.data.roles import Amounts, find_role
 from treerules.learn.core.arrays import Floats, Ints
 from treerules.learn.learner import Part
@@ -114,8 +115,8 @@ def read_setting(model: RuleModel, X: Any, y: Any, options: Options) -> Setting:
 
     own_rows = slice(len(table))
     table = replace(table, columns=tuple(column.take(own_rows) for column in inputs.values()))
-    unread = {name: source.column(at) for at, name in enumerate(source.names) if name not in {*inputs, *no_inputs}}
-    design = design_for(table, amounts, *roles, apart, {} if any(roles) or apart else unread)
+    unread = {} if any(roles) or apart else _unread_columns(source, {*inputs, *no_inputs})
+    design = design_for(table, amounts, *roles, apart, unread)
     plan = plan_validation(table, design, every_fold=len(table) <= _MOST_CROSS_VALIDATED_ROWS)
 
     def sample(part: Part, offset: int = 0) -> Sample:
@@ -193,6 +194,16 @@ def _inputs(model: RuleModel, tables: list[LabelledTable], examples: list[dict[s
                 parts.append(typed_column(values, replace(column.input, required=False)))
             inputs[name] = stacked(parts, model)
     return inputs
+
+
+def _unread_columns(source: MemoryTable, read: set[Any]) -> dict[str, RawColumn]:
+    """Those of plain values. One may be an ID that ties rows together."""
+    columns = {name: source.column(at) for at, name in enumerate(source.names) if source.named and name not in read}
+    return {
+        name: raw
+        for name, raw in columns.items()
+        if not isinstance(raw, Coded) or all(isinstance(value, Hashable) for value in raw.values)
+    }
 
 
 def _open_to(model: RuleModel, classes: tuple[Outcome, ...]) -> RuleModel:
