@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from treerules import RuleClassifier, TreeRulesError, TreeRulesWarning, parse, relearn, validate
+from treerules.cli import main
 
 METHODS = ["compact", "c45", "points"]
 
@@ -127,3 +128,14 @@ def test_check_reports_a_broken_budget():
     assert not found(1.4, Y)
     assert len(found(0, Y)) == 2
     assert "of the rows are flagged, and the limit is 10.0%" in found(0)[0]
+
+
+def test_the_command_takes_percentages(tmp_path, capsys):
+    X.assign(y=Y).to_csv(path := tmp_path / "loans.csv", index=False)
+    arguments = ["learn", str(path), "--target", "y", "--flag-rate"]
+    assert not main([*arguments, "7%"])
+    printed = capsys.readouterr().out
+    assert parse(printed).purpose.flag_rate == 0.07
+    assert "(at most 7.0%)" in printed
+    assert main([*arguments, "10"])
+    assert "such as 10% or 0.1" in capsys.readouterr().err

@@ -139,7 +139,7 @@ class Trimmer:
                 # Choosing among many values fits more noise than choosing a bound.
                 price = self._price * max(1, len(order) / _VALUES_A_PRICE)
                 found = merits(bins[:, order].cumsum(axis=1), column, AMONG, price)
-                yield edit(found.max(), column, AMONG, codes=order[: found.argmax() + 1].tolist())
+                yield edit(found.max(), int(column), AMONG, codes=order[: found.argmax() + 1].tolist())
 
     def _widenings(self, at: int, rule: Ints, unflagged: Flags, room: float) -> Iterator[_Edit]:
         """Each bound, moved outward as far as gains most."""
