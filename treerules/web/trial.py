@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from datetime import date, timedelta
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -198,9 +198,9 @@ class NumericTrial(Trial):
 
     def __init__(self, model: RuleModel, table: FileTable, sample_weight: Any = None, count: Any = None) -> None:
         super().__init__(model, table, sample_weight, count)
-        sums = sum_errors(model, table.X, table.y, self.terms, unknown={})
+        self.truths = _true_numbers(table)
+        sums = sum_errors(model, table.X, self.truths, self.terms, unknown={})
         self.evaluation = summarise_errors(model, [sums], self.terms.sample_weight is not None)
-        self.truths = typed_column(open_labels(table.y, len(table)), Input("y", InputType.NUMBER)).values
         self.errors = given_numbers(model, self.decided.given(None), self.values, self.first) - self.truths
         self.errors[np.isinf(self.errors)] = np.nan
         self.misses = np.nan_to_num(np.abs(self.errors), nan=np.inf)
@@ -208,6 +208,12 @@ class NumericTrial(Trial):
 
     def truth(self, position: int) -> Outcome:
         return float(self.truths[position])
+
+
+@lru_cache(maxsize=1)
+def _true_numbers(table: FileTable) -> NDArray[np.float64]:
+    """Kept, since reading them takes longer than all else that the workbench does after a keystroke."""
+    return typed_column(open_labels(table.y, len(table)), Input("y", InputType.NUMBER)).values
 
 
 def try_rules(
