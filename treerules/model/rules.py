@@ -280,7 +280,7 @@ class RuleModel(Node):
 
         The other labels share 1 - p as they share the counted rows.
         """
-        lines = [shares and tuple((share, 0.0) for share in shares) for shares in self.probabilities]
+        lines = [tuple((share, 0.0) for share in counted) if counted else None for counted in self.probabilities]
         if not (calibration := self.fresh_calibration):
             return tuple(lines)
         counted = [dict(rule.counts.weights or rule.counts.rows) for rule in self.deciders if rule.counts]

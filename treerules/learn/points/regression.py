@@ -17,7 +17,7 @@ from treerules.learn.points.tuning import FOR_NUMBERS, Tuning
 from treerules.learn.rules.assemble import schema_of
 from treerules.learn.settings import Settings
 from treerules.model.errors import DataError
-from treerules.model.expressions import Computed, Reference, Score
+from treerules.model.expressions import Computed, Derived, Reference, Score
 from treerules.model.rules import Default, RuleModel
 from treerules.model.schema import Target
 
@@ -50,7 +50,7 @@ def learn_estimate(table: LabelledTable, settings: Settings, tuning: Tuning = FO
     effects = np.abs(fit.amounts) * fit.values.std(axis=1)
     lets, adds = write_lines(fit.terms[1:], amounts[1:], effects[1:], problem, search.slopes, taken)
     (low,), (high,) = outward(table.numbers.min(keepdims=True), table.numbers.max(keepdims=True))
-    derived = (*lets, Score(name, float(amounts[0]), adds))
+    derived: tuple[Derived, ...] = (*lets, Score(name, float(amounts[0]), adds))
     model = RuleModel(schema, (), Default(Computed(held(name, low, high))), derived)
     return replace(model, measured=model.fingerprint)
 

@@ -37,7 +37,7 @@ class Tuning:
     teacher_ridge: float = 2.0
     teacher_columns: float = 0.5
     most_points: int = 20
-    rounding_loss: float = 0.25  # of a price
+    rounding_loss: float = 0.1  # of a price
     # A number
     least_explained: float = 1e-4  # the share of the variance that a condition must explain
 
