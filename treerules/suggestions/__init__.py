@@ -41,7 +41,7 @@ _MOST_TESTED = 20
 # these factors, labels that are coin tosses get a suggestion about once in twenty times.
 _FREEDOM = {"add rule": 4, "add condition": 2, "move threshold": 2}
 _SHARED_GAIN = 0.7  # an edit that owes more of its gain to the rows of a better one mends the same fault
-_NEARLY = 0.9
+_NEARLY = 0.9  # the share of a longer edit's gain at which a shorter one makes it needless
 _NOTHING = Effect(np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 

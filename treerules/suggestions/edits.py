@@ -247,8 +247,8 @@ def change_points(model: RuleModel, line: Line, number: Constant, value: float) 
 
 def pinned_names(model: RuleModel) -> set[str]:
     """The `let`s, scores and constants that pinned rules depend on."""
-    pinned = replace(model, rules=tuple(rule for rule in model.rules if rule.pinned), lets=model.lets)
-    pinned = replace(pinned, default=replace(model.default, outputs=()))
+    rules = tuple(rule for rule in model.rules if rule.pinned)
+    pinned = replace(model, rules=rules, default=replace(model.default, outputs=()))
     tests = (test for test in pinned.used_tests if isinstance(test, Compare | Between | InSet | TextMatch))
     return {let.name for let in pinned.used_lets} | {own.name for test in tests for own in test.constants if own}
 

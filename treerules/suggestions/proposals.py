@@ -47,7 +47,7 @@ from treerules.suggestions.trial import Effect, Trial
 _SEEDS = 3  # paths of a tree that are refined into a new rule, for each outcome
 _HARM_WEIGHTS = (0.1, 0.3, 1.0)  # a rule grown from nothing may at first spoil rows, or it would stay tiny
 _CLAUSE_EVIDENCE = 2.5  # standard errors
-_MINOR_SHARE = 0.25
+_MINOR_SHARE = 0.25  # of a new rule's gain; the test of the whole rule vouches for a clause that brings more
 _POINT_FACTORS = (-5, -2, -1, -0.5, 0, 0.1, 0.25, 0.5, 0.75, 1.25, 1.5, 2, 3, 5, 10)
 _ORDERED = (*RANGE_TYPES, InputType.ORDERED)
 
@@ -311,7 +311,7 @@ class Proposer:
         while kept:
             failed = len(kept) - passing[kept].sum(axis=0, dtype=np.int8)
             near = np.flatnonzero(failed == 1)
-            shut_out = ~passing[np.ix_(kept, near)]
+            shut_out = ~passing[:, near][kept]
             saved = -(shut_out @ savings[near])
             evidence = saved / np.sqrt(shut_out @ variances[near]).clip(1e-12)
             evidence[saved > _MINOR_SHARE * savings[failed == 0].sum()] = np.inf
