@@ -2,15 +2,20 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable, Mapping
 from datetime import date, time
 from html import escape
 from typing import Any
 
-from treerules.language.literals import format_name, format_outcome, format_value
+from treerules.language.literals import format_name, format_outcome, format_value, is_path
 from treerules.model.rules import DEFAULT_RULE_NAME
 from treerules.model.schema import Outcome, Value
 from treerules.model.values import EXACT_INTEGERS
+
+# Spaces and joiners that ordinary text holds, such as the Japanese space and the Persian half-space.
+_PART_OF_TEXT = frozenset(map(chr, (0xA0, 0x1680, *range(0x2000, 0x200B), 0x200C, 0x200D, 0x202F, 0x205F, 0x3000)))
+_QUOTED = re.compile(r'"(?:[^"\\\n]|\\.)*"|`(?:[^`\n]|``)*`')
 
 
 class Table(str):
@@ -52,7 +57,31 @@ class TextResult:
 def printable(value: object) -> str:
     """A name or value on one line, with control characters spelt out so that no terminal acts on them."""
     text = str(value).lower() if isinstance(value, bool) else str(value)
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in _PART_OF_TEXT else ascii(c)[1:-1] for c in text)
+
+
+def bare_paths(text: str) -> str:
+    """Text in the rule language, without the backticks that only format 1 needs around `customer.country`."""
+    return _QUOTED.sub(
+        lambda found: found[0][1:-1] if found[0][0] == "`" and is_path(found[0][1:-1]) else found[0], text
+    )
+
+
+def for_reading(text: str) -> str:
+    """Text in the rule language, for a sentence: with bare paths, and with escapes only for control characters."""
+    return _QUOTED.sub(lambda found: _unescaped(found[0]), bare_paths(text))
+
+
+def _unescaped(quoted: str) -> str:
+    if quoted[0] == "`" or "\\" not in quoted:
+        return quoted
+    try:
+        text = json.loads(quoted)
+    except ValueError:
+        return quoted
+    return quoted if printable(text) != text else f"“{text}”" if '"' in text else f'"{text}"'
 
 
 def value_text(value: Value | None) -> str:

@@ -22,9 +22,12 @@ def diff(
 ) -> Diff:
     """Compare the texts and the logic; with a table `X`, the decisions; with labels `y`, accuracy and cost."""
     require_table_for("diff", X, y, costs)
-    data = None
+    changes, data = tuple(find_changes(old, new)), None
     if X is not None:
-        from treerules.analysis.diff.changed_rows import compare_on_data
+        from treerules.analysis.diff.attribution import with_rows
+        from treerules.analysis.diff.changed_rows import compare_on_data, decide_both
 
-        data = compare_on_data(old, new, X, y, sample_weight, count, costs)
-    return Diff(tuple(find_changes(old, new)), *compare_logic(old, new), data)
+        before, after = decide_both(old, new, X, y)
+        data = compare_on_data(before, after, X, y, sample_weight, count, costs)
+        changes = with_rows(changes, before, after, data.positions)
+    return Diff(changes, *compare_logic(old, new), data)

@@ -66,13 +66,17 @@ class _Judged(NamedTuple):
     tally: Tally | None  # for two classes
 
 
-def compare_on_data(
-    old: RuleModel, new: RuleModel, X: Any, y: Any, sample_weight: Any, count: Any, costs: Costs | None
-) -> DataDiff:
+def decide_both(old: RuleModel, new: RuleModel, X: Any, y: Any) -> tuple[Decided, Decided]:
     if not (n_rows := row_count(X)):
         raise DataError("There are no rows to compare the rules on.")
     refuse_misaligned(X, y)
-    before, after = (_decide(model, X, n_rows) for model in (old, new))
+    return _decide(old, X, n_rows), _decide(new, X, n_rows)
+
+
+def compare_on_data(
+    before: Decided, after: Decided, X: Any, y: Any, sample_weight: Any, count: Any, costs: Costs | None
+) -> DataDiff:
+    old, new, n_rows = before.model, after.model, len(before.deciders)
     changed = changed_rows(before, after)
     columns: dict[str, Sequence[Outcome | None]] = {}
     for age, side in (("old", before), ("new", after)):

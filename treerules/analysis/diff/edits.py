@@ -32,42 +32,54 @@ _Facts = dict[str, str | None]
 def find_changes(old: RuleModel, new: RuleModel) -> Iterator[Change]:
     before, after = _declarations(old), _declarations(new)
     for key in {**before, **after}:
-        if before.get(key) != after.get(key):
-            yield _change(*key, before.get(key), after.get(key))
+        texts, nodes = zip(before.get(key, (None, None)), after.get(key, (None, None)), strict=True)
+        if texts[0] != texts[1]:
+            yield _change(*key, texts[0], texts[1], nodes)
     scores = [{let.name: let for let in model.lets if isinstance(let, Score)} for model in (old, new)]
     for name in {**scores[0], **scores[1]}:
         yield from _add_changes(name, *(own[name].adds if name in own else () for own in scores))
     yield from _rule_changes(old.rules, new.rules)
     was, now = _facts(old.default), _facts(new.default)
     if was != now:
-        yield Change("changed", "default", "", _text(old.default), _text(new.default), _differing(was, now))
+        nodes = old.default, new.default
+        yield replace(_change("default", "", _text(old.default), _text(new.default), nodes), parts=_differing(was, now))
 
 
-def _change(subject: Subject, name: str, old: str | None, new: str | None) -> Change:
-    return Change("added" if old is None else "removed" if new is None else "changed", subject, name, old, new)
+def rule_origins(old: RuleModel, new: RuleModel) -> dict[int, int]:
+    """For each new decider that has one, the position of the old decider that it stems from."""
+    before, after = ([_facts(rule) for rule in model.rules] for model in (old, new))
+    return {**_pair_up(before, after, _SIGNS), len(after): len(before)}
+
+
+def _change(subject: Subject, name: str, old: str | None, new: str | None, nodes: Any) -> Change:
+    kind: Any = "added" if old is None else "removed" if new is None else "changed"
+    return Change(kind, subject, name, old, new, nodes=nodes)
 
 
 def _bare(node: Any) -> Any:
     return replace(node, comments=Comments())
 
 
-def _declarations(model: RuleModel) -> dict[tuple[Subject, str], str]:
+def _declarations(model: RuleModel) -> dict[tuple[Subject, str], tuple[str, Any]]:
+    """The text of each, and its node."""
     schema = model.schema
-    found: dict[tuple[Subject, str], str] = {}
+    found: dict[tuple[Subject, str], tuple[str, Any]] = {}
     if model.version is not None:
-        found["version", ""] = f"version {format_value(model.version)}"
+        found["version", ""] = f"version {format_value(model.version)}", None
     if schema.target:
-        found["target", ""] = format_target(_bare(schema.target))
+        found["target", ""] = format_target(_bare(schema.target)), schema.target
     if model.purpose:
-        found["purpose", ""] = "\n".join(format_purpose(replace(model.purpose, comments=())).values())
-    found |= {("input", item.name): format_input(_bare(item)) for item in schema.inputs if schema.declared}
-    found |= {("let", constant.name): format_constant(_bare(constant)) for constant in model.written_constants}
+        found["purpose", ""] = "\n".join(format_purpose(replace(model.purpose, comments=())).values()), model.purpose
+    found |= {("input", item.name): (format_input(_bare(item)), item) for item in schema.inputs if schema.declared}
+    found |= {("let", own.name): (format_constant(_bare(own)), own) for own in model.written_constants}
     for let in model.lets:
         if isinstance(let, Score):
-            found["score", let.name] = format_let(_bare(replace(let, adds=())))
+            found["score", let.name] = format_let(_bare(replace(let, adds=()))), let
         else:
-            found["let", let.name] = format_let(_bare(let))
-    found |= {("example", text): text for text in (format_example(_bare(example)) for example in model.examples)}
+            found["let", let.name] = format_let(_bare(let)), let
+    for example in model.examples:
+        text = format_example(_bare(example))
+        found["example", text] = text, example
     return found
 
 
@@ -76,11 +88,12 @@ def _add_changes(score: str, old: tuple[Add, ...], new: tuple[Add, ...]) -> Iter
     before, after = ([_add_facts(score, add) for add in adds] for adds in (old, new))
     origins = _pair_up(before, after, tuple(map(itemgetter, ("text", "condition", "reason"))))
     for position in sorted(set(range(len(old))) - set(origins.values())):
-        yield _change("add", score, before[position]["text"], None)
+        yield _change("add", score, before[position]["text"], None, (old[position], None))
     for position, facts in enumerate(after):
         was = before[origins[position]]["text"] if position in origins else None
         if was != facts["text"]:
-            yield _change("add", score, was, facts["text"])
+            nodes = old[origins[position]] if position in origins else None, new[position]
+            yield _change("add", score, was, facts["text"], nodes)
 
 
 def _add_facts(score: str, add: Add) -> _Facts:
@@ -92,17 +105,19 @@ def _rule_changes(old: tuple[Rule, ...], new: tuple[Rule, ...]) -> Iterator[Chan
     before, after = [_facts(rule) for rule in old], [_facts(rule) for rule in new]
     origins = _pair_up(before, after, _SIGNS)
     for position in sorted(set(range(len(old))) - set(origins.values())):
-        yield Change("removed", "rule", old[position].name, _text(old[position]), None, old_position=position + 1)
+        rule = old[position]
+        yield replace(_change("rule", rule.name, _text(rule), None, (rule, None)), old_position=position + 1)
     unmoved = _longest_rising([origins[position] for position in sorted(origins)])
     for position, rule in enumerate(new):
         origin = origins.get(position)
         if origin is None:
-            yield Change("added", "rule", rule.name, None, _text(rule), new_position=position + 1)
+            yield replace(_change("rule", rule.name, None, _text(rule), (None, rule)), new_position=position + 1)
             continue
         parts = _differing(before[origin], after[position])
         if parts or origin not in unmoved:
             texts = _text(old[origin]), _text(rule)
             change = Change("changed", "rule", rule.name, *texts, parts, old[origin].name, origin + 1, position + 1)
+            change = replace(change, nodes=(old[origin], rule))
             yield from [change] * bool(parts)
             yield from [replace(change, kind="moved", parts=())] * (origin not in unmoved)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from treerules.analysis.figures import amount, decimals, percent, points
@@ -31,7 +31,11 @@ _RULE_PAIRS_SHOWN = 20
 
 @dataclass(frozen=True)
 class Change:
-    """One edit, with the `old` and `new` text. `parts` says what of a rule changed; positions count from 1."""
+    """One edit, with the `old` and `new` text. `parts` says what of a rule changed; positions count from 1.
+
+    `rows` counts the changed rows that the edit has a part in. It is None without a table, and for an edit that cannot
+    change a decision by itself. `nodes` are the old and the new rule, `let`, input or `add` line.
+    """
 
     kind: Literal["added", "removed", "moved", "changed"]
     subject: Subject
@@ -42,6 +46,12 @@ class Change:
     old_name: str | None = None
     old_position: int | None = None
     new_position: int | None = None
+    rows: int | None = None
+    nodes: tuple[Any, Any] = field(default=(None, None), repr=False, compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        written = {own.name: getattr(self, own.name) for own in fields(self) if own.name != "nodes"}
+        return {**written, "parts": list(self.parts)}
 
     def __str__(self) -> str:
         title = f"{self.kind} {self.subject}"
@@ -49,15 +59,16 @@ class Change:
             title += f" {format_name(self.name)}"
         elif self.subject == "add":
             title = f"{self.kind} line of score {format_name(self.name)}"
+        effect = "" if self.rows is None else f": changes {plural(self.rows, 'decision')}"
         if self.kind == "moved":
-            return printable(f"{title} from position {self.old_position} to {self.new_position}")
+            return printable(f"{title} from position {self.old_position} to {self.new_position}{effect}")
         if self.old_name is not None and "name" in self.parts:
             title += f" (was {format_name(self.old_name)})"
         if self.kind == "added" and self.new_position:
             title += f" at position {self.new_position}"
         texts = (("-", self.old), ("+", self.new)) if self.old != self.new else ()
         lines = (f"  {sign} {line}" for sign, text in texts if text for line in text.split("\n"))
-        return "\n".join(map(printable, (title, *lines)))
+        return "\n".join(map(printable, (title + effect, *lines)))
 
 
 @dataclass(frozen=True)
@@ -228,7 +239,7 @@ class Diff(TextResult):
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "changes": [{**asdict(change), "parts": list(change.parts)} for change in self.changes],
+            "changes": [change.to_dict() for change in self.changes],
             "verdict": self.verdict,
             "witness": self.witness and self.witness.to_dict(),
             "doubt": self.doubt,

@@ -7,7 +7,15 @@ from typing import Any
 
 from treerules.engine.explain.counterfactuals import InputChange, smallest_changes
 from treerules.engine.record import Decision, RecordEngine
-from treerules.language.display import TextResult, decider_text, json_record, json_value, printable, value_text
+from treerules.language.display import (
+    TextResult,
+    bare_paths,
+    decider_text,
+    json_record,
+    json_value,
+    printable,
+    value_text,
+)
 from treerules.language.formatter import format_add, format_condition, format_name, format_value
 from treerules.model.conditions import And, CompareNames, Condition, Not, Or
 from treerules.model.expressions import Add, Computed, Reference
@@ -109,7 +117,7 @@ class Explanation(TextResult):
         }
 
     def __str__(self) -> str:
-        return "\n".join(map(printable, self._lines()))
+        return "\n".join(printable(bare_paths(line)) for line in self._lines())
 
     def __repr__(self) -> str:
         return f"<Explanation: {self.outcome!r} by {self.rule!r}>"

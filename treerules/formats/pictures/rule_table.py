@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from treerules.formats.pictures.drawing import CHARACTER_WIDTH, LINE_HEIGHT, canvas, class_colour, dot_text
 from treerules.formats.readable.english import about, describe_given
-from treerules.language.display import printable
+from treerules.language.display import bare_paths, printable
 from treerules.language.formatter import format_condition, format_expression, format_name, format_value
 from treerules.language.literals import braces
 from treerules.model.expressions import Computed, Let
@@ -81,11 +81,11 @@ def _rows(model: RuleModel, most_rules: int) -> list[_Row]:
     """The header, the first rules and the default, without the columns that would be empty."""
     rows = [_Row(["rule", "if", "then", "with", "because", "rows", "confidence"])]
     for score in model.used_scores:
-        name = format_name(score.name)
+        name = bare_paths(format_name(score.name))
         lines = [[name, "at the start", format_value(score.start), "", ""]]
         for add in score.adds[:most_rules]:
-            condition = format_condition(add.condition) if add.condition else "always"
-            lines.append(["", condition, f"add {format_expression(add.amount)}", "", add.reason or ""])
+            condition = bare_paths(format_condition(add.condition)) if add.condition else "always"
+            lines.append(["", condition, f"add {bare_paths(format_expression(add.amount))}", "", add.reason or ""])
         if len(score.adds) > most_rules:
             lines.append(["...", f"{len(score.adds) - most_rules:,} more", "", "", ""])
         rows += (_Row([*map(printable, line), "", ""]) for line in lines)
@@ -96,9 +96,9 @@ def _rows(model: RuleModel, most_rules: int) -> list[_Row]:
         if position < most_rules or rule is model.default:
             cells = [
                 rule.name,
-                format_condition(rule.condition) if isinstance(rule, Rule) else "otherwise",
+                bare_paths(format_condition(rule.condition)) if isinstance(rule, Rule) else "otherwise",
                 describe_given(rule.outcome),
-                ", ".join(f"{format_name(name)}: {describe_given(given)}" for name, given in rule.outputs),
+                ", ".join(f"{bare_paths(format_name(name))}: {describe_given(given)}" for name, given in rule.outputs),
                 rule.reason or "",
                 "" if confidence is None or rule.counts is None else f"{rule.counts.total:,}",
                 "" if confidence is None else f"{confidence:.3f}",
@@ -115,7 +115,7 @@ def _notes(model: RuleModel) -> list[str]:
     for name, constant in model.used_constants.items():
         value = constant.value
         lets.append((name, braces(map(format_value, value)) if isinstance(value, tuple) else format_value(value)))
-    definitions = [printable(f"{format_name(name)} = {text}") for name, text in dict(lets).items()]
+    definitions = [printable(bare_paths(f"{format_name(name)} = {text}")) for name, text in dict(lets).items()]
     scores = ["Every line of a score that is true adds to it."] * bool(model.used_scores)
     return [
         *definitions,

@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import NamedTuple
 
 from treerules.formats.pictures.drawing import class_colour, dot_text
-from treerules.language.display import printable
+from treerules.language.display import bare_paths, printable
 from treerules.language.formatter import format_condition, format_outcome
 from treerules.model.errors import TreeRulesError
 from treerules.model.tree import Tree
@@ -43,7 +43,7 @@ def views(tree: Tree, max_depth: int | None = None, most_classes: int | None = N
         yield NodeView(
             node,
             depth,
-            printable(format_condition(tree.condition(node))) if node else "all rows",
+            printable(bare_paths(format_condition(tree.condition(node)))) if node else "all rows",
             f"{names[tree.labels[node]]} {{{', '.join(parts)}}}{', splits further' * cut_off}",
             cut_off or not tree.children[node],
             class_colour(tree.labels[node], max(weights) / (sum(weights) or 1)),

@@ -5,7 +5,7 @@ from datetime import date, time
 from typing import assert_never
 
 from treerules.formats.lowering import negated_match, without_not
-from treerules.language.display import printable
+from treerules.language.display import for_reading, printable
 from treerules.language.formatter import format_condition, format_expression, format_outcome, format_value
 from treerules.model.conditions import (
     And,
@@ -21,7 +21,7 @@ from treerules.model.conditions import (
     TextMatch,
     ValueTest,
 )
-from treerules.model.expressions import Add, Computed, Derived, Given, Let
+from treerules.model.expressions import Add, Computed, Derived, Expression, Given, Let
 from treerules.model.phrases import plural, series
 from treerules.model.reference import COMPARISONS
 from treerules.model.rules import Default, Rule, RuleModel
@@ -77,14 +77,14 @@ def title(model: RuleModel) -> str:
 
 def about(model: RuleModel) -> list[str]:
     """Lines for below the title."""
-    lines = [] if model.version is None else [f"Version {format_value(model.version)}"]
+    lines = [] if model.version is None else [f"Version {_value(model.version)}"]
     if model.schema.target and model.means:
         outcomes = dict.fromkeys((*model.schema.target.outcomes, *model.means))
         pairs = (
             format_outcome(own) + (f" means {format_outcome(model.means[own])}" if own in model.means else "")
             for own in outcomes
         )
-        lines.append(f"Outcomes and the labels that they stand for: {', '.join(pairs)}")
+        lines.append(f"Outcomes and the labels that they stand for: {for_reading(', '.join(pairs))}")
     return lines
 
 
@@ -106,17 +106,21 @@ def describe_rule(rule: Rule | Default, target: str | None = None) -> str:
 
 
 def describe_given(given: Given) -> str:
-    return printable(format_expression(given.expression)) if isinstance(given, Computed) else format_outcome(given)
+    return describe_expression(given.expression) if isinstance(given, Computed) else for_reading(format_outcome(given))
+
+
+def describe_expression(expression: Expression) -> str:
+    return for_reading(format_expression(expression))
 
 
 def describe_derived(let: Derived) -> str:
-    return format_expression(let.expression) if isinstance(let, Let) else SCORE_START + format_value(let.start)
+    return describe_expression(let.expression) if isinstance(let, Let) else SCORE_START + _value(let.start)
 
 
 def describe_add(add: Add) -> str:
     condition = f" if {describe_condition(add.condition)}" if add.condition else ""
     reason = f" Reason: {printable(add.reason)}" if add.reason else ""
-    return f"Add {format_expression(add.amount)}{condition}.{reason}"
+    return f"Add {describe_expression(add.amount)}{condition}.{reason}"
 
 
 def condition_text(condition: Condition) -> str:
@@ -145,7 +149,7 @@ def describe_condition(condition: Condition, subject: bool = True) -> str:
         return (" and " if isinstance(condition, And) else " or ").join(parts)
     if isinstance(condition, TextMatch | Not):
         test = negated_match(condition) if isinstance(condition, Not) else condition
-        words = f"{test.op if test is condition else _NOT_MATCHING[test.op]} {format_value(test.value)}"
+        words = f"{test.op if test is condition else _NOT_MATCHING[test.op]} {_value(test.value)}"
         return f"{printable(test.name) if subject else 'text that'} {words}"
     return f"{printable(condition.name)} is {_predicate(condition)}" if subject else _predicate(condition)
 
@@ -162,11 +166,11 @@ def describe_input(item: Input) -> str:
     else:
         words = f"one of {_listed(item.categories)}" if item.categories and not item.open else KINDS[item.type]
     if item.missing_markers:
-        words += f"; {series(map(format_value, item.missing_markers), 'or')} means missing"
+        words += f"; {series(map(_value, item.missing_markers), 'or')} means missing"
     if item.valid:
-        words += "; valid from {} to {}".format(*map(format_value, item.valid))
+        words += "; valid from {} to {}".format(*map(_value, item.valid))
     if item.written is not None:
-        words += f"; files write it as {format_value(item.written)}"
+        words += f"; files write it as {_value(item.written)}"
     return words + "; it is required" * item.required + "; it is fixed" * item.fixed
 
 
@@ -190,7 +194,7 @@ def _predicate(test: ValueTest | CompareNames) -> str:
         case Between(name, low, high) if not isinstance(low, str) and COMPARISONS[">"](low, high):
             return f"{_predicate(Compare(name, '>=', low))} and {_predicate(Compare(name, '<=', high))}"
         case Between(_, low, high):
-            return f"from {format_value(low)} to {format_value(high)} inclusive"
+            return f"from {_value(low)} to {_value(high)} inclusive"
         case InSet(_, (value,), negated):
             return _predicate(Compare(test.name, "!=" if negated else "=", value))
         case InSet(_, values, negated):
@@ -198,9 +202,13 @@ def _predicate(test: ValueTest | CompareNames) -> str:
         case Compare(_, op, value):
             words = _TIME_COMPARISONS if isinstance(value, date | time) else _COMPARISONS
             words = _ORDER_COMPARISONS if isinstance(value, str) else words
-            return f"{words[op]} {format_value(value)}".lstrip()
+            return f"{words[op]} {_value(value)}".lstrip()
     assert_never(test)
 
 
 def _listed(values: tuple[Value, ...]) -> str:
-    return ", ".join(map(format_value, values))
+    return ", ".join(map(_value, values))
+
+
+def _value(value: Value | int) -> str:
+    return for_reading(format_value(value))

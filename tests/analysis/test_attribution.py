@@ -1,0 +1,82 @@
+"""How many decisions each edit changes."""
+
+import itertools
+
+import pandas as pd
+import pytest
+
+from treerules import parse
+
+RULES = """\
+input a: number
+input b: number
+input kind: category
+let limit = 7
+let odd = {"x"}
+let sum = a + b
+let twice = sum * 2
+score s starts at 0
+add 3 to s if a > 4
+add 2 to s if b > 5 because "b"
+rule one: if a > limit and kind in odd then "p" with {cap: 1}
+rule two: if twice > 30 then "q" with {cap: 1}
+rule three: if s >= 5 and not (b > 8) then "r" with {cap: 1}
+rule four: if a < 2 then "p" with {cap: b * 2}
+default "z" with {cap: 1}
+"""
+ONE, TWO = (line + "\n" for line in RULES.splitlines()[10:12])
+EDITS = [
+    ("limit = 7", "limit = 5"),
+    ('{"x"}', '{"x", "y"}'),
+    ("a + b", "a + b + 1"),
+    ("starts at 0", "starts at 2"),
+    ("add 3", "add 5"),
+    ("b > 5", "b > 3"),
+    ("add 3 to s if a > 4\n", ""),
+    ("a < 2", "a < 3"),
+    ("b * 2", "b * 3"),
+    ('then "r"', 'then "t"'),
+    ('default "z"', 'default "y"'),
+    ("rule four", 'rule new: if b = 0 then "n" with {cap: 1}\nrule four'),
+    ("b: number", "b: number missing {7}"),
+    (ONE + TWO, TWO + ONE),
+    (TWO, ""),
+]
+ROWS = pd.DataFrame(itertools.product([*range(10), None], range(10), "xyz"), columns=["a", "b", "kind"])
+
+
+def counts(*edits):
+    text = RULES
+    for old, new in edits:
+        text = text.replace(old, new)
+    result = parse(RULES).diff(parse(text), ROWS)
+    return [change.rows for change in result.changes], result
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_a_single_edit_accounts_for_every_changed_row(edit):
+    rows, result = counts(edit)
+    assert rows == [result.data.changed] != [0]
+    assert f": changes {rows[0]} decision" in str(result)
+    assert result.to_dict()["changes"][0]["rows"] == rows[0]
+
+
+def test_no_changed_row_is_left_without_an_edit():
+    for pair in itertools.combinations(EDITS, 2):
+        rows, result = counts(*pair)
+        assert max(rows) <= result.data.changed <= sum(rows), pair
+
+
+def test_edits_on_separate_rows_count_what_each_changes_alone():
+    edits = [("limit = 7", "limit = 6"), ("a < 2", "a < 3"), ("rule three", "rule third")]
+    assert sorted(counts(*edits)[0]) == sorted(counts(edit)[1].data.changed for edit in edits) == [0, 10, 30]
+
+
+def test_a_line_that_pushes_the_other_way_has_no_part():
+    rows, result = counts(("add 3", "add 2"), ("add 2 to s if b", "add 2.5 to s if b"))
+    assert rows == [result.data.changed, 0] != [0, 0]
+
+
+def test_there_is_no_count_without_rows_or_for_what_decides_nothing():
+    assert parse(RULES).diff(parse(RULES.replace(*EDITS[0]))).changes[0].rows is None
+    assert counts(("let limit", "let unused = a * 2\nlet limit"))[0] == [None]

@@ -1,0 +1,217 @@
+"""Which edits have a part in each changed decision.
+
+A decision changes because its old rule no longer holds, a new one does, the two swapped places, or the deciding rule
+gives something else. Each of these leads back to edits of those rules, or of the names that they use.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treerules.analysis.diff.changed_rows import Decided, Flags
+from treerules.analysis.diff.edits import rule_origins
+from treerules.analysis.diff.results import Change
+from treerules.data.columns import Column
+from treerules.engine.table.masks import calculate_column, condition_mask, with_lets
+from treerules.language.formatter import format_condition
+from treerules.model.conditions import Condition, LiteralTest, Not, iter_tests, tested_names
+from treerules.model.expressions import Add, Computed, Score, names_used
+from treerules.model.rules import Default, Rule, RuleModel
+from treerules.model.schema import InputType
+
+Rows = NDArray[np.intp]
+
+
+class _Side(NamedTuple):
+    """One version of the rules on the changed rows. `values` are its inputs, `let`s and scores."""
+
+    model: RuleModel
+    values: dict[str, Column]
+    deciders: NDArray[Any]
+
+    def take(self, rows: Rows) -> "_Side":
+        return _Side(self.model, {name: own.take(rows) for name, own in self.values.items()}, self.deciders[rows])
+
+    def truth(self, test: Condition) -> NDArray[np.int8]:
+        """1 where it is true, -1 where it is false, and 0 where it is unknown."""
+        return condition_mask(test, self.values).astype(np.int8) - condition_mask(Not(test), self.values)
+
+    def points(self, add: Add | None) -> Any:
+        if add is None:
+            return 0.0
+        amounts = np.nan_to_num(calculate_column(self.model, add.amount, self.values, len(self.deciders)))
+        return amounts * condition_mask(add.condition, self.values) if add.condition else amounts
+
+
+def with_rows(changes: Sequence[Change], before: Decided, after: Decided, changed: Sequence[int]) -> tuple[Change, ...]:
+    """The `changes`, each with the number of the `changed` rows that it has a part in."""
+    counts = _Attribution(changes, before, after, np.array(changed, np.intp)).counts() if len(changed) else {}
+    return tuple(
+        replace(change, rows=counts.get(at, 0)) if at in counts or _can_decide(change, before, after) else change
+        for at, change in enumerate(changes)
+    )
+
+
+def _can_decide(change: Change, before: Decided, after: Decided) -> bool:
+    """A name that comes or goes acts only through the rules that use it."""
+    if change.subject == "add":
+        return all(any(let.name == change.name for let in side.model.lets) for side in (before, after))
+    return change.subject in ("rule", "default") or (
+        change.kind == "changed" and change.subject in ("input", "let", "score")
+    )
+
+
+def names_behind(model: RuleModel, names: Iterable[str]) -> set[str]:
+    """These names, and every input, `let`, score and constant that they are made from."""
+    found = set(names)
+    for let in reversed(model.lets):
+        if let.name in found:
+            found.update(names_used(let))
+            for add in let.adds if isinstance(let, Score) else ():
+                found.update(names_tested(add.condition) if add.condition else ())
+    return found
+
+
+def names_tested(condition: Condition) -> Iterator[str]:
+    for test in iter_tests(condition):
+        yield from tested_names(test)
+        yield from (own.name for own in (test.constants if isinstance(test, LiteralTest) else ()) if own)
+
+
+def names_given(rule: Rule | Default) -> Iterator[str]:
+    """The names in its computed outcome and outputs."""
+    given = (rule.outcome, *dict(rule.outputs).values())
+    return (name for own in given if isinstance(own, Computed) for name in names_used(own))
+
+
+class _Attribution:
+    def __init__(self, changes: Sequence[Change], before: Decided, after: Decided, changed: Rows) -> None:
+        self._changes = changes
+        self._old, self._new = _side(before, changed), _side(after, changed)
+        self._origins = rule_origins(before.model, after.model)
+        self._heirs = {old: new for new, old in self._origins.items()}
+        self._found: dict[int, list[Rows]] = defaultdict(list)
+        # Positions in `changes`, by the identity of the rule and by the name that they edit.
+        self._edits: dict[int, int] = {}
+        self._moves: dict[int, int] = {}
+        self._definitions: dict[str, list[int]] = defaultdict(list)
+        for at, change in enumerate(changes):
+            if change.subject in ("rule", "default"):
+                (self._moves if change.kind == "moved" else self._edits).update(
+                    (id(node), at) for node in change.nodes if node
+                )
+            elif change.subject in ("input", "let", "score", "add") and (
+                change.kind == "changed" or (change.name in self._old.values and change.name in self._new.values)
+            ):
+                self._definitions[change.name].append(at)
+
+    def counts(self) -> dict[int, int]:
+        old, new = self._old, self._new
+        kept, held = np.zeros((2, len(old.deciders)), np.bool_)
+        for position, rows in _groups(old.deciders):
+            kept[rows] = self._trace_condition(position, self._heirs.get(position), rows)
+        for position, rows in _groups(new.deciders):
+            held[rows] = self._trace_condition(self._origins.get(position), position, rows)
+            self._trace_result(position, rows)
+        heir = np.array([self._heirs.get(at, -1) for at in range(len(old.model.deciders))])[old.deciders]
+        origin = np.array([self._origins.get(at, -1) for at in range(len(new.model.deciders))])[new.deciders]
+        swapped = (heir >= 0) & (origin >= 0) & ((origin > old.deciders) == (heir > new.deciders))
+        swapped = np.flatnonzero(swapped & (heir != new.deciders) & (kept | held))
+        for side in (old, new):
+            for position, rows in _groups(side.deciders[swapped]):
+                self._credit(self._moves.get(id(side.model.deciders[position])), swapped[rows])
+        return {at: len(np.unique(np.concatenate(parts))) for at, parts in self._found.items()}
+
+    def _credit(self, edit: int | None, rows: Rows) -> None:
+        if edit is not None:
+            self._found[edit].append(rows)
+
+    def _trace_condition(self, old_position: int | None, new_position: int | None, rows: Rows) -> Flags | bool:
+        """Credits what makes a rule hold in one version only. Returns where it holds in both."""
+        was = None if old_position is None else self._old.model.deciders[old_position]
+        now = None if new_position is None else self._new.model.deciders[new_position]
+        if was is None or now is None:
+            self._credit(self._edits[id(was or now)], rows)
+            return False
+        if isinstance(was, Default) or isinstance(now, Default):
+            return True
+        both = condition_mask(was.condition, self._old.take(rows).values)
+        both = both & condition_mask(now.condition, self._new.take(rows).values)
+        if not both.all():
+            self._trace_tests(was, now, rows[~both])
+        return both
+
+    def _trace_tests(self, was: Rule, now: Rule, rows: Rows) -> None:
+        old, new = self._old.take(rows), self._new.take(rows)
+        before, after = ({format_condition(test): test for test in iter_tests(rule.condition)} for rule in (was, now))
+        flipped = np.zeros(len(rows), np.bool_)
+        for text in before.keys() & after.keys():
+            flips = old.truth(before[text]) != new.truth(after[text])
+            self._trace_names(names_tested(after[text]), rows[flips])
+            flipped |= flips
+        if format_condition(was.condition) == format_condition(now.condition):
+            return
+        gone, come = (
+            [own[text] for text in own if text not in other] for own, other in ((before, after), (after, before))
+        )
+        # The edit has no part where a test that it left alone has flipped, and its own tests say what they said.
+        idle = flipped & (len(gone) == len(come))
+        for one, other in zip(gone, come, strict=False):
+            idle &= old.truth(one) == new.truth(other)
+        self._credit(self._edits[id(now)], rows[~idle])
+        names = [{name for test in tests for name in names_tested(test)} for tests in (gone, come)]
+        self._trace_names(names[0] & names[1], rows[~idle])
+
+    def _trace_result(self, position: int, rows: Rows) -> None:
+        rule = self._new.model.deciders[position]
+        edit = self._edits.get(id(rule))
+        if edit is not None and {"outcome", "outputs"} & set(self._changes[edit].parts):
+            self._credit(edit, rows)
+        self._trace_names(names_given(rule), rows)
+
+    def _trace_names(self, names: Iterable[str], rows: Rows) -> None:
+        """Credits the edits that moved the values of these names."""
+        for name in set(names) if len(rows) and self._definitions else ():
+            moved = rows[self._shift(name, rows) != 0]
+            behind = names_behind(self._old.model, [name]) | names_behind(self._new.model, [name])
+            for source in behind & self._definitions.keys():
+                shift, old, new = self._shift(source, moved), self._old.take(moved), self._new.take(moved)
+                for edit in self._definitions[source]:
+                    self._credit(edit, moved[_pushes(self._changes[edit], shift, old, new)])
+
+    def _shift(self, name: str, rows: Rows) -> NDArray[np.float64]:
+        """The new value minus the old; NaN if that cannot be said."""
+        old, new = self._old.values.get(name), self._new.values.get(name)
+        if old is None or new is None or {old.input.type, new.input.type} != {InputType.NUMBER}:
+            return np.full(len(rows), np.nan)
+        was, now = old.values[rows], new.values[rows]
+        with np.errstate(all="ignore"):
+            return np.where((was == now) | (np.isnan(was) & np.isnan(now)), 0, now - was)
+
+
+def _pushes(change: Change, shift: NDArray[np.float64], old: _Side, new: _Side) -> Flags:
+    """Where the edit moves its name. Of the lines of a score, only those count that push the way that it went."""
+    was, now = change.nodes
+    pushes: Flags = shift != 0
+    if change.subject in ("add", "score") and change.name in old.values and change.name in new.values:
+        with np.errstate(all="ignore"):
+            if change.subject == "add":
+                pushes = (new.points(now) - old.points(was)) * shift > 0
+            elif was and now:
+                pushes = (now.start - was.start) * shift > 0
+    return pushes
+
+
+def _side(decided: Decided, rows: Rows) -> _Side:
+    columns = {name: column.take(rows) for name, column in decided.columns.items()}
+    return _Side(decided.model, with_lets(decided.model, columns, len(rows)), decided.deciders[rows])
+
+
+def _groups(positions: NDArray[Any]) -> Iterator[tuple[int, Rows]]:
+    order = np.argsort(positions, kind="stable")
+    distinct, starts = np.unique(positions[order], return_index=True)
+    return zip(distinct.tolist(), np.split(order, starts[1:]), strict=False)
