@@ -5,13 +5,14 @@ import re
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 import pandas as pd
 import pytest
 
-from tests.generators import probe_records, random_model
+from tests.generators import probe_records, random_model, random_policy
 from tests.web.workbench_fixtures import DATA, RULES, open_workbench, serving, write_files
 from treerules import TreeRulesError, parse
 from treerules.analysis.evaluate import evaluate
@@ -20,6 +21,7 @@ from treerules.data.files.options import ReadOptions
 from treerules.data.files.reader import read_table
 from treerules.engine.record import RecordEngine
 from treerules.language.formatter import format_model
+from treerules.model.purpose import Purpose
 from treerules.web.rule_file import ChangedOnDiskError, Revision
 from treerules.web.trial import try_rules
 from treerules.web.workbench.actions import Workbench
@@ -157,6 +159,31 @@ def test_every_view_renders_and_a_clicked_row_is_explained_by_its_own_rule(seed,
     assert trial.evaluation == evaluate(model, table.X, table.y)
     decided = [RecordEngine(model).decide(trial.record(row)).rule for row in range(20)]
     assert decided == [model.deciders[position].name for position in trial.first]
+
+
+@pytest.mark.filterwarnings("ignore::treerules.model.errors.UnknownValueWarning")
+@pytest.mark.parametrize("seed", range(12))
+def test_every_view_of_a_policy_renders_and_it_is_completed_at_any_place(seed, tmp_path):
+    rng = random.Random(seed)
+    model = random_policy(rng, n_rules=3, markers=False, counts=False)
+    model = replace(model, purpose=Purpose())
+    rows = pd.DataFrame(probe_records(model, rng, 20, respelt=False, loose_types=False))
+    truths = rng.choices([1.5, 2, 70] if model.computes_outcome else model.labels[:2], k=20)
+    rows.assign(truth=truths).to_parquet(data := tmp_path / "a.parquet")
+    path, _ = write_files(tmp_path, text := format_model(model))
+    workbench = Workbench(path, data, ReadOptions(), "truth", lambda classes: None)
+    views = [{"name": name} for name in ("rules", "scorecard", "changed", "record", "suggestions")]
+    for view in views:  # which grows by the first row of each table, and by each rule and line
+        panel = figures(workbench, text, **view)["figures"]["panel"]
+        assert "no longer in the text" not in panel
+        links = [json.loads(link) for link in re.findall("<tr data-view='([^']*)'", panel)]
+        views += links if view["name"] in ("rules", "scorecard") else links[:1]
+    json.dumps(workbench.findings(text))
+    for at in rng.choices(range(len(text)), k=30):
+        before, after = text[:at], text[at:].partition("\n")[0]
+        answer = workbench.complete(rng.choice([text, before]), before, after, explicit=True)
+        assert before.endswith(answer["typed"])
+        assert all(after.startswith(option["rest"]) for option in answer["options"])
 
 
 def request(server, method, path, body=None, **changed):
