@@ -48,7 +48,7 @@ def learn_scorecard(table: LabelledTable, settings: Settings, tuning: Tuning = F
     with one_blas_thread():
         adds = (
             _point_lines(problem.without_costs, scored, settings.simplicity, tuning)
-            if totals.all() and len(totals) == 2
+            if totals.all() and len(totals) == 2 and problem.bins
             else ()
         )
     if not adds:
@@ -79,9 +79,11 @@ def _point_lines(problem: Problem, scored: int, simplicity: float, tuning: Tunin
     unevenness = np.square(weights * (labels - share)).sum() / (weights @ np.square(labels - share))
     cases = min(share, 1 - share) * len(problem) / unevenness
     price = simplicity * tuning.price * unevenness * math.cbrt(max(cases, 30) / 300)
-    loss = LogLoss(_softened(labels, problem, scored, tuning), weights)
+    chances = _taught_chances(problem, scored, tuning).clip(1e-9, 1 - 1e-9)
+    loss = LogLoss(labels + tuning.teacher_share * (chances - labels), weights)
+    explained = loss.total(np.full(len(labels), loss.start())) - loss.total(np.log(chances / (1 - chances)))
     search = Search(problem, no_slopes(problem), loss, tuning)
-    fit = search.run(price)
+    fit = search.run(price, simplicity * tuning.least_explained * explained)
     if len(fit.terms) == 1:
         return ()
     hessian = (fit.values * loss.derivatives(fit.sums)[1]) @ fit.values.T
@@ -90,14 +92,12 @@ def _point_lines(problem: Problem, scored: int, simplicity: float, tuning: Tunin
     return write_lines(fit.terms[1:], points, effects, problem, search.slopes, ())[1]
 
 
-def _softened(labels: Floats, problem: Problem, scored: int, tuning: Tuning) -> Floats:
-    """Mixed with the probabilities of boosted trees, which are smoother, so that no lines are spent on noise."""
-    if not problem.bins:
-        return labels
+def _taught_chances(problem: Problem, scored: int, tuning: Tuning) -> Floats:
+    """By boosted trees. These are smoother than the labels, so a scorecard fitted to them spends no lines on noise."""
     shape = replace(DEFAULT_TUNING, tree_depth=tuning.teacher_depth, column_share=tuning.teacher_columns)
     boosting = replace(shape, learning_rate=tuning.teacher_rate, ridge=tuning.teacher_ridge)
     chances: Floats = boost(problem, problem.index, tuning.teacher_trees, boosting)[1][:, scored]
-    return labels + tuning.teacher_share * (chances - labels)
+    return chances
 
 
 def _cheapest_cut(calibration: Calibration, false_alarm: float, miss: float, scores: Floats) -> float:

@@ -60,13 +60,12 @@ class Search:
         directions = self.problem.grid.directions.tolist()
         return np.array([term.sign(directions) for term in terms] if any(directions) else [0] * len(terms), np.int64)
 
-    def _ridges(self, terms: Sequence[Term], hessian: Floats, pulls: Floats) -> Floats:
+    def _ridges(self, n_inputs: Ints, hessian: Floats, pulls: Floats) -> Floats:
         """Inputs seldom act together as strongly as each does alone.
 
         An input that is strong on its own is shrunk less, or it would pay to spread its amount over several lines.
         """
-        tuning, n_inputs = self.tuning, np.array([len(term.columns) for term in terms])
-        means = hessian[0] / hessian[0, 0]
+        tuning, means = self.tuning, hessian[0] / hessian[0, 0]
         alone = (pulls - means * pulls[0]) / (hessian.diagonal() - means * hessian[0]).clip(1e-3)
         single = tuning.ridge / (1 + tuning.ridge * np.square(alone) / (2 * tuning.most_shrinking))
         return np.where(n_inputs > 1, tuning.joint_ridge, single * n_inputs)
@@ -79,13 +78,17 @@ class Search:
         basis, signs = Basis.of(terms, problem, self.slopes), self.signs(terms)
         hessian, gradient = basis.moments(residuals.gradients, residuals.curvatures)
         pulls = gradient + hessian[:, :size] @ fit.amounts
-        ridges = self._ridges(terms, hessian, pulls)
+        n_inputs = np.array([len(term.columns) for term in terms])
+        ridges = self._ridges(n_inputs, hessian, pulls)
         matrix = np.zeros((len(terms) + 1, len(terms) + 1))
         matrix[:-1, :-1] = with_ridge(hessian, ridges * dispersion)
         matrix[-1, :-1] = matrix[:-1, -1] = pulls
         lengths = rule_prices(basis.rules.clauses, basis.rules.starts, problem.grid, self._lengths)
-        lengths += self.tuning.joint_price * np.array([max(len(term.columns) - 1, 0) for term in terms])
-        allowed = (np.bitwise_count(basis.covers.view(np.uint64)).sum(axis=1) >= self._min_rows) & (signs != IMPOSSIBLE)
+        sizes = np.bitwise_count(basis.covers.view(np.uint64)).sum(axis=1)
+        # Two tests that most rows pass stand for an "or" of their opposites, which no reader sees.
+        wide = (basis.rules.lengths > 1) & (sizes > len(problem) / 2)
+        lengths += self.tuning.joint_price * (n_inputs - 1).clip(0) + self.tuning.wide_price * wide
+        allowed = (sizes >= self._min_rows) & (signs != IMPOSSIBLE)
         chosen, most_terms = np.arange(len(terms)) < size, min(problem.max_rules, self.tuning.max_lines)
         stepwise(matrix, chosen, np.where(allowed, price * lengths, np.inf), signs, most_terms, most_adds)
         kept, amounts = np.flatnonzero(chosen), matrix[-1, :-1][chosen]

@@ -26,8 +26,10 @@ class Tuning:
     joint_ridge: float = 3.0  # for a line with several inputs
     most_shrinking: float = math.inf  # what a ridge may cost a term that is strong on its own
     price: float = 1.2
-    line_price: float = 0.0  # this and the next two are shares of a condition's price
+    least_explained: float = 0.003  # by a condition: a share of what the teacher explains, or of a number's variance
+    line_price: float = 0.0  # this and the next three are shares of a condition's price
     joint_price: float = 1.0  # for each input of a line after the first
+    wide_price: float = 2.0  # for a line with several tests that holds for most rows
     value_price: float = 1.0
     # Two classes
     teacher_share: float = 0.75
@@ -38,8 +40,6 @@ class Tuning:
     teacher_columns: float = 0.5
     most_points: int = 20
     rounding_loss: float = 0.1  # of a price
-    # A number
-    least_explained: float = 1e-4  # the share of the variance that a condition must explain
 
 
 FOR_CLASSES = Tuning()
@@ -49,6 +49,7 @@ FOR_NUMBERS = Tuning(
     first_moves=10,
     more_moves=8,
     price=1.15,
+    least_explained=1e-4,
     split_ridge=50.0,
     ridge=50.0,
     most_shrinking=16.0,
