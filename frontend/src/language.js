@@ -17,12 +17,12 @@ const isolate = Decoration.mark({ attributes: { dir: "rtl" }, bidiIsolate: Direc
 
 // Left alone, a right-to-left name would draw the sign and the number after it into its own direction.
 const words = new MatchDecorator({
-  regexp: /"((?:[^"\\]|\\.)*)"|`([^`]*)`|#(.*)|[\p{L}\p{M}\p{N}_\u200c]+/gu,
-  decorate(add, from, to, match) {
-    const inner = match[1] ?? match[2] ?? match[3];
+  regexp: /"((?:[^"\\]|\\.)*)"|`([^`]*)`|#\s*(.*)|[\p{L}\p{M}\p{N}_\u200c]+/gu,
+  decorate(add, from, _, match) {
+    const inner = match[1] ?? match[2] ?? match[3] ?? match[0];
     if (!RIGHT_TO_LEFT.test(match[0])) return;
-    if (inner === undefined) add(from, to, isolate);
-    else add(from + 1, from + 1 + inner.length, isolate);
+    const start = from + match[0].indexOf(inner);
+    add(start, start + inner.length, isolate);
   },
 });
 

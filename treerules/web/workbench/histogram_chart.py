@@ -13,6 +13,7 @@ TOP, BASELINE = 14, 96
 OTHER = "class-other"  # the colour of the classes that share a block
 
 _LETTER_WIDTH = 2.3  # in percent of the narrowest chart
+_MARGIN = 3  # beside the chart, which text may reach into
 _MOST_COLOURS = 12
 _LEAST_BLOCK = 0.75
 # Up to this many bars are cut off if they are that many times as tall as all others.
@@ -167,7 +168,7 @@ def _open_ends(histogram: Histogram) -> tuple[list[Mark], list[str]]:
 
 def _mark(x: float, text: str) -> Mark:
     """Centred, unless that would take it outside the chart."""
-    half = len(text) * _LETTER_WIDTH / 2
+    half = len(text) * _LETTER_WIDTH / 2 - _MARGIN
     return Mark(x, text, "start" if x < min(half, 50) else "end" if x > 100 - half else "middle")
 
 

@@ -137,7 +137,9 @@ def _gains(trial: Trial, score: str) -> Ranking | None:
     hits, scores = (trial.labels == trial.classes.index(label))[known], scores[known]
     amounts = np.ones(len(scores)) if amounts is None else amounts[known]
     rising = (amounts * hits) @ scores * amounts.sum() >= amounts @ scores * (amounts @ hits)
-    return Ranking.of(label, scores if rising else -scores, hits, amounts, fitted=True)
+    # A ranking takes risks from 0 to 1, and only their order matters here.
+    levels, places = np.unique(scores if rising else -scores, return_inverse=True)
+    return Ranking.of(label, places / max(len(levels), 1), hits, amounts, fitted=True)
 
 
 def _add(view: View, scene: Scene) -> dict[str, Any]:
