@@ -28,7 +28,6 @@ function showProblems({ problems, html }) {
 
 function showFigures({ summary, panel: html, view }) {
   element("summary").innerHTML = summary;
-  element("measure").hidden = Boolean(element("errors"));
   panel.show(html, view);
   showSuggestions();
 }

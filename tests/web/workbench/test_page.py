@@ -268,6 +268,8 @@ def test_computed_outcomes_show_their_errors_in_place_of_the_matrix(page, start)
     page.click("#rules >> text=big")
     page.click(".rows tbody button")
     expect(page.locator(".verdict")).to_contain_text("63 by big")
+    page.click("#measure")
+    expect(page.locator("#editor")).to_contain_text("seen 4 rows")
 
 
 def test_a_right_to_left_name_does_not_turn_its_comparison_round(page, start):

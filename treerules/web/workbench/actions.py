@@ -11,6 +11,7 @@ import numpy as np
 
 from treerules.analysis.check import check
 from treerules.analysis.evaluate.histogram import error_histogram
+from treerules.analysis.evaluate.recount import measure
 from treerules.data.files.options import ReadOptions
 from treerules.language.errors import RuleFileError
 from treerules.language.parse import is_json, parse_model
@@ -23,7 +24,7 @@ from treerules.model.schema import Outcome
 from treerules.model.source import Span
 from treerules.web.rendering import Palette, gravest_first, render
 from treerules.web.rule_file import ChangedOnDiskError, Revision, read_revision, replace_revision
-from treerules.web.trial import ClassTrial, CostReader, NumericTrial, Trial, TrialPair, costs_among, try_rules
+from treerules.web.trial import CostReader, NumericTrial, Trial, TrialPair, costs_among, try_rules
 from treerules.web.workbench.colouring import token_styles
 from treerules.web.workbench.completion import complete
 from treerules.web.workbench.completion.vocabulary import Vocabulary
@@ -111,9 +112,7 @@ class Workbench:
     def measure(self, text: str) -> dict[str, str]:
         """The text with fresh counts. Nothing is saved."""
         trial = self._trial(text)
-        if not isinstance(trial, ClassTrial):
-            raise TreeRulesError("Rules that compute their outcome have no counts.")
-        return {"text": rewrite_counts(text, trial.measured())}
+        return {"text": rewrite_counts(text, measure(trial.model, trial.table.X, trial.table.y, **trial.weights))}
 
     def save(self, text: str, version: str) -> dict[str, str]:
         try:
