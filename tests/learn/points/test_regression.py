@@ -136,3 +136,9 @@ def test_the_command_takes_many_whole_numbers_for_a_quantity(tmp_path, capsys):
     capsys.readouterr()
     assert main(["learn", str(data), "-t", "grade", "--ignore", "price", "--type", "grade=number"]) == 0
     assert "score estimate" in capsys.readouterr().out
+
+
+def test_a_sharp_threshold_is_found_inside_a_bin():
+    X, _ = houses()
+    y = 100 + 50.0 * (X.area > 123.4)
+    assert learn(X, y).predict(X).tolist() == y.tolist()

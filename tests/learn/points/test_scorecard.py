@@ -151,3 +151,15 @@ def test_importances_follow_the_points():
     X, y, _ = loans()
     importances = dict(zip(X, RuleClassifier("points").fit(X, y).feature_importances_, strict=True))
     assert importances["debt"] > 1.5 * importances["home"] > importances["noise"] == 0
+
+
+def test_a_sharp_threshold_is_found_inside_a_bin():
+    X, _, _ = loans()
+    rules = learn(X, X.debt > 0.8765)
+    assert (rules.n_conditions, (rules.predict(X) != (X.debt > 0.8765)).sum()) == (2, 0)
+
+
+def test_noise_gives_no_scorecard():
+    X, y, _ = loans()
+    shuffled = (np.random.default_rng(seed).permutation(y) for seed in range(8))
+    assert sum(learn(X, own).n_conditions > 0 for own in shuffled) <= 2

@@ -42,7 +42,8 @@ def fit_calibration(label: Outcome, score: str, sums: ScoreSums) -> Calibration:
     unit = float(np.sqrt(np.average(np.square(scores - mean), weights=weights))) if np.ptp(scores) else 1.0
     level, slope = _logistic_line((scores - mean) / unit, targets, weights)
     # Stated at a round score amid the rows, where the probability has few digits.
-    anchor = round(mean, 0 if 1 < unit < 100 else -math.floor(math.log10(unit))) + 0.0
+    whole = unit < 100 and (unit > 1 or not (scores % 1).any())
+    anchor = round(mean, 0 if whole else -math.floor(math.log10(unit))) + 0.0
     chance = 1 / (1 + math.exp(-min(max(level + slope * (anchor - mean) / unit, -30), 30)))
     digits = 2 - math.floor(math.log10(min(chance, 1 - chance)))
     doubling = float(f"{math.log(2) * unit / slope:.3g}") if abs(slope) > 1e-6 else None

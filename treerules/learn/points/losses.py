@@ -5,9 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from treerules.learn.core.arrays import Floats
+from treerules.learn.core.arrays import Floats, Ints
 from treerules.learn.points.terms import Singles
 
+_ALL = slice(None)
 _NEWTON_STEPS = 12
 _SINGLE_PRECISION = 1e-5  # added to the diagonal, as a share of it, since a Hessian is summed in float32
 
@@ -25,8 +26,12 @@ class LogLoss:
         return float(np.log(share / (1 - share)))
 
     def total(self, sums: Floats) -> float:
+        return float(self.of_rows(sums).sum())
+
+    def of_rows(self, sums: Floats, rows: Ints | slice = _ALL) -> Floats:
         softplus = np.maximum(sums, 0) + np.log1p(np.exp(-np.abs(sums)))
-        return float(self.weights @ (softplus - self.targets * sums))
+        losses: Floats = self.weights[rows] * (softplus - self.targets[rows] * sums)
+        return losses
 
     def derivatives(self, sums: Floats) -> tuple[Floats, Floats]:
         """Per row, the negative gradient and the curvature."""
@@ -49,7 +54,11 @@ class SquaredLoss:
         return 0.0
 
     def total(self, sums: Floats) -> float:
-        return float(self.weights @ np.square(self.targets - sums)) / 2
+        return float(self.of_rows(sums).sum())
+
+    def of_rows(self, sums: Floats, rows: Ints | slice = _ALL) -> Floats:
+        losses: Floats = self.weights[rows] * np.square(self.targets[rows] - sums) / 2
+        return losses
 
     def derivatives(self, sums: Floats) -> tuple[Floats, Floats]:
         return self.weights * (self.targets - sums), self.weights

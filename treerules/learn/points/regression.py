@@ -6,11 +6,13 @@ import numpy as np
 
 from treerules.data.columns import LabelledTable
 from treerules.learn.core.arrays import Floats
+from treerules.learn.core.problem import Problem
 from treerules.learn.points.lines import free_name, held, write_lines
 from treerules.learn.points.losses import SquaredLoss
 from treerules.learn.points.posing import one_blas_thread, pose
 from treerules.learn.points.rounding import round_amounts
 from treerules.learn.points.search import Fit, Search
+from treerules.learn.points.sharp_cuts import with_sharp_cuts
 from treerules.learn.points.slopes import outward, slopes_of
 from treerules.learn.points.terms import CONSTANT
 from treerules.learn.points.tuning import FOR_NUMBERS, Tuning
@@ -43,12 +45,18 @@ def learn_estimate(table: LabelledTable, settings: Settings, tuning: Tuning = FO
     price = tuning.price * float(np.square(weights).mean()) * max(len(rows) / 1000, 1) ** (1 / 3)
     least_price = tuning.least_explained * len(rows) / 2
     loss = SquaredLoss((rows.numbers - mean) / deviation, weights)
+
+    def searched(own: Problem) -> tuple[Search, Fit]:
+        search = Search(own, slopes_of(own, rows.columns_by_name), loss, tuning)
+        return search, search.run(price * settings.simplicity, least_price * settings.simplicity)
+
     with one_blas_thread():
-        search = Search(problem, slopes_of(problem, rows.columns_by_name), loss, tuning)
-        fit = search.run(price * settings.simplicity, least_price * settings.simplicity)
+        search, fit = searched(problem)
+        if sharper := with_sharp_cuts(search, fit, loss, rows.columns_by_name):
+            search, fit = searched(sharper)
         amounts = _final_amounts(search, fit, mean, deviation)
     effects = np.abs(fit.amounts) * fit.values.std(axis=1)
-    lets, adds = write_lines(fit.terms[1:], amounts[1:], effects[1:], problem, search.slopes, taken)
+    lets, adds = write_lines(fit.terms[1:], amounts[1:], effects[1:], search.problem, search.slopes, taken)
     (low,), (high,) = outward(table.numbers.min(keepdims=True), table.numbers.max(keepdims=True))
     derived: tuple[Derived, ...] = (*lets, Score(name, float(amounts[0]), adds))
     model = RuleModel(schema, (), Default(Computed(held(name, low, high))), derived)

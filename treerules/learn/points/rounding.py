@@ -14,7 +14,7 @@ def whole_points(amounts: Floats, hessian: Floats, most_points: int, affordable:
     """
     spread = hessian[1:, 1:] - np.outer(hessian[0, 1:], hessian[0, 1:]) / hessian[0, 0]
     amounts = amounts[1:]
-    tried = np.round(np.arange(4, 4 * most_points + 1)[:, None] / 4 * amounts / np.abs(amounts).max())
+    tried = np.round(np.arange(4, 4 * most_points + 1)[:, None] / 4 * amounts / np.abs(amounts).max(initial=1e-12))
     pulled = tried @ spread
     losses = (amounts @ spread @ amounts - (pulled @ amounts) ** 2 / (pulled * tried).sum(axis=1).clip(1e-12)) / 2
     points: Floats = tried[np.argmax(losses <= max(affordable, losses.min()))] + 0.0

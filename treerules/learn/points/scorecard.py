@@ -17,7 +17,8 @@ from treerules.learn.points.lines import free_name, write_lines
 from treerules.learn.points.losses import LogLoss
 from treerules.learn.points.posing import one_blas_thread, pose
 from treerules.learn.points.rounding import whole_points
-from treerules.learn.points.search import Search
+from treerules.learn.points.search import Fit, Search
+from treerules.learn.points.sharp_cuts import with_sharp_cuts
 from treerules.learn.points.slopes import no_slopes
 from treerules.learn.points.tuning import FOR_CLASSES, Tuning
 from treerules.learn.rules.assemble import rule_names, schema_of
@@ -41,16 +42,14 @@ def learn_scorecard(table: LabelledTable, settings: Settings, tuning: Tuning = F
             f"Only binary classification is supported by the points method, but the target has {len(classes)} classes: "
             f"{listing(classes)}. Join them into two, or use the compact method."
         )
-    problem, _ = pose(table, settings, tuning)
+    problem, rows = pose(table, settings, tuning)
     stakes, totals = problem.stakes[:, None] * problem.costs, problem.without_costs.class_weights
     usual = int(np.argmax(totals.round(6))) if problem.default_class is None else problem.default_class
     scored, schema = 1 - usual, schema_of(table)
-    with one_blas_thread():
-        adds = (
-            _point_lines(problem.without_costs, scored, settings.simplicity, tuning)
-            if totals.all() and len(totals) == 2 and problem.bins
-            else ()
-        )
+    adds: tuple[Add, ...] = ()
+    if len(totals) == 2 and totals.all() and problem.bins:
+        with one_blas_thread():
+            adds = _point_lines(problem.without_costs, rows, scored, settings.simplicity, tuning)
     if not adds:
         cheapest = int(np.argmin(totals @ stakes)) if problem.default_class is None else usual
         model = RuleModel(schema, (), Default(classes[cheapest]))
@@ -71,7 +70,9 @@ def learn_scorecard(table: LabelledTable, settings: Settings, tuning: Tuning = F
     return replace(model, calibration=calibration)
 
 
-def _point_lines(problem: Problem, scored: int, simplicity: float, tuning: Tuning) -> tuple[Add, ...]:
+def _point_lines(
+    problem: Problem, rows: LabelledTable, scored: int, simplicity: float, tuning: Tuning
+) -> tuple[Add, ...]:
     weights, labels = problem.weights, (problem.labels == scored).astype(np.float64)
     problem = replace(problem, grid=problem.grid._replace(directions=problem.grid.directions * (2 * scored - 1)))
     share = np.average(labels, weights=weights)
@@ -79,17 +80,36 @@ def _point_lines(problem: Problem, scored: int, simplicity: float, tuning: Tunin
     unevenness = np.square(weights * (labels - share)).sum() / (weights @ np.square(labels - share))
     cases = min(share, 1 - share) * len(problem) / unevenness
     price = simplicity * tuning.price * unevenness * math.cbrt(max(cases, 30) / 300)
-    chances = _taught_chances(problem, scored, tuning).clip(1e-9, 1 - 1e-9)
-    loss = LogLoss(labels + tuning.teacher_share * (chances - labels), weights)
-    explained = loss.total(np.full(len(labels), loss.start())) - loss.total(np.log(chances / (1 - chances)))
-    search = Search(problem, no_slopes(problem), loss, tuning)
-    fit = search.run(price, simplicity * tuning.least_explained * explained)
-    if len(fit.terms) == 1:
+    real = LogLoss(labels, weights)
+
+    def searched(own: Problem) -> tuple[Search, Fit]:
+        chances = _taught_chances(own, scored, tuning).clip(1e-9, 1 - 1e-9)
+        loss = LogLoss(labels + tuning.teacher_share * (chances - labels), weights)
+        search, explained = Search(own, no_slopes(own), loss, tuning), _gain(loss, np.log(chances / (1 - chances)))
+        return search, search.run(price, simplicity * tuning.least_explained * explained)
+
+    search, fit = searched(problem)
+    luck = unevenness * min(simplicity, 1) * math.log(problem.grid.n_bins.sum() + 1)
+    if len(fit.terms) == 1 or _best_gain(real, fit) < luck:
         return ()
-    hessian = (fit.values * loss.derivatives(fit.sums)[1]) @ fit.values.T
+    if sharper := with_sharp_cuts(search, fit, real, rows.columns_by_name):
+        search, fit = searched(sharper)
+    hessian = (fit.values * real.derivatives(fit.sums)[1]) @ fit.values.T
     points = whole_points(fit.amounts, hessian, tuning.most_points, tuning.rounding_loss * price)
     effects = np.abs(points) * fit.values[1:].std(axis=1)
-    return write_lines(fit.terms[1:], points, effects, problem, search.slopes, ())[1]
+    return write_lines(fit.terms[1:], points, effects, search.problem, search.slopes, ())[1]
+
+
+def _gain(loss: LogLoss, sums: Floats) -> float:
+    return loss.total(np.full(len(sums), loss.start())) - loss.total(sums)
+
+
+def _best_gain(loss: LogLoss, fit: Fit) -> float:
+    """What the lines gain on average, or one alone does if that is more. In noise, both stay within luck."""
+    errors, curvatures = loss.derivatives(np.full(len(fit.sums), loss.start()))
+    inside, whole = fit.values[1:] @ curvatures, curvatures.sum()
+    alone = np.square(fit.values[1:] @ errors) / (2 * (inside * (1 - inside / whole) + 1))
+    return max(float(alone.max()), _gain(loss, fit.sums) / (len(fit.terms) - 1))
 
 
 def _taught_chances(problem: Problem, scored: int, tuning: Tuning) -> Floats:

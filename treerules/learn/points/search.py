@@ -13,7 +13,7 @@ from treerules.learn.points.losses import Loss, newton, penalised, with_ridge
 from treerules.learn.points.slopes import Slopes
 from treerules.learn.points.splitting import Limits, Residuals
 from treerules.learn.points.stepwise import stepwise
-from treerules.learn.points.terms import IMPOSSIBLE, Basis, Singles, Term
+from treerules.learn.points.terms import CONSTANT, IMPOSSIBLE, Basis, Singles, Term
 from treerules.learn.points.tuning import Tuning
 
 _NOISE_SETTLED = 0.7  # a round that leaves less of the dispersion than this has lowered the prices, so more may pay
@@ -60,15 +60,15 @@ class Search:
         directions = self.problem.grid.directions.tolist()
         return np.array([term.sign(directions) for term in terms] if any(directions) else [0] * len(terms), np.int64)
 
-    def _ridges(self, n_inputs: Ints, hessian: Floats, pulls: Floats) -> Floats:
-        """Inputs seldom act together as strongly as each does alone.
+    def _ridges(self, n_parts: Ints, hessian: Floats, pulls: Floats) -> Floats:
+        """Tests and slopes, a term's parts, seldom act together as strongly as each does alone.
 
         An input that is strong on its own is shrunk less, or it would pay to spread its amount over several lines.
         """
         tuning, means = self.tuning, hessian[0] / hessian[0, 0]
         alone = (pulls - means * pulls[0]) / (hessian.diagonal() - means * hessian[0]).clip(1e-3)
         single = tuning.ridge / (1 + tuning.ridge * np.square(alone) / (2 * tuning.most_shrinking))
-        return np.where(n_inputs > 1, tuning.joint_ridge, single * n_inputs)
+        return np.where(n_parts > 1, tuning.joint_ridge, single * n_parts)
 
     def _improved(self, fit: Fit, price: float, dispersion: float, most_adds: int) -> Fit:
         problem, size = self.problem, len(fit.terms)
@@ -78,8 +78,8 @@ class Search:
         basis, signs = Basis.of(terms, problem, self.slopes), self.signs(terms)
         hessian, gradient = basis.moments(residuals.gradients, residuals.curvatures)
         pulls = gradient + hessian[:, :size] @ fit.amounts
-        n_inputs = np.array([len(term.columns) for term in terms])
-        ridges = self._ridges(n_inputs, hessian, pulls)
+        n_parts = basis.rules.lengths + [term.slope != CONSTANT and not term.hinge for term in terms]
+        ridges = self._ridges(n_parts, hessian, pulls)
         matrix = np.zeros((len(terms) + 1, len(terms) + 1))
         matrix[:-1, :-1] = with_ridge(hessian, ridges * dispersion)
         matrix[-1, :-1] = matrix[:-1, -1] = pulls
@@ -87,7 +87,7 @@ class Search:
         sizes = np.bitwise_count(basis.covers.view(np.uint64)).sum(axis=1)
         # Two tests that most rows pass stand for an "or" of their opposites, which no reader sees.
         wide = (basis.rules.lengths > 1) & (sizes > len(problem) / 2)
-        lengths += self.tuning.joint_price * (n_inputs - 1).clip(0) + self.tuning.wide_price * wide
+        lengths += self.tuning.joint_price * (n_parts - 1).clip(0) + self.tuning.wide_price * wide
         allowed = (sizes >= self._min_rows) & (signs != IMPOSSIBLE)
         chosen, most_terms = np.arange(len(terms)) < size, min(problem.max_rules, self.tuning.max_lines)
         stepwise(matrix, chosen, np.where(allowed, price * lengths, np.inf), signs, most_terms, most_adds)
