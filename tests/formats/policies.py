@@ -30,7 +30,7 @@ class Policy:
     records: list
 
     def check(self, answers, gives):
-        """With `gives` None, each answer holds the outcome and the outputs. Exports do not round to 14 digits."""
+        """With `gives` None, each answer holds the outcome and the outputs."""
         for record, answer in zip(self.records, answers, strict=True):
             rule, outcome, outputs = decide(self.model, record)
             if gives is None and outputs:
@@ -90,6 +90,11 @@ MONEY = grid(
     total=[0.3, 0.31, 1.205, 999999999.9, None],
     first=[0.1, 1.005, 999999999.7],
     second=[0.2, 0.19],
+)
+PRICES = grid(
+    "if net > 0 then net + fee with {third: net / 3} default net * 1.1 with {third: 0}",
+    net=[0.1, 999999999.7, 1e-7, 19.99, -3.0, -1e13],
+    fee=[0.2, None],
 )
 SPELLINGS = grid(
     """

@@ -88,6 +88,19 @@ def test_feelin_agrees_with_the_reference():
         policy.check(own, None)
 
 
+def test_computed_answers_have_the_digits_of_the_library(run_in_drools):
+    model, records = policies.PRICES.model, policies.PRICES.records[:-2]
+    decisions = [policies.decide(model, record) for record in records]
+    expected, text = [{"outcome": outcome, **outputs} for _, outcome, outputs in decisions], export(model, "dmn")
+    assert run_in_node("dmn", [(text, records)], None) == [expected]
+    assert [run_in_drools(text, record) for record in records] == expected
+
+
+def test_nan_gives_no_answer():
+    text = export(parse_model("if n is missing then 1 if n != 5 then 2 default 0"), "dmn")
+    assert run_in_node("dmn", [(text, [{"n": math.nan}, {"n": None}, {"n": 4}])], None) == [[None, 1, 2]]
+
+
 def test_documents_follow_the_omg_schema():
     require_node()
     etree = pytest.importorskip("lxml.etree", reason="lxml is not installed")

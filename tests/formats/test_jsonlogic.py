@@ -91,3 +91,19 @@ def test_a_time_outside_utc_gives_null():
     records = [{"t": text} for text in ("2024-01-31T09:00:00Z", "2024-01-31T11:00:00+02:00", None)]
     model = parse_model("if t < 2024-01-31T10:00:00Z then 1 default 0")
     assert datalogic(export(model, "jsonlogic"), records) == [1, None, 0]
+
+
+def test_a_mix_of_letter_cases_is_never_taken_for_an_unknown_value():
+    text = export(policies.SPELLINGS.model, "jsonlogic")
+    records = [{"home": home} for home in ("rEnT", "oWNER", "n/A", "Rent\t", "rEnTs", "rEn")]
+    expected = [None, None, None, None, "other", "other"]
+    assert datalogic(text, records) == run_in_node("jsonlogic", [(text, records)], None)[0] == expected
+
+
+@pytest.mark.parametrize("gives", ["outcome", "third"])
+def test_computed_answers_have_the_digits_of_the_library(gives):
+    model, records = policies.PRICES.model, policies.PRICES.records
+    decisions = [policies.decide(model, record) for record in records]
+    expected = [outputs.get(gives, outcome) for _, outcome, outputs in decisions]
+    text = export(model, "jsonlogic", gives=gives)
+    assert datalogic(text, records) == run_in_node("jsonlogic", [(text, records)], None)[0] == expected

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import date, datetime, time
@@ -31,13 +32,15 @@ from treerules.model.conditions import (
     Or,
     TextMatch,
     iter_tests,
+    literals,
     tested_names,
 )
 from treerules.model.errors import TreeRulesError
 from treerules.model.expressions import Call, Computed, Derived, Expression, Given, Let, Reference, iter_references
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType, Value
-from treerules.model.values import ValueReader
+from treerules.model.tolerance import DECADES, GRIDS, Accuracy
+from treerules.model.values import ValueReader, fold
 
 Logic = Any
 
@@ -50,6 +53,8 @@ _DIGITS = {
     InputType.DATETIME: [(0, 4), (5, 2), (8, 2), (11, 2), (14, 2), (17, 2)],
     InputType.TIME: [(0, 2), (3, 2), (6, 2)],
 }
+_SPACES = list(" \t\r\n\xa0\u3000")
+_NO_FRACTION = 1.5 * 2**52  # adding this and taking it off again rounds a float to a whole number
 _OPERATORS = {"=": "===", "!=": "!=="}
 
 
@@ -115,16 +120,30 @@ class _Writer:
         if item.valid:
             unusable += (self._compare(name, "<", item.valid[0]), self._compare(name, ">", item.valid[1]))
         if holds_text(item) and (item.categories or item.missing_markers):  # nothing here can trim text
-            padded = {"in": [" ", [_text(raw, 0, 1), _text(raw, -1)]]}
+            padded = {"or": [{"in": [end, _SPACES]} for end in (_text(raw, 0, 1), _text(raw, -1))]}
             listed: list[Value | None] = [value for value in item.categories if value != str(value).strip()]
             unusable.append({"and": [padded, {"!": [_among(raw, listed)]}]} if listed else padded)
+            unusable += self._in_another_case(item)
         found = [self.missing(name)] if item.required else []
         return [*found, {"and": [{"!": [self.missing(name)]}, _joined("or", unusable)]}] if unusable else found
+
+    def _in_another_case(self, item: Input) -> list[Logic]:
+        """True for a spelling such as `rEnT`, which treerules reads as a value that matters and the tests here miss."""
+        raw = self._variable(item.name)
+        tested = (value for test in self._model.used_tests if test.name == item.name for value in literals(test))
+        values = item.categories if item.type is InputType.ORDERED else tuple(tested)
+        texts = dict.fromkeys(map(str, (*values, *typed_markers(item))))
+        alike = [_letter_by_letter(raw, text) for text in texts if text.lower() != text.upper()]
+        usual = _spellings(item, dict.fromkeys([*item.categories, *texts]))
+        return [{"and": [{"!": [_among(raw, usual)]}, _joined("or", alike)]}] if alike else []
 
     def given(self, given: Given) -> Logic:
         if not isinstance(given, Computed):
             return given
         value, checks = self._calculation(given.expression, False)
+        tolerance = self._model.tolerance
+        if tolerance.accuracy(given.expression) is not Accuracy.EXACT:
+            value = _on_paper(value, self._logic(self._terms.of(tolerance.scale(given.expression), True)))
         return {"if": [_joined("or", checks), None, value]} if checks else value
 
     def condition(self, condition: Lowered, present: set[str]) -> Logic:
@@ -290,8 +309,31 @@ def _spellings(item: Input, values: Iterable[Value]) -> list[Value | None]:
     found: dict[Value | None, None] = {}
     for text in map(str, values):
         cased = (text, text.lower(), text.upper(), text.title(), text.capitalize())
-        found |= dict.fromkeys(other for other in cased if read(other) == read(text))
+        forms = (*cased, *(unicodedata.normalize(form, own) for own in cased for form in ("NFC", "NFD")))
+        found |= dict.fromkeys(other for other in forms if read(other) == read(text))
     return list(found)
+
+
+def _letter_by_letter(raw: Logic, text: str) -> Logic:
+    """Whether `raw` is this text in any mix of cases. Engines count an emoji differently, so the test ends there."""
+    tests: list[Logic] = []
+    for at, letter in enumerate(text.strip()):
+        if letter > "\uffff":
+            return _joined("and", tests or [False])
+        forms = (own for own in (letter, letter.lower(), letter.upper()) if fold(own) == fold(letter))
+        tests.append({"in": [_text(raw, at, 1), list(dict.fromkeys(forms))]})
+    return {"and": [*tests, {"===": [_text(raw, len(tests), 1), ""]}]}
+
+
+def _on_paper(value: Logic, scale: Logic) -> Logic:
+    """As `on_paper`. A `reduce` over one item is the only way to name a value."""
+    steps = [
+        part for pair in zip(DECADES, GRIDS, strict=False) for part in ({"<": [{"var": "current"}, pair[0]]}, pair[1])
+    ]
+    grid = {"reduce": [[scale], {"if": [*steps, GRIDS[-1]]}, 0]}
+    number, unit = {"var": "current.0"}, {"var": "current.1"}
+    whole = {"-": [{"+": [{"*": [number, unit]}, _NO_FRACTION]}, _NO_FRACTION]}
+    return {"reduce": [[[value, grid]], {"if": [unit, {"/": [whole, unit]}, number]}, 0]}
 
 
 def _text(text: Logic, *span: int) -> Logic:

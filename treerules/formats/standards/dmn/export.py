@@ -140,10 +140,12 @@ class _Writer:
         self._slacks[name] = own
 
     def _result(self, given: Given) -> str:
-        return self._formula(given.expression, False, "null") if isinstance(given, Computed) else feel.literal(given)
+        if not isinstance(given, Computed):
+            return feel.literal(given)
+        return self._formula(given.expression, False, "null", given=True)
 
-    def _formula(self, expression: Expression, plain: bool, otherwise: str) -> str:
-        text = self.feel.formula(expression, plain, otherwise)
+    def _formula(self, expression: Expression, plain: bool, otherwise: str, given: bool = False) -> str:
+        text = self.feel.formula(expression, plain, otherwise, given)
         if not plain and not isinstance(expression, Constant):
             self._note("formula", text, format_expression(expression))
         return text

@@ -11,9 +11,9 @@ from treerules.model.schema import Outcome, Value
 
 # Keywords, type names, and the functions that the export calls. An input must not hide one.
 _RESERVED_WORDS = """
-    abs and between boolean contains context date days duration else every external false floor for function get if in
-    instance item list matches max min not null number of or partial range record replace return satisfies some string
-    substring then time true value years
+    abs and between boolean contains context count date days decimal duration else every external false floor for
+    function get if in instance item list matches max min not null number of or partial range record replace return
+    satisfies some string substring then time true value years
 """
 RESERVED = frozenset(_RESERVED_WORDS.split())
 # Hex digits after a \u escape are escaped too, since some engines would read them as part of it.

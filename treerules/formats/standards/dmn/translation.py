@@ -26,6 +26,7 @@ from treerules.model.conditions import And, Comparator, Compare, CompareNames, I
 from treerules.model.expressions import Call, Expression, Reference, iter_references
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType, Value
+from treerules.model.tolerance import DECADES, Accuracy
 
 _TIMES = {InputType.DATE: "date", InputType.DATETIME: "date and time", InputType.TIME: "time"}
 _LEVELS = {"+": 1, "-": 1, "*": 2, "/": 2}
@@ -38,9 +39,10 @@ class Translator:
 
     def __init__(self, model: RuleModel) -> None:
         self.terms = Terms(model.tolerance, "DMN", has_calendar=True)
+        self._tolerance = model.tolerance
         self._inputs = {item.name: item for item in model.used_inputs}
         self.in_record = not all(map(feel.is_name, self._inputs))
-        self._taken = {*feel.RESERVED, *self._inputs, "given", "key", "known"}
+        self._taken = {*feel.RESERVED, *self._inputs, "given", "key", "known", "digits"}
         self.names: dict[str, str] = {}
         self.used: set[str] = set()
         for name, item in self._inputs.items():
@@ -90,11 +92,15 @@ class Translator:
         """True if a number or a boolean is something else, which FEEL would compare as null without an error."""
         kinds = {name: feel_type(item) for name, item in self._inputs.items()}
         tests = [
-            f"({self.name(name)} != null and not({self.name(name)} instance of {kind}))"
+            f"({self.name(name)} != null and not({self.name(name)} instance of {kind}{self._no_nan(name)}))"
             for name, kind in kinds.items()
             if kind in ("number", "boolean")
         ]
         return " or ".join(tests)
+
+    def _no_nan(self, name: str) -> str:
+        """FEEL has no NaN, but an engine in JavaScript lets one in."""
+        return f" and {self.name(name)} = {self.name(name)}" if holds_numbers(self._inputs[name]) else ""
 
     def condition(self, condition: Lowered) -> str:
         match condition:
@@ -127,13 +133,19 @@ class Translator:
             return InSet(test.name, tuple(caseless(str(value)) for value in test.values), test.negated)
         return test
 
-    def formula(self, expression: Expression, plain: bool = False, otherwise: str = "null") -> str:
+    def formula(self, expression: Expression, plain: bool = False, otherwise: str = "null", given: bool = False) -> str:
+        """A number that is `given` to the caller is rounded as by `on_paper`."""
         names = dict.fromkeys(self.name(reference.name) for reference in iter_references(expression))
         checks = [" or ".join(f"{name} = null" for name in names)] if names else []
         checks += map(self.term, self.terms.zero_divisors(expression, plain))
         if isinstance(expression, Reference) and otherwise == "null":
             checks = []
         value = self.term(self.terms.of(expression, plain))
+        if given and self._tolerance.accuracy(expression) is not Accuracy.EXACT:
+            scale = self.term(self.terms.of(self._tolerance.scale(expression), True))
+            above = f"count([{feel.listed(DECADES)}][item > key])"
+            rounded = f"if digits in [2..{len(DECADES)}] then decimal(given, digits) else given"
+            value = f"{{given: {value}, key: {scale}, digits: 1 + {above}, known: {rounded}}}.known"
         return "".join(f"if {check} then {otherwise} else " for check in dict.fromkeys(checks)) + value
 
     def term(self, term: Term, level: int = 0) -> str:
