@@ -98,7 +98,11 @@ COUNTRIES = grid(
 AS_TEXT = [
     grid(
         'input x: number missing {"?"} if x < 5 then 1 if x is missing then 2 default 0',
-        x=["4", " 4.5 ", "5", "1e1", "+.5", "?", " ? ", "", "  ", None, "NA", "abc", "1,200", "4 kg", "1-2", "0x1"],
+        x=["4", " 4.5 ", "5", "1e1", "+.5", "?", " ? ", "", "  ", None, "NA", "abc", "1,200", "4 kg", "1-2"],
+    ),
+    grid("if x < 5 then 1 default 0", x=["4", "0x1", "0X1.8p1", "1_000"]),
+    grid(
+        "if x > 2024-01-31 then 1 default 0", x=["2024-02-29", "2023-02-29", "1900-02-29", "2000-02-29", "2024-04-31"]
     ),
     grid(
         "if x = true then 1 if x = false then 2 default 0",

@@ -3,19 +3,19 @@ import pytest
 from tests.formats.databases import duckdb_runner, mysql_runner, postgres_runner, run_sqlite
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def run_postgres():
     with postgres_runner() as run:
         yield run
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def run_duckdb():
     with duckdb_runner() as run:
         yield run
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def run_mysql():
     with mysql_runner() as run:
         yield run

@@ -6,6 +6,7 @@ import pytest
 from openpyxl.styles import Font
 
 from tests.formats import cases, policies
+from treerules import RuleSet
 from treerules.formats.importing import import_model
 from treerules.formats.readable.xlsx.importer import read
 from treerules.formats.targets import export
@@ -145,7 +146,8 @@ def test_points_are_summed_only_when_asked():
         ([["a", "b"], [1, "x", "stray"], [2, "y"]], "cell C2 .* no heading"),
         ([["a", None, "c"], ["p", "q", "x"], ["r", "s", "y"]], "no heading"),
         ([["U", "a", "b"], [1, "< 5", "x"], [2, "> 4", "y"]], "row 2 .* row 3 .* UNIQUE"),
-        ([["Age from", "Age to", "b"], [1, 5, "x"]], "cell B1 .* end of a range"),
+        ([["Age from", "Age to", "b"], [1, 5, "x"], [5, 9, "y"]], "cell B1 .* ends at 5 and another starts"),
+        ([["From", "To", "b"], [1, 5, "x"]], "cell B1 .* names no input"),
         ([["a", "Other conditions", "b"], [1, 'a > 0) then "z" if (a > 1', "x"]], "cell B2"),
         ([["Priority", "a", "b"], [2, "< 5", "x"], [1, "< 9", "y"]], "cell A1 .* order of the rules"),
         ([["a", "b"], [1, 5], [2, "decline"]], "cell B3 .* gives numbers"),
@@ -198,3 +200,33 @@ def test_an_owner_edits_the_export_and_sends_it_back():
         'means "fine"',
     ):
         assert line in rules
+
+
+@pytest.mark.parametrize(
+    ("headings", "middle", "expected"),
+    [
+        (["Age from", "Age to"], 26, [None, 1, 1, None, 2, 2]),
+        (["min_age", "max_age"], 26, [None, 1, 1, None, 2, 2]),
+        (["Age from", "Age below"], 25, [None, 1, 2, 2, 2, 2]),
+        (["Age from", "Age up to and including"], 25, [None, 1, 1, 2, 2, 2]),
+        (["Age over", "Age up to"], 25, [None, None, 1, 2, 2, 2]),
+    ],
+)
+def test_two_columns_for_the_ends_of_a_range(headings, middle, expected):
+    rules = RuleSet(imported(workbook([*headings, "Band"], [18, 25, 1], [middle, "no limit", 2])))
+    [age] = rules.inputs
+    assert age.name.lower() == "age"
+    assert [rules.decide({age.name: value}).outcome for value in (17, 18, 25, 25.5, 26, 99)] == expected
+
+
+def test_ends_under_a_merged_name_and_ends_that_are_outputs():
+    book = workbook(
+        ["Income"],
+        ["From", "To", "Decision", "Min rate", "Max rate"],
+        [None, 999.99, "no", 0, 0],
+        [1000, None, "yes", 0.05, 0.07],
+        merged=["A1:B1"],
+    )
+    rules = RuleSet(imported(book))
+    assert rules.decide({"Income": 1000}).outputs == {"Min rate": 0.05, "Max rate": 0.07}
+    assert rules.decide({"Income": 999.99}).outcome == "no"

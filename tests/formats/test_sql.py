@@ -102,6 +102,16 @@ def test_narrow_numbers_are_the_decimals_that_they_print_as(run, database, diale
 
 
 @everywhere
+@pytest.mark.parametrize("rules", ["if x = 9007199254740992", "if x = y", "let gap = x - y if gap = 0"])
+def test_an_integer_that_float64_would_round_gives_no_answer(run, database, dialect, rules):
+    model = parse_model(f"input x: number input y: number {rules} then 1 default 0")
+    sql = [export(model, "sql", dialect=dialect)]
+    large = [{"x": 2**53 + 1, "y": 2**53}, {"x": 5, "y": 6}]
+    assert run(cases.Case(model, large), sql, x="BIGINT", y="BIGINT") == [[None, 0]]
+    assert run(cases.Case(model, [{"x": 2.0**53, "y": 2.0**53}]), sql) == [[1]]
+
+
+@everywhere
 def test_format_2(run, database, dialect):
     plain = (database, dialect) == ("sqlite", "standard")  # it has no LEAST, no date functions and no times
     switches = {"features": ("names", "text", "scores", "outputs", "computed")} if plain else {}
@@ -137,7 +147,6 @@ def test_invoices_are_settled_to_the_cent(run, database):
 
 @everywhere
 def test_columns_of_text_give_the_answer_of_the_library_or_none(run, database, dialect):
-    lenient = {("postgres", "0x1"), ("sqlite", "2024-02-30")}  # these casts take a little more than the library does
     for case in [*code_cases.AS_TEXT, code_cases.SPACES]:
         if dialect != "standard" and database != "postgres":
             code_cases.check_decisions(case, decisions(run, case, dialect, x="TEXT"))
@@ -151,7 +160,7 @@ def test_columns_of_text_give_the_answer_of_the_library_or_none(run, database, d
                     raise
                 continue
             answered += found[0] is not None
-            if found[0] is not None and (database, record.get("x")) not in lenient:
+            if found[0] is not None:
                 assert list(found) == code_cases.decision(case.model, record), record
         assert answered or dialect == "standard"
 

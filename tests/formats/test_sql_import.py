@@ -211,3 +211,20 @@ def test_the_command(tmp_path):
     assert main(["import", str(source), "-o", str(target), "--default", "ok", "--type", "debt=number"]) == 0
     assert treerules.load(target) == treerules.import_rules(source, default="ok", types={"debt": "number"})
     assert treerules.load(target).decide({"debt": 1, "income": 2}).outcome == "refer"
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql", "rules"),
+    [
+        ("postgres", "UPDATE t SET band = CASE WHEN a > 1 THEN 'x' ELSE 'y' END", "if a > 1"),
+        ("tsql", "SELECT band = IIF(a > 1, 'x', 'y') FROM t WITH (NOLOCK)\nGO\n", "if a > 1"),
+        ("postgres", "CASE WHEN c = ANY(ARRAY['p', 'q']) THEN 'x' ELSE 'y' END", 'if c in {"p", "q"}'),
+        ("snowflake", "SELECT DECODE(c, 'p', 'x', NULL, 'x', 'y') FROM t", 'if c = "p" or c is missing'),
+        ("bigquery", "IF(SAFE_DIVIDE(a, b) > 1, 'x', 'y')", "let r = a / b if r > 1"),
+        ("mysql", "SELECT IF(t.a > u.b, 'x', 'y') FROM t JOIN u ON t.a = u.a", "if a > b"),
+        ("mysql", "SELECT IF(t.a > u.a, 'x', 'y') FROM t JOIN u ON t.id = u.id", "if t.a > u.a"),
+    ],
+)
+def test_shorthands_and_other_statements(dialect, sql, rules):
+    expected = treerules.parse(f'{rules} then "x" default "y"')
+    assert treerules.RuleSet(imported(sql, dialect=dialect)).diff(expected).verdict == "equivalent"

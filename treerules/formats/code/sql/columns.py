@@ -12,6 +12,7 @@ from treerules.formats.lowering import holds_numbers, holds_text, text_markers, 
 from treerules.model.schema import Input, InputType, Value
 from treerules.model.values import fold
 
+_MOST_SHORTCUTS = 12  # they are listed in each test
 _MOST_REPLACEMENTS = 3  # more are left to TRANSLATE
 # For two columns that are compared, no literal says which letters matter. These are Latin, Greek and Cyrillic.
 _CAPITALS = "".join(
@@ -27,17 +28,23 @@ class Column:
         self.item, self._dialect, self._sql = item, dialect, sql
         self.kind = _kind(item)
         self._untyped = item.type is InputType.CATEGORY and not item.categories
+        usual = [text for text in item.categories if isinstance(text, str) and text.isascii() and text == text.strip()]
+        self._usual = self._listed(usual) if dialect.trims_slowly and len(usual) <= _MOST_SHORTCUTS else ""
         self._source = sql
         if self.kind != "text" and (markers := text_markers(item)):
             listed = self._listed(dict.fromkeys(map(fold, markers)))
             self._source = f"CASE WHEN {self._folded(dialect.key, markers)} NOT IN ({listed}) THEN {sql} END"
         self.twins = twin_categories(item)
 
-    def no_answer(self) -> list[str]:
-        """Conditions under which treerules would raise an error."""
+    def no_answer(self, exact: bool) -> list[str]:
+        """Conditions under which treerules would raise an error. With `exact`, rounding an integer is one."""
         dialect, item = self._dialect, self.item
         name = dialect.string(item.name)
         conditions = [fill(template, self._source, n=name) for template in dialect.unreadable(self.kind)]
+        if self._usual and conditions:
+            conditions = [fill(dialect.quick_guard, " OR ".join(conditions), c=self._sql, l=self._usual)]
+        if exact and self.kind == "number":
+            conditions.append(fill(dialect.too_long, self._source))
         if item.required:
             conditions.append(f"{self.present()} IS NULL")
         if item.valid:
@@ -52,9 +59,10 @@ class Column:
             return self._text(against, [str(marker) for marker in markers])
         if self.kind == "boolean":
             value = fill(dialect.boolean, self._source)
+        elif self.kind == "number":
+            value = self._number(None if against is None else [*against, *markers])
         else:
-            widens = self.kind == "number" and (against is None or not all(map(_is_float32, (*against, *markers))))
-            value = fill((widens and dialect.narrow) or dialect.reading(self.kind), self._source)
+            value = fill(dialect.reading(self.kind), self._source)
         return f"CASE WHEN {value} NOT IN ({self._listed(markers)}) THEN {value} END" if markers else value
 
     def present(self, against: Sequence[Value] | None = ()) -> str:
@@ -69,6 +77,16 @@ class Column:
 
     def exactly(self, values: Iterable[str], negated: bool = False) -> str:
         return f"{fill(self._dialect.text, self._sql)} {'NOT IN' if negated else 'IN'} ({self._listed(values)})"
+
+    def _number(self, against: Sequence[Value] | None) -> str:
+        """A float32 differs from the decimal that it prints as only in tests against a number that rounds to it."""
+        dialect, literals = self._dialect, [v for v in against or () if isinstance(v, float) and not _is_float32(v)]
+        if not dialect.narrow or (against is not None and not literals):
+            return fill(dialect.reading("number"), self._source)
+        if dialect.narrow_between and literals and max(map(abs, literals)) < 1e38:
+            low, high = (dialect.number(_as_float32(end(literals))) for end in (min, max))
+            return fill(dialect.narrow_between, self._source, y=low, z=high)
+        return fill(dialect.narrow, self._source)
 
     def _text(self, against: Sequence[Value] | None, markers: list[str]) -> str:
         template = self._dialect.untyped if self._untyped else self._dialect.key
@@ -90,6 +108,8 @@ class Column:
         """The column in the form that `fold` gives, as far as the letters of these texts go."""
         dialect = self._dialect
         sql, pairs = fill(template, self._sql), _unfolded(texts, dialect.lowers_only_ascii)
+        if self._usual:
+            sql = fill(dialect.quick_key, sql, c=self._sql, l=self._usual)
         letters = {old: new for old, new in pairs.items() if len(old) == len(new) == 1}
         if dialect.translated and len(letters) > _MOST_REPLACEMENTS:
             old, new = dialect.string("".join(letters)), dialect.string("".join(letters.values()))
@@ -115,11 +135,13 @@ def _kind(item: Input) -> Reading | Literal["boolean", "text"]:
     return "boolean" if item.type is InputType.BOOLEAN else "date" if item.type is InputType.DATE else "time"
 
 
-def _is_float32(value: Value) -> bool:
+def _as_float32(value: float) -> float:
+    return float(struct.unpack("f", struct.pack("f", value))[0])
+
+
+def _is_float32(value: float) -> bool:
     """Whether a float32 is on the same side of this number as the decimal that it prints as."""
-    if not isinstance(value, float) or not abs(value) < 1e7 or float(f"{value:.6g}") != value:
-        return False
-    return bool(struct.unpack("f", struct.pack("f", value))[0] == value)
+    return abs(value) < 1e7 and float(f"{value:.6g}") == value == _as_float32(value)
 
 
 def _unfolded(texts: Iterable[str], only_ascii: bool) -> dict[str, str]:

@@ -8,9 +8,11 @@ from treerules.formats.code.sql.dialects import dialect_named
 from treerules.formats.code.sql.dialects.base import Dialect
 from treerules.formats.code.sql.expressions import ExpressionWriter, chain, refuse_long
 from treerules.formats.executable import ExportError, answers, header, refuse_characters
+from treerules.model.conditions import literals, tested_names
 from treerules.model.errors import TreeRulesError
-from treerules.model.expressions import Computed, Given
+from treerules.model.expressions import Computed, Given, Let, names_used
 from treerules.model.rules import RuleModel
+from treerules.model.values import EXACT_INTEGERS
 
 _FORBIDDEN = re.compile(r"[\x00\ud800-\udfff]")
 _STANDARD_NOTE = "Standard SQL, for DuckDB and PostgreSQL. For another database, export with its dialect."
@@ -58,7 +60,9 @@ class _CaseWriter:
         for name, column in columns.items() if dialect.ignores_trailing_spaces else ():
             _refuse_twins(column.twins, lambda text: text.rstrip(" "), f"value of {name!r}", dialect)
         self._writer = ExpressionWriter(model, dialect, columns)
-        self._guards = [f"  WHEN {test} THEN NULL\n" for column in columns.values() for test in column.no_answer()]
+        exact = _needed_exactly(model)
+        refusals = (test for name, column in columns.items() for test in column.no_answer(name in exact))
+        self._guards = [f"  WHEN {test} THEN NULL\n" for test in refusals]
         if self._guards:
             self._guards = ["  /* No answer where treerules would refuse a value: */\n", *self._guards, "\n"]
         self._labels = [re.sub(r"[^\w .-]", "_", rule.name) for rule in model.rules]
@@ -83,6 +87,19 @@ class _CaseWriter:
         sql = _case(self._guards + branches, default)
         self._dialect.refuse_unparsable(sql)
         return sql
+
+
+def _needed_exactly(model: RuleModel) -> set[str]:
+    """The names for which it can matter that float64 rounds a large integer. Against a small number it cannot."""
+    calculations = [*model.computed, *(let for let in model.used_lets if isinstance(let, Let))]
+    calculations += (Computed(add.amount) for score in model.used_scores for add in score.adds)
+    names = {name for calculation in calculations for name in names_used(calculation)}
+    names.update(name for test in model.name_comparisons for name in tested_names(test))
+    compared = [(test.name, literals(test)) for test in model.used_tests]
+    compared += ((item.name, (*item.missing_markers, *(item.valid or ()))) for item in model.used_inputs)
+    return names | {
+        name for name, values in compared if any(isinstance(v, float) and abs(v) >= EXACT_INTEGERS for v in values)
+    }
 
 
 def _case(branches: list[str], otherwise: str) -> str:

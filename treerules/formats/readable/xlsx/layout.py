@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from treerules.formats.decision_table import Draft
-from treerules.formats.readable.xlsx import cells
+from treerules.formats.readable.xlsx import cells, ranges
 from treerules.formats.readable.xlsx.sheets import Sheet
 from treerules.model.errors import did_you_mean
 from treerules.model.values import fold
@@ -71,7 +71,7 @@ def find_table(draft: Draft, sheet: Sheet, outcomes: Sequence[str] = ()) -> Tabl
                 draft.fail(sheet.place(header, number), f"The hit policy {heading} cannot be imported from a workbook.")
             column.role, table.policy = "number", POLICIES[fold(str(heading))]
         table.columns.append(column)
-    _refuse_bounds(draft, table)
+    _join_ranges(draft, table, outcomes)
     _choose_results(draft, table, outcomes)
     return table
 
@@ -155,17 +155,37 @@ def _column(number: int, heading: object, values: list[object], band: str | None
     return Column(number, name, "input" if band == "input" and named in ("reason", "note") else named or band, values)
 
 
-def _refuse_bounds(draft: Draft, table: Table) -> None:
-    """Two columns such as "Age from" and "Age to" are not two inputs, and do not say which end is included."""
-    ends = r"from|min\.?|minimum|to|max\.?|maximum"
-    seen: dict[str, str] = {}
-    for column in table.having(None):
-        found = re.fullmatch(rf"(?:({ends})[ _]?)?(.*?)(?:[ _]\(?({ends})\)?)?", fold(column.name))
-        end = found and (found[1] or found[3])
-        numbers = all(value in (None, "-") or cells.is_number(value) for value in column.values)
-        if found and end and numbers and seen.setdefault(found[2], end) != end:
-            hint = "Write a range in one column, as 18..25 or [18..25). Head an input of this name 'If NAME is'."
-            draft.fail(table.sheet.place(table.header, column.number), "It looks like the end of a range.", hint)
+def _join_ranges(draft: Draft, table: Table, outcomes: Sequence[str]) -> None:
+    """Makes one input of two columns such as "Age from" and "Age to". Among the outcomes, they stay two."""
+    sheet, lower_ends = table.sheet, {}
+    for column in table.having(None, "input", "result")[:-1]:
+        named = fold(column.name) in map(fold, outcomes)
+        titled = column.role is None and column is not table.columns[0] and _band(column.name) == "result"
+        if not outcomes and (column.role == "result" or titled):
+            break
+        marked = _MARKED["input"].fullmatch(str(sheet.rows[table.header][column.number]))
+        end = None if named or marked else ranges.end_of(column.name, column.values)
+        if end and end.is_lower:
+            lower_ends[fold(end.name)] = column, end
+        if not end or end.is_lower or fold(end.name) not in lower_ends:
+            continue
+        (lower, start), place = lower_ends.pop(fold(end.name)), sheet.place(table.header, column.number)
+        name = start.name or sheet.rows.get(table.header - 1, {}).get(lower.number)
+        if not isinstance(name, str) or (not start.name and not _heads_only(table, lower, column)):
+            draft.fail(place, "It is the end of a range, but names no input.", "Write, for example, 'Age to'.")
+        if end.op == "to" and start.op == ">=" and (shared := ranges.shared_end(lower.values, column.values)):
+            hint = f"Head it '{name} below', or '{name} up to and including'."
+            draft.fail(place, f"One range ends at {shared} and another starts there, so which has it?", hint)
+        pairs = zip(lower.values, column.values, strict=True)
+        lower.values = [ranges.as_cell(start.op, low, end.op, high) for low, high in pairs]
+        lower.name = name
+        table.columns.remove(column)
+
+
+def _heads_only(table: Table, lower: Column, upper: Column) -> bool:
+    """Whether a cell above the headings is merged over just these two columns."""
+    first = (table.header - 1, lower.number)
+    return {number for (_, number), own in table.sheet.merged.items() if own == first} == {lower.number, upper.number}
 
 
 def _choose_results(draft: Draft, table: Table, outcomes: Sequence[str]) -> None:

@@ -264,7 +264,8 @@ class _Importer:
         if ("slack", seal(f"{name} {expression.text}")) in self._meanings:
             return None
         kept = self._meaning("derived", name)
-        own = str(FeelReader(draft, str, kept, decision.place).values()[0]) if kept else name  # type: ignore[index]
+        values = FeelReader(draft, str, kept, decision.place).values() if kept else None
+        own = str(values[0]) if values else name
         if expression.tag:
             self._open.add(name)
             formula = self._result(expression)

@@ -13,6 +13,7 @@ from sqlglot import exp
 from treerules.formats.executable import ExportError
 from treerules.model.schema import Outcome, Value
 from treerules.model.tolerance import DECADES, EPSILON, MOST_NUDGE, MOST_SLACK, WHOLE_FROM
+from treerules.model.values import EXACT_INTEGERS
 
 # How a column that is not text is read. `utc` takes a time with a zone to UTC, and one without as it is.
 Reading = Literal["number", "date", "naive", "utc", "time"]
@@ -63,6 +64,7 @@ class Dialect:
     nan_is_largest = True
     ignores_trailing_spaces = False
     lowers_only_ascii = False
+    trims_slowly = False  # whether it pays to look for the declared spellings first
     composes = False  # whether `key` joins a letter and its accent into one character
     longest_case: int | None = None
     true, false = "TRUE", "FALSE"
@@ -78,6 +80,7 @@ class Dialect:
     matches: str | None = None  # the whole of {x} fits the regular expression {y}
 
     narrow: str | None = None  # reads a number, but a float32 as the decimal that it prints as
+    narrow_between: str | None = None  # the same but quicker, since it does so only from {y} to {z}
     timestamp = "TIMESTAMP"
     in_utc = "(CAST({x} AS TIMESTAMP WITH TIME ZONE) AT TIME ZONE 'UTC')"
 
@@ -184,6 +187,24 @@ class Dialect:
             return [f"{self.flag} NOT IN ('', {self.spellings(True)}, {self.spellings(False)})"]
         malformed = self.malformed(kind)
         return [f"({malformed} OR {self.reading(kind)} IS NULL) AND TRIM({self.text}) <> ''"] if malformed else []
+
+    @property
+    def too_long(self) -> str:
+        """True for a whole number of a size at which float64 has gaps. A float of that size prints with . or e."""
+        large = f"ABS({self.reading('number')}) BETWEEN {self.number(float(EXACT_INTEGERS))} AND 1e38"
+        return f"{large} AND REPLACE(LOWER({self.text}), '.', 'e') NOT LIKE '%e%'"
+
+    def shortcut(self, usual: str) -> str:
+        """`usual` if the column {c} holds one of the texts {l}, and else {x}. In `usual`, {c} is the column too."""
+        return f"CASE WHEN {fill(self.text, '{c}')} IN ({{l}}) THEN {usual} ELSE {{x}} END"
+
+    @property
+    def quick_key(self) -> str:
+        return self.shortcut(f"LOWER({fill(self.text, '{c}')})")
+
+    @property
+    def quick_guard(self) -> str:
+        return self.shortcut("1 = 0")
 
     def spellings(self, truth: bool) -> str:
         return "'true', 'yes', '1', '1.0'" if truth else "'false', 'no', '0', '0.0'"

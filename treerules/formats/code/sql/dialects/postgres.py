@@ -10,6 +10,17 @@ from treerules.formats.executable import ExportError
 _AS_PRINTED = "CAST(CAST({x} AS TEXT) AS DOUBLE PRECISION)"
 _IN_SQLITE = "CAST(0.9 AS INT) = 0"  # the others round
 
+_SHORT_MONTHS = "'02-30', '02-31', '04-31', '06-31', '09-31', '11-31'"
+
+
+def _has_type(*names: str) -> str:
+    return f"PG_TYPEOF({{x}}) IN ({', '.join(f'CAST({name!r} AS REGTYPE)' for name in names)})"
+
+
+def _keeps(text: str) -> str:
+    """True for a column of text, since any other type spells this literal differently. It costs nothing per row."""
+    return f"CAST(CASE WHEN 1 = 0 THEN {{x}} ELSE '{text}' END AS TEXT) = '{text}'"
+
 
 class _Family(Dialect):
     subtracts_dates = True
@@ -33,6 +44,7 @@ class DuckDb(_WithTypeNames):
     divides_whole = False
     divides_by_zero = True
     composes = True
+    trims_slowly = True
 
     double = "CAST({x} AS DOUBLE)"
     trimmed = r"REGEXP_REPLACE({x}, '^[\s\pZ]+|[\s\pZ]+$', '', 'g')"  # twice as fast as TRIM with a list
@@ -52,8 +64,9 @@ class DuckDb(_WithTypeNames):
 
 
 class Postgres(_WithTypeNames):
-    """Text that is no number is an error here, so numbers need no check."""
+    """Text that is no number is an error here, unless it is hexadecimal."""
 
+    trims_slowly = True
     like_escape = "\\"
     folds_names = False
     composes = True
@@ -62,10 +75,10 @@ class Postgres(_WithTypeNames):
     text = 'CAST({x} AS TEXT) COLLATE "C"'  # the cast is for enums; LOWER is then the same in every locale
     trimmed = "BTRIM({x}, E' \\t\\r\\n')"
     translated = "TRANSLATE({x}, {y}, {z})"
-    is_text = "CAST(PG_TYPEOF({x}) AS TEXT) SIMILAR TO 'text|char%'"
-    is_number = "CAST(PG_TYPEOF({x}) AS TEXT) SIMILAR TO '%int|integer|real|double precision|numeric'"
-    has_zone = "CAST(PG_TYPEOF({x}) AS TEXT) = 'timestamp with time zone'"
-    narrow = f"CASE WHEN CAST(PG_TYPEOF({{x}}) AS TEXT) = 'real' THEN {_AS_PRINTED} ELSE {Dialect.double} END"
+    is_text = _has_type("text", "varchar", "bpchar")
+    is_number = _has_type("int2", "int4", "int8", "float4", "float8", "numeric")
+    has_zone = _has_type("timestamptz")
+    narrow = f"CASE WHEN {_has_type('float4')} THEN {_AS_PRINTED} ELSE {Dialect.double} END"
 
     @property
     def key(self) -> str:
@@ -77,6 +90,9 @@ class Postgres(_WithTypeNames):
 
     def malformed(self, kind: Reading) -> str | None:
         return None if kind == "number" else super().malformed(kind)
+
+    def unreadable(self, kind: Reading | Literal["boolean", "text"]) -> list[str]:
+        return [f"{self.is_text} AND {self.text} ILIKE '%x%'"] if kind == "number" else super().unreadable(kind)
 
     def column(self, name: str) -> str:
         if len(name.encode()) > 63:
@@ -121,13 +137,29 @@ class Standard(_Family):
     least_skips_null = None
     lowers_only_ascii = True
 
-    narrow = f"CASE WHEN {_IN_SQLITE} THEN {Dialect.double} ELSE {_AS_PRINTED} END"
+    trims_slowly = True
+
+    # Nothing common to the three tells a column's type, and printing is slow. So only a possible float32 is printed.
+    narrow = (
+        f"CASE WHEN {_IN_SQLITE} OR ABS({Dialect.double}) NOT BETWEEN 1e-44 AND 3e38 THEN {Dialect.double}"
+        f" WHEN CAST({{x}} AS REAL) = {Dialect.double}"
+        f" AND (FLOOR({Dialect.double}) <> {Dialect.double} OR ABS({Dialect.double}) > 1e7)"
+        f" THEN {_AS_PRINTED} ELSE {Dialect.double} END"
+    )
+    narrow_between = (
+        f"CASE WHEN NOT {_IN_SQLITE} AND {Dialect.double} BETWEEN {{y}} AND {{z}}"
+        f" THEN {_AS_PRINTED} ELSE {Dialect.double} END"
+    )
     least = "CASE WHEN {x} < {y} THEN {x} ELSE {y} END"  # SQLite has no LEAST
     days_between = "({y}::DATE - {x}::DATE)"  # SQLite would subtract the years; it rejects `::`
 
     def extreme(self, smallest: bool) -> str:
         picked = Dialect.least if smallest else Dialect.greatest
         return f"CASE WHEN {{x}} IS NOT NULL AND {{y}} IS NOT NULL THEN {picked} END"
+
+    @property
+    def flag(self) -> str:
+        return f"CASE WHEN {self.text} IN ('true', 'false', '1', '0') THEN {self.text} ELSE {self.key} END"
 
     def number(self, value: float) -> str:
         return exact_number(value, self.double)
@@ -137,18 +169,25 @@ class Standard(_Family):
 
     def reading(self, kind: Reading) -> str:
         if kind == "date":
-            return f"DATE(SUBSTR(TRIM({self.text}), 1, 10))"
+            return f"CASE WHEN {_keeps('2000-1-1')} THEN DATE(SUBSTR(TRIM({self.text}), 1, 10)) ELSE DATE({{x}}) END"
         return super().reading(kind)
 
     def malformed(self, kind: Reading) -> str | None:
         if kind == "date":
-            return f"TRIM({self.text}) NOT LIKE '____-__-__%'"
+            text = f"TRIM({self.text})"
+            day, year = f"SUBSTR({text}, 6, 5)", f"CAST(SUBSTR({text}, 1, 4) AS INT)"
+            common = f"{year} % 4 <> 0 OR {year} % 100 = 0 AND {year} % 400 <> 0"
+            unreal = f"{day} IN ({_SHORT_MONTHS}) OR {day} = '02-29' AND ({common})"  # SQLite would take these
+            return f"{_keeps('2000-1-1')} AND ({text} NOT LIKE '____-__-__%' OR {_IN_SQLITE} AND ({unreal}))"
         return None if kind == "number" else super().malformed(kind)
 
     def unreadable(self, kind: Reading | Literal["boolean", "text"]) -> list[str]:
         if kind == "number":  # SQLite casts any text to a number, even the name of a column that is absent
             numbers = ", ".join(fill(self.text, cast) for cast in (self.double, "CAST({x} AS BIGINT)"))
-            return [f"CASE WHEN {_IN_SQLITE} THEN {self.text} NOT IN ({numbers}) END"]
+            lenient = f"REPLACE(LOWER({self.text}), '_', 'x') LIKE '%x%'"  # the others take 0x10 or 1_000
+            return [
+                f"CASE WHEN {_IN_SQLITE} THEN {self.text} NOT IN ({numbers}) WHEN {_keeps('00')} THEN {lenient} END"
+            ]
         if kind == "text":  # the three share no way to write these spaces but as they are
             other_spaces = f"TRIM({self.text}, '{SPACES}') <> TRIM({self.text})"
             return [other_spaces, f"{_IN_SQLITE} AND {self.text} = {{n}}"]

@@ -91,6 +91,10 @@ class Conditions:
     def refuse(self, node: Node) -> NoReturn:
         sql = node.sql(dialect=self._statement.dialect.grammar, comments=False)
         hint = "Compute it beforehand and make it a column."
+        if node.find(exp.CurrentDate, exp.CurrentTimestamp):
+            hint = "Rules have no clock, so that a decision can be repeated. Pass the date as a column."
+        elif node.find(exp.Interval):
+            hint = "Count the days between two dates, as in CAST(closed AS DATE) - CAST(opened AS DATE) > 30."
         self._statement.fail(node, f"Rules cannot say exactly what this does: {sql[:80]}", hint)
 
     def compare(self, node: Node, left: Choice, op: Comparator, right: Choice) -> Condition:

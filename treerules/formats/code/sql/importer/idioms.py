@@ -46,7 +46,9 @@ def value_templates(dialect: Dialect) -> list[tuple[str, str | None]]:
         ("folded", dialect.untyped),
         ("folded", dialect.key),
         ("same", dialect.translated),
+        ("same", dialect.quick_key),
         ("number", dialect.narrow),
+        ("number", dialect.narrow_between),
         *((function, fill(dialect.double, getattr(dialect, function))) for function in calendar),
         *((kind, dialect.reading(kind)) for kind in reversed(FORMS)),
         ("number", dialect.double),
@@ -62,7 +64,7 @@ def condition_templates(dialect: Dialect) -> list[tuple[str, str | None]]:
         ("true", dialect.is_truth(True)),
         ("false", dialect.is_truth(False)),
         ("slack", dialect.slack),
-        *(("guard", template) for template in guards),
+        *(("guard", template) for template in (*guards, dialect.too_long, dialect.quick_guard)),
     ]
 
 
@@ -75,6 +77,8 @@ def bare(node: Node) -> Node:
 def _fits(pattern: Node, node: Node, holes: Holes) -> bool:
     pattern, node = bare(pattern), bare(node)
     if isinstance(pattern, list):
+        if [getattr(part, "name", None) for part in pattern] == [f"{_HOLE}l"]:  # stands for a whole list
+            return isinstance(node, list)
         same_length = isinstance(node, list) and len(pattern) == len(node)
         return same_length and all(_fits(*pair, holes) for pair in zip(pattern, node, strict=True))
     if not hasattr(pattern, "args"):

@@ -53,9 +53,7 @@ class Inputs:
         return list(self._names.values())
 
     def field(self, column: Node) -> Field:
-        dialect, parts = self._statement.dialect, column.parts
-        if len(parts) > 1 and parts[0].name.lower() == self._statement.table:
-            parts = parts[1:]
+        dialect, parts = self._statement.dialect, self._statement.path(column)
         name = ".".join(map(dialect.input_name, parts))
         exact = parts[-1].args.get("quoted") and not dialect.folds_names
         return Field(self._names.setdefault(name if exact else name.lower(), name))

@@ -15,6 +15,8 @@ from treerules.model.errors import did_you_mean
 
 Node = Any  # sqlglot types its children loosely
 _SELECT = "SELECT "
+_BATCH_END = re.compile(r"^GO(?=\s*\Z)", re.IGNORECASE | re.MULTILINE)  # SQL Server's tools end a script with it
+_STATEMENTS = (TokenType.SELECT, TokenType.WITH, TokenType.CREATE, TokenType.UPDATE)
 _ROW_CLAUSES = {"where": "WHERE", "group": "GROUP BY", "having": "HAVING", "qualify": "QUALIFY", "with_": "WITH"}
 
 
@@ -32,9 +34,21 @@ class Statement:
         self.exported = header is not None
         self.dialect = dialect_named((header and header[1]) or dialect or "standard")
         self._shift = 0
-        self._select = self._parse(text)
-        tables = list(self._select.find_all(exp.Table))
-        self.table = tables[0].alias_or_name.lower() if len(tables) == 1 else None
+        self._select = self._parse(_BATCH_END.sub(lambda found: " " * len(found[0]), text))
+        for node in self._select.find_all(exp.Column):
+            if not node.is_star and not all(isinstance(part, exp.Identifier) for part in node.parts):
+                self.fail(node, "This is no name of a column.")
+        self._tables = {table.alias_or_name.lower() for table in self._select.find_all(exp.Table)}
+        self._owners: dict[str, set[str]] = {}
+        for node in (node for item in self._select.expressions for node in item.find_all(exp.Column)):
+            if node.table.lower() in self._tables:
+                self._owners.setdefault(node.name.lower(), set()).add(node.table.lower())
+
+    def path(self, column: Node) -> list[Node]:
+        """A column's name, without that of its table unless two tables have such a column."""
+        first, *rest = parts = list(column.parts)
+        own = rest and first.name.lower() in self._tables and len(self._owners.get(column.name.lower(), ())) < 2
+        return rest if own else parts
 
     def columns(self, chosen: str | None) -> list[tuple[str, Node]]:
         """The names and expressions of the outcome, then of the other columns that hold a CASE."""
@@ -49,7 +63,7 @@ class Statement:
                 self.fail(self._select, f"The SELECT has no column named {chosen!r}.", hint)
             return named[:1]
         if not self.exported:
-            found = [column for column in found if column[1].find(exp.Case, exp.If)]
+            found = [column for column in found if column[1].find(exp.Case, exp.If, exp.DecodeCase)]
         if not found:
             self.fail(self._select, "There is no CASE expression to import.")
         return found
@@ -87,7 +101,7 @@ class Statement:
             tokens = grammar.tokenize(text)
             if not tokens:
                 self._fail_at(0, "There is no CASE expression to import.")
-            if tokens[0].token_type not in (TokenType.SELECT, TokenType.WITH, TokenType.CREATE):
+            if tokens[0].token_type not in _STATEMENTS:
                 self._shift = len(_SELECT)
             statements = [s for s in grammar.parse(_SELECT[: self._shift] + text) if s and s.key != "semicolon"]
         except ParseError as error:
@@ -102,8 +116,11 @@ class Statement:
         if len(statements) > 1:
             self.fail(statements[1], "The file has more than one statement.", "Keep the one with the policy.")
         select: Node = statements[0].expression if isinstance(statements[0], exp.Create) else statements[0]
+        if isinstance(select, exp.Update) and all(isinstance(item, exp.EQ) for item in select.expressions):
+            assigned = [exp.alias_(item.expression, item.this.name) for item in select.expressions]
+            select = exp.Select(**select.args | {"expressions": assigned})
         if not isinstance(select, exp.Select):
-            self.fail(statements[0], "Expected a CASE expression, alone or in one SELECT.")
+            self.fail(statements[0], "Expected a CASE expression, alone or in one SELECT or UPDATE.")
         for key, words in _ROW_CLAUSES.items():
             if select.args.get(key):
                 hint = "Take it out, and prepare the rows before the rules see them."
@@ -111,4 +128,22 @@ class Statement:
         for source in (select.args.get("from_"), *(select.args.get("joins") or ())):
             if source and source.find(exp.Select):
                 self.fail(source, "A subquery cannot be imported.", "Keep the CASE, and make its columns inputs.")
-        return select
+        return _in_plain_terms(select)
+
+
+def _in_plain_terms(select: Node) -> Node:
+    """Shorthands, as what they are short for."""
+    for node in reversed(list(select.find_all(exp.DecodeCase, exp.SafeDivide, exp.EQ))):
+        if isinstance(node, exp.SafeDivide):
+            divisor = exp.Nullif(this=node.expression, expression=exp.Literal.number(0))
+            node.replace(exp.Div(this=node.this, expression=divisor))
+        elif isinstance(node, exp.DecodeCase) and len(node.expressions) > 2:
+            subject, *rest = node.expressions
+            tests = (exp.NullSafeEQ(this=subject.copy(), expression=value) for value in rest[::2])
+            whens = [exp.If(this=test, true=result) for test, result in zip(tests, rest[1::2], strict=False)]
+            node.replace(exp.Case(ifs=whens, default=rest[-1] if len(rest) % 2 else None))
+        elif isinstance(node, exp.EQ) and isinstance(node.expression, exp.Any):
+            array = node.expression.this and node.expression.this.unnest()
+            if isinstance(array, exp.Array) and array.expressions:
+                node.replace(exp.In(this=node.this, expressions=array.expressions))
+    return select

@@ -50,6 +50,8 @@ class Values:
 
     def value(self, node: Node) -> Choice:
         node = bare(node)
+        if node is None:  # sqlglot lets some operators stand without an operand
+            self._statement.fail(node, "An operator or function lacks a value.")
         meaning, holes = self._idioms.find(node)
         if meaning:
             return self._idiom(node, meaning, holes)
@@ -186,6 +188,8 @@ class Values:
             if kind not in _CASTS or (_CASTS[kind] == "same" and sizes):
                 return None
             return self._converted(node, self.value(node.this), _CASTS[kind])
+        if isinstance(node, exp.Collate) and self._statement.exported:  # it serves only to find blank text
+            return self.value(node.this) if node.expression.name == "RTRIM" else None
         others = [key for key, part in node.args.items() if part and key != "this"]
         if isinstance(node, exp.Lower | exp.Upper):
             return self._converted(node, self.value(node.this), node.key)
