@@ -30,7 +30,7 @@ export function keepingFocus(holder, change, prefer) {
   change();
   for (const list of holder.querySelectorAll(LISTS)) makeTabStop(list.querySelector("button"), list);
   if (!find || (focused.isConnected && !prefer)) return;
-  const next = (prefer ? prefer(find) : find()) || holder;
+  const next = (prefer ?? find)() || holder;
   next.focus({ preventScroll: true });
 }
 

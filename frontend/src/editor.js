@@ -81,7 +81,7 @@ export class Editor {
     if (reveal && changes.length) this.#reveal(changes[0].from);
   }
 
-  /** The text with `insert` in place of a span. */
+  /** A function that gives the present text with something else in place of this span. */
   splicer([line, column, endLine, endColumn]) {
     const before = this.text.slice(0, this.#offset(line, column));
     const after = this.text.slice(this.#offset(endLine, endColumn));

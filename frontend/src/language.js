@@ -53,5 +53,6 @@ export function ruleText(tokens) {
       return null;
     },
   });
-  return [language, syntaxHighlighting(classHighlighter), isolates, lineNumbers(), highlightSpecialChars(), EditorView.lineWrapping];
+  const colours = syntaxHighlighting(classHighlighter);
+  return [language, colours, isolates, lineNumbers(), highlightSpecialChars(), EditorView.lineWrapping];
 }

@@ -21,12 +21,13 @@ function takeButton() {
 function askWhich(theirs, mine, look) {
   const dialog = element("conflict");
   const label = (text) => EditorView.contentAttributes.of({ "aria-label": text });
+  const editing = [history(), keymap.of([...defaultKeymap, ...historyKeymap])];
   dialog.returnValue = "cancel";
   dialog.showModal();
   const versions = new MergeView({
     parent: element("versions"),
     a: { doc: theirs, extensions: [look, label("On disk"), EditorState.readOnly.of(true)] },
-    b: { doc: mine, extensions: [look, label("Your text"), history(), keymap.of([...defaultKeymap, ...historyKeymap])] },
+    b: { doc: mine, extensions: [look, label("Your text"), editing] },
     revertControls: "a-to-b",
     renderRevertControl: takeButton,
     collapseUnchanged: { margin: 3, minSize: 6 },
@@ -90,9 +91,11 @@ export class Saving {
   }
 
   async #write({ version }) {
+    const text = this.editor.text;
     try {
-      this.#onDisk = await ask("save", { text: this.editor.text, version });
+      this.#onDisk = await ask("save", { text, version });
     } catch (error) {
+      if (error.status === 422 && text !== this.editor.text) return; // it is about a text that is gone
       if (error.status !== 409) throw error;
       await this.#read();
       notify("conflict", error.message);
