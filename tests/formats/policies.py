@@ -91,6 +91,19 @@ MONEY = grid(
     first=[0.1, 1.005, 999999999.7],
     second=[0.2, 0.19],
 )
+PASSING = grid(
+    """
+    input ship: category {"DE", "Fr"} missing {"n/a"}
+    input bill: category
+    input amount: number
+    rule large: if amount > 10 then "review" with {country: ship, fee: amount / 4}
+    rule free: if amount = 0 then "approve" with {country: "none", fee: 0}
+    default "approve" with {country: bill, fee: 0}
+    """,
+    ship=["DE", " fR", "Mars ", "N/A", None],
+    bill=["It", "", None],
+    amount=[0.0, 5.0, 50.0],
+)
 PRICES = grid(
     "if net > 0 then net + fee with {third: net / 3} default net * 1.1 with {third: 0}",
     net=[0.1, 999999999.7, 1e-7, 19.99, -3.0, -1e13],

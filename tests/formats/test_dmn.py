@@ -15,6 +15,7 @@ from treerules.language.parse import parse_model
 WRITTEN = [
     *map(policies.of, [*cases.WRITTEN, cases.for_each_value(["\0", "\x1b[31m", "\ufffe"])]),
     *[policies.MONEY, policies.SPELLINGS, policies.CALENDAR, policies.ZONES, policies.TEXT, policies.SCORECARD],
+    policies.PASSING,
 ]
 
 

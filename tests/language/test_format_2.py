@@ -139,7 +139,9 @@ def test_text_opens_again_after_a_program_removed_rules():
         example {} gives 0 by dated
     """).model
     fewer = RuleSet(replace(model, rules=model.rules[1:], constants=()))
-    for text in (fewer.to_text(), fewer.export("json")):
+    for write in (fewer.to_text, lambda: fewer.export("json")):
+        with pytest.warns(UserWarning, match="without `by dated`"):
+            text = write()
         assert parse(text).fingerprint == fewer.fingerprint
 
 

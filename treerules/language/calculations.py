@@ -27,6 +27,7 @@ from treerules.model.expressions import (
     Function,
     Let,
     Negate,
+    Passed,
     Reference,
     Score,
 )
@@ -47,7 +48,7 @@ _FORMS: dict[str, tuple[int, int, str]] = {
     "days_between": (2, 2, "opened, closed"),
 }
 _OTHER_FUNCTION_NAMES = {"least": "min", "greatest": "max", "datediff": "days_between", "days": "days_between"}
-_TEXT_HINT = "Only numbers can be derived or passed on. Text needs double quotes."
+_TEXT_HINT = "Only an output can pass on text, and only that of a category input. Other text needs double quotes."
 _BAND = re.compile(r"\d+(-\d+)+")  # such as 18-25
 
 
@@ -86,8 +87,17 @@ class Calculations:
                 self._scope.add_let(name)
         return tuple(built)
 
+    def output(self, node: Any) -> Computed:
+        """A calculation, or the name of a category."""
+        if is_name(node) and self._scope.knows(ungrouped(node)):
+            item, span = self._scope.find(ungrouped(node)), self._source.span(node)
+            if item.type in (InputType.CATEGORY, InputType.ORDERED):
+                self._scope.require_text(item, node)
+                return Passed(Reference(item.name, span=span), span=span)
+        return self.computed(node)
+
     def computed(self, node: Any) -> Computed:
-        """An outcome or output."""
+        """An outcome or output that is a number."""
         if is_name(node) and not self._scope.knows(ungrouped(node)):
             self._scope.refuse_word(ungrouped(node))
         if _BAND.fullmatch(self._source.text, node.start, node.end):

@@ -1,5 +1,6 @@
 """From the model to canonical text."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import assert_never
@@ -24,6 +25,7 @@ from treerules.model.conditions import (
     tested_names,
 )
 from treerules.model.counts import Counts
+from treerules.model.errors import TreeRulesWarning
 from treerules.model.expressions import (
     Add,
     Arithmetic,
@@ -83,6 +85,9 @@ def as_written(model: RuleModel) -> RuleModel:
     if model.format_version == 1:
         return model
     names = {rule.name for rule in model.deciders}
+    if gone := [item.rule for item in model.examples if item.rule is not None and item.rule not in names]:
+        message = f"An example is written without `by {gone[0]}`, since no rule has that name any more."
+        warnings.warn(message, TreeRulesWarning, stacklevel=4)
     examples = tuple(item if item.rule in names else replace(item, rule=None) for item in model.examples)
     if (model.written_constants, examples) != (model.constants, model.examples):
         model = replace(model, constants=model.written_constants, examples=examples)

@@ -24,6 +24,7 @@ def infer_inputs(
     calendar: dict[str, InputType] = {}
     comparisons: list[tuple[str, str, bool]] = []
     held = {name: dict.fromkeys(map(type, constant.values)) for name, constant in constants.items()}
+    given: list[str] = []
     subject = ""
     for use in iter_uses(source, statements):
         if use.role == "compared" and use.name in constants:
@@ -41,6 +42,8 @@ def infer_inputs(
                 _note(types, subject, InputType.TEXT)
         elif use.role in CALENDAR_FUNCTIONS:
             _note(calendar, use.name, CALENDAR_FUNCTIONS[use.role][0])
+        elif use.role == "given":
+            given.append(use.name)
         else:
             _note(types, use.name, InputType.NUMBER)
         if not _may_lack_quotes(use):
@@ -49,6 +52,7 @@ def infer_inputs(
         _note(types, name, kind)
     types |= {name: InputType.NUMBER for pair in comparisons for name in pair[:2] if name in derived}
     _spread(types, comparisons)
+    types |= {name: InputType.NUMBER for name in given if name not in types}
     for *names, ordering in comparisons:
         types |= {name: InputType.NUMBER for name in names if ordering and name not in types}
     _spread(types, comparisons)

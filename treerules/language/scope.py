@@ -162,6 +162,12 @@ class Scope:
                     message = f"{shorten(known)!r} is {kinds[known]}, but {shorten(name)!r} is {kinds[name]}."
                     self.source.fail(token, message, "A test compares two names of one type.")
 
+    def require_text(self, item: Input, where: Any) -> None:
+        """Of a category that an output passes on."""
+        if self._literal_types.setdefault(item.name, str) is not str:
+            message = f"The categories of {shorten(item.name)!r} are numbers, so an output cannot pass them on."
+            self.source.fail(where, message, "Declare it as a number.")
+
     def require_order(self, item: Input, where: Any) -> None:
         if item.type is InputType.CATEGORY:
             example = "1, 2" if self._literal_types.get(item.name) is float else '"low", "high"'

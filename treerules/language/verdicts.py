@@ -10,7 +10,7 @@ from treerules.language.literals import read_name, read_outcome, read_text, read
 from treerules.language.source_text import SourceText
 from treerules.model.counts import Counts
 from treerules.model.errors import did_you_mean
-from treerules.model.expressions import Computed, Given, Outputs
+from treerules.model.expressions import Computed, Given, Outputs, Passed
 from treerules.model.phrases import listing
 from treerules.model.schema import Outcome
 
@@ -61,9 +61,9 @@ class VerdictBuilder:
         given: dict[str, Given] = {}
         for (name, key), (_, node) in zip(keys.items(), pairs, strict=True):
             given[name] = value = (
-                read_outcome(source, node) if node.type in _LITERALS else self._calculations.computed(node)
+                read_outcome(source, node) if node.type in _LITERALS else self._calculations.output(node)
             )
-            kind = KINDS[float if isinstance(value, Computed) else type(value)]
+            kind = KINDS[str if isinstance(value, Passed) else float if isinstance(value, Computed) else type(value)]
             if verdict is self._first:
                 kinds[name] = kind
             elif name not in kinds:

@@ -110,6 +110,13 @@ class Computed(Node):
     expression: Expression
 
 
+@dataclass(frozen=True)
+class Passed(Computed):
+    """An output that is the text of a category input, as the rules read it."""
+
+    expression: Reference
+
+
 Given = Outcome | Computed
 Outputs = tuple[tuple[str, Given], ...]
 

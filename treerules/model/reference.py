@@ -33,6 +33,7 @@ from treerules.model.expressions import (
     Given,
     Let,
     Negate,
+    Passed,
     Reference,
     operands,
 )
@@ -112,6 +113,9 @@ def outputs(model: RuleModel, position: int, values: Values) -> dict[str, Outcom
 def given_value(model: RuleModel, given: Given, values: Values) -> Outcome | None:
     if not isinstance(given, Computed):
         return given
+    if isinstance(given, Passed):
+        text = values[given.expression.name]
+        return None if text is None else str(text)
     tolerance = model.tolerance
     number = calculate(given.expression, values, tolerance)
     if number is None or tolerance.accuracy(given.expression) is Accuracy.EXACT:

@@ -27,9 +27,10 @@ from treerules.data.frames import read_columns, row_count
 from treerules.data.labels import refuse_misaligned
 from treerules.engine.table import TableEngine
 from treerules.engine.table.masks import with_lets
+from treerules.engine.table.results import passed_column
 from treerules.model.costs import Costs
 from treerules.model.errors import DataError
-from treerules.model.expressions import Computed, Given
+from treerules.model.expressions import Computed, Given, Passed
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome, Target
 from treerules.model.tolerance import EPSILON, MOST_SLACK
@@ -53,6 +54,9 @@ class Decided(NamedTuple):
 
     def values(self, output: str | None, rows: NDArray[Any]) -> list[Outcome | None]:
         given = self.given(output)
+        if _passes(given):
+            texts, codes = passed_column(given, self.columns, self.deciders)
+            return [texts[code] for code in codes[rows].tolist()]
         if _computes(given):
             return [None if number != number else number for number in self.numbers(given)[rows].tolist()]
         return [plain_outcome(given[position]) for position in self.deciders[rows].tolist()]
@@ -123,7 +127,10 @@ def changed_rows(before: Decided, after: Decided) -> NDArray[np.intp]:
 def _differs(before: Decided, after: Decided, output: str | None) -> Flags:
     old, new = before.given(output), after.given(output)
     differs: Flags
-    if not _computes([*old, *new]):
+    if _passes([*old, *new]):
+        rows = np.arange(len(before.deciders))
+        differs = np.array(before.values(output, rows), object) != np.array(after.values(output, rows), object)
+    elif not _computes([*old, *new]):
         codes: dict[Hashable, int] = {}
         was, now = (np.array([codes.setdefault(outcome_key(own), len(codes)) for own in side]) for side in (old, new))
         differs = was[before.deciders] != now[after.deciders]
@@ -135,6 +142,10 @@ def _differs(before: Decided, after: Decided, output: str | None) -> Flags:
             close = np.abs(was - now) <= np.minimum(EPSILON * (np.abs(was) + np.abs(now)), MOST_SLACK)
         differs = ~(close | (was == now) | (np.isnan(was) & np.isnan(now)))
     return differs
+
+
+def _passes(given: Sequence[Given]) -> bool:
+    return any(isinstance(own, Passed) for own in given)
 
 
 def _computes(given: Sequence[Given]) -> bool:

@@ -1,7 +1,7 @@
 """Decisions on one record at a time. Standard library only."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from treerules.engine.index import index_blocks
@@ -13,8 +13,9 @@ from treerules.engine.record.program import Program
 from treerules.engine.record.reading import fetch, validate
 from treerules.engine.record.reasons import Reasons, reasons_vary
 from treerules.model.calibration import Calibration
-from treerules.model.expressions import Computed, Reference
+from treerules.model.expressions import Computed, Passed, Reference
 from treerules.model.rules import RuleModel
+from treerules.model.values import ValueReader
 
 __all__ = ["Decision", "RecordEngine"]
 
@@ -112,6 +113,7 @@ class RecordEngine:
         """Each distinct set of formulas has one branch, which a binary search finds."""
         numbers = {results: number for number, results in enumerate(dict.fromkeys(self._layout.computed))}
         distinct = list(numbers)
+        reader = cache(lambda at: ValueReader(self.model.used_inputs[at]))
 
         def branch(first: int, stop: int) -> None:
             if stop - first > 1:
@@ -123,7 +125,11 @@ class RecordEngine:
             program.add("pass")
             for name, computed in distinct[first]:
                 target = "d.outcome" if name is None else f"o[{program.constant(name)}]"
-                program.add(f"{target} = {calculator.given(computed, subject(name))}")
+                if isinstance(computed, Passed):
+                    at = self._layout.positions[computed.expression.name]
+                    program.add(f"{target} = {program.constant(reader(at).read)}(raw[{at}])")
+                else:
+                    program.add(f"{target} = {calculator.given(computed, subject(name))}")
 
         program.add(f"g = {program.constant([numbers[results] for results in self._layout.computed])}[found]")
         branch(0, len(distinct))

@@ -23,9 +23,17 @@ from treerules.engine.table.array_index import ArrayIndex, truth_name
 from treerules.engine.table.calculation import Calculation, Terms
 from treerules.engine.table.conditions import Columns, condition_mask, derived_truth, ready_to_compare
 from treerules.engine.table.probabilities import require_probabilities, row_probabilities
-from treerules.engine.table.results import Decided, Listed, Result, distinct_names, reasons_column, result_columns
+from treerules.engine.table.results import (
+    Decided,
+    Listed,
+    Result,
+    distinct_names,
+    passed_column,
+    reasons_column,
+    result_columns,
+)
 from treerules.model.errors import ZeroDivisorWarning
-from treerules.model.expressions import Computed, Given, Reference, names_used
+from treerules.model.expressions import Computed, Given, Passed, Reference, names_used
 from treerules.model.phrases import plural
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType
@@ -117,7 +125,8 @@ class TableEngine:
         work = partial(self._decide_piece, indexes, columns, start, decided)
         for zero_divisors in map_in_threads(work, pieces, 1 if n_rows < 3 * ROWS_AT_ONCE else self._n_jobs):
             decided.zero_divisors.update(zero_divisors)
-        return decided
+        passed = self._passed.items() if wanted is None else ()
+        return decided._replace(passed={name: passed_column(own, columns, decided.deciders) for name, own in passed})
 
     def reasons(self, columns: Columns, deciders: NDArray[np.int32]) -> Listed:
         return reasons_column(self._record_engine, self._as_read(columns), deciders)
@@ -153,10 +162,18 @@ class TableEngine:
         """For each result that some decider calculates, what is given for it, and each decider's position in that."""
         formulas = {}
         for name in dict.fromkeys(name for results in self._layout.computed for name, _ in results):
+            if name in self._passed:
+                continue
             given = [rule.outcome if name is None else dict(rule.outputs)[name] for rule in self.model.deciders]
             numbers = {own: number for number, own in enumerate(dict.fromkeys(given))}
             formulas[name] = list(numbers), np.array([numbers[own] for own in given])
         return formulas
+
+    @cached_property
+    def _passed(self) -> dict[str, list[Given]]:
+        """For each output for which some decider passes on an input, what each decider gives."""
+        names = (name for rule in self.model.deciders for name, own in rule.outputs if isinstance(own, Passed))
+        return {name: [dict(rule.outputs)[name] for rule in self.model.deciders] for name in dict.fromkeys(names)}
 
     @cached_property
     def _relying(self) -> dict[str, NDArray[np.bool_]]:

@@ -58,7 +58,7 @@ def _polars_series(name: str, column: Result) -> Any:
 
     if not isinstance(column, Listed) or not column.values or not isinstance(column.values[0], str):
         return pl.Series(name, arrow_array(column))
-    texts = pl.Series(name, column.values, pl.Enum(list(dict.fromkeys(column.values))))
+    texts = pl.Series(name, column.values, pl.Enum([text for text in dict.fromkeys(column.values) if text is not None]))
     return texts.gather(pl.Series(column.codes.view(np.uint32)))
 
 

@@ -1,7 +1,7 @@
 """What a table's rows were given: outcomes, outputs, scores and reasons, as columns."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,21 +12,10 @@ from treerules.engine.record import RecordEngine
 from treerules.engine.table.conditions import Columns, condition_mask
 from treerules.engine.table.masks import with_lets
 from treerules.engine.table.probabilities import row_confidences
+from treerules.model.expressions import Given, Passed
 from treerules.model.rules import RuleModel
 
 _MOST_SIGNATURE = 2**61
-
-
-class Decided(NamedTuple):
-    """Per row, its decider's position, and the numbers that were asked for, with NaN where they are missing.
-
-    `computed` has the outputs, and under None the outcome, that some decider calculates.
-    """
-
-    deciders: NDArray[np.int32]
-    computed: dict[str | None, NDArray[np.float64]]
-    scores: dict[str, NDArray[np.float64]]
-    zero_divisors: Counter[str]
 
 
 class Listed(NamedTuple):
@@ -34,6 +23,20 @@ class Listed(NamedTuple):
 
     values: Sequence[Any]
     codes: NDArray[Any]
+
+
+class Decided(NamedTuple):
+    """Per row, its decider's position, and the numbers that were asked for, with NaN where they are missing.
+
+    `computed` has the outputs, and under None the outcome, that some decider calculates, and `passed` those
+    for which one passes on an input's text.
+    """
+
+    deciders: NDArray[np.int32]
+    computed: dict[str | None, NDArray[np.float64]]
+    scores: dict[str, NDArray[np.float64]]
+    zero_divisors: Counter[str]
+    passed: Mapping[str, Listed] = {}
 
 
 Result = Listed | NDArray[np.float64]
@@ -48,8 +51,23 @@ def result_columns(model: RuleModel, decided: Decided) -> list[tuple[str, Result
         ("confidence", row_confidences(model, codes, decided.scores) if scored else Listed(model.confidences, codes)),
     ]
     for at, name in enumerate(model.output_names):
-        columns.append((name, decided.computed.get(name, Listed([rule.outputs[at][1] for rule in deciders], codes))))
+        literals = Listed([rule.outputs[at][1] for rule in deciders], codes)
+        columns.append((name, decided.computed.get(name, decided.passed.get(name, literals))))
     return [*columns, *decided.scores.items()]
+
+
+def passed_column(given: Sequence[Given], columns: Columns, deciders: NDArray[Any]) -> Listed:
+    """What each row's decider gives, where some pass on an input. The first value is text, and the last is None."""
+    values: list[Any] = [own for own in given if not isinstance(own, Passed)]
+    codes = (np.cumsum([not isinstance(own, Passed) for own in given], dtype=np.int32) - 1).take(deciders)
+    for passed in dict.fromkeys(own for own in given if isinstance(own, Passed)):
+        column, rows = columns[passed.expression.name], np.array([own == passed for own in given]).take(deciders)
+        positions, texts = column.unlisted or (column.values, column.input.categories)
+        codes[rows] = np.where(column.values[rows] < 0, -1, positions[rows].astype(np.int32) + len(values))
+        values += texts
+    values = [*(values or [""]), None]
+    codes[codes < 0] = len(values) - 1
+    return Listed(values, codes)
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:

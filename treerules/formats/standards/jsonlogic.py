@@ -36,7 +36,17 @@ from treerules.model.conditions import (
     tested_names,
 )
 from treerules.model.errors import TreeRulesError
-from treerules.model.expressions import Call, Computed, Derived, Expression, Given, Let, Reference, iter_references
+from treerules.model.expressions import (
+    Call,
+    Computed,
+    Derived,
+    Expression,
+    Given,
+    Let,
+    Passed,
+    Reference,
+    iter_references,
+)
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType, Value
 from treerules.model.tolerance import DECADES, GRIDS, Accuracy
@@ -140,6 +150,9 @@ class _Writer:
     def given(self, given: Given) -> Logic:
         if not isinstance(given, Computed):
             return given
+        if isinstance(given, Passed):
+            cause = f"an output passes on {given.expression.name!r} in its declared letter case, which it cannot do."
+            raise ExportError("JSONLogic", cause)
         value, checks = self._calculation(given.expression, False)
         tolerance = self._model.tolerance
         if tolerance.accuracy(given.expression) is not Accuracy.EXACT:

@@ -9,7 +9,7 @@ from fastapi.openapi.utils import get_openapi
 from pydantic import BaseModel, Field, RootModel
 
 from treerules.language.display import json_value
-from treerules.model.expressions import Computed, Given
+from treerules.model.expressions import Computed, Given, Passed
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType
 
@@ -118,6 +118,8 @@ def document(app: FastAPI, model: RuleModel, *, protected: bool, prefix: str) ->
 
 
 def _given(given: list[Given], listed: Sequence[object] = ()) -> _Schema:
+    if any(isinstance(value, Passed) for value in given):
+        return {"type": ["string", "null"], "description": "Null if the input that it passes on is missing."}
     if any(isinstance(value, Computed) for value in given):
         return {"type": ["number", "null"], "description": "Null if a number that it is computed from is missing."}
     return {"type": _JSON_TYPES[type(given[-1])], "enum": list(listed or dict.fromkeys(given))}

@@ -19,6 +19,7 @@ from treerules.model.expressions import (
     Given,
     Let,
     Negate,
+    Passed,
     Reference,
     precedence,
 )
@@ -116,6 +117,10 @@ class _Writer:
     def _given(self, given: Given) -> str:
         if not isinstance(given, Computed):
             return repr(given)
+        if isinstance(given, Passed):
+            name = given.expression.name
+            known = {fold(str(own)): own for own in self._inputs[name].categories if own not in self._twins[name]}
+            return f"_passed({self._names[name]}, _field(record, {name!r}), {known!r})"
         number = self._number(given.expression)
         if self._tolerance.accuracy(given.expression) is not Accuracy.EXACT:
             number = f"_on_paper({number}, {self._scale(given.expression)})"

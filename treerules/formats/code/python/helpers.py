@@ -168,6 +168,11 @@ def _given(value):
     return value if _present(value) else None
 
 
+def _passed(value, raw, known):
+    """A known category is spelt as declared, and any other as it came."""
+    return known.get(value, raw if isinstance(raw, str) else value) if _present(value) else None
+
+
 def _added(amount):
     return amount if _present(amount) else 0.0
 

@@ -21,6 +21,7 @@ from treerules.model.expressions import (
     Given,
     Let,
     Negate,
+    Passed,
     Reference,
     precedence,
 )
@@ -63,6 +64,8 @@ class ExpressionWriter:
         dialect = self._dialect
         if not isinstance(given, Computed):
             return fill(dialect.double, dialect.number(given)) if isinstance(given, float) else dialect.literal(given)
+        if isinstance(given, Passed):
+            return self._columns[given.expression.name].as_read()
         number = self._atom(given.expression)
         if self._tolerance.accuracy(given.expression) is not Accuracy.EXACT:
             number = self._fill(dialect.on_paper, number, s=self._scale(given.expression))

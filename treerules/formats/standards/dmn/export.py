@@ -18,7 +18,7 @@ from treerules.formats.standards.xml_tree import NOT_XML, document, element
 from treerules.language.display import printable
 from treerules.language.formatter import format_expression, format_input, format_target
 from treerules.model.conditions import And, Between, Condition, InSet, IsMissing, Not, Or, conjuncts
-from treerules.model.expressions import Computed, Constant, Derived, Expression, Given, Let
+from treerules.model.expressions import Computed, Constant, Derived, Expression, Given, Let, Passed
 from treerules.model.rules import Rule, RuleModel
 from treerules.model.source import Comments
 
@@ -142,6 +142,10 @@ class _Writer:
     def _result(self, given: Given) -> str:
         if not isinstance(given, Computed):
             return feel.literal(given)
+        if isinstance(given, Passed):
+            text = self.feel.passed(given.expression.name)
+            self._note("formula", text, format_expression(given.expression))
+            return text
         return self._formula(given.expression, False, "null", given=True)
 
     def _formula(self, expression: Expression, plain: bool, otherwise: str, given: bool = False) -> str:
@@ -230,4 +234,4 @@ def _id(name: str) -> str:
 
 
 def _type_of(given: Given) -> str:
-    return "string" if isinstance(given, str) else "boolean" if isinstance(given, bool) else "number"
+    return "string" if isinstance(given, str | Passed) else "boolean" if isinstance(given, bool) else "number"

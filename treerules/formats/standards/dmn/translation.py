@@ -88,6 +88,13 @@ class Translator:
         known = f"if key = null then null else if {tests} then null else key" if markers else "key"
         return f"{{given: {source}, key: {key}, known: {known}}}.known"
 
+    def passed(self, name: str) -> str:
+        """A known category is spelt as declared, and any other as it came."""
+        read, known = self.name(name), self._inputs[name].categories
+        self.used.add("record" if self.in_record else name)
+        declared = f"if {read} in ({feel.listed(known)}) then {read} else " if known else ""
+        return f"if {read} = null then null else {declared}string({_from_record(name) if self.in_record else name})"
+
     def wrong_type(self) -> str:
         """True if a number or a boolean is something else, which FEEL would compare as null without an error."""
         kinds = {name: feel_type(item) for name, item in self._inputs.items()}
