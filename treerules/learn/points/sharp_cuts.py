@@ -15,7 +15,7 @@ from treerules.learn.points.round_bins import is_quantity
 from treerules.learn.points.search import Fit, Search
 from treerules.learn.points.terms import CONSTANT, Basis
 
-_BEYOND_CHANCE = 10.0  # the log-likelihood that a less round number must gain
+_BEYOND_CHANCE = 15.0  # the log-likelihood that a less round number must gain
 _SLACK = 0.5  # and that a rounder one near it may give up
 
 
@@ -37,8 +37,12 @@ def with_sharp_cuts(search: Search, fit: Fit, loss: Loss, columns: Mapping[str, 
         rows = np.flatnonzero(((codes == cut) | (codes == cut + 1)) & (passing > 0))
         rows = rows[values[rows].argsort(kind="stable")]
         without = fit.sums[rows] - fit.amounts[at] * fit.values[at, rows]
-        saved = (loss.of_rows(without, rows) - loss.of_rows(without + fit.amounts[at], rows)) / unit
-        found = _better_cut(values[rows], -saved if kind == ABOVE else saved, codes[rows] == cut)
+        saved = loss.of_rows(without, rows) - loss.of_rows(without + fit.amounts[at], rows)
+        gains, below = -saved if kind == ABOVE else saved, codes[rows] == cut
+        # Noise may be far larger here than elsewhere. What even the best cut leaves tells how large.
+        left = loss.of_rows(fit.sums[rows], rows).sum() + gains @ below - gains.cumsum().max(initial=0)
+        noise = max(unit, 2 * left / max(len(rows), 1)) if loss.quadratic else unit
+        found = _better_cut(values[rows], gains / noise, below)
         if found is not None and not moved.keys() & {(column, cut - 1), (column, cut + 1)}:
             moved.setdefault((column, cut), found)
     return _rebinned(problem, moved, columns) if moved else None
