@@ -28,8 +28,9 @@ def applicants(size=3000):
     return X, np.where(random.random(size) < 0.05 + 0.1 * X.late, "bad", "good")
 
 
-def test_every_engine_follows_the_line():
-    rules, confidences = parse(CARD), [8 / 9, 4 / 5, 2 / 3, 1 / 2, 2 / 3]
+@pytest.mark.parametrize("reason", ["", ' because "Late"'])
+def test_every_engine_follows_the_line(reason):
+    rules, confidences = parse(CARD.replace("late > 2", "late > 2" + reason)), [8 / 9, 4 / 5, 2 / 3, 1 / 2, 2 / 3]
     np.testing.assert_allclose(rules.predict_proba(ROWS), np.array([RISKS, np.subtract(1, RISKS)]).T)
     np.testing.assert_allclose(rules.decisions(ROWS)["confidence"], confidences)
     np.testing.assert_allclose([rules.decide(row).confidence for row in ROWS.to_dict("records")], confidences)

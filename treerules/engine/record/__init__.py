@@ -1,7 +1,7 @@
 """Decisions on one record at a time. Standard library only."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 from treerules.engine.index import index_blocks
@@ -86,11 +86,18 @@ class RecordEngine:
             origin = _Origin(self, position, varies)
             own = outcome, rule.name, rule.reason, model.confidences[position]
             fields.append((origin, *own, dict(rule.outputs) or NO_OUTPUTS))
-            scored = model.fresh_calibration and model.calibrated[position]
-            constant = not (varies or rule.outputs or outcome is None or scored)
+            constant = not (varies or rule.outputs or outcome is None)
             shared.append(made_by(origin, *own, (), NO_OUTPUTS) if constant else None)
         unusual = "w or z" if calculator.divides else "w"
-        if all(shared):
+        if line := model.fresh_calibration:
+            score = calculator.given(Computed(Reference(line.score)), line.score)
+            confidences = [partial(_confidence, line, own) for own in model.confidence_lines]
+            if all(shared):
+                by_score = [
+                    _ByScore(partial(_scored, *own[:4], at)) for own, at in zip(fields, confidences, strict=True)
+                ]
+                program.add(f"if not ({unusual}): return {program.constant(by_score)}[found][{score}]")
+        elif all(shared):
             program.add(f"if not ({unusual}): return {program.constant(shared)}[found]")
         elif any(shared):
             program.add(f"d = {program.constant(shared)}[found]", f"if d is not None and not ({unusual}): return d")
@@ -99,10 +106,8 @@ class RecordEngine:
             f"d._origin, d.outcome, d.rule, d.reason, d.confidence, o = {program.constant(fields)}[found]",
             "d.outputs = o = o.copy()" if model.output_names else "d.outputs = o",
         )
-        if line := model.fresh_calibration:
-            score = calculator.given(Computed(Reference(line.score)), line.score)
-            confidences = program.constant([_Confidences(line, own) for own in model.confidence_lines])
-            program.add(f"d.confidence = {confidences}[found][{score}]")
+        if line:
+            program.add(f"d.confidence = {program.constant([*map(_ByScore, confidences)])}[found][{score}]")
         if model.computed:
             self._compute(program, calculator)
         if calculator.divides:
@@ -135,18 +140,26 @@ class RecordEngine:
         branch(0, len(distinct))
 
 
-class _Confidences(dict[float | None, float | None]):
-    """A decider's, by score. A scorecard has few scores, so the first ones are kept."""
+class _ByScore(dict[float | None, Any]):
+    """What follows from a score. A scorecard has few scores, so the first ones are kept."""
 
-    def __init__(self, calibration: Calibration, line: tuple[float, float] | None) -> None:
-        self._calibration, self._line = calibration, line
+    def __init__(self, make: Callable[[float | None], Any]) -> None:
+        self._make = make
 
-    def __missing__(self, score: float | None) -> float | None:
-        chance = self._calibration.probability_at(self._calibration.anchor if score is None else score)
-        confidence = self._line and self._line[0] + self._line[1] * chance
+    def __missing__(self, score: float | None) -> Any:
+        made = self._make(score)
         if len(self) < _MOST_KEPT_SCORES:
-            self[score] = confidence
-        return confidence
+            self[score] = made
+        return made
+
+
+def _confidence(calibration: Calibration, line: tuple[float, float] | None, score: float | None) -> float | None:
+    chance = calibration.probability_at(calibration.anchor if score is None else score)
+    return None if line is None else line[0] + line[1] * chance
+
+
+def _scored(origin: "_Origin", outcome: Any, rule: str, reason: Any, confidence: Any, score: float | None) -> Decision:
+    return made_by(origin, outcome, rule, reason, confidence(score), (), NO_OUTPUTS)
 
 
 class _Origin:
