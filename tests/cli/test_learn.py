@@ -117,7 +117,7 @@ def test_notes(learn):
     notes = learn("--no-validate", data="name,id,leak,status\n" + rows + "N60,60,0,\n").err
     assert "Left out 1 row with a blank target" in notes
     assert "'name' is left out" in notes
-    assert "'id' looks like an ID" in notes
+    assert "'id' is left out" in notes
     assert "'leak' all but gives away" in notes
 
 

@@ -137,6 +137,40 @@ def test_notes(values, note, learnable):
     assert (table.columns[0].learnable, table.columns[0].input.open) == (learnable, not learnable)
 
 
+@pytest.mark.parametrize(
+    ("name", "values", "learnable"),
+    [
+        ("rownames", np.arange(1, 201), False),
+        ("Unnamed: 0", np.arange(200) * 3, False),
+        ("PassengerId", np.arange(200.0), False),
+        ("ticket_no", np.arange(200) * 7919, False),
+        ("id", np.arange(200) // 5 * 31, False),
+        ("patient", np.arange(200) // 5, False),
+        ("store_id", np.arange(200) % 8, True),
+        ("account", np.arange(200) ** 2 // 90, True),  # a balance
+        ("index", np.arange(200) / 7, True),
+        ("row", np.arange(200) % 30, True),  # in a theatre
+        ("week_number", np.arange(200), True),
+    ],
+)
+def test_numbers_that_only_name_rows_are_left_out(name, values, learnable):
+    X, y = {name: values}, np.random.default_rng(0).random(200) < 0.5
+    table = labelled_table(X, y)
+    assert table.columns[0].learnable == learnable
+    assert any("its numbers are IDs" in note for note in table.notes) != learnable
+    assert labelled_table(X, y, types={name: "number"}).columns[0].learnable
+
+
+def test_a_column_of_frequencies_draws_a_note():
+    X = {
+        "dept": list("abcdef") * 4,
+        "sex": ["f"] * 6 + ["m"] * 6 + ["f"] * 6 + ["m"] * 6,
+        "Freq": np.arange(24) * 7 % 11,
+    }
+    assert ["--count Freq" in note for note in labelled_table(X, np.arange(24) < 12).notes] == [True]
+    assert not labelled_table(X | {"age": np.arange(24) * 5 % 24 / 2}, np.arange(24) < 12).notes
+
+
 def test_ordinary_columns_draw_no_note():
     rng = np.random.default_rng(0)
     X = {"income": rng.choice(10**6, 200, False), "same": np.ones(200), "word": rng.choice(list("abcdefgh"), 200)}

@@ -56,7 +56,7 @@ def infer_input(
     kind = InputType.ORDERED if order is not None else None if stated is None else _stated_type(name, stated)
     if isinstance(raw, Numbers) and kind in (None, InputType.NUMBER):
         if kind is None and raw.values.dtype.kind != "f" and raw.floats() is None:
-            return _left_out(name, "its whole numbers are too long to be quantities, as those of an ID are")
+            return left_out(name, "its whole numbers are too long to be quantities, as those of an ID are")
         return Inferred(Input(name, InputType.NUMBER, missing_markers=_typed_markers(markers, InputType.NUMBER)))
     if isinstance(raw, Moments) and kind in (None, InputType.DATE, InputType.DATETIME):
         aware = raw.local is not None
@@ -69,7 +69,7 @@ def infer_input(
     if kind is None:
         refuse_unconverted(name, coded, OTHER_MARKERS.union(fold(str(marker)) for marker in markers or ()))
     if kind is None and _is_long_list_of_names(coded):
-        return _left_out(name, _ALL_DIFFER)
+        return left_out(name, _ALL_DIFFER)
     if kind is None and not markers and (item := _of_plain_words(name, coded)):
         return Inferred(item)
     if kind in (None, InputType.NUMBER, InputType.DATETIME) and (few := with_stand_ins(coded)):
@@ -123,7 +123,7 @@ def _stated_type(name: str, stated: str) -> InputType:
     return _STATED_TYPES[stated]
 
 
-def _left_out(name: str, why: str) -> Inferred:
+def left_out(name: str, why: str) -> Inferred:
     return Inferred(Input(name, InputType.CATEGORY, open=True), False, (f"Column {name!r} is left out: {why}.",))
 
 
@@ -189,12 +189,12 @@ class _Cells:
             self._assume_markers(listed, () if order is None else order)
         nominal = guessed and kind is InputType.CATEGORY
         if nominal and _nearly_all_distinct(len(set(self.values.values())), self._rows(self.values)):
-            left_out = _left_out(self.name, _ALL_DIFFER)
-            return left_out._replace(notes=(*self.padded_notes, *left_out.notes))
+            without = left_out(self.name, _ALL_DIFFER)
+            return without._replace(notes=(*self.padded_notes, *without.notes))
         self.notes += self.padded_notes
         categories = self._categories(kind, order) if listed else ()
         if listed and not categories:
-            return _left_out(self.name, "it has no values")
+            return left_out(self.name, "it has no values")
         aware = None
         if kind in (InputType.DATE, InputType.DATETIME):
             moments = [moment for value in self.values.values() if (moment := as_datetime(value))]

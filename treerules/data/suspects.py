@@ -10,6 +10,9 @@ from treerules.data.columns import MISSING_CODE, MISSING_TIME, Column
 from treerules.data.convert import missing_mask
 from treerules.model.schema import InputType, Outcome
 
+FEWEST_ENTITIES = 20
+MOST_ROWS_EACH = 20  # on average. A column with fewer values, such as a shop's ID, is a category like any other.
+
 _MIN_ROWS = 20
 _MANY_CLASSES, _ROWS_PER_CLASS = 30, 4
 _SCREEN_PAIRS = 24
@@ -21,11 +24,39 @@ _ENTITY_NAME = re.compile(
     r"(^|[\W_])(?i:id|key|uuid)$|[a-z](Id|ID)$|^(?i:id)[\W_]"
     r"|^(?i:(customer|client|patient|account|user|subject|person|member|household|employee)[\W_]?(id|no|nr|number)?)$"
 )
+_ENDS_IN_ID = re.compile(r"(^|[\W_])(?i:id)$|[a-z](Id|ID)$")
+_NUMBER_OF = re.compile(r"(?i)[a-z][\W_]?(no|nr|num|number)\.?$")
+_SERIAL_NAME = re.compile(
+    r"(?i)^(row([\W_]?(names?|id))?|index|idx|unnamed: 0|#|no\.?|nr\.?|__index_level_0__"
+    r"|(row|record|serial|case|ticket|order|invoice|policy|claim|loan|transaction)[\W_]?(no|nr|num|number)\.?)$"
+)
+_SURELY_MANY = 100
+_MOST_SKIPPED = 20  # a table may be a sample of the rows that were numbered
+_COUNT_NAME = re.compile(r"(?i)^(n|freq|frequency|count|counts|cases)$")
 
 
 def names_an_entity(name: str) -> bool:
     """Whether a column of this name says whom or what a row is about."""
     return bool(_ENTITY_NAME.search(name))
+
+
+def is_numbering(column: Column) -> bool:
+    """Whether both its name and its numbers say that a column only numbers the rows, or whom they are about.
+
+    A bound on such a number fits the order of the file, and means nothing for a new row.
+    """
+    name, entity = column.input.name, names_an_entity(column.input.name)
+    if column.input.type is not InputType.NUMBER or not (entity or _SERIAL_NAME.search(name)):
+        return False
+    values = column.values[~missing_mask(column)]
+    distinct = len(np.unique(values))
+    if distinct < FEWEST_ENTITIES or (values != np.floor(values)).any():
+        return False
+    if _ENDS_IN_ID.search(name) and distinct >= _SURELY_MANY:
+        return True
+    if _ENDS_IN_ID.search(name) or (entity and np.ptp(values) < 2 * distinct):
+        return len(values) <= MOST_ROWS_EACH * distinct
+    return distinct == len(values) and bool(np.ptp(values) < _MOST_SKIPPED * distinct or _NUMBER_OF.search(name))
 
 
 def target_notes(classes: Sequence[Outcome], n_rows: int) -> list[str]:
@@ -70,6 +101,12 @@ def suspect_notes(columns: Sequence[Column], labels: NDArray[np.int32]) -> list[
         if _is_identifier(columns[at])
     ]
     notes += [
+        f"Column {own.input.name!r} may count the cases that each row stands for. If so, give it as the count "
+        f"(--count {own.input.name})."
+        for own in columns
+        if _COUNT_NAME.match(own.input.name) and _counts_cases(own, columns, labels)
+    ]
+    notes += [
         f"Column {columns[at].input.name!r} all but gives away the target. "
         "If it is not known before the decision is made, leave it out."
         for at in np.flatnonzero(conflicts <= 2 + pairs // 6)
@@ -91,6 +128,17 @@ def _gives_away_by_presence(column: Column, labels: NDArray[np.int32]) -> bool:
     # Among many classes, it is no give-away that a small one lacks a measurement.
     enough = max(_MIN_ROWS, len(labels) - (blank + filled).max()) / 4
     return bool(smaller_side >= enough and np.minimum(blank, filled).sum() <= _PRESENCE_ERRORS * smaller_side)
+
+
+def _counts_cases(counts: Column, columns: Sequence[Column], labels: NDArray[np.int32]) -> bool:
+    """Whether the other columns list each combination once for each class, as a cross-tabulation does."""
+    values, others = counts.values, [own.values for own in columns if own is not counts]
+    if counts.input.type is not InputType.NUMBER or not others or len(labels) > _CHECKED_ROWS:
+        return False
+    if not ((values >= 0) & (values == np.floor(values))).all():
+        return False
+    combinations, rows = (len(np.unique(np.column_stack(own), axis=0)) for own in (others, [*others, labels]))
+    return rows == len(labels) and combinations <= 2 * rows / 3
 
 
 def _is_identifier(column: Column) -> bool:
