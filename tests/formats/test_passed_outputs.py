@@ -10,6 +10,7 @@ from tests.formats import code_cases
 from tests.formats.policies import PASSING, decide
 from tests.formats.test_sql import DATABASES, decisions
 from treerules.cli import main
+from treerules.formats.code.sql.dialects import DIALECTS
 
 pytestmark = pytest.mark.filterwarnings("ignore::treerules.UnknownValueWarning")
 RULES = treerules.RuleSet(PASSING.model)
@@ -54,9 +55,18 @@ def test_python():
     assert [module["decide"](record).outputs["country"] for record in PASSING.records] == COUNTRIES
 
 
-@pytest.mark.parametrize("target", ["dmn", "xlsx"])
-def test_exports_import_again(target, tmp_path):
-    content, path = RULES.export(target), tmp_path / f"a.{target}"
+def test_an_imported_select(tmp_path):
+    columns = "IF(a > 1, 'x', 'y') AS verdict, IF(a > 1, ship, 'none') AS country"
+    (tmp_path / "a.sql").write_text(f"SELECT {columns} FROM t")
+    rules = treerules.import_rules(tmp_path / "a.sql", dialect="mysql")
+    assert rules.decide({"a": 2, "ship": "De"}).outputs == {"country": "De"}
+
+
+@pytest.mark.parametrize(
+    ("target", "options"), [("dmn", {}), ("xlsx", {}), *(("sql", {"dialect": own, "gives": "all"}) for own in DIALECTS)]
+)
+def test_exports_import_again(target, options, tmp_path):
+    content, path = RULES.export(target, **options), tmp_path / f"a.{target}"
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     PASSING.check_import(treerules.import_rules(path).model)
 

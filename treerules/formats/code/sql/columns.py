@@ -74,11 +74,10 @@ class Column:
 
     def as_read(self) -> str:
         """A known category is spelt as declared, and any other as it came."""
-        string, text = self._dialect.string, fill(self._dialect.text, self._sql)
-        if known := [str(own) for own in self.item.categories if own not in self.twins]:
-            spellings = " ".join(f"WHEN {string(fold(own))} THEN {string(own)}" for own in known)
-            text = f"CASE {self.value(known)} {spellings} ELSE {text} END"
-        return f"CASE WHEN {self.present()} IS NOT NULL THEN {text} END"
+        string, known = self._dialect.string, [str(own) for own in self.item.categories if own not in self.twins]
+        spellings = " ".join(f"WHEN {string(fold(own))} THEN {string(own)}" for own in known)
+        declared = f"CASE {self.value(known)} {spellings} END" if known else "NULL"
+        return fill(self._dialect.passed, self.present(), y=declared, c=self._sql)
 
     def is_truth(self, truth: bool) -> str:
         return fill(self._dialect.is_truth(truth), self._source)

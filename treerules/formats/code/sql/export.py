@@ -91,7 +91,7 @@ class _CaseWriter:
 
 def _needed_exactly(model: RuleModel) -> set[str]:
     """The names for which it can matter that float64 rounds a large integer. Against a small number it cannot."""
-    calculations = [*model.computed, *(let for let in model.used_lets if isinstance(let, Let))]
+    calculations: list[Computed | Let] = [*model.computed, *(let for let in model.used_lets if isinstance(let, Let))]
     calculations += (Computed(add.amount) for score in model.used_scores for add in score.adds)
     names = {name for calculation in calculations for name in names_used(calculation)}
     names.update(name for test in model.name_comparisons for name in tested_names(test))

@@ -206,6 +206,11 @@ class Dialect:
     def quick_guard(self) -> str:
         return self.shortcut("1 = 0")
 
+    @property
+    def passed(self) -> str:
+        """Where {x} is present: the declared spelling {y}, or else the text of the column {c}."""
+        return f"CASE WHEN {{x}} IS NOT NULL THEN COALESCE({{y}}, {fill(self.text, '{c}')}) END"
+
     def spellings(self, truth: bool) -> str:
         return "'true', 'yes', '1', '1.0'" if truth else "'false', 'no', '0', '0.0'"
 

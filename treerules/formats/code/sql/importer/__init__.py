@@ -18,7 +18,7 @@ from treerules.formats.importing import checked
 from treerules.formats.lowering import NEVER
 from treerules.language.errors import RuleFileError
 from treerules.model.conditions import Compare, Condition, IsMissing, Or
-from treerules.model.expressions import Computed, Constant, Given
+from treerules.model.expressions import Computed, Constant, Given, Passed, Reference
 from treerules.model.rules import DEFAULT_RULE_NAME, Default, Rule, RuleModel
 from treerules.model.schema import Input, InputType, Outcome, Schema, Target
 from treerules.model.source import Comments
@@ -49,8 +49,12 @@ def read(
         inputs, columns = Inputs(statement, types or {}), statement.columns(column)
         for survey in (True, False):  # a column's type follows from all its uses, so the first reading only notes them
             values = Values(statement, inputs)
-            tables = [(name, list(_rows(values, node, ALWAYS, node))) for name, node in columns]
+            tables = [
+                (name, list(_rows(values, node, ALWAYS, node, is_output=at > 0)))
+                for at, (name, node) in enumerate(columns)
+            ]
             if survey:
+                _note_passed(inputs, [rows for _, rows in tables[1:]])
                 inputs.settle()
         model, places = _model(statement, inputs, values, tables, default)
     except RecursionError:
@@ -58,21 +62,33 @@ def read(
     return checked(model, filename, places)
 
 
-def _rows(values: Values, node: Node, within: Condition, place: Node) -> Iterator[_Row]:
+def _note_passed(inputs: Inputs, outputs: list[list[_Row]]) -> None:
+    """A column that an output gives beside text holds text."""
+    for rows in outputs:
+        if any(isinstance(row.answer, str | Passed) for row in rows):
+            for row in rows:
+                if isinstance(row.answer, Computed) and isinstance(row.answer.expression, Reference):
+                    inputs.note(row.answer.expression.name, "category")
+
+
+def _rows(values: Values, node: Node, within: Condition, place: Node, is_output: bool) -> Iterator[_Row]:
     """Rows whose last has the condition `within`."""
     node = bare(node)
     if values.is_plain_case(node):
         for condition, result, own in values.branches(node):
-            yield from _rows(values, result, every([within, condition]), own)
+            yield from _rows(values, result, every([within, condition]), own, is_output)
         return
     if isinstance(node, exp.Coalesce):
-        groups = [list(_rows(values, part, within, place)) for part in (node.this, *node.expressions)]
+        groups = [list(_rows(values, part, within, place, is_output)) for part in (node.this, *node.expressions)]
         fired = [row for group in groups[:-1] for row in group[:-1]]
         literal = not any(row.answer is None or isinstance(row.answer, Computed) for row in fired)
         if literal and all(group[-1].answer is None for group in groups[:-1]):
             yield from (*fired, *groups[-1])
             return
     choice = values.value(node)
+    if is_output and (name := values.category(node, choice)):
+        yield _Row(within, Passed(Reference(name)), place)
+        return
     terms = [term for _, term in choice.options]
     if any(isinstance(term, Field | Number) for term in terms):
         known, number = values.number(node, choice)

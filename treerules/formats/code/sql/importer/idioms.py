@@ -36,6 +36,7 @@ class Idioms:
 def value_templates(dialect: Dialect) -> list[tuple[str, str | None]]:
     calendar = ("days_between", "year", "month", "weekday", "hour")
     return [
+        ("passed", dialect.passed),
         ("same", dialect.on_paper),
         ("round", dialect.rounded(True)),
         ("round to tens", dialect.rounded(False)),
@@ -55,6 +56,7 @@ def value_templates(dialect: Dialect) -> list[tuple[str, str | None]]:
         ("date", dialect.day),
         ("exact", dialect.text),
         ("same", dialect.without_nan),
+        ("same", "CASE WHEN {x} <= 0 OR -{x} < 0 THEN {x} END"),  # without NaN, as 0.1.0 wrote it
     ]
 
 

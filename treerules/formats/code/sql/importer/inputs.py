@@ -46,6 +46,8 @@ class Inputs:
         self._names: dict[str, str] = {}
         self._uses: dict[str, set[str]] = defaultdict(set)
         self._spellings: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+        self._listed: dict[str, dict[str, None]] = defaultdict(dict)
+        self._tested: dict[str, dict[str, None]] = defaultdict(dict)
         self._markers: dict[str, tuple[Value, ...]] = {}
 
     @property
@@ -61,6 +63,12 @@ class Inputs:
     def note(self, name: str, use: str) -> None:
         if not self.settled:
             self._uses[name].add(use)
+
+    def note_categories(self, name: str, listed: list[str]) -> None:
+        """An export lists the spellings in which an output passes a category on."""
+        self.note(name, "category")
+        for text in listed:
+            self._listed[name][text] = self._spellings[name, fold(text)][text] = None
 
     def link(self, one: str, other: str) -> None:
         """Columns that are compared have one type."""
@@ -147,7 +155,9 @@ class Inputs:
             self._statement.fail(node, f"{field.name} is tested both with and without regard to case, as in {both}.")
         if not spellings:
             spellings[text] = None
-        return text if exact else next(iter(spellings))
+        spelt = text if exact else next(iter(spellings))
+        self._tested[field.name][spelt] = None
+        return spelt
 
     def refuse_unmatchable(self, field: Field, text: str, node: Node) -> None:
         cased = {"lower": text.lower(), "folded": text.lower(), "upper": text.upper()}.get(field.case or "", text)
@@ -157,6 +167,9 @@ class Inputs:
 
     def declared(self, name: str) -> Input:
         kind = self.type(name)
+        if self._listed[name].keys() - self._tested[name].keys():
+            categories = tuple(self._listed[name] | self._tested[name])
+            return Input(name, kind, categories=categories, missing_markers=self._markers.get(name, ()))
         return Input(name, kind, missing_markers=self._markers.get(name, ()), open=kind is InputType.CATEGORY)
 
 

@@ -109,6 +109,16 @@ class Values:
             return choice.options[0][0], self._as_number(node, choice.options[0][1])
         return self._score(node, [(1.0, choice)])
 
+    def category(self, node: Node, choice: Choice) -> str | None:
+        """The name of the input, if the choice is just a category as it is."""
+        field, inputs = choice.only, self._inputs
+        if not (isinstance(field, Field) and inputs.settled and inputs.type(field.name) is InputType.CATEGORY):
+            return None
+        if field.case in ("lower", "upper"):
+            self.conditions.refuse(node)
+        inputs.use(field, node)
+        return field.name
+
     def _literal(self, node: Node) -> Term | None:
         if isinstance(node, exp.Boolean):
             return bool(node.this)
@@ -169,6 +179,13 @@ class Values:
     def _idiom(self, node: Node, meaning: str, holes: Holes) -> Choice:
         if meaning in CALENDAR_FUNCTIONS:
             return self._calendar(node, meaning, [holes[hole] for hole in sorted(holes)])
+        if meaning == "passed":
+            field = self.value(holes["x"]).only
+            spellings = [self.value(when.args["true"]).only for when in holes["y"].args.get("ifs") or ()]
+            if not isinstance(field, Field) or not all(isinstance(text, str) for text in spellings):
+                self.conditions.refuse(node)
+            self._inputs.note_categories(field.name, list(map(str, spellings)))
+            return just(field)
         if meaning in ("min", "max"):
             return self._call(node, meaning, [self.value(holes["x"]), self.value(holes["y"])])
         if meaning.startswith("round"):
@@ -188,8 +205,9 @@ class Values:
             if kind not in _CASTS or (_CASTS[kind] == "same" and sizes):
                 return None
             return self._converted(node, self.value(node.this), _CASTS[kind])
-        if isinstance(node, exp.Collate) and self._statement.exported:  # it serves only to find blank text
-            return self.value(node.this) if node.expression.name == "RTRIM" else None
+        if isinstance(node, exp.Collate) and self._statement.exported:  # as 0.1.0 wrote it
+            text = node.this.this if isinstance(node.this, exp.Cast) else node.this
+            return self.value(text)
         others = [key for key, part in node.args.items() if part and key != "this"]
         if isinstance(node, exp.Lower | exp.Upper):
             return self._converted(node, self.value(node.this), node.key)
