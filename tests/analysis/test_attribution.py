@@ -32,6 +32,7 @@ EDITS = [
     ("starts at 0", "starts at 2"),
     ("add 3", "add 5"),
     ("b > 5", "b > 3"),
+    ("twice > 30", "twice > 26"),
     ("add 3 to s if a > 4\n", ""),
     ("a < 2", "a < 3"),
     ("b * 2", "b * 3"),
@@ -75,6 +76,14 @@ def test_edits_on_separate_rows_count_what_each_changes_alone():
 def test_a_line_that_pushes_the_other_way_has_no_part():
     rows, result = counts(("add 3", "add 2"), ("add 2 to s if b", "add 2.5 to s if b"))
     assert rows == [result.data.changed, 0] != [0, 0]
+
+
+def test_an_edit_that_moves_a_number_or_a_cut_to_no_effect_has_no_part():
+    rows, result = counts(("add 3", "add 1"), ("s >= 5", "s >= 4"))
+    assert rows == [result.data.changed, 0] != [0, 0]
+    old = 'let d = a + 1 score s starts at 0 add 5 to s if d < 90 if s > 4 then "p" default "z"'
+    result = parse(old).diff(parse(old.replace("+ 1", "+ 2").replace("add 5", "add 3")), ROWS)
+    assert [change.rows for change in result.changes] == [0, 300]
 
 
 def test_there_is_no_count_without_rows_or_for_what_decides_nothing():

@@ -65,7 +65,7 @@ def test_the_workbench_shows_every_panel_and_keeps_the_weights():
     assert parse(bench.measure(POLICY)["text"]).rules[1].counts.weights == (("fraud", 3),)
 
 
-def test_rules_that_compute_their_outcome_are_refused_by_name(capsys):
-    Path("a.rules").write_text("target limit\ninput amount: number\ndefault amount * 2")
-    assert main(["report", "a.rules", "a.csv", "-o", "a.html"]) == 2
-    assert "compute their outcome" in capsys.readouterr().err
+def test_a_report_does_not_set_numbers_against_classes(capsys):
+    Path("b.rules").write_text("target limit\ninput amount: number\ndefault amount * 2")
+    assert main(["report", "b.rules", "a.csv", "--against", "a.rules", "-o", "a.html"]) == 2
+    assert "the other gives classes" in capsys.readouterr().err

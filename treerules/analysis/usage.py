@@ -3,16 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from treerules.analysis.evaluate.numeric import NumericEvaluation
 from treerules.analysis.evaluate.performance import Evaluation
 from treerules.data.columns import Column
 from treerules.data.convert import missing_mask
-from treerules.model.rules import RuleModel
+from treerules.model.expressions import Computed, names_used
+from treerules.model.rules import Rule, RuleModel
 from treerules.model.schema import Input
 
 
 @dataclass(frozen=True)
 class InputUsage:
-    """The number of rules that test an input, the share of rows that they decide, and the share that lacks it."""
+    """The number of rules that use an input, the share of rows that they decide, and the share that lacks it."""
 
     input: Input
     rules: int
@@ -20,11 +22,15 @@ class InputUsage:
     missing: float
 
 
-def input_usage(model: RuleModel, evaluation: Evaluation, columns: Mapping[str, Column]) -> list[InputUsage]:
+def input_usage(
+    model: RuleModel, evaluation: Evaluation | NumericEvaluation, columns: Mapping[str, Column]
+) -> list[InputUsage]:
     """Each used input, the one whose rules decide the most rows first."""
     decided: dict[str, list[int]] = {item.name: [] for item in model.used_inputs}
-    for rule, score in zip(model.rules, evaluation.rules, strict=False):
-        for name in model.inputs_of(rule.condition):
+    for rule, score in zip(model.deciders, evaluation.rules, strict=True):
+        computed = (own for own in (rule.outcome, *dict(rule.outputs).values()) if isinstance(own, Computed))
+        names = {name for own in computed for used in names_used(own) for name in model.inputs_behind[used]}
+        for name in names.union(model.inputs_of(rule.condition) if isinstance(rule, Rule) else ()):
             decided[name].append(score.decided)
     usage = (
         InputUsage(item, len(rows), sum(rows) / evaluation.rows, float(missing_mask(columns[item.name]).mean()))

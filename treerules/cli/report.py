@@ -1,6 +1,7 @@
 """`treerules report`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -26,6 +27,8 @@ from treerules.cli.output import progress, say
 from treerules.cli.reading import reads_data
 from treerules.data.files.options import ReadOptions
 from treerules.model.costs import Costs
+from treerules.model.errors import TreeRulesError
+from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome
 
 
@@ -50,35 +53,34 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Write one self-contained, printable page on the rules and how they do on labelled rows."""
-    from treerules.analysis.evaluate.tally import refuse_computed_outcome
     from treerules.analysis.terms import Terms
     from treerules.language.parse import load_model
     from treerules.support.atomic import write_text
-    from treerules.web.report import is_report, render_report
-    from treerules.web.trial import ClassTrial, costs_among
+    from treerules.web.report import Earlier, is_report, render_report
+    from treerules.web.trial import ClassTrial, NumericTrial, Trial, costs_among
 
     refuse_to_replace(output, force or is_report(output), [rules, data, against])
     models = [load_model(path) for path in (against, rules) if path is not None]
-    for model in models:
-        refuse_computed_outcome(model)
+    old, new = models[0], models[-1]
+    numeric = old.computes_outcome or new.computes_outcome
+    if numeric and any(isinstance(rule.outcome, str | bool) for model in models for rule in model.deciders):
+        raise TreeRulesError("One rule file computes a number and the other gives classes. Leave out --against.")
+    if numeric and cost:
+        raise TreeRulesError("These rules compute a number, so there are no classes for --cost to price.")
     table = read_data(data, reading, models, target=target)
     # As in `diff`, both files are judged on the same rows.
-    terms = Terms.of(models[-1] if models[-1].purpose else models[0], **weight_arguments(weight, count, unweighted))
+    terms = Terms.of(new if new.purpose else old, **weight_arguments(weight, count, unweighted))
     weights = weight_arguments(terms.sample_weight, terms.count, unweighted=True)
 
     def costs_for(classes: Sequence[Outcome]) -> Costs | None:
         return costs_among(read_costs(cost, models, classes), classes)
 
+    def trial_of(model: RuleModel) -> Trial:
+        return NumericTrial(model, table, **weights) if numeric else ClassTrial(model, table, costs_for, **weights)
+
     with progress("Writing the report"):
-        trials = [ClassTrial(model, table, costs_for, **weights) for model in models]
-        page = render_report(
-            trials[-1],
-            rules.name,
-            trials[0] if against else None,
-            against.name if against else "",
-            rows,
-            by=by,
-            with_drift=drift,
-        )
+        earlier = Earlier(against.name, old, trial_of(replace(old, purpose=new.purpose))) if against else None
+        data_name = "standard input" if str(data) == "-" else data.name
+        page = render_report(trial_of(new), rules.name, data_name, earlier, rows, by=by, with_drift=drift)
         write_text(output, page)
     say(f"Wrote {output}")

@@ -15,6 +15,7 @@ from treerules.language.formatter import format_condition, format_expression, fo
 from treerules.model.phrases import plural
 from treerules.model.schema import Outcome
 from treerules.model.size import conditions_in_words
+from treerules.web.prose import prose, rule_text
 
 COLOURS = 12  # .class-0 to .class-11 in common.css
 
@@ -31,6 +32,8 @@ _FILTERS: list[Callable[..., Any]] = [
     format_expression,
     format_given,
     printable,
+    prose,
+    rule_text,
     record_text,
     value_text,
 ]
@@ -111,4 +114,5 @@ def _environment() -> Environment:
     )
     environment.filters |= {function.__name__: function for function in (*_FILTERS, conditions_in_words, given_text)}
     environment.globals |= {"confusion_table": confusion_table, "gravest_first": gravest_first, "zip": zip}
+    environment.globals["label_text"] = printable  # a page may name the labels otherwise
     return environment

@@ -21,6 +21,7 @@ from treerules.analysis.evaluate.numeric import (
     summarise_errors,
 )
 from treerules.analysis.evaluate.performance import Evaluation, RuleScore
+from treerules.analysis.evaluate.ranking import Ranking
 from treerules.analysis.evaluate.recount import remeasured
 from treerules.analysis.evaluate.tally import find_matches, label_codes, read_true_labels, tally_matches, tally_table
 from treerules.analysis.terms import Terms
@@ -118,6 +119,19 @@ class Trial(ABC):
         """Of the rows that reach the rule at `position`."""
         return threshold_histograms(condition, self.values, self.labels, len(self.classes), self.first >= position)
 
+    def gains(self, score: str) -> Ranking | None:
+        """How well the score alone finds the class of interest, from the end where that class is commoner."""
+        if not (isinstance(self.evaluation, Evaluation) and self.evaluation.ranking and score in self.values):
+            return None
+        label, scores, amounts = self.evaluation.ranking.label, self.values[score].values, self.weighting.amounts
+        known = np.isfinite(scores)
+        hits, scores = (self.labels == self.classes.index(label))[known], scores[known]
+        amounts = np.ones(len(scores)) if amounts is None else amounts[known]
+        rising = (amounts * hits) @ scores * amounts.sum() >= amounts @ scores * (amounts @ hits)
+        # A ranking takes risks from 0 to 1, and only their order matters here.
+        levels, places = np.unique(scores if rising else -scores, return_inverse=True)
+        return Ranking.of(label, places / max(len(levels), 1), hits, amounts, fitted=True)
+
     def record(self, position: int) -> dict[str, str]:
         """The used inputs of a row, as text that reads back to the same values."""
         return {name: _cell_text(self.table.X[name].iloc[position]) for name in self.columns}
@@ -201,7 +215,8 @@ class NumericTrial(Trial):
         self.truths = _true_numbers(table)
         sums = sum_errors(model, table.X, self.truths, self.terms, unknown={})
         self.evaluation = summarise_errors(model, [sums], self.terms.sample_weight is not None)
-        self.errors = given_numbers(model, self.decided.given(None), self.values, self.first) - self.truths
+        self.outcomes = given_numbers(model, self.decided.given(None), self.values, self.first)
+        self.errors = self.outcomes - self.truths
         self.errors[np.isinf(self.errors)] = np.nan
         self.misses = np.nan_to_num(np.abs(self.errors), nan=np.inf)
         self.labels = np.select([self.errors < 0, self.errors > 0, self.errors == 0], [0, 1, 2], 3)

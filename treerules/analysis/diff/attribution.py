@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treerules.analysis.diff.changed_rows import Decided, Flags
-from treerules.analysis.diff.edits import rule_origins
+from treerules.analysis.diff.edits import paired_adds, rule_origins
 from treerules.analysis.diff.results import Change
 from treerules.data.columns import Column
 from treerules.engine.table.masks import calculate_column, condition_mask, with_lets
 from treerules.language.formatter import format_condition
-from treerules.model.conditions import Condition, LiteralTest, Not, iter_tests, tested_names
+from treerules.model.conditions import Compare, Condition, LiteralTest, Not, iter_tests, tested_names
 from treerules.model.expressions import Add, Computed, Score, names_used
 from treerules.model.rules import Default, Rule, RuleModel
 from treerules.model.schema import InputType
@@ -95,6 +95,7 @@ class _Attribution:
         self._origins = rule_origins(before.model, after.model)
         self._heirs = {old: new for new, old in self._origins.items()}
         self._found: dict[int, list[Rows]] = defaultdict(list)
+        self._suspected: dict[str, list[Rows]] = defaultdict(list)  # where a name may have moved a decision
         # Positions in `changes`, by the identity of the rule and by the name that they edit.
         self._edits: dict[int, int] = {}
         self._moves: dict[int, int] = {}
@@ -124,6 +125,7 @@ class _Attribution:
         for side in (old, new):
             for position, rows in _groups(side.deciders[swapped]):
                 self._credit(self._moves.get(id(side.model.deciders[position])), swapped[rows])
+        self._trace_definitions()
         return {at: len(np.unique(np.concatenate(parts))) for at, parts in self._found.items()}
 
     def _credit(self, edit: int | None, rows: Rows) -> None:
@@ -142,29 +144,34 @@ class _Attribution:
         both = condition_mask(was.condition, self._old.take(rows).values)
         both = both & condition_mask(now.condition, self._new.take(rows).values)
         if not both.all():
-            self._trace_tests(was, now, rows[~both])
+            edited = self._trace_tests(was.condition, now.condition, rows[~both])
+            self._credit(self._edits.get(id(now)), edited)
         return both
 
-    def _trace_tests(self, was: Rule, now: Rule, rows: Rows) -> None:
+    def _trace_tests(self, was: Condition, now: Condition, rows: Rows) -> Rows:
+        """Follows the tests that flipped on these rows. Returns those in which an edit of the condition has a part."""
         old, new = self._old.take(rows), self._new.take(rows)
-        before, after = ({format_condition(test): test for test in iter_tests(rule.condition)} for rule in (was, now))
+        before, after = ({format_condition(test): test for test in iter_tests(own)} for own in (was, now))
         flipped = np.zeros(len(rows), np.bool_)
         for text in before.keys() & after.keys():
             flips = old.truth(before[text]) != new.truth(after[text])
             self._trace_names(names_tested(after[text]), rows[flips])
             flipped |= flips
-        if format_condition(was.condition) == format_condition(now.condition):
-            return
-        gone, come = (
-            [own[text] for text in own if text not in other] for own, other in ((before, after), (after, before))
-        )
-        # The edit has no part where a test that it left alone has flipped, and its own tests say what they said.
-        idle = flipped & (len(gone) == len(come))
+        if format_condition(was) == format_condition(now):
+            return rows[:0]
+        gone = [test for text, test in before.items() if text not in after]
+        come = [test for text, test in after.items() if text not in before]
+        edited = np.full(len(rows), len(gone) != len(come))
         for one, other in zip(gone, come, strict=False):
-            idle &= old.truth(one) == new.truth(other)
-        self._credit(self._edits[id(now)], rows[~idle])
-        names = [{name for test in tests for name in names_tested(test)} for tests in (gone, come)]
-        self._trace_names(names[0] & names[1], rows[~idle])
+            names = set(names_tested(one)) & set(names_tested(other))
+            moved = differs = old.truth(one) != new.truth(other)
+            if isinstance(one, Compare) and isinstance(other, Compare) and self._is_number(one.name, other.name):
+                # Each cut can be tried on both values, which tells a moved cut from a moved number.
+                differs = (old.truth(one) != old.truth(other)) | (new.truth(one) != new.truth(other))
+                moved = (old.truth(one) != new.truth(one)) | (old.truth(other) != new.truth(other))
+            self._trace_names(names, rows[moved])
+            edited, flipped = edited | differs, flipped | moved
+        return rows[edited | ~flipped]
 
     def _trace_result(self, position: int, rows: Rows) -> None:
         rule = self._new.model.deciders[position]
@@ -174,21 +181,39 @@ class _Attribution:
         self._trace_names(names_given(rule), rows)
 
     def _trace_names(self, names: Iterable[str], rows: Rows) -> None:
-        """Credits the edits that moved the values of these names."""
         for name in set(names) if len(rows) and self._definitions else ():
-            moved = rows[self._shift(name, rows) != 0]
-            behind = names_behind(self._old.model, [name]) | names_behind(self._new.model, [name])
-            for source in behind & self._definitions.keys():
-                shift, old, new = self._shift(source, moved), self._old.take(moved), self._new.take(moved)
-                for edit in self._definitions[source]:
-                    self._credit(edit, moved[_pushes(self._changes[edit], shift, old, new)])
+            self._suspected[name].append(rows)
+
+    def _trace_definitions(self) -> None:
+        """Credits the edits that moved the suspected names. Each `let` comes before the names that it uses."""
+        old, new = ({let.name: let for let in side.model.lets} for side in (self._old, self._new))
+        for name in (*reversed(new), *(self._definitions.keys() - new.keys())):
+            if name not in self._suspected:
+                continue
+            rows = np.unique(np.concatenate(self._suspected[name]))
+            rows = rows[self._shift(name, rows) != 0]
+            shift, before, after = self._shift(name, rows), self._old.take(rows), self._new.take(rows)
+            for edit in self._definitions.get(name, ()):
+                self._credit(edit, rows[_pushes(self._changes[edit], shift, before, after)])
+            was, now = old.get(name), new.get(name)
+            if isinstance(was, Score) and isinstance(now, Score) and self._is_number(name):
+                for one, other in paired_adds(was, now):
+                    pushed = rows[np.sign(after.points(other) - before.points(one)) == np.sign(shift)]
+                    self._trace_names(names_used(Computed(other.amount)), pushed)
+                    if one.condition and other.condition and len(pushed):
+                        self._trace_tests(one.condition, other.condition, pushed)
+            elif was and now:
+                self._trace_names(set(names_used(was)) & set(names_used(now)), rows)
+
+    def _is_number(self, *names: str) -> bool:
+        columns = (side.values.get(name) for side in (self._old, self._new) for name in names)
+        return all(column is not None and column.input.type is InputType.NUMBER for column in columns)
 
     def _shift(self, name: str, rows: Rows) -> NDArray[np.float64]:
         """The new value minus the old; NaN if that cannot be said."""
-        old, new = self._old.values.get(name), self._new.values.get(name)
-        if old is None or new is None or {old.input.type, new.input.type} != {InputType.NUMBER}:
+        if not self._is_number(name):
             return np.full(len(rows), np.nan)
-        was, now = old.values[rows], new.values[rows]
+        was, now = (side.values[name].values[rows] for side in (self._old, self._new))
         with np.errstate(all="ignore"):
             return np.where((was == now) | (np.isnan(was) & np.isnan(now)), 0, now - was)
 

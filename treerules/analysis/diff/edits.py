@@ -51,6 +51,12 @@ def rule_origins(old: RuleModel, new: RuleModel) -> dict[int, int]:
     return {**_pair_up(before, after, _SIGNS), len(after): len(before)}
 
 
+def paired_adds(old: Score, new: Score) -> list[tuple[Add, Add]]:
+    """The lines that both versions of a score have, edited or not."""
+    before, after = ([_add_facts(own.name, add) for add in own.adds] for own in (old, new))
+    return [(old.adds[origin], new.adds[at]) for at, origin in _pair_up(before, after, _ADD_SIGNS).items()]
+
+
 def _change(subject: Subject, name: str, old: str | None, new: str | None, nodes: Any) -> Change:
     kind: Any = "added" if old is None else "removed" if new is None else "changed"
     return Change(kind, subject, name, old, new, nodes=nodes)
@@ -86,7 +92,7 @@ def _declarations(model: RuleModel) -> dict[tuple[Subject, str], tuple[str, Any]
 def _add_changes(score: str, old: tuple[Add, ...], new: tuple[Add, ...]) -> Iterator[Change]:
     """The order of the lines is no edit. Those with the same condition, or else the same reason, are one line."""
     before, after = ([_add_facts(score, add) for add in adds] for adds in (old, new))
-    origins = _pair_up(before, after, tuple(map(itemgetter, ("text", "condition", "reason"))))
+    origins = _pair_up(before, after, _ADD_SIGNS)
     for position in sorted(set(range(len(old))) - set(origins.values())):
         yield _change("add", score, before[position]["text"], None, (old[position], None))
     for position, facts in enumerate(after):
@@ -156,6 +162,9 @@ _SIGNS: tuple[Callable[[_Facts], Hashable], ...] = (
     lambda facts: facts["condition"],
     lambda facts: None if facts["name"] else (facts["inputs"], facts["outcome"]),
 )
+
+
+_ADD_SIGNS = tuple(map(itemgetter, ("text", "condition", "reason")))
 
 
 def _pair_up(

@@ -25,7 +25,7 @@ from treerules.model.expressions import Add, Computed, Derived, Expression, Give
 from treerules.model.phrases import plural, series
 from treerules.model.reference import COMPARISONS
 from treerules.model.rules import Default, Rule, RuleModel
-from treerules.model.schema import Input, InputType, Value
+from treerules.model.schema import Input, InputType, NamedConstant, Value
 
 HOW_TO_READ = (
     "Go through the rules in order: the first one that applies decides. "
@@ -115,6 +115,10 @@ def describe_expression(expression: Expression) -> str:
 
 def describe_derived(let: Derived) -> str:
     return describe_expression(let.expression) if isinstance(let, Let) else SCORE_START + _value(let.start)
+
+
+def describe_constant(constant: NamedConstant) -> str:
+    return f"the list {_listed(constant.value)}" if isinstance(constant.value, tuple) else _value(constant.value)
 
 
 def describe_add(add: Add) -> str:

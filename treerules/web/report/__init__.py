@@ -1,33 +1,46 @@
 """One self-contained, printable page about a ruleset, for whoever has to approve it."""
 
-from dataclasses import replace
 from datetime import date
 from importlib.resources import files
 from pathlib import Path
+from typing import NamedTuple
 
 from markupsafe import Markup
 
 from treerules import __version__
 from treerules.analysis.check import check
-from treerules.analysis.check.findings import CheckResult, Finding
 from treerules.analysis.diff import diff
 from treerules.analysis.drift.watch import drift
 from treerules.analysis.evaluate.breakdown import Breakdown
 from treerules.analysis.evaluate.by_group import evaluate_by
+from treerules.analysis.terms import Terms
 from treerules.analysis.usage import input_usage
-from treerules.formats.readable.english import HOW_TO_READ
-from treerules.language.formatter import format_name
-from treerules.web.rendering import Palette, render
-from treerules.web.trial import ClassTrial, TrialPair
+from treerules.formats.readable import english
+from treerules.model.rules import RuleModel
+from treerules.web.rendering import Palette, gravest_first, render
+from treerules.web.report.cases import changed_cases, mistakes_by_rule
+from treerules.web.report.edits import describe_edits, edit_tags
+from treerules.web.report.errors import error_profile
+from treerules.web.report.privacy import Discretion
+from treerules.web.report.scorecards import scorecards
+from treerules.web.trial import NumericTrial, Trial, TrialPair
 
 _SIGNATURE = b'<meta name="generator" content="treerules '
 
 
+class Earlier(NamedTuple):
+    """An older rule file. Its `trial` is on the terms of the new one, so that their figures can be compared."""
+
+    name: str
+    model: RuleModel
+    trial: Trial
+
+
 def render_report(
-    trial: ClassTrial,
+    trial: Trial,
     name: str,
-    old: ClassTrial | None = None,
-    old_name: str = "",
+    data_name: str,
+    earlier: Earlier | None = None,
     rows: int = 0,
     *,
     by: str | None = None,
@@ -35,47 +48,47 @@ def render_report(
 ) -> str:
     """With `rows`, the page shows up to that many mistakes of each rule, and as many changed rows."""
     model, table = trial.model, trial.table
+    discretion = Discretion(trial, earlier and earlier.model, shows_cells=rows > 0)
     palette = Palette()
-    for label in trial.classes:
+    for label in () if trial.numeric else trial.classes:
         palette(label)
-    comparison = TrialPair(old, trial) if old else None
-    mistakes = {
-        score.name: trial.show(trial.rows_of(at, mistakes=True)[:rows], trial.inputs_of(at) or list(trial.columns))
-        for at, score in enumerate(trial.evaluation.rules)
-        if rows and score.errors
-    }
+    comparison = earlier and TrialPair(earlier.trial, trial)
+    difference = earlier and diff(earlier.model, model, table.X, table.y, **trial.weights)
+    changes = difference.changes if difference else ()
     findings = check(model, table.X, table.y, costs=trial.costs, **trial.weights)
     styles = (files("treerules.web").joinpath(sheet) for sheet in ("static/common.css", "report/static/report.css"))
     return render(
         "report.html",
         trial=trial,
         name=name,
-        data=Path(table.file.source.label).name,
-        old_name=old_name,
+        data=data_name,
+        terms=Terms.of(model, costs=trial.costs, **trial.weights),
+        findings=gravest_first(map(discretion.finding, findings)),
+        finding_counts=findings.counts,
+        errors=error_profile(trial) if isinstance(trial, NumericTrial) else None,
+        scorecards=scorecards(trial, earlier and earlier.trial),
+        old_name=earlier and earlier.name,
         comparison=comparison,
-        diff=diff(old.model, model, table.X, table.y, **trial.weights) if old else None,
-        changed_rows=trial.show(comparison.changed[:rows], list(trial.columns), old) if comparison and rows else None,
-        mistakes=mistakes,
-        groups=None if by is None else _groups(trial, by),
+        diff=difference,
+        edits=describe_edits(changes, str(table.target)),
+        tags=edit_tags(changes, model),
+        changed_cases=changed_cases(comparison, rows) if comparison else [],
+        mistakes=mistakes_by_rule(trial, rows),
+        groups=None if by is None else discretion.groups(_groups(trial, by)),
         drift=drift(model, table.X, **trial.weights) if with_drift else None,
-        findings=findings if rows else CheckResult(tuple(map(_without_values, findings))),
         usage=input_usage(model, trial.evaluation, trial.columns),
+        rule_numbers={rule.name: number for number, rule in enumerate(model.deciders, 1)},
+        discretion=discretion,
+        label_text=discretion.label,
         colour=palette,
-        how_to_read=HOW_TO_READ,
+        english=english,
         style=Markup("\n".join(sheet.read_text("utf-8") for sheet in styles)),
         today=date.today(),
         version=__version__,
     )
 
 
-def _without_values(finding: Finding) -> Finding:
-    if finding.kind != "unknown-value":
-        return finding
-    name = format_name(finding.related[0])
-    return replace(finding, message=f"The data has values of {name} that are not listed. `treerules check` names them.")
-
-
-def _groups(trial: ClassTrial, by: str) -> Breakdown:
+def _groups(trial: Trial, by: str) -> Breakdown:
     table = trial.table
     column = table.column(by, "which --by names")
     return evaluate_by(trial.model, table.X, table.y, column, name=by, quiet=True, **trial.weights)

@@ -17,7 +17,7 @@ from treerules.model.expressions import Add, Computed, Score
 from treerules.model.rules import Rule, RuleModel
 from treerules.model.schema import Outcome
 from treerules.web.rendering import Palette, render
-from treerules.web.trial import ClassTrial, Positions, Trial, TrialPair
+from treerules.web.trial import Positions, Trial, TrialPair
 from treerules.web.workbench.following import Line, bookmark, find_line
 from treerules.web.workbench.histogram_chart import chart_of, groups_of
 from treerules.web.workbench.literal_spans import literal_span
@@ -129,17 +129,8 @@ def _scorecard(view: View, scene: Scene) -> dict[str, Any]:
 
 @lru_cache(maxsize=4)
 def _gains(trial: Trial, score: str) -> Ranking | None:
-    """How well the score alone finds the class of interest, from the end where that class is commoner."""
-    if not (isinstance(trial, ClassTrial) and trial.evaluation.ranking and score in trial.values):
-        return None
-    label, scores, amounts = trial.evaluation.ranking.label, trial.values[score].values, trial.weighting.amounts
-    known = np.isfinite(scores)
-    hits, scores = (trial.labels == trial.classes.index(label))[known], scores[known]
-    amounts = np.ones(len(scores)) if amounts is None else amounts[known]
-    rising = (amounts * hits) @ scores * amounts.sum() >= amounts @ scores * (amounts @ hits)
-    # A ranking takes risks from 0 to 1, and only their order matters here.
-    levels, places = np.unique(scores if rising else -scores, return_inverse=True)
-    return Ranking.of(label, places / max(len(levels), 1), hits, amounts, fitted=True)
+    """Kept, so that the saved rules are not ranked again after each keystroke."""
+    return trial.gains(score)
 
 
 def _add(view: View, scene: Scene) -> dict[str, Any]:

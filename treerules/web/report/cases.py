@@ -1,0 +1,74 @@
+"""The rows that `--rows` puts in a report, each with the values that explain its decision."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from treerules.analysis.diff.attribution import names_behind, names_given, names_tested
+from treerules.language.display import value_text
+from treerules.model.rules import Default, Rule, RuleModel
+from treerules.web.trial import Positions, Row, Trial, TrialPair
+
+
+class Fact(NamedTuple):
+    """An input or a derived number of a row. `was` is its value under the old rules, if that differs."""
+
+    name: str
+    value: str
+    was: str | None = None
+
+
+class Case(NamedTuple):
+    row: Row
+    facts: list[Fact]
+
+
+def mistakes_by_rule(trial: Trial, most: int) -> dict[str, tuple[list[Case], int]]:
+    """Each rule's worst mistakes, and how many it makes."""
+    found = {}
+    for at, score in enumerate(trial.evaluation.rules if most else ()):
+        wrong = trial.rows_of(at, mistakes=True)
+        if len(wrong) and (trial.numeric or getattr(score, "errors", None)):
+            found[score.name] = _cases(trial, None, wrong[:most]), len(wrong)
+    return found
+
+
+def changed_cases(pair: TrialPair, most: int) -> list[Case]:
+    return _cases(pair.new, pair.old, pair.changed[:most])
+
+
+def _cases(trial: Trial, old: Trial | None, positions: Positions) -> list[Case]:
+    trials = [trial, *([old] if old else [])]
+    shown = trial.show(positions, [name for own in trials for name in own.columns], old)
+    cases = []
+    for row in shown.rows:
+        rules = [verdict.rule for verdict in (row.verdict, row.old_verdict) if verdict]
+        names = {name for own in trials for name in _names_of(rules, own.model)}
+        # A mistake of the default is explained by no rule being true, which takes every input.
+        everything = old is None and isinstance(rules[0], Default)
+        cells = zip(shown.names, row.cells, strict=True)
+        facts = [Fact(name, cell or "missing") for name, cell in cells if everything or name in names]
+        now, was = _derived(trial, row.position), _derived(old, row.position) if old else {}
+        facts += (
+            Fact(name, value, was[name] if was.get(name, value) != value else None)
+            for name, value in (was | now).items()
+            if everything or name in names
+        )
+        cases.append(Case(row, facts))
+    return cases
+
+
+def _names_of(rules: Iterable[Rule | Default], model: RuleModel) -> set[str]:
+    names: list[str] = []
+    for rule in rules:
+        names += (*names_given(rule), *(names_tested(rule.condition) if isinstance(rule, Rule) else ()))
+    return names_behind(model, names)
+
+
+def _derived(trial: Trial, position: int) -> dict[str, str]:
+    """The `let`s and scores of a row, and the constants."""
+    numbers = {let.name: float(trial.values[let.name].values[position]) for let in trial.model.used_lets}
+    constants = trial.model.used_constants.items()
+    return {name: value_text(own.value) for name, own in constants if not isinstance(own.value, tuple)} | {
+        name: value_text(None if math.isnan(number) else float(f"{number:.10g}")) for name, number in numbers.items()
+    }

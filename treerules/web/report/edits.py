@@ -1,0 +1,86 @@
+"""The edits between two rule files, in plain words."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from markupsafe import Markup
+
+from treerules.analysis.diff.attribution import names_behind, names_given, names_tested
+from treerules.analysis.diff.results import Change
+from treerules.formats.readable import english
+from treerules.language.display import for_reading
+from treerules.model.expressions import Add, Let, Score
+from treerules.model.purpose import Purpose
+from treerules.model.rules import Default, Example, Rule, RuleModel
+from treerules.model.schema import Input, NamedConstant, Target
+from treerules.web.prose import marked, prose
+
+_SUBJECTS = {"let": "definition of", "add": "line of the score", "purpose": "costs, weights or aim"}
+
+
+class Edit(NamedTuple):
+    change: Change
+    subject: str
+    before: Markup | None
+    now: Markup | None
+
+
+def describe_edits(changes: Sequence[Change], target: str) -> list[Edit]:
+    edits = []
+    for change in changes:
+        old, new = (
+            text and _in_words(node, text, target)
+            for node, text in zip(change.nodes, (change.old, change.new), strict=True)
+        )
+        before, now = prose(old) if old else None, prose(new) if new else None
+        if change.kind == "moved" or old == new:
+            before = None
+        elif old and new:
+            before, now = marked(old, new)
+        edits.append(Edit(change, _SUBJECTS.get(change.subject, change.subject), before, now))
+    return edits
+
+
+def edit_tags(changes: Sequence[Change], model: RuleModel) -> dict[Any, list[str]]:
+    """What was done to each part of `model`, by its subject and name; for an `add` line, by the line."""
+    tags: dict[Any, list[str]] = defaultdict(list)
+    for change in changes:
+        if change.subject == "add":
+            tags[change.nodes[1]].append(change.kind)
+        elif change.subject == "default":
+            tags["rule", model.default.name].append(change.kind)
+        elif change.new:
+            tags[change.subject, change.name].append("renamed" if change.parts == ("name",) else change.kind)
+    redefined = {
+        own.name
+        for own in changes
+        if own.subject == "add" or (own.subject in ("let", "score") and own.kind == "changed")
+    }
+    for rule in model.deciders if redefined else ():
+        names = [*names_given(rule), *(names_tested(rule.condition) if isinstance(rule, Rule) else ())]
+        tags["rule", rule.name] += (f"uses changed {name}" for name in sorted(names_behind(model, names) & redefined))
+    return dict(tags)
+
+
+def _in_words(node: Any, text: str, target: str) -> str:
+    """`text` is the node in the rule language."""
+    match node:
+        case Rule() | Default():
+            pinned = "Pinned. " * (isinstance(node, Rule) and node.pinned)
+            return pinned + english.describe_rule(node, target) + (f" Reason: {node.reason}" if node.reason else "")
+        case Add():
+            return english.describe_add(node)
+        case Let() | Score():
+            return f"{node.name} is {english.describe_derived(node)}."
+        case NamedConstant():
+            return f"{node.name} is {english.describe_constant(node)}."
+        case Input():
+            return f"{node.name} is {english.describe_input(node)}."
+        case Target():
+            return f"The rules decide {for_reading(text).removeprefix('target ')}."
+        case Example():
+            return f"The record {for_reading(text).removeprefix('example ')}."
+        case Purpose():
+            return "; ".join(line.removeprefix("purpose ") for line in for_reading(text).split("\n"))
+    return for_reading(text)

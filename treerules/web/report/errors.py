@@ -1,0 +1,62 @@
+"""How far computed outcomes are from the true numbers, in figures that each rest on several rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from treerules.web.report.privacy import FEWEST_ROWS
+from treerules.web.trial import NumericTrial
+
+_MOST_BANDS = 10
+
+
+class Band(NamedTuple):
+    """Rows with like outcomes: their means, and where the first two lie on the chart's scale, from 0 to 1."""
+
+    rows: int
+    outcome: float
+    truth: float
+    error: float
+    x: float
+    y: float
+
+
+class ErrorProfile(NamedTuple):
+    """`within` has shares of the rows, each with the error that they do not exceed. `scale` are the chart's ends."""
+
+    too_low: float
+    too_high: float
+    within: list[tuple[float, float]]
+    bands: list[Band]
+    scale: tuple[float, float]
+
+
+def error_profile(trial: NumericTrial) -> ErrorProfile:
+    amounts = np.ones(len(trial.errors)) if trial.weighting.amounts is None else trial.weighting.amounts
+    known = ~np.isnan(trial.errors) & (amounts > 0)
+    errors, truths, amounts = trial.errors[known], trial.truths[known], amounts[known]
+    too_low, too_high = (float(np.average(side, weights=amounts)) for side in (errors < 0, errors > 0))
+    if len(errors) < FEWEST_ROWS:
+        return ErrorProfile(too_low, too_high, [], [], (0, 0))
+    sizes, outcomes = np.abs(errors), trial.outcomes[known]
+    order = np.argsort(sizes)
+    reached = amounts[order].cumsum() / amounts.sum()
+    within = [(share, float(sizes[order[reached.searchsorted(share - 1e-12)]])) for share in (0.5, 0.8, 0.95)]
+    groups = _bands(outcomes)
+    means = np.array(
+        [[np.average(own[rows], weights=amounts[rows]) for own in (outcomes, truths, sizes)] for rows in groups]
+    )
+    low, high = float(means[:, :2].min()), float(means[:, :2].max())
+    places = (means[:, :2] - low) / (high - low or 1)
+    bands = [Band(len(rows), *own) for rows, own in zip(groups, np.hstack([means, places]).tolist(), strict=True)]
+    return ErrorProfile(too_low, too_high, within, bands, (low, high))
+
+
+def _bands(outcomes: np.ndarray) -> list[np.ndarray]:
+    """The rows from the lowest outcome to the highest, cut only between different outcomes."""
+    order = np.argsort(outcomes, kind="stable")
+    rising, size = outcomes[order], max(FEWEST_ROWS, len(order) // _MOST_BANDS)
+    cuts = [0]
+    while cuts[-1] + size <= len(order):
+        cuts.append(int(rising.searchsorted(rising[cuts[-1] + size - 1], "right")))
+    return np.split(order, cuts[1:-1] if len(order) - cuts[-1] < FEWEST_ROWS else cuts[1:])
