@@ -108,6 +108,25 @@ def test_a_select_with_outputs_and_dates():
     assert (decision.outcome, decision.outputs, decision.rule) == ("late", {"fee": 0.3}, "line_3")
 
 
+def test_the_time_of_day_counts_between_two_columns():
+    rules = treerules.RuleSet(imported("CASE WHEN paid > due AND due >= '2020-01-01' THEN 'late' ELSE 'ok' END"))
+    assert rules.decide({"paid": datetime(2024, 1, 31, 10), "due": date(2024, 1, 31)}).outcome == "late"
+
+
+@pytest.mark.parametrize(
+    ("when", "cause"),
+    [
+        ("CAST(a AS DECIMAL(10, 2)) / 2 > 2", "no such type"),
+        ("CAST(d AS DATE) = '2024-01-31' AND a > 1", "no such type"),
+        ("d <= '2024-01-31' AND a > 1", "dates as text"),
+        ("ROUND(a) / 2 = 2", "divide integers"),
+    ],
+)
+def test_what_sqlite_means_otherwise(when, cause):
+    with pytest.raises(RuleFileError, match=cause):
+        imported(f"CASE WHEN {when} THEN 1 ELSE 0 END", dialect="sqlite", types={"a": "integer"})
+
+
 def test_a_comparison_that_is_never_null_needs_no_default():
     rules = treerules.RuleSet(imported("CASE WHEN a > 1 THEN 5 ELSE 0 END > 2"))
     assert [rules.decide({"a": a}).outcome for a in (2, 0, None)] == [True, False, False]
@@ -135,6 +154,11 @@ def test_values_that_the_sql_tells_apart_by_case_stay_apart():
         ("LEAST(a, b) > 1", "skip a NULL"),
         ("a > 1 AND a = 'x'", "cannot be compared"),
         ("a = 9007199254740993", "float64"),
+        ("CAST(a AS TEXT) > '10' OR a > 100", "read as text"),
+        ("LOWER(c) = UPPER(e)", "capitals"),
+        ("d >= CAST('2024-01-31 10:00' AS DATE)", "more than a date"),
+        ("paid > CAST(due AS DATE)", "paid may hold more than a date"),
+        ("CAST(paid AS TIME) > '09:00' AND paid > due", "paid may hold more than a time"),
         ("a > 1 AND", "not SQL"),
         ("a > 1 THEN NULL WHEN a > 0", "can give NULL"),
     ],

@@ -55,6 +55,7 @@ class Dialect:
     divides_by_zero = False  # 1 / 0 is infinity
     least_skips_null: bool | None = False
     subtracts_dates = False  # to give a number of days
+    lacks_types = False  # dates are text, and a cast to a date or a decimal gives any leading number
     equality_ignores_case = False
     like_ignores_case = False
     like_escape: str | None = None

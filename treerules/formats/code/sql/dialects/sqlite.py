@@ -28,6 +28,7 @@ def exact_number(value: float, double: str) -> str:
 
 
 class Sqlite(Dialect):
+    lacks_types = True
     like_ignores_case = True
     lowers_only_ascii = True
     true, false = "1", "0"  # a column named "true" would hide the keyword

@@ -146,7 +146,7 @@ class Conditions:
                 if use != "ordered" or op not in ("=", "!="):
                     inputs.note(field.name, use)
             if len(fields) == 2:
-                inputs.link(name, fields[1].name)
+                inputs.link(fields[0], fields[1], node)
             return CompareNames(name, op, self._derived.name(right))
         if isinstance(right, str) and not right.strip() and op in ("=", "!="):
             return blank(name) if op == "=" else IsMissing(name, negated=True)

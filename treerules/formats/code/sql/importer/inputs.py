@@ -33,6 +33,7 @@ class Field(NamedTuple):
     case: str | None = None  # lower, upper, folded or exact
     as_day: bool = False
     markers: tuple[Value, ...] = ()
+    cast: str | None = None  # text or time
 
 
 class Inputs:
@@ -70,11 +71,23 @@ class Inputs:
         for text in listed:
             self._listed[name][text] = self._spellings[name, fold(text)][text] = None
 
-    def link(self, one: str, other: str) -> None:
+    def link(self, one: Field, other: Field, node: Node) -> None:
         """Columns that are compared have one type."""
-        first, second = self._uses[one], self._uses[other]
+        first, second = self._uses[one.name], self._uses[other.name]
         first |= second
         self._uses.update({name: first for name, uses in self._uses.items() if uses is second})
+        if self._statement.exported:
+            return
+        if {one.case, other.case} == {"lower", "upper"} and not self._statement.dialect.equality_ignores_case:
+            self._statement.fail(node, "One side is in capitals and the other in small letters.")
+        if not (one.as_day or other.as_day):
+            self.note(one.name, "paired")
+        for field in (one, other) if self.settled else ():
+            kind = self.type(field.name)
+            cut = kind is InputType.DATE or (kind is InputType.TIME and "cut to time" in first)
+            if cut and not (field.as_day or field.cast or field.name.lower() in self._given):
+                hint = f"If it does not, add --type {field.name}={kind}."
+                self._statement.fail(node, f"{field.name} may hold more than a {kind}, which would count here.", hint)
 
     def settle(self) -> None:
         for name, kind in self._given.items():
@@ -87,7 +100,9 @@ class Inputs:
     def type(self, name: str) -> InputType:
         if name.lower() in self._given:
             return _NAMED_TYPES[self._given[name.lower()]]
-        return next((kind for use, kind in _TYPE_BY_USE.items() if use in self._uses[name]), InputType.CATEGORY)
+        kind = next((kind for use, kind in _TYPE_BY_USE.items() if use in self._uses[name]), InputType.CATEGORY)
+        # Between two columns the time of day counts, if they have one.
+        return InputType.DATETIME if kind is InputType.DATE and "paired" in self._uses[name] else kind
 
     def is_named_date(self, name: str) -> bool:
         return self._given.get(name.lower()) == "date"
@@ -104,6 +119,8 @@ class Inputs:
             message = f"{field.name} is cut to its date here, but elsewhere it is a {kind}."
             self._statement.fail(node, message, f"If it holds no time of day, add --type {field.name}=date.")
         textual = kind in (InputType.CATEGORY, InputType.TEXT)
+        if not (textual or self._statement.exported) and (field.case or field.cast == "text"):
+            self._statement.fail(node, f"{field.name} is read as text here, but elsewhere it is a {kind}.")
         if field.markers or not (textual or kind is InputType.BOOLEAN):
             markers = tuple(dict.fromkeys(field.markers))
             first = self._markers.setdefault(field.name, markers)
@@ -127,6 +144,10 @@ class Inputs:
             self._statement.fail(node, f"{name} is a {kind} input, which cannot be compared with {value!r}.", hint)
         if op not in ("=", "!=") and kind in (InputType.CATEGORY, InputType.TEXT, InputType.BOOLEAN):
             self._statement.fail(node, f"Rules cannot put the values of {name} in order.", "List them with IN.")
+        as_text = self._statement.dialect.lacks_types and not self._statement.exported
+        if as_text and kind is InputType.DATETIME and len(str(value)) == len("2024-01-31") and op not in (">=", "<"):
+            message = "SQLite compares dates as text, so even a timestamp at midnight is after its date."
+            self._statement.fail(node, message, f"If it holds no time of day, add --type {name}=date.")
         return self._spelt(field, typed, node) if isinstance(typed, str) else typed
 
     def _typed(self, name: str, value: object) -> Value | None:

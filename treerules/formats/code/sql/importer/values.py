@@ -1,6 +1,7 @@
 """What each SQL expression comes to: a choice among literals, columns and computed numbers."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from typing import Any, cast
@@ -33,7 +34,7 @@ _PARTS = {"YEAR": "year", "MONTH": "month", "HOUR": "hour", "ISODOW": "weekday"}
 _FUNCTIONS = {exp.Year: "year", exp.Month: "month", exp.Hour: "hour", exp.DayOfWeekIso: "weekday"}
 _CASTS = {
     **dict.fromkeys(("DOUBLE", "FLOAT"), "number"),
-    **dict.fromkeys(("TEXT", "VARCHAR", "NVARCHAR"), "same"),
+    **dict.fromkeys(("TEXT", "VARCHAR", "NVARCHAR"), "text"),
     **dict.fromkeys(("TIMESTAMP", "DATETIME", "DATETIME2", "TIMESTAMPNTZ", "TIMESTAMPTZ"), "naive"),
     "DATE": "date",
     "TIME": "time",
@@ -199,10 +200,12 @@ class Values:
     def _conversion(self, node: Node) -> Choice | None:
         if isinstance(node, exp.Cast):
             kind, sizes = node.to.this.name, [int(size.name) for size in node.to.expressions if size.name.isdigit()]
+            if self._dialect.lacks_types and _CASTS.get(kind) not in ("number", "text"):
+                self._statement.fail(node, "SQLite has no such type, and takes the value's leading number instead.")
             if kind == "DECIMAL" and (sizes or self._dialect.name in ("postgres", "standard")):
                 number = self._converted(node, self.value(node.this), "number")
                 return self._round(node, number, [*sizes, 0][1]) if sizes else number
-            if kind not in _CASTS or (_CASTS[kind] == "same" and sizes):
+            if kind not in _CASTS or (_CASTS[kind] == "text" and sizes):
                 return None
             return self._converted(node, self.value(node.this), _CASTS[kind])
         if isinstance(node, exp.Collate) and self._statement.exported:  # as 0.1.0 wrote it
@@ -225,7 +228,7 @@ class Values:
         return None
 
     def _converted(self, node: Node, choice: Choice, how: str) -> Choice:
-        if how in ("same", "divisor"):
+        if how in ("same", "divisor") or (how == "text" and self._statement.exported):
             return choice
         return choice._replace(options=[(when, self._convert(node, term, how)) for when, term in choice.options])
 
@@ -233,19 +236,29 @@ class Values:
         if how == "number":
             if isinstance(term, Field):
                 self._inputs.note(term.name, "number")
-                return term if self._statement.exported else self._as_number(node, term)._replace(whole=False)
+                return (
+                    term
+                    if self._statement.exported
+                    else self._as_number(node, term._replace(cast=None))._replace(whole=False)
+                )
             number = term._replace(whole=False) if isinstance(term, Number) else as_number(term)
             return self.conditions.refuse(node) if number is None else number
         if isinstance(term, str):
+            if how in ("date", "time") and re.search(r"-\d+[ T]\d", term):  # a timestamp, which the cast would cut
+                self._statement.fail(node, f"{term!r} is more than a {how}.", f"Write only the {how}.")
             changes: dict[str, Callable[[str], str]] = {"lower": str.lower, "upper": str.upper, "trimmed": str.strip}
             return changes.get(how, str)(term)
         if not isinstance(term, Field):
             self.conditions.refuse(node)
         if how in ("lower", "upper", "folded", "exact"):
             return term._replace(case=how)
-        if how != "trimmed":
+        if how == "trimmed":
+            return term
+        if how != "text":
             self._inputs.note(term.name, how)
-        return term._replace(as_day=True) if how == "date" else term
+        if how == "time":
+            self._inputs.note(term.name, "cut to time")
+        return term._replace(as_day=term.as_day or how == "date", cast=how if how in ("text", "time") else None)
 
     def _calculation(self, node: Node) -> Choice | None:
         if isinstance(node, exp.Add | exp.Sub):
@@ -302,7 +315,10 @@ class Values:
         return self._combined(node, choices, lambda *parts: Call(function, parts))
 
     def _round(self, node: Node, choice: Choice, digits: int) -> Choice:
-        return self._combined(node, [choice], lambda x: Call("round", (x, Constant(float(digits)))))
+        condition, number = self.number(node, choice)
+        rounded = Call("round", (number.expression, Constant(float(digits))))
+        # A rounded integer is an integer in some databases only.
+        return Choice([(condition, Number(rounded, False if number.whole is False else None))], choice.never_null)
 
     def _extreme(self, node: Node, left: Choice, right: Choice) -> Choice:
         both = self._call(node, "min" if isinstance(node, exp.Least | exp.Min) else "max", [left, right])
