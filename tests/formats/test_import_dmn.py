@@ -162,3 +162,11 @@ def test_edits_to_the_export_count():
         assert line in rules
     with pytest.raises(TreeRulesError, match=r"line \d+: It is beyond the FEEL"):
         imported(text.replace("limit_read", "limit").replace("limit / 2", "limit / 3"))
+
+
+def test_an_output_of_a_required_table_is_not_taken_for_an_input():
+    first = '<decision id="r" name="r"><decisionTable><output name="risk_band"/></decisionTable></decision>'
+    needs = '<informationRequirement><requiredDecision href="#r"/></informationRequirement><decisionTable h'
+    text = document("FIRST", {"risk_band": "string"}, {"y": ""}, ['"high"', "1"], more=first)
+    with pytest.raises(TreeRulesError, match="output of the required decision 'r'"):
+        read(text.replace("<decisionTable h", needs).encode(), "a.dmn")

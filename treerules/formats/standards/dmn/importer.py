@@ -94,6 +94,14 @@ class _Importer:
         self._definitions = {own.get("name"): own for own in root.all("itemDefinition")}
         self._data = {_variable(own): own for own in root.all("inputData")}
         notes = [own for own in root.one("extensionElements").children if own.ours]
+        # In Camunda, a required table hands on its outputs under their own names.
+        required = {target for own in root.all("decision") for target in _required(own)}
+        self._givers = {
+            output.get("name"): name
+            for name, own in self._decisions.items()
+            for output in own.one("decisionTable").all("output")
+            if own.get("id") in required
+        }
         self._meanings = {(own.tag, own.get("of")): own.text for own in notes}
         self._names: dict[str, str | None] = {}
         self._open: set[str] = set()  # decisions that are being read
@@ -253,6 +261,9 @@ class _Importer:
                 self._draft.fail(place, f"The decision {name!r} depends on itself.")
             if name in self._decisions and name not in self._open:
                 self._names[name] = self._derive(name, self._decisions[name])
+            elif name not in self._data and self._givers.get(name, "") not in ("", *self._open):
+                hint = "Import each decision with --decision, from a file in which neither requires the other."
+                self._draft.fail(place, f"{name!r} is an output of the required decision {self._givers[name]!r}.", hint)
             else:
                 self._names[name] = name
                 self._note_data_type(name, place)
