@@ -40,17 +40,25 @@ def lines(model):
     ("cells", "condition"),
     [
         (["< 18", "<18", "under 18", "Less than 18", "<\u00a018 "], "x < 18"),
-        (["18+", "≥ 18", "18 or more", "18 and over", "at least 18"], "x >= 18"),
+        (["18+", "≥ 18", "18 or more", "18 and over", "at least 18", "min. 18"], "x >= 18"),
         (["18..25", "18-25", "18 – 25", "18 to 25", "[18..25]", "Between 18 and 25"], "x between 18 and 25"),
         (["[18..25)", "[18..25[", "[18, 25)", ">= 18 and < 25"], "x >= 18 and x < 25"),
         (["-5..-1", "-5 - -1"], "x between -5 and -1"),
         (["< 1, > 5", "<1 or >5"], "x < 1 or x > 5"),
         (["A, B", "A,B", "A; B", "A or B", '"A", "B"', "A\nB", "“A”, “B”", "in (A, B)"], 'x in {"A", "B"}'),
-        (["not A, B", "not(A, B)", "<> A, B", "except A, B"], 'not (x in {"A", "B"})'),
+        (
+            ["not A, B", "not(A, B)", "<> A, B", "except A, B", "all except A, B", "is not A, B"],
+            'not (x in {"A", "B"})',
+        ),
         (["1, 2, 3", "1,2,3"], "x in {1, 2, 3}"),
         (["> 10,000", "> $10,000.00", "over 10 000 €", "> 1e4"], "x > 10000"),
         (["10,000", 10000, "10000"], "x = 10000"),
         (["<= 7.3%", "up to 7.3 %"], "x <= 0.073"),
+        (["> 6.250%"], "x > 0.0625"),
+        (["Not US", "anything but US"], 'not (x = "US")'),
+        (["In progress"], 'x = "In progress"'),
+        (['"Not Verified"'], 'x = "Not Verified"'),
+        (["Yes, No"], "x in {true, false}"),
         (["5-10%", "5%..10%"], "x between 0.05 and 0.1"),
         ([date(2024, 1, 31), datetime(2024, 1, 31), "2024-01-31"], "x = 2024-01-31"),
         (["2024-01-01 - 2024-01-31"], "x between 2024-01-01 and 2024-01-31"),
@@ -73,7 +81,10 @@ def test_cells_as_people_write_them(cells, condition):
     "cell",
     ["100,200", "> 1,5", "> 10.000", "01/02/2024", "17 May 2023", "May 17, 2023",
      "25-18", "18 to 25 years", "< 18 years", "A*", "N/A", ">", "#REF!",
-     "not applicable", ">= 1, < 5", "=A1", "2024-02-30", "> 1e999", "A,,B", 'x") then "a'],
+     "not applicable", ">= 1, < 5", "=A1", "2024-02-30", "> 1e999", "A,,B", 'x") then "a',
+     "Not Verified", "A-C", "A1 to B5", "B or better", "BBB and above", "at least B", "US only", "US/CA", "US and CA",
+     "in US, CA", "neither US nor CA", "Other", "Rest of world", "same as above", "10K-20K", "Mon-Fri", "9am-5pm",
+     "(500)", "500-", "5 max", "abc%", "starts with A or B", "doesn't contain x", "don't care"],
 )  # fmt: skip
 def test_a_cell_that_is_unclear_is_named(cell):
     with pytest.raises(TreeRulesError, match="cell A2 of sheet 'Sheet'"):
@@ -151,6 +162,9 @@ def test_points_are_summed_only_when_asked():
         ([["a", "Other conditions", "b"], [1, 'a > 0) then "z" if (a > 1', "x"]], "cell B2"),
         ([["Priority", "a", "b"], [2, "< 5", "x"], [1, "< 9", "y"]], "cell A1 .* order of the rules"),
         ([["a", "b"], [1, 5], [2, "decline"]], "cell B3 .* gives numbers"),
+        ([["Min score", "b"], [700, "x"], [600, "y"]], "cell A1 .* could be bounds"),
+        ([["a", "b"], ["Rent", "x"], ["Rent/Own", "y"]], "cell A3 .* a value or a test"),
+        ([["Home", "Decision"], ["rent", "x"], [], ["Country", "Action"], ["US", "y"]], "row 4 .* second table"),
         ([["Just a title"]], "no decision table"),
     ],
 )
@@ -217,6 +231,20 @@ def test_two_columns_for_the_ends_of_a_range(headings, middle, expected):
     [age] = rules.inputs
     assert age.name.lower() == "age"
     assert [rules.decide({age.name: value}).outcome for value in (17, 18, 25, 25.5, 26, 99)] == expected
+
+
+def test_a_column_of_bounds():
+    book = workbook(["Score >=", "DTI<", "Input: Max dpd", "Decision"], [700, 0.3, 0, "a"], [600, "-", "-", "b"])
+    assert lines(imported(book))[:2] == [
+        'if Score >= 700 and DTI < 0.3 and `Max dpd` = 0 then "a"',
+        'if Score >= 600 then "b"',
+    ]
+
+
+def test_a_cell_may_name_a_column_that_is_empty():
+    assert (
+        lines(imported(workbook(["Bill", "Ship", "Action"], ["<> Ship", None, "a"])))[0] == 'if Bill != Ship then "a"'
+    )
 
 
 def test_ends_under_a_merged_name_and_ends_that_are_outputs():

@@ -81,7 +81,10 @@ def _unescaped(quoted: str) -> str:
         text = json.loads(quoted)
     except ValueError:
         return quoted
-    return quoted if printable(text) != text else f"“{text}”" if '"' in text else f'"{text}"'
+    if printable(text) != text or re.search("[“”]", text):
+        return quoted
+    # Between curly quotes every character is itself, so that a workbook reads back as it was written.
+    return f"“{text}”" if '"' in text or "\\" in text else f'"{text}"'
 
 
 def value_text(value: Value | None) -> str:

@@ -16,18 +16,20 @@ from treerules.model.values import as_number, fold
 
 COMPUTED = "computed as "
 ALWAYS = frozenset({"", "-", "--", "–", "—", "−", "*", "any", "anything", "all"})
-OTHERWISE = frozenset({"otherwise", "else", "default", "all others", "anything else", "everything else"})
+OTHERWISE = frozenset(
+    {"otherwise", "else", "default", "all other", "all others", "any other", "anything else", "everything else"}
+)
 
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"|`(?:[^`]|``)*`|[“„][^“”]*[”“]')
 _HIDDEN = re.compile(r"\x00(\d+)\x00")  # stands for quoted text while the rest is read
 _SPELLINGS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", "−": "-", "…": ".."})
 _BEFORE = {
-    "<=": "<=|=<|at most|up to and including|up to|no more than|not more than|no later than|on or before",
-    ">=": ">=|=>|at least|no less than|not less than|no earlier than|on or after|from",
-    "!=": "!=|<>|not equal to",
+    "<=": r"<=|=<|at most|max(?:imum|\.)?|up to and including|up to|not? more than|no later than|on or before",
+    ">=": r">=|=>|at least|min(?:imum|\.)?|not? less than|no earlier than|on or after|from",
+    "!=": "!=|<>|not equal to|different from",
     "<": "<|less than|fewer than|under|below|before",
     ">": ">|more than|greater than|over|above|after",
-    "=": "==|=|equal to|equals",
+    "=": "==|=|equal to|equals|exactly|same as",
 }
 _AFTER = {
     ">=": r" ?\+| (?:or|and) (?:more|over|above|up|higher|older|later|greater)",
@@ -58,6 +60,23 @@ _NOT_A_LABEL = re.compile(
     rf"|^(?:{'|'.join(_BEFORE.values())}|between) [$€£¥]?\d|^\D*\d.*(?:{'|'.join(_AFTER.values())})$|^[$€£¥] ?\d",
     re.IGNORECASE,
 )
+_GRADE = r"(?-i:(?:[A-Z]\d?|AAA?|BBB?|CCC?)[+-]?)"
+_STEP = rf"(?:{_GRADE}|(?:{_MONTHS}|mon|tue|wed|thu|fri|sat|sun)[a-z]*|[$€£¥]?[\d.:]+ ?[a-z]{{1,2}})"
+# Unquoted text like this could be a category, but is more often a test in words.
+_MAYBE_A_TEST = re.compile(
+    rf"^{_STEP}(?: ?[-–—] ?| to | through ){_STEP}$|^(?:{'|'.join(_BEFORE.values())}) {_GRADE}$|^(?:at least|at most) "
+    r"|^(?:better|worse|higher|lower) than |^(?:same|as above|ditto|others?|rest|any value|irrelevant|ignored?|〃)$"
+    r"|^(?:same as|rest of|like|only|neither|excluding|excl\.?|is|in(?= (?-i:[A-Z]{2,3})$)|do(?:es)?(?: not|n.t)) "
+    r"| (?:only|except|excluding|but not)\b|^!|^%|[a-z]%$|\d ?(?:-|max\.?|min\.?)$"
+    r"|^(?-i:[A-Z]{2,3})(?:(?: ?/ ?| & | and )(?-i:[A-Z]{2,3}))+$",
+    re.IGNORECASE,
+)
+_OR_BEYOND = re.compile(rf"(?:{'|'.join(_AFTER.values())}| (?:or|and) (?:better|worse))(?<!\+)$", re.IGNORECASE)
+_NEGATION = re.compile(
+    r"(none of |(?:is )?not in |(?:(?:all|any|anything|everything) )?(?:except|but|other than) |!= ?|<> ?"
+    r"|(?:is )?not\b ?)(.+)",
+    re.IGNORECASE,
+)
 _BOOLEANS = {"true": True, "false": False, "yes": True, "no": False}
 
 
@@ -76,6 +95,8 @@ def unquoted(text: str) -> str:
     """Text as it is, or what is inside if it is wholly in quotes or backticks."""
     if not _QUOTED.fullmatch(text):
         return text
+    if text[0] in "“„":
+        return text[1:-1]
     try:
         return str(loads(text, strict=False)) if text[0] == '"' else text[1:-1].replace("``", "`")
     except JSONDecodeError:  # people do not escape a backslash
@@ -92,7 +113,7 @@ def fragment(draft: Draft, text: str, place: str) -> str:
             break
     if depth or re.search(r'["`#]', hidden) or any("\n" in part for part in quoted):
         draft.fail(place, f"{shorten(text)!r} has a bracket or quote without its partner, or a '#'.")
-    return show_quoted(hidden.translate(_SPELLINGS), [f'"{p[1:-1]}"' if p[0] in "“„" else p for p in quoted])
+    return show_quoted(hidden.translate(_SPELLINGS), [format_value(p[1:-1]) if p[0] in "“„" else p for p in quoted])
 
 
 def is_plain_text(text: str) -> bool:
@@ -147,7 +168,7 @@ class Column:
         texts = {fold(str(value)) for value in values if value is not None} - ALWAYS - OTHERWISE
         self._labels = {label.strip() for text in texts for label in text.split(",")} | {"true", "false"}
         declared = draft.inputs[name].text.rpartition(f"{format_name(name)}: ")[2] if name in draft.inputs else None
-        flags = {text for text in texts if not _MISSING.fullmatch(text)} <= _BOOLEANS.keys()
+        flags = {label for label in self._labels if not _MISSING.fullmatch(label)} <= _BOOLEANS.keys()
         self._flags = flags if declared is None else declared.startswith("boolean")
         self._codes = bool(declared and re.match(r'(category|ordered) \{"|text', declared))
         self._known: dict[tuple[type, object], str | None] = {}
@@ -212,13 +233,18 @@ class _Reader:
                 if re.search(", <", text) and word == "and":
                     self._fail("The comma could mean 'and' or 'or'.", "Write the word.")
                 return f" {word} ".join(f"({self._any(part, depth + 1)})" for part in parts)
+        if re.fullmatch(rf"\({_AMOUNT}\)", self._text.strip()):
+            self._fail("Brackets could mean a negative amount.", "Write it with a minus sign, or without brackets.")
         if text.startswith("(") and text.endswith(")") and _split(text, " |,") == [text]:
             return self._any(text[1:-1].strip(), depth + 1)
-        if found_not := re.fullmatch(
-            r"(none of |not in |except |other than |!= ?|<> ?|not\b ?)(.+)", text, re.IGNORECASE
-        ):
+        if found_not := _NEGATION.fullmatch(text):
             word, rest = found_not.groups()
-            if word.lower() == "not " and rest[0].isalpha() and rest[0].islower() and fold(rest) not in self._labels:
+            # As in "Not Verified", which may well stand beside "Verified".
+            titled = (
+                word[0] == "N" and word[-1] in " t" and rest[0].isalpha() and not re.fullmatch("[A-Z, ]{1,3}", rest)
+            )
+            unknown = rest[0].islower() and fold(rest) not in self._labels
+            if word.lower() == "not " and (titled or unknown) and not self._simple(rest) and "," not in rest:
                 self._fail("It could be a value, or the opposite of one.", f'Write "{text}", or: not "{rest}".')
             return f"not ({self._any(rest, depth + 1)})"
         return self._listed(re.sub(r"^(?:one of |any of |in (?=[({])|= ?)", "", text, flags=re.IGNORECASE), depth)
@@ -228,6 +254,8 @@ class _Reader:
         return not (self._simple(text) or re.match(r"(?i)\(|not\b|none of|one of|!=|<>", text))
 
     def _listed(self, text: str, depth: int) -> str:
+        if any(_OR_BEYOND.search(part) and not self._simple(part) for part in _split(text, "[,;|]")):
+            self._fail("Text has no order.", "List the values, or put text in double quotes.")
         if text[:1] + text[-1:] in ("()", "{}"):
             text = text[1:-1].strip()
         if re.fullmatch(_AMOUNT, text) and re.search(r",0|[$€£¥.]", text):
@@ -237,6 +265,10 @@ class _Reader:
         else:
             members = _split(text, r", or |[,;|]| or ")
         tests = [self._simple(member) for member in members]
+        if _MATCHES.fullmatch(members[0]) and any(
+            not t and not _HIDDEN.match(m) for m, t in zip(members, tests, strict=True)
+        ):
+            self._fail("The later values could be whole texts or parts.", "Repeat the test before each.")
         values = [self._literal(member) for member, test in zip(members, tests, strict=True) if test is None]
         among = (
             [f"{self._subject} in {{{', '.join(values)}}}"]
@@ -258,6 +290,7 @@ class _Reader:
                 return f"{self._subject} {op} {self._literal(found[1])}"
             found = re.fullmatch(rf"(?:{words}) ?(.+)", text, re.IGNORECASE)
             if found and found[1] in self._names:
+                self._draft.suggest_type(found[1], "", self._place)
                 return f"{self._subject} {op} {format_name(found[1])}"
         for op, words in _AFTER.items():
             if found := re.fullmatch(rf"({_POINT})(?:{words})", text, re.IGNORECASE):
@@ -301,10 +334,17 @@ class _Reader:
             return self._moment(text)
         if not text or text.lower() in ALWAYS | OTHERWISE or _NOT_A_LABEL.search(text):
             self._fail("It is no test that is known.", 'Write tests as < 18, 18..25 or 2024-01-31, and text as "a".')
-        return text[1:-1] if len(text) > 2 and text[0] == text[-1] == "'" else text
+        if len(text) > 2 and text[0] == text[-1] == "'":
+            return text[1:-1]
+        parts = re.split(" ?/ ?| & | and ", fold(text))
+        if _MAYBE_A_TEST.search(text) or (parts[1:] and any(part in self._labels for part in parts)):
+            self._fail(
+                f"{shorten(text)!r} could be a value or a test.", "Put a value in double quotes, or list the values."
+            )
+        return text
 
     def _number(self, text: str) -> float:
-        if re.search(r"(?<![\d.,])(?:[1-9]\d{0,2}\.\d\d0(?!\d)|0\d*,|\d{4,},)", text):
+        if re.search(r"(?<![\d.,])(?:[1-9]\d{0,2}\.\d\d0(?!\d| ?%)|0\d*,|\d{4,},)", text):
             self._fail("Its mark could be a decimal mark or group thousands.", "Write numbers as 1000 and 1.5.")
         digits = re.sub(r"[$€£¥%,' ]", "", text)
         number = as_number(digits)

@@ -73,6 +73,7 @@ def find_table(draft: Draft, sheet: Sheet, outcomes: Sequence[str] = ()) -> Tabl
         table.columns.append(column)
     _join_ranges(draft, table, outcomes)
     _choose_results(draft, table, outcomes)
+    _read_bounds(draft, table)
     return table
 
 
@@ -125,6 +126,9 @@ def _body(draft: Draft, sheet: Sheet, header: int) -> list[int]:
         if rows[position] - 1 not in sheet.rows and " " in str(own[min(own)]) and str(own[min(own)])[0] not in "<>":
             rows = rows[:position]
     for row in rows:
+        last = sheet.rows[row].get(max(headings))
+        if row - 1 not in sheet.rows and (last == headings[max(headings)] or _band(last) == "result"):
+            draft.fail(sheet.place(row), "It seems to head a second table.", "Give each table a sheet of its own.")
         for number, value in sheet.rows[row].items():
             if number not in headings and not (number < min(headings) and value == rows.index(row) + 1):
                 draft.fail(sheet.place(row, number), "Its column has no heading.", "Head a column of remarks 'Notes'.")
@@ -180,6 +184,23 @@ def _join_ranges(draft: Draft, table: Table, outcomes: Sequence[str]) -> None:
         lower.values = [ranges.as_cell(start.op, low, end.op, high) for low, high in pairs]
         lower.name = name
         table.columns.remove(column)
+
+
+def _read_bounds(draft: Draft, table: Table) -> None:
+    """Numbers under "Score >=" are bounds. Under "Min score" they could be, or that could be an input's name."""
+    for column in table.having("input"):
+        heading = str(table.sheet.rows[table.header][column.number])
+        end = ranges.end_of(column.name, column.values)
+        if not end or all(map(ranges.is_open, column.values)):
+            continue
+        if end.name and re.search("[<>≤≥]", heading):
+            column.values = [ranges.as_bound(end.op, value) for value in column.values]
+            column.name = end.name
+        elif not _MARKED["input"].fullmatch(heading):
+            bound = f"{end.name or 'NAME'} {end.op.replace('to', '<=')}"
+            hint = f"Head it '{bound}' or 'Input: {column.name}'. The first row that matches decides."
+            message = f"The values under {column.name!r} could be bounds, or values to be equal to."
+            draft.fail(table.sheet.place(table.header, column.number), message, hint)
 
 
 def _heads_only(table: Table, lower: Column, upper: Column) -> bool:

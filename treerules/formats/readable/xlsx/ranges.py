@@ -1,4 +1,4 @@
-"""Two columns such as "Age from" and "Age to", which together test one input."""
+"""Columns of bounds, such as "Age from" and "Age to", which together test one input."""
 
 import re
 from collections.abc import Sequence
@@ -32,10 +32,10 @@ class End(NamedTuple):
 
 
 def end_of(heading: str, values: Sequence[object]) -> End | None:
-    if not all(_is_open(value) or cells.is_number(value) or isinstance(value, date | time) for value in values):
+    if not all(is_open(value) or cells.is_number(value) or isinstance(value, date | time) for value in values):
         return None
     for op, words in _WORDS.items():
-        for form in (rf"()(?:{words})", rf"(.+?)[ _]\(?(?:{words})\)?", rf"(?:{words})[ _](.+)"):
+        for form in (rf"()(?:{words})", rf"(.+?)(?:[ _]|(?=[<>≤≥]))\(?(?:{words})\)?", rf"(?:{words})[ _](.+)"):
             if found := re.fullmatch(form, heading, re.IGNORECASE):
                 return End(found[1], op)
     return None
@@ -54,15 +54,19 @@ def as_cell(above: str, low: object, below: str, high: object) -> str | None:
     first, last = _text(low), _text(high)
     if first and last:
         return f"{'[' if above == '>=' else '('}{first}..{last}{')' if below == '<' else ']'}"
-    return f"{above} {first}" if first else f"{below.replace('to', '<=')} {last}" if last else None
+    return as_bound(above, low) or as_bound(below, high)
 
 
-def _is_open(value: object) -> bool:
+def as_bound(op: str, value: object) -> str | None:
+    return None if is_open(value) else f"{op.replace('to', '<=')} {_text(value)}"
+
+
+def is_open(value: object) -> bool:
     return value is None or fold(str(value)) in _OPEN
 
 
 def _text(value: object) -> str:
-    if _is_open(value):
+    if is_open(value):
         return ""
     if isinstance(value, date | time):
         return value.isoformat()
