@@ -23,6 +23,7 @@ from treerules.learn.settings import Settings
 from treerules.model.expressions import Computed
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome
+from treerules.support.interrupts import interruptible
 
 NO_CLASS = -1
 
@@ -58,6 +59,7 @@ class Predicted(NamedTuple):
     risks: NDArray[np.float64] | None = None
 
 
+@interruptible
 def learn_from(
     table: LabelledTable,
     settings: Settings,

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.extending import overload, register_jitable
 
+from treerules.support.interrupts import in_background, stop_if_interrupted
 from treerules.support.kernel_cache import cached, module_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -30,6 +31,15 @@ def subkernel(function: Function) -> Function:
     return cast(Function, register_jitable(error_model="numpy", forceinline=True)(function))
 
 
+def section(function: Function) -> Function:
+    """For a long function that is called in one place. numba pastes it into its caller.
+
+    As a subkernel it would be optimised on its own, and then again inside each function above it.
+    """
+    module_digest(function.__module__)
+    return cast(Function, numba.njit(function, error_model="numpy", inline="always"))
+
+
 def thread_count(n_jobs: int | None) -> int:
     """None means every core that numba may use, which joblib lowers in its workers; -2 means all but one."""
     cores = min(numba.config.NUMBA_NUM_THREADS, os.cpu_count() or 1)
@@ -38,10 +48,14 @@ def thread_count(n_jobs: int | None) -> int:
 
 def map_threads(function: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
     """Results in the order of `items`. Unlike numba's own pool, this one is safe under fork and in any thread."""
+
+    def run(item: Item) -> Result:
+        stop_if_interrupted()
+        return function(item)
+
     if threads < 2 or len(items) < 2:
-        return [function(item) for item in items]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(function, items))
+        return [run(item) for item in items]
+    return in_background([partial(run, item) for item in items], threads)
 
 
 def count_bits(word: Any) -> int:

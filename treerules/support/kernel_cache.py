@@ -44,6 +44,12 @@ def cached(function: Callable[..., Any], **options: Any) -> Any:
     return numba.njit(function, **options)
 
 
+def awaits_compiling(kernel: Any) -> bool:
+    """Whether the kernel has a place on disk, where no process has put it yet."""
+    folder = None if numba.config.DISABLE_JIT else kernel.stats.cache_path
+    return folder is not None and not any(Path(folder).glob(f"*.{kernel.__name__}-*.nbi"))
+
+
 def module_digest(name: str) -> str:
     """Changes with anything that a module's kernels may compile in. Taken when its first kernel is defined.
 

@@ -15,6 +15,7 @@ from treerules.learn.core.problem import Problem
 from treerules.learn.trees.grow import GrownTree, Sample, find_leaves, grow_tree
 from treerules.learn.trees.split import GINI, Growth, draw
 from treerules.support.compiled import kernel
+from treerules.support.interrupts import stop_if_interrupted
 
 
 def boost(problem: Problem, scored: RowIndex, n_trees: int, tuning: Tuning) -> tuple[list[GrownTree], Floats]:
@@ -33,6 +34,7 @@ def boost(problem: Problem, scored: RowIndex, n_trees: int, tuning: Tuning) -> t
     size = float(min(n_rows, max(tuning.min_tree_rows, n_rows * tuning.tree_row_share)))
     labels, step = problem.labels, (tuning.learning_rate, tuning.ridge, tuning.max_step)
     for seed in range(n_trees):
+        stop_if_interrupted()
         if count := _draw_rows(proba, labels, problem.weights, size, tuning.max_row_chance, state, rows, weights):
             tree = grow_tree(problem.grid, labels, n_classes, Sample(rows[:count], weights[:count]), growth, seed)
             find_leaves(tree, scored, growth.max_depth, leaves)

@@ -11,7 +11,7 @@ from treerules.learn.core.clauses import copy_words
 from treerules.learn.core.coverage import Covers
 from treerules.learn.core.objective import Loss, row_saving, rule_price
 from treerules.learn.core.rule_list import RuleList, fill_free_slot, free_slot, insert, remove
-from treerules.support.compiled import count_bits, kernel, lowest_bit, subkernel
+from treerules.support.compiled import count_bits, kernel, lowest_bit, section, subkernel
 
 
 class Candidates(NamedTuple):
@@ -75,7 +75,7 @@ def _count_groups(rules: RuleList, groups: Ints) -> None:
         above = label
 
 
-@subkernel
+@section
 def _refine_and_insert(rules: RuleList, position: int, search: Search, placing: _Placing) -> bool:
     """Refine the rule in the free slot, and insert it at its best place if it pays. Returns whether it did."""
     slot, net = free_slot(rules), 0.0
@@ -118,35 +118,37 @@ def improve(rules: RuleList, candidates: Candidates, min_savings: Floats, search
     placing = _Placing(
         search.loss, work.by_slot, work.groups, search.max_groups, search.harm_weight, search.group_price
     )
-    slots = np.empty(size, np.int64)
+    slots, saved = np.empty(size, np.int64), np.empty(count)
     copy_words(rules.order[:size], slots)
-    for slot in slots:
-        position = rules.positions[slot]
-        remove(rules, position, search.loss)
-        _refine_and_insert(rules, position, search, placing)
-
-    saved, places = np.empty(count), np.empty(count, np.int64)
-    _count_groups(rules, search.work.groups)
-    threshold, failures = 0.0, 0
-    for rule in range(count):
-        first, end, label = starts[rule], starts[rule + 1], candidates.labels[rule]
-        saved[rule], places[rule] = _best_position(positions[first:end], words[first:end], label, rules, placing)
-        threshold = max(threshold, saved[rule] - min_savings[rule])
-    while threshold > 0:
-        threshold *= search.threshold_decay if threshold > search.last_threshold * search.prices.rule else 0.0
-        for rule in range(count):
-            # Lazy greedy: savings mostly fall as the list grows, so only the seeming best are rated again.
-            if saved[rule] - min_savings[rule] > threshold:
-                _count_groups(rules, search.work.groups)
+    # The revisits are the first sweep of this loop, since a second call of `_refine_and_insert` takes long to compile.
+    revisiting, threshold, failures = True, 0.0, 0
+    while True:
+        for rule in range(size if revisiting else count):
+            if revisiting:
+                position = rules.positions[slots[rule]]
+                remove(rules, position, search.loss)
+            else:
+                # Lazy greedy: savings mostly fall as the list grows, so only the seeming best are rated again.
+                if saved[rule] - min_savings[rule] <= threshold:
+                    continue
+                _count_groups(rules, work.groups)
                 first, end, label = starts[rule], starts[rule + 1], candidates.labels[rule]
-                saved[rule], places[rule] = _best_position(
-                    positions[first:end], words[first:end], label, rules, placing
-                )
-            if saved[rule] - min_savings[rule] <= threshold:
-                continue
-            if rules.size[0] + 1 == len(rules.order) or failures == search.patience:
-                return
-            own = candidates.clauses[candidates.starts[rule] : candidates.starts[rule + 1]]
-            fill_free_slot(rules, own, candidates.labels[rule])
-            saved[rule] = -np.inf
-            failures = 0 if _refine_and_insert(rules, places[rule], search, placing) else failures + 1
+                saved[rule], position = _best_position(positions[first:end], words[first:end], label, rules, placing)
+                if saved[rule] - min_savings[rule] <= threshold:
+                    continue
+                if rules.size[0] + 1 == len(rules.order) or failures == search.patience:
+                    return
+                fill_free_slot(rules, candidates.clauses[candidates.starts[rule] : candidates.starts[rule + 1]], label)
+                saved[rule] = -np.inf
+            inserted = _refine_and_insert(rules, position, search, placing)
+            failures = 0 if inserted or revisiting else failures + 1
+        if revisiting:
+            revisiting = False
+            _count_groups(rules, work.groups)
+            for rule in range(count):
+                first, end, label = starts[rule], starts[rule + 1], candidates.labels[rule]
+                saved[rule], _ = _best_position(positions[first:end], words[first:end], label, rules, placing)
+                threshold = max(threshold, saved[rule] - min_savings[rule])
+        if threshold <= 0:
+            return
+        threshold *= search.threshold_decay if threshold > search.last_threshold * search.prices.rule else 0.0

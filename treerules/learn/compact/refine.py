@@ -24,10 +24,10 @@ from treerules.learn.core.clauses import (
 from treerules.learn.core.coverage import clause_rows, near_misses
 from treerules.learn.core.objective import Loss, Prices, clause_price, row_saving, value_price
 from treerules.learn.core.rule_list import RuleList, free_slot
-from treerules.support.compiled import lowest_bit, subkernel
+from treerules.support.compiled import lowest_bit, section, subkernel
 
 
-@subkernel
+@section
 def refine(rules: RuleList, position: int, search: Search) -> None:
     """Make the best edit to the rule in the free slot, as if it stood at `position`, while one pays. Sets its cover."""
     slot, index, work = free_slot(rules), search.row_index, search.work
@@ -55,26 +55,27 @@ def refine(rules: RuleList, position: int, search: Search) -> None:
         near_misses(passing[:length], scope, relevant, one_short)
         for cell in range(len(base)):
             base[cell] = 0.0
-        now = _add_scores(relevant, label, labels, deciders, loss, harm_weight, row_codes, offsets, base)
-        best, replaced, adds = GAIN_TOLERANCE, -1, False
-        if length < len(own):
-            gain = _best_clause(base, now, label, grid, prices, offsets, work.clauses) - now
-            if gain > best or length == 0:
-                best, adds = gain, True
-                copy_words(found, chosen)
-        for held in range(length):  # dropping or swapping a clause admits the rows that fail only that one
-            for word in range(len(scope)):
-                relevant[word] = one_short[word] & ~passing[held, word]
+        best, replaced, adds, now = GAIN_TOLERANCE, -1, False, 0.0
+        # First the rule as it is, then without each clause in turn, which admits the rows that fail only that one.
+        for held in range(-1, length):
+            if held >= 0:
+                for word in range(len(scope)):
+                    relevant[word] = one_short[word] & ~passing[held, word]
             for cell in range(len(base)):
                 widened[cell] = base[cell]
-            without = now + _add_scores(
-                relevant, label, labels, deciders, loss, harm_weight, row_codes, offsets, widened
-            )
-            refund = clause_price(own[held], grid, prices) - now
-            if length > 1 and without + refund > best:
-                best, replaced, adds = without + refund, held, False
-            gain = _best_clause(widened, without, label, grid, prices, offsets, work.clauses) + refund
-            if gain > best + GAIN_TOLERANCE:
+            score = now + _add_scores(relevant, label, labels, deciders, loss, harm_weight, row_codes, offsets, widened)
+            if held < 0:
+                now, refund = score, -score
+                for cell in range(len(base)):
+                    base[cell] = widened[cell]
+                if length == len(own):
+                    continue
+            else:
+                refund = clause_price(own[held], grid, prices) - now
+                if length > 1 and score + refund > best:
+                    best, replaced, adds = score + refund, held, False
+            gain = _best_clause(widened, score, label, grid, prices, offsets, work.clauses) + refund
+            if gain > best + GAIN_TOLERANCE * (held >= 0) or length == 0:
                 best, replaced, adds = gain, held, True
                 copy_words(found, chosen)
         if best == -np.inf or (replaced < 0 and not adds):

@@ -15,6 +15,7 @@ from treerules.learn.core.coverage import cover_rules
 from treerules.learn.core.objective import Prices, rule_prices
 from treerules.learn.core.rule_list import RuleList
 from treerules.learn.rules.finish import drop_weakest
+from treerules.support.interrupts import stop_if_interrupted
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class ListBuilder:
         listed = RuleList.of(start.rules, start.default, problem, room, problem.max_conditions)
         search = Search.allocate(self._training, listed, self.prices(price), tuning)
         for factor, harm_weight, group_price in rounds:
+            stop_if_interrupted()
             own = price * factor
             relaxed = search._replace(
                 prices=self.prices(own), harm_weight=harm_weight, group_price=own * group_price + GAIN_TOLERANCE

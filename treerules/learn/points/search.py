@@ -15,6 +15,7 @@ from treerules.learn.points.splitting import Limits, Residuals
 from treerules.learn.points.stepwise import stepwise
 from treerules.learn.points.terms import CONSTANT, IMPOSSIBLE, Basis, Singles, Term
 from treerules.learn.points.tuning import Tuning
+from treerules.support.interrupts import stop_if_interrupted
 
 _NOISE_SETTLED = 0.7  # a round that leaves less of the dispersion than this has lowered the prices, so more may pay
 
@@ -47,6 +48,7 @@ class Search:
         fit = self._refit([Term()], np.array([loss.start()]), np.zeros(1), 0.0, 1.0)
         dispersion = loss.dispersion(fit.sums, 1)
         for number in range(tuning.rounds if self.problem.bins and self.problem.max_rules else 0):
+            stop_if_interrupted()
             own, before = max(price * dispersion, least_price), dispersion
             found = self._improved(fit, own, dispersion, tuning.first_moves + number * tuning.more_moves)
             progress = self._cost(fit, own, dispersion) - self._cost(found, own, dispersion)

@@ -1,0 +1,30 @@
+"""The steps that other processes compile ahead are those that learning needs."""
+
+import subprocess
+
+import numpy as np
+
+from treerules import RuleClassifier
+from treerules.learn.compact import warm_up
+from treerules.learn.compact.local_search import improve
+from treerules.support.kernel_cache import awaits_compiling
+
+
+def test_helpers_succeed_and_the_rules_stay_the_same(monkeypatch):
+    labels = [0, 1] * 50
+    X = np.random.default_rng(0).normal(size=(100, 3)) + np.array(labels)[:, None]
+    expected = RuleClassifier(n_jobs=1).fit(X, labels).ruleset_
+    signatures, helpers, start = list(improve.signatures), [], subprocess.Popen
+    assert not awaits_compiling(improve)
+
+    def recorded(*arguments, **options):
+        helpers.append(start(*arguments, **options))
+        return helpers[-1]
+
+    monkeypatch.setattr(warm_up, "awaits_compiling", lambda _: True)
+    monkeypatch.setattr(warm_up, "_first_call", warm_up.Lock())
+    monkeypatch.setattr(subprocess, "Popen", recorded)
+    for _ in range(2):
+        assert RuleClassifier(n_jobs=2).fit(X, labels).ruleset_ == expected
+    assert [helper.returncode for helper in helpers] == [0]
+    assert improve.signatures == signatures
