@@ -22,7 +22,7 @@ import pyarrow as pa
 
 import treerules
 from benchmarks.engine import peers, policies
-from benchmarks.engine.workload import CATEGORIES, make_rows, make_rules, rule_text
+from benchmarks.engine.workload import CATEGORIES, make_floats, make_rows, make_rules, rule_text
 
 SECONDS_PER_TIMING = 1.5
 START_UP = """
@@ -55,19 +55,20 @@ def as_records(frame):
     return frame.astype(object).where(frame.notna(), None).to_dict("records")
 
 
-def rulesets(sizes, with_or=False):
+def rulesets(sizes, with_or=False, on_floats=False):
     for size in sizes:
-        rules = make_rules(size, with_or)
-        yield f"{size:,} rules{' with or' * with_or}", rules, treerules.parse(rule_text(rules))
+        rules = make_rules(size, with_or, on_floats)
+        title = f"{size:,} rules{' with or' * with_or}{' on 16 undeclared floats' * on_floats}"
+        yield title, rules, treerules.parse(rule_text(rules, declared=not on_floats))
 
 
 def time_decide(options):
-    records = as_records(make_rows(1000))
-    for with_or in (False, True):
-        for title, rules, ours in rulesets(options.rules, with_or):
-            runs = {"treerules": lambda ours=ours: [ours.decide(record).outcome for record in records]}
+    for with_or, on_floats in [(False, False), (True, False), (False, True)]:
+        records = as_records((make_floats if on_floats else make_rows)(1000))
+        for title, rules, ours in rulesets(options.rules, with_or, on_floats):
+            runs = {"treerules": lambda ours=ours, own=records: [ours.decide(record).outcome for record in own]}
             for name, peer in {"datalogic-py": peers.datalogic(rules), "zen-engine": peers.zen_engine(rules)}.items():
-                runs[name] = lambda peer=peer: [peer(record) for record in records]
+                runs[name] = lambda peer=peer, own=records: [peer(record) for record in own]
             compare(f"decide, {title}", runs, "µs per record", 1e6 / len(records))
 
 

@@ -45,7 +45,8 @@ def zen_engine(rules):
         text = f"{one.name} {one.op} {json.dumps(one.value)}"
         return f"({one.name} != null and {text})" if one.name in WITH_BLANKS else text
 
-    columns = [{"id": name, "name": name, "field": name} for name in (*NUMBERS, *CATEGORIES)]
+    names = sorted({one.name for rule in rules for clause in rule.clauses for one in clause})
+    columns = [{"id": name, "name": name, "field": name} for name in names]
     columns.append({"id": "choices", "name": "choices"})
     rows = []
     for number, (clauses, outcome) in enumerate([*rules, ([], DEFAULT)]):

@@ -41,15 +41,20 @@ def make_rows(n_rows: int, seed: int = 0) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def make_rules(n_rules: int, with_or: bool = False, seed: int = 1) -> list[Rule]:
+def make_floats(n_rows: int, seed: int = 0) -> pd.DataFrame:
+    """16 uniform numbers without blanks."""
+    return pd.DataFrame(np.random.default_rng(seed).random((n_rows, 16))).add_prefix("x")
+
+
+def make_rules(n_rules: int, with_or: bool = False, on_floats: bool = False, seed: int = 1) -> list[Rule]:
     """Rules of 2 to 6 clauses, each true for about 2 / n_rules of the rows, so that matches spread through the list.
 
-    `with_or` makes every second clause a choice of two tests.
+    `with_or` makes every second clause a choice of two tests. `on_floats` gives rules of 3 to 6 for `make_floats`.
     """
     rng = np.random.default_rng(seed)
-    sample = make_rows(20_000, seed)
-    ranked = {name: np.sort(sample[name].dropna()) for name in NUMBERS}
-    shares = {name: sample[name].value_counts(normalize=True).to_dict() for name in CATEGORIES}
+    sample = (make_floats if on_floats else make_rows)(20_000, seed)
+    ranked = {name: np.sort(sample[name].dropna()) for name in sample if name not in CATEGORIES}
+    shares = {name: sample[name].value_counts(normalize=True).to_dict() for name in sample if name in CATEGORIES}
 
     def draw_test(name: str, share: float) -> Test:
         if name in ranked:
@@ -68,9 +73,9 @@ def make_rules(n_rules: int, with_or: bool = False, seed: int = 1) -> list[Rule]
 
     rules = []
     while len(rules) < n_rules:
-        names = rng.permutation([*NUMBERS, *CATEGORIES]).tolist()
+        names = rng.permutation(list(sample)).tolist()
         clauses, left = [], 2 / n_rules
-        for remaining in range(rng.integers(2, 7), 0, -1):
+        for remaining in range(rng.integers(3 if on_floats else 2, 7), 0, -1):
             share = min(0.9, left ** (1 / remaining) * rng.uniform(0.7, 1.3))
             width = 2 if with_or and remaining % 2 else 1
             clauses.append([draw_test(names.pop(), share / width) for _ in range(width)])
@@ -80,7 +85,7 @@ def make_rules(n_rules: int, with_or: bool = False, seed: int = 1) -> list[Rule]
     return rules
 
 
-def rule_text(rules: list[Rule]) -> str:
+def rule_text(rules: list[Rule], declared: bool = True) -> str:
     def listed(values: list[str]) -> str:
         return "{" + ", ".join(map(json.dumps, values)) + "}"
 
@@ -88,7 +93,7 @@ def rule_text(rules: list[Rule]) -> str:
         text = " or ".join(f"{name} {op} {listed(value) if op == 'in' else value}" for name, op, value in tests)
         return f"({text})" if len(tests) > 1 else text
 
-    lines = [f"input {name}: number" for name in NUMBERS]
-    lines += [f"input {name}: category {listed(levels)}" for name, levels in CATEGORIES.items()]
-    lines += [f'if {" and ".join(map(clause, rule.clauses))} then "{rule.outcome}"' for rule in rules]
-    return "\n".join([*lines, f'default "{DEFAULT}"', ""])
+    inputs = [f"input {name}: number" for name in NUMBERS]
+    inputs += [f"input {name}: category {listed(levels)}" for name, levels in CATEGORIES.items()]
+    lines = [f'if {" and ".join(map(clause, rule.clauses))} then "{rule.outcome}"' for rule in rules]
+    return "\n".join([*(inputs if declared else []), *lines, f'default "{DEFAULT}"', ""])
