@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from treerules.analysis.evaluate.numeric import NumericEvaluation
 from treerules.analysis.evaluate.performance import Evaluation
 from treerules.data.columns import Column
@@ -23,7 +26,10 @@ class InputUsage:
 
 
 def input_usage(
-    model: RuleModel, evaluation: Evaluation | NumericEvaluation, columns: Mapping[str, Column]
+    model: RuleModel,
+    evaluation: Evaluation | NumericEvaluation,
+    columns: Mapping[str, Column],
+    counts: NDArray[np.int64] | None = None,
 ) -> list[InputUsage]:
     """Each used input, the one whose rules decide the most rows first."""
     decided: dict[str, list[int]] = {item.name: [] for item in model.used_inputs}
@@ -32,8 +38,9 @@ def input_usage(
         names = {name for own in computed for used in names_used(own) for name in model.inputs_behind[used]}
         for name in names.union(model.inputs_of(rule.condition) if isinstance(rule, Rule) else ()):
             decided[name].append(score.decided)
+    missing = {name: float(np.average(missing_mask(columns[name]), weights=counts)) for name in decided}
     usage = (
-        InputUsage(item, len(rows), sum(rows) / evaluation.rows, float(missing_mask(columns[item.name]).mean()))
+        InputUsage(item, len(rows), sum(rows) / evaluation.rows, missing[item.name])
         for item, rows in zip(model.used_inputs, decided.values(), strict=True)
     )
     return sorted(usage, key=lambda entry: -entry.coverage)

@@ -5,6 +5,7 @@ import pytest
 from tests.web import workbench_fixtures as fixtures
 from tests.web.browser import find_firefox, firefox
 from tests.web.report.making import report, text_of
+from treerules import parse
 
 browser, page = fixtures.browser, fixtures.page
 
@@ -39,7 +40,9 @@ def large(request, tmp_path_factory):
     lines = (f"{n % 30},{'14935,' * 12}{LABELS[n % 31 % n_classes]}\n" for n in range(90))
     data = f"x,{','.join(names)},status\n" + "".join(lines)
     old = rules.replace("x = 1 ", "x = 2 ")
-    return report(tmp_path_factory.mktemp("report"), "--rows", "1", "--by", "status", rules=rules, data=data, old=old)
+    rules = parse(rules).measure({name: [1] * 50 for name in ("x", *names)}, LABELS[:2] * 25).to_text()
+    options = ("--rows", "1", "--by", "status", "--drift")
+    return report(tmp_path_factory.mktemp("report"), *options, rules=rules, data=data, old=old)
 
 
 def test_nothing_is_cut_broken_or_tiny(page, large):

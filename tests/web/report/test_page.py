@@ -1,8 +1,12 @@
+import io
+
+import pandas as pd
 import pytest
 
 from tests.web import workbench_fixtures as fixtures
 from tests.web.report.making import report, text_of
 from tests.web.workbench_fixtures import MARKUP, MARKUP_DATA, MARKUP_RULES, RULES, write_files
+from treerules import parse
 from treerules.cli import main
 
 browser, page = fixtures.browser, fixtures.page
@@ -88,6 +92,14 @@ def test_each_edit_is_in_plain_words_with_its_decisions_and_its_tag(page, tmp_pa
     assert tags == [["changed", "moved"], ["uses changed burden"], ["pinned"], ["changed"]]
     assert text_of(page, ".let .tag") == "changed"
     assert text_of(page, "#changes .cases p:last-child") == "debt 45 income 100 burden 0.45 → 0.54"
+    assert "4 of 5 rows: 3 become right and 0 become wrong. The outcome itself changes on 3." in text_of(page, "body")
+
+
+def test_changed_rows_show_each_kind_of_change_before_a_second_of_one(page, tmp_path):
+    new = POLICY.replace("> 0.5", "> 0.4").replace("> 14", "> 15").replace('"none"', '"fast"')
+    data = LOANS.replace("status\n", "status\n1,100,50,owner,good\n")
+    page.goto(report(tmp_path, "--rows", "3", rules=new, data=data, old=POLICY).as_uri())
+    assert page.locator("#changes .cases b").all_inner_texts() == ["Row 2", "Row 5", "Row 3"]
 
 
 def test_a_policy_shows_its_outputs_reasons_points_and_gains(page, tmp_path):
@@ -115,3 +127,35 @@ def test_the_old_rules_are_judged_by_the_costs_that_the_page_states(page, tmp_pa
     old, new = (RULES.replace("input age", f'purpose costs {{"bad" as "good": {cost}}} input age') for cost in (9, 5))
     page.goto(report(tmp_path, rules=new, old=old).as_uri())
     assert text_of(page, "#cost") == "Cost 11 before: 11"
+    assert text_of(page, ".edit .after span") == 'Taking "bad" as "good" costs 5.'
+
+
+def test_counted_lines_are_not_called_rows(page, tmp_path):
+    rules, data = 'target y if x > 1 then "b" default "a"', "x,n,y\n,30,a\n2,50,b\n3,20,b\n"
+    page.goto(report(tmp_path, "--count", "n", rules=rules, data=data, old=rules.replace("1", "2")).as_uri())
+    assert "changes on 1 of 3 lines" in text_of(page, "#changes")
+    assert text_of(page, "#inputs tbody") == "x a number 30.0% 1 70.0%"
+
+
+def test_groups_and_drift_have_bars_as_long_as_their_figures(page, tmp_path):
+    def lengths(place):
+        return [float(bar.get_attribute("style").split(":")[1]) for bar in page.locator(f"{place} .bar").all()]
+
+    rules = parse("target y input x: number default x * 2").measure({"x": [1, 3] * 20}, [2, 6] * 20).to_text()
+    data = "x,shop,y\n" + "4,north,8\n16,south,30\n" * 20
+    page.goto(report(tmp_path, "--by", "shop", "--drift", rules=rules, data=data).as_uri())
+    assert text_of(page, "#groups tbody") == "north 20 8 8 to 8 0.25 south 20 32 32 to 32 1.00"
+    assert lengths("#groups table:first-of-type") == [0.25, 1]
+    assert text_of(page, "#drift tbody tr") == "Mean of x 2 10"
+    assert lengths("#drift tbody tr:first-child") == [0.2, 1]
+    assert "2 shifts" in text_of(page, "#findings")
+
+
+def test_the_held_out_figure_is_shown_until_an_edit_makes_it_stale(page, tmp_path):
+    measured = parse(POLICY).measure(pd.read_csv(io.StringIO(LOANS)), ["bad"] * 4 + ["good"]).to_text()
+    rules = measured.replace("\nmeasured", '\nheld out "accuracy" 0.8, "AUC" 0.75 on 50 rows by "a test"\nmeasured')
+    page.goto(report(tmp_path, rules=rules, data=LOANS).as_uri())
+    assert text_of(page, "#held-out b") == "80.0%"
+    assert "50 rows, by a test. Held-out AUC: 0.75." in text_of(page, "body")
+    page.goto(report(tmp_path, rules=rules.replace("> 14", "> 13"), data=LOANS).as_uri())
+    assert text_of(page, "#held-out b") == "Stale"

@@ -47,10 +47,16 @@ def test_labels_values_notes_witnesses_groups_and_paths_stay_out(folder, options
     assert "may hold rows" in asked
 
 
-def test_the_true_numbers_of_a_few_rows_stay_out(folder):
-    rules = "target price input size: number default size * 2"
-    page = report(folder, rules=rules, data="size,price\n1,7319\n2000,27319\n3,5\n").read_text("utf-8")
-    assert not re.search("7,?319", page)
+@pytest.mark.parametrize("others", [0, 11])
+def test_a_mean_or_quantile_that_is_one_rows_number_stays_out(folder, others):
+    rules = parse("target price input size: number input extra: number if extra > 0 then extra * 0 default size * 0")
+    rules = rules.measure({"size": [1, 2], "extra": [1, 0]}, [1, 2]).to_text()
+    files = {"rules": rules, "data": "size,extra,who,price\n1,27319,a,7319\n" + "1,,b,1\n" * others}
+    page = report(folder, "--by", "who", "--drift", **files).read_text("utf-8")
+    assert re.findall("7,?319", page) == []
+    assert "a dash stands in its place" in page
+    asked = report(folder, "--by", "who", "--drift", "--rows", "1", **files).read_text("utf-8")
+    assert all(text in asked for text in ("bias -7,319", "27,319"))
 
 
 def test_an_unused_column_stays_out_even_with_rows(tmp_path):

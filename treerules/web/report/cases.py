@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+
 from treerules.analysis.diff.attribution import names_behind, names_given, names_tested
 from treerules.language.display import value_text
 from treerules.model.rules import Default, Rule, RuleModel
@@ -34,7 +36,16 @@ def mistakes_by_rule(trial: Trial, most: int) -> dict[str, tuple[list[Case], int
 
 
 def changed_cases(pair: TrialPair, most: int) -> list[Case]:
-    return _cases(pair.new, pair.old, pair.changed[:most])
+    """A row for each pair of an old and a new rule in turn, and first those whose outcome changes."""
+    if not most:
+        return []
+    changed = pair.changed
+    kinds = pair.old.first[changed].astype(np.int64) << 32 | pair.new.first[changed]
+    order = np.argsort(kinds, kind="stable")
+    turns = np.empty_like(order)
+    turns[order] = np.arange(len(order)) - kinds[order].searchsorted(kinds[order])
+    was, now = (np.array(own.decided.values(None, changed), object) for own in (pair.old, pair.new))
+    return _cases(pair.new, pair.old, changed[np.lexsort((turns, was == now))[:most]])
 
 
 def _cases(trial: Trial, old: Trial | None, positions: Positions) -> list[Case]:

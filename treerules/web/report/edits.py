@@ -1,7 +1,7 @@
 """The edits between two rule files, in plain words."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
@@ -9,7 +9,8 @@ from markupsafe import Markup
 from treerules.analysis.diff.attribution import names_behind, names_given, names_tested
 from treerules.analysis.diff.results import Change
 from treerules.formats.readable import english
-from treerules.language.display import for_reading
+from treerules.language.display import for_reading, value_text
+from treerules.language.formatter import format_outcome
 from treerules.model.expressions import Add, Let, Score
 from treerules.model.purpose import Purpose
 from treerules.model.rules import Default, Example, Rule, RuleModel
@@ -82,5 +83,22 @@ def _in_words(node: Any, text: str, target: str) -> str:
         case Example():
             return f"The record {for_reading(text).removeprefix('example ')}."
         case Purpose():
-            return "; ".join(line.removeprefix("purpose ") for line in for_reading(text).split("\n"))
+            return " ".join(map(for_reading, _purpose_in_words(node)))
     return for_reading(text)
+
+
+def _purpose_in_words(purpose: Purpose) -> Iterator[str]:
+    for (actual, decided), cost in purpose.costs:
+        yield f"Taking {format_outcome(actual)} as {format_outcome(decided)} costs {value_text(cost)}."
+    for label, weight in purpose.class_weights:
+        yield f"The class {format_outcome(label)} has the weight {value_text(weight)}."
+    if purpose.weighted:
+        yield f"Rows are weighted by {purpose.weight_column}." if purpose.weight_column else "Rows are weighted."
+    if purpose.count_column:
+        yield f"Each line stands for as many rows as {purpose.count_column} says."
+    if purpose.flagged is not None:
+        yield f"The aim is to catch {format_outcome(purpose.flagged)}."
+    if purpose.flag_rate is not None:
+        yield f"At most {100 * purpose.flag_rate:.10g}% of the rows may be flagged."
+    if purpose.min_precision is not None:
+        yield f"At least {100 * purpose.min_precision:.10g}% of the flags must be right."

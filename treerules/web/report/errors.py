@@ -1,5 +1,7 @@
 """How far computed outcomes are from the true numbers, in figures that each rest on several rows."""
 
+import math
+from decimal import ROUND_CEILING, Context
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +10,7 @@ from treerules.web.report.privacy import FEWEST_ROWS
 from treerules.web.trial import NumericTrial
 
 _MOST_BANDS = 10
+_TWO_DIGITS_UP = Context(2, ROUND_CEILING)  # a quantile is the error of one row, so it is not given exactly
 
 
 class Band(NamedTuple):
@@ -22,13 +25,13 @@ class Band(NamedTuple):
 
 
 class ErrorProfile(NamedTuple):
-    """`within` has shares of the rows, each with the error that they do not exceed. `scale` are the chart's ends."""
+    """`within` has shares of the rows, each with an error that they do not exceed. A tick is a place and a value."""
 
     too_low: float
     too_high: float
     within: list[tuple[float, float]]
     bands: list[Band]
-    scale: tuple[float, float]
+    ticks: list[tuple[float, float]]
 
 
 def error_profile(trial: NumericTrial) -> ErrorProfile:
@@ -37,19 +40,31 @@ def error_profile(trial: NumericTrial) -> ErrorProfile:
     errors, truths, amounts = trial.errors[known], trial.truths[known], amounts[known]
     too_low, too_high = (float(np.average(side, weights=amounts)) for side in (errors < 0, errors > 0))
     if len(errors) < FEWEST_ROWS:
-        return ErrorProfile(too_low, too_high, [], [], (0, 0))
+        return ErrorProfile(too_low, too_high, [], [], [])
     sizes, outcomes = np.abs(errors), trial.outcomes[known]
     order = np.argsort(sizes)
     reached = amounts[order].cumsum() / amounts.sum()
-    within = [(share, float(sizes[order[reached.searchsorted(share - 1e-12)]])) for share in (0.5, 0.8, 0.95)]
+    quantiles = {share: sizes[order[reached.searchsorted(share - 1e-12)]] for share in (0.5, 0.8, 0.95)}
+    within = [(share, float(_TWO_DIGITS_UP.create_decimal(f"{size:.10g}"))) for share, size in quantiles.items()]
     groups = _bands(outcomes)
     means = np.array(
         [[np.average(own[rows], weights=amounts[rows]) for own in (outcomes, truths, sizes)] for rows in groups]
     )
-    low, high = float(means[:, :2].min()), float(means[:, :2].max())
-    places = (means[:, :2] - low) / (high - low or 1)
+    marks = _marks(float(means[:, :2].min()), float(means[:, :2].max()))
+    places = (means[:, :2] - marks[0]) / (marks[-1] - marks[0] or 1)
     bands = [Band(len(rows), *own) for rows, own in zip(groups, np.hstack([means, places]).tolist(), strict=True)]
-    return ErrorProfile(too_low, too_high, within, bands, (low, high))
+    return ErrorProfile(
+        too_low, too_high, within, bands, [(at / (len(marks) - 1), own) for at, own in enumerate(marks)]
+    )
+
+
+def _marks(low: float, high: float) -> list[float]:
+    """Up to four round values that enclose both."""
+    least = (high - low) / 2 or 1
+    power = 10.0 ** math.floor(math.log10(least))
+    step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= least)
+    first = math.floor(low / step)
+    return [step * count for count in range(first, max(math.ceil(high / step), first + 1) + 1)]
 
 
 def _bands(outcomes: np.ndarray) -> list[np.ndarray]:

@@ -2,22 +2,26 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from treerules.analysis.check.findings import Finding
-from treerules.analysis.evaluate.breakdown import Breakdown
+from treerules.analysis.drift.results import Comparison, Drift
+from treerules.analysis.evaluate.breakdown import Breakdown, Figure, GroupFigures
 from treerules.language.formatter import format_name
 from treerules.model.phrases import plural
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome
-from treerules.web.trial import Trial
+from treerules.web.trial import NumericTrial, Trial
 
-FEWEST_ROWS = 10  # behind a group's name or a mean of the true numbers
+FEWEST_ROWS = 10  # behind a group's name or a mean, which for one row is its cell
 
 
 class Discretion:
     """Everything that may hold a cell passes through here. What a rule file spells out itself is no secret."""
 
     def __init__(self, trial: Trial, old: RuleModel | None, *, shows_cells: bool) -> None:
-        self.shows_cells = shows_cells
+        self.shows_cells, self._trial = shows_cells, trial
+        self.withheld = False  # whether a mean has been left out so far
         self._models = [trial.model, *([old] if old else [])]
         written = {label for model in self._models for label in (*model.labels, *model.outcomes)}
         unlisted = [] if shows_cells or trial.numeric else [own for own in trial.classes if own not in written]
@@ -36,7 +40,19 @@ class Discretion:
         what = "labels that are no outcome of these rules"
         if finding.kind == "unknown-value":
             what = f"values of {format_name(finding.related[0])} that are not listed"
-        return replace(finding, message=f"The data has {what}. `treerules check` names them.")
+        return replace(finding, message=f"The data has {what}. The check command names them.")
+
+    def allows_errors(self, trial: NumericTrial, decider: int | None = None) -> bool:
+        """Of all rows, or of those that one rule decides. An error beside its outcome gives the true number away."""
+        known = ~np.isnan(trial.errors)
+        return self._allows_mean(self._rows(known if decider is None else known & (trial.first == decider)))
+
+    def drift(self, drift: Drift) -> Drift:
+        def passed(own: Comparison) -> Comparison:
+            private = own.kind == "mean" and not self._allows_mean(self._rows_with(str(own.name)))
+            return replace(own, now=None if private else own.now, values=())
+
+        return replace(drift, comparisons=tuple(map(passed, drift.comparisons)))
 
     def groups(self, groups: Breakdown) -> Breakdown:
         """A column that `--by` names is meant to be shown, but a value that few rows have can point to a person."""
@@ -45,7 +61,7 @@ class Discretion:
         inputs = (item for model in self._models for item in model.schema.inputs if item.name == groups.column)
         listed = {None, *(value for item in inputs for value in item.categories)}
         named, small = [], []
-        for group in groups.groups:
+        for group in (self._without_thin_means(own, groups) for own in groups.groups):
             (named if group.rows >= FEWEST_ROWS or group.name in listed else small).append(group)
         small.sort(key=lambda group: -group.rows)
         small = [replace(group, name=f"(small group {number})") for number, group in enumerate(small, 1)]
@@ -53,3 +69,27 @@ class Discretion:
             replace(own, label=self.label(own.label)) if own.label is not None else own for own in groups.measures
         )
         return replace(groups, groups=(*named, *small), measures=tuple(measures))
+
+    def _without_thin_means(self, group: GroupFigures, groups: Breakdown) -> GroupFigures:
+        figures = (
+            own if measure.is_rate or self._allows_mean(own.rows) else Figure(own.rows, own.of, None, None)
+            for measure, own in zip(groups.measures, group.figures, strict=True)
+        )
+        return replace(group, figures=tuple(figures))
+
+    def _allows_mean(self, rows: int) -> bool:
+        allowed = self.shows_cells or not 0 < rows < FEWEST_ROWS
+        self.withheld |= not allowed
+        return allowed
+
+    def _rows_with(self, name: str) -> int:
+        """The rows with a number for this input or score, or else for the computed outcome."""
+        trial = self._trial
+        if isinstance(trial, NumericTrial) and name not in trial.values:
+            return self._rows(np.isfinite(trial.outcomes))
+        return self._rows(np.isfinite(trial.values[name].values))
+
+    def _rows(self, chosen: np.ndarray) -> int:
+        weights, counts = self._trial.weighting
+        chosen = chosen if weights is None else chosen & (weights > 0)
+        return int(chosen.sum() if counts is None else counts[chosen].sum())
