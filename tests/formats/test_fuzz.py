@@ -10,7 +10,7 @@ import re
 import sys
 import time
 import traceback
-from functools import cache
+from functools import cache, reduce
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -67,7 +67,7 @@ WORDS = """
     2024-02-30 0001-01-01T00:00:00+23:00 9999-12-31 24:00 18:00 '' "" min round date amount risk
 """
 ODD = [*"(){}[],.-+*/=<!?:;#'\"`\\%&|@\n\0\ufeffé²٣😀", *WORDS.split(), '"\\ud800"', ""]
-ODD += ["9" * 400, "9" * 5000, "(" * 300, "not " * 300, "-" * 2000, "1 + " * 600]
+ODD += ["1e-" + "9" * 30, "9" * 400, "9" * 5000, "(" * 300, "not " * 300, "-" * 2000, "1 + " * 600]
 ODD_JSON = [None, True, 0, -1, 1.5, 1e308, 10**400, "", "amount", "\ud800", [], [[]], {}, {"name": "x"}, [None]]
 TOKEN = re.compile(r"\s+|[\w.]+|.", re.DOTALL)
 
@@ -158,6 +158,17 @@ def is_read(read):
 def test_a_damaged_file_gives_a_ruleset_or_a_clear_error(reader):
     rng = random.Random(1)
     assert {is_read(reader(rng)[1]) for _ in range(READERS[reader])} == {True, False}
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["NULLIF({}, b{})", "({} = (b{} > 1))", "CASE WHEN {} > 1 THEN b{} ELSE 2 END", "DECODE({}, 1, 2, 3, 4, b{})"],
+)
+def test_sql_that_doubles_at_each_level_is_refused(form, monkeypatch):
+    monkeypatch.setattr("treerules.formats.code.sql.importer.statement._MOST_WORK", 5000)
+    nested = reduce(form.format, range(18), "a")
+    with pytest.raises(TreeRulesError, match="too many cases"):
+        sql.read(f"CASE WHEN {nested} IS NULL THEN 1 ELSE 0 END".encode(), "a.sql", dialect="snowflake")
 
 
 def search(seed, seconds):

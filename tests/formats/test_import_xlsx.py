@@ -81,7 +81,7 @@ def test_cells_as_people_write_them(cells, condition):
     "cell",
     ["100,200", "> 1,5", "> 10.000", "01/02/2024", "17 May 2023", "May 17, 2023",
      "25-18", "18 to 25 years", "< 18 years", "A*", "N/A", ">", "#REF!",
-     "not applicable", ">= 1, < 5", "=A1", "2024-02-30", "> 1e999", "A,,B", 'x") then "a',
+     "not applicable", ">= 1, < 5", "=A1", "2024-02-30", "> 1e999", "1e-99999999999999999999%", "A,,B", 'x") then "a',
      "Not Verified", "A-C", "A1 to B5", "B or better", "BBB and above", "at least B", "US only", "US/CA", "US and CA",
      "in US, CA", "neither US nor CA", "Other", "Rest of world", "same as above", "10K-20K", "Mon-Fri", "9am-5pm",
      "(500)", "500-", "5 max", "abc%", "starts with A or B", "doesn't contain x", "don't care"],

@@ -348,7 +348,7 @@ class _Reader:
             self._fail("Its mark could be a decimal mark or group thousands.", "Write numbers as 1000 and 1.5.")
         digits = re.sub(r"[$€£¥%,' ]", "", text)
         number = as_number(digits)
-        if number is None or abs(number) == float("inf"):
+        if number is None or abs(number) == float("inf") or re.search(r"[eE][+-]?\d{5}", digits):
             self._fail("It is no number that float64 holds.", "Put a code in double quotes.")
         return float(Decimal(digits) / 100) if text.endswith("%") else number
 

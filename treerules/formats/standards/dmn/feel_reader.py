@@ -270,7 +270,7 @@ class FeelReader:
         parts = node.children
         if node.data == "number":
             number = float(parts[0])
-            if Decimal(repr(number)) != Decimal(parts[0]):
+            if re.search(r"[eE][+-]?\d{5}", parts[0]) or Decimal(repr(number)) != Decimal(parts[0]):
                 self._fail("float64 cannot hold this number exactly")
             return number
         if node.data == "signed" and parts[0] == "-" and parts[1].data == "number":

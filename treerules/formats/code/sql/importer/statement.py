@@ -18,6 +18,9 @@ _SELECT = "SELECT "
 _BATCH_END = re.compile(r"^GO(?=\s*\Z)", re.IGNORECASE | re.MULTILINE)  # SQL Server's tools end a script with it
 _STATEMENTS = (TokenType.SELECT, TokenType.WITH, TokenType.CREATE, TokenType.UPDATE)
 _ROW_CLAUSES = {"where": "WHERE", "group": "GROUP BY", "having": "HAVING", "qualify": "QUALIFY", "with_": "WITH"}
+# Nested choices double when they are written out, so the tests that are written are counted.
+_MOST_WORK, _WORK_PER_CHARACTER = 200_000, 10
+_WORK_PER_COPY = 10
 
 
 class Statement:
@@ -34,6 +37,7 @@ class Statement:
         self.exported = header is not None
         self.dialect = dialect_named((header and header[1]) or dialect or "standard")
         self._shift = 0
+        self._work_left = _MOST_WORK + _WORK_PER_CHARACTER * len(text)
         self._select = self._parse(_BATCH_END.sub(lambda found: " " * len(found[0]), text))
         for node in self._select.find_all(exp.Column):
             if not node.is_star and not all(isinstance(part, exp.Identifier) for part in node.parts):
@@ -77,6 +81,11 @@ class Statement:
 
     def line(self, node: Node) -> int:
         return self._source.line_of(self._start(node))
+
+    def spend(self, node: Node, work: int) -> None:
+        self._work_left -= work
+        if self._work_left < 0:
+            self.fail(node, "This has too many cases to write out.", "Compute it beforehand.")
 
     def fail(self, node: Node, message: str, hint: str = "") -> NoReturn:
         self._fail_at(self._start(node), message, hint)
@@ -128,10 +137,10 @@ class Statement:
         for source in (select.args.get("from_"), *(select.args.get("joins") or ())):
             if source and source.find(exp.Select):
                 self.fail(source, "A subquery cannot be imported.", "Keep the CASE, and make its columns inputs.")
-        return _in_plain_terms(select)
+        return _in_plain_terms(select, self)
 
 
-def _in_plain_terms(select: Node) -> Node:
+def _in_plain_terms(select: Node, statement: Statement) -> Node:
     """Shorthands, as what they are short for."""
     for node in reversed(list(select.find_all(exp.DecodeCase, exp.SafeDivide, exp.EQ))):
         if isinstance(node, exp.SafeDivide):
@@ -139,6 +148,7 @@ def _in_plain_terms(select: Node) -> Node:
             node.replace(exp.Div(this=node.this, expression=divisor))
         elif isinstance(node, exp.DecodeCase) and len(node.expressions) > 2:
             subject, *rest = node.expressions
+            statement.spend(node, _WORK_PER_COPY * len(rest) * len(list(subject.walk())))
             tests = (exp.NullSafeEQ(this=subject.copy(), expression=value) for value in rest[::2])
             whens = [exp.If(this=test, true=result) for test, result in zip(tests, rest[1::2], strict=False)]
             node.replace(exp.Case(ifs=whens, default=rest[-1] if len(rest) % 2 else None))

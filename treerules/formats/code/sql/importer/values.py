@@ -16,7 +16,7 @@ from treerules.formats.code.sql.importer.logic import ALWAYS, every, not_true
 from treerules.formats.code.sql.importer.numbers import NULL, Choice, Derivations, Number, Term, just, truncated
 from treerules.formats.code.sql.importer.statement import Node, Statement
 from treerules.formats.lowering import NEVER
-from treerules.model.conditions import Condition, iter_tests
+from treerules.model.conditions import And, Condition, Or
 from treerules.model.expressions import (
     CALENDAR_FUNCTIONS,
     Add,
@@ -39,7 +39,7 @@ _CASTS = {
     "DATE": "date",
     "TIME": "time",
 }
-_MOST_TESTS = 200_000  # in the conditions that one CASE within another expression needs
+_WORK_PER_VALUE = 3
 
 
 class Values:
@@ -50,6 +50,15 @@ class Values:
         self._idioms = Idioms(self._dialect, value_templates(self._dialect) if statement.exported else ())
 
     def value(self, node: Node) -> Choice:
+        choice = self._value(node)
+        self._spend(node, [condition for condition, _ in choice.options])
+        return choice
+
+    def _spend(self, node: Node, conditions: Sequence[Condition], times: int = 1) -> None:
+        if not self._inputs.settled:  # the second reading does the same work
+            self._statement.spend(node, _WORK_PER_VALUE + times * sum(map(_work, conditions)))
+
+    def _value(self, node: Node) -> Choice:
         node = bare(node)
         if node is None:  # sqlglot lets some operators stand without an operand
             self._statement.fail(node, "An operator or function lacks a value.")
@@ -142,13 +151,10 @@ class Values:
     def _first(self, node: Node, branches: Sequence[tuple[Condition, Choice]]) -> Choice:
         options: list[tuple[Condition, Term]] = []
         unmet: list[Condition] = []
-        size = 0
         for condition, choice in branches:
             options += [(every([*unmet, condition, own]), term) for own, term in choice.options]
             unmet.append(not_true(condition))
-            size += (1 + len(choice.options)) * sum(1 for part in unmet for _ in iter_tests(part))
-            if size > _MOST_TESTS:
-                self._statement.fail(node, "This has too many cases to write out.", "Compute it beforehand.")
+            self._spend(node, unmet, times=max(len(choice.options), 1))
         return Choice([option for option in options if option[0] != NEVER], all(c.never_null for _, c in branches))
 
     def _coalesce(self, node: Node, choices: Sequence[Choice]) -> Choice:
@@ -395,6 +401,13 @@ class Values:
             names.append(Reference(field.name))
         # EXTRACT gives an integer in some databases and a decimal in others.
         return just(Number(Call(function, tuple(names)), True if function == "days_between" else None))
+
+
+def _work(condition: Condition, depth: int = 0) -> int:
+    """Its tests. Each is compared again at every level above it, so the deep ones count more."""
+    if isinstance(condition, And | Or):
+        return sum(_work(part, depth + 1) for part in condition.parts)
+    return max(depth - 1, 1)
 
 
 def _product(left: Expression, right: Expression) -> Expression:
