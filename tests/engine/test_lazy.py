@@ -14,6 +14,7 @@ from tests.generators import probe_records, random_model
 from tests.spark import spark  # noqa: F401
 from treerules import RuleClassifier, RuleSet, TreeClassifier, TreeRulesError, parse
 from treerules.data.lazy.labelled import LabelledFrame
+from treerules.learn.trees.cluster import build, levels
 from treerules.model.errors import TreeRulesWarning, UnknownValueWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
@@ -110,8 +111,6 @@ def test_errors_reach_the_caller(engine):
         RULES.evaluate(frame, ["bad", "bad"])
     with pytest.raises(TreeRulesError, match="no such field"):
         parse("if height > 1 then 1 default 0").predict(frame)
-    with pytest.raises(TreeRulesError, match="table in memory"):
-        TreeClassifier().fit(frame, "status")
 
 
 def test_learning_samples_and_then_measures_on_all_rows(engine):
@@ -125,6 +124,17 @@ def test_learning_samples_and_then_measures_on_all_rows(engine):
     assert rules.inputs[1].categories == ("boat", "owner", "rent")
     assert rules == rules.measure(table, table["status"])
     assert rules.evaluate(table, table["status"]).accuracy > 0.93  # 5% of the labels are noise
+
+
+def test_a_tree_grows_on_all_rows(engine, monkeypatch):
+    monkeypatch.setattr(build, "SAMPLE_ROWS", 300)
+    monkeypatch.setattr(levels, "SMALL_NODE_ROWS", 3000)  # the root is counted, and some nodes below it are fetched
+    table, model = applicants(6000), TreeClassifier("id3", max_bins=32, max_depth=4)
+    expected = model.fit(table.drop_columns("status"), table["status"], "weight").tree_
+    found = model.fit(engine.lazy(table), "status", "weight").tree_
+    assert found.n_leaves > 4
+    assert found.to_text() == expected.to_text()
+    assert found.model.decided_rows == expected.model.decided_rows
 
 
 def test_spark_keeps_the_columns_and_takes_the_day_in_the_sessions_zone(spark):  # noqa: F811

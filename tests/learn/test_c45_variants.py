@@ -10,6 +10,7 @@ from treerules.learn.core.coverage import dense_covers
 from treerules.learn.rules.extract import extract_rules, leaves, node_labels
 from treerules.learn.trees.build import grow
 from treerules.learn.trees.presets import TreeSettings
+from treerules.learn.trees.rows import InMemory
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column .* (gives away|looks like an ID)")
 
@@ -36,7 +37,7 @@ def test_bounds_cover_the_rows_of_the_branches_that_they_replace():
     X, y = mixed_table(0)
     settings = TreeSettings.of("id3", discretize="equal_width", n_intervals=5)
     problem = problem_of(X, y, settings)
-    tree = grow(problem, settings)
+    tree = grow(InMemory(problem), settings)
     rules = extract_rules(tree, leaves(tree), node_labels(tree), problem.grid)
     covers = unpack(dense_covers(rules, problem.index), len(y))
     np.testing.assert_array_equal(covers @ np.eye(3)[problem.labels], tree.totals[leaves(tree)])

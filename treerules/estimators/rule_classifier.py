@@ -22,6 +22,7 @@ from treerules.model.rules import RuleModel
 from treerules.ruleset import RuleSet
 
 if TYPE_CHECKING:
+    from treerules.data.lazy.labelled import LabelledFrame
     from treerules.estimators.tree_classifier import TreeClassifier
 
 
@@ -31,6 +32,7 @@ class RuleClassifier(RunsRules, LearningClassifier):
     With `method="c45"`, `tree` is an unfitted `TreeClassifier` whose settings grow the tree, and
     `rule_pruning="validation"` prunes conditions on `X_val`, or else on `validation_fraction` of the rows.
     From a Dask, Spark or lazy Polars frame it learns on `sample_size` rows, and measures the rules on all.
+    A `tree` grows on all rows.
     """
 
     def __init__(
@@ -82,6 +84,11 @@ class RuleClassifier(RunsRules, LearningClassifier):
         return tags
 
     def fit_table(self, table: LabelledTable, validation: LabelledTable | None = None) -> Self:
+        return self._fit(table, validation)
+
+    def _fit(
+        self, table: LabelledTable, validation: LabelledTable | None, frame: "LabelledFrame | None" = None
+    ) -> Self:
         settings = self._settings()
         valid = self.rule_pruning in ("pessimistic", "validation")
         require(self, "rule_pruning", valid, '"pessimistic" or "validation"')
@@ -93,7 +100,9 @@ class RuleClassifier(RunsRules, LearningClassifier):
         if usual:
             model = learn_from(table, settings)
         else:
-            model = learn_from(table, settings, search=lambda rows, own, _: self._from_tree(rows, own, validation))
+            model = learn_from(
+                table, settings, search=lambda rows, own, _: self._from_tree(rows, own, validation, frame)
+            )
         self.ruleset_ = RuleSet(model)
         return self
 
@@ -121,15 +130,24 @@ class RuleClassifier(RunsRules, LearningClassifier):
 
     def _fit_lazy(self, X: Any, y: Any, sample_weight: Any, **validation: Any) -> Self:
         from treerules.data.lazy.labelled import LabelledFrame
+        from treerules.estimators.frame_sample import read_sample
         from treerules.learn.beyond_sample import measure_on_all_rows
 
         require(self, "sample_size", is_whole(self.sample_size, 1), "a whole number, 1 or more")
         self._settings()  # a bad setting is reported before the frame is read
         frame = LabelledFrame(X, y, sample_weight)
         sample, n_rows = frame.sample(self.sample_size)
-        self.fit(sample.X, sample.y, sample.weights, **validation)
+        # A tree must not have seen the rows that its rules are pruned on, and those are drawn from the sample.
+        holds_out = self.rule_pruning == "validation" and validation["X_val"] is None
+        if self.tree is not None and sample.X.n_rows < n_rows and not holds_out:
+            table, held = read_sample(self, frame, sample, False, **validation)
+            self._fit(table, held, frame)._record_inputs(sample.X, table)
+            how = "The tree grew on all rows. Its paths were pruned and selected on"
+        else:
+            self.fit(sample.X, sample.y, sample.weights, **validation)
+            how = "Learned from"
         if sample.X.n_rows < n_rows:
-            note = f"Learned from a stratified sample of {sample.X.n_rows:,} of the {n_rows:,} rows (see sample_size)."
+            note = f"{how} a stratified sample of {sample.X.n_rows:,} of the {n_rows:,} rows (see sample_size)."
             warnings.warn(f"{note} The rules' counts are of all rows.", TreeRulesWarning, stacklevel=3)
         model = self.ruleset_.model
         if sample_weight is not None:
@@ -142,7 +160,9 @@ class RuleClassifier(RunsRules, LearningClassifier):
     def _settings(self) -> Settings:
         return Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
 
-    def _from_tree(self, table: LabelledTable, settings: Settings, validation: LabelledTable | None) -> RuleModel:
+    def _from_tree(
+        self, table: LabelledTable, settings: Settings, validation: LabelledTable | None, frame: "LabelledFrame | None"
+    ) -> RuleModel:
         from treerules.estimators.tree_classifier import TreeClassifier
         from treerules.learn.c45_variants import learn_tree_rules
 
@@ -155,4 +175,4 @@ class RuleClassifier(RunsRules, LearningClassifier):
         fraction = self.validation_fraction if self.rule_pruning == "validation" else None
         if validation is not None and fraction is None and not (tree and tree.needs_validation):
             raise TreeRulesError('Nothing here uses X_val. Set rule_pruning="validation" to prune the rules on it.')
-        return learn_tree_rules(table, settings, tree, fraction, validation)
+        return learn_tree_rules(table, settings, tree, fraction, validation, frame)

@@ -1,6 +1,5 @@
 """`TreeClassifier`: the decision-tree family as a scikit-learn estimator."""
 
-from array import array
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any, Self
@@ -15,14 +14,14 @@ from treerules.data.frames import read_inputs
 from treerules.decision_tree import DecisionTree
 from treerules.engine.tree import TreeEngine
 from treerules.estimators.base import LearningClassifier, class_array
-from treerules.learn.evidence import expanded, tallies
+from treerules.learn.evidence import expanded
 from treerules.learn.importances import tree_importances
 from treerules.learn.purpose import purpose_of
 from treerules.learn.settings import Settings
 from treerules.learn.trees.build import learn_tree
+from treerules.learn.trees.freeze import leaf_tallies, with_tallies
 from treerules.learn.trees.presets import FROM_PRESET, TreeSettings
 from treerules.model.errors import TreeRulesError
-from treerules.model.tree import Tree
 
 
 class TreeClassifier(LearningClassifier):
@@ -30,6 +29,7 @@ class TreeClassifier(LearningClassifier):
 
     `preset` is "id3", "c45" or "cart", and fills in the settings that are left at "preset".
     A row that lacks a tested value, or has an unknown one, gets the mixture of all the branches.
+    From a Dask, Spark or lazy Polars frame it grows on all rows, which stay where they are.
     """
 
     def __init__(
@@ -89,14 +89,37 @@ class TreeClassifier(LearningClassifier):
         return TreeSettings.of(self.preset, **stated)
 
     def fit_table(self, table: LabelledTable, validation: LabelledTable | None = None) -> Self:
-        tree, settings = self.tree_settings(), Settings(class_weight=self.class_weight, n_jobs=self.n_jobs)
-        if validation is not None and not tree.needs_validation:
-            raise TreeRulesError('X_val serves only "reduced_error" pruning, and "cost_complexity" without an alpha.')
+        tree, settings = self._settings(validation is not None)
         model, self.pruning_path_ = learn_tree(expanded(table), tree, settings, validation)
         if model.decided_rows is not None and (table.counts is not None or self.class_weight is not None):
-            model = _with_real_counts(model, table)
+            # The confidence of its rules comes from the real cases, which class weights must not change.
+            model = with_tallies(model, *leaf_tallies(TreeEngine(model), table))
         self.tree_, self.classes_ = DecisionTree(model, purpose_of(table, settings)), class_array(table.classes)
         return self
+
+    def _fit_lazy(self, X: Any, y: Any, sample_weight: Any, **validation: Any) -> Self:
+        from treerules.data.lazy.labelled import LabelledFrame
+        from treerules.estimators.frame_sample import read_sample
+        from treerules.learn.trees.cluster.build import SAMPLE_ROWS, learn_frame_tree
+
+        tree, settings = self._settings(validation["X_val"] is not None)
+        frame = LabelledFrame(X, y, sample_weight)
+        sample, n_rows = frame.sample(SAMPLE_ROWS)
+        table, held = read_sample(self, frame, sample, sample.X.n_rows == n_rows, **validation)
+        if len(table) == n_rows:
+            self.fit_table(table, held)
+        else:
+            model, self.pruning_path_, classes = learn_frame_tree(frame, table, tree, settings, held)
+            purpose = purpose_of(replace(classes, weight_column=table.weight_column), settings)
+            self.tree_, self.classes_ = DecisionTree(model, purpose), class_array(table.classes)
+        self.n_features_in_, self.feature_names_in_ = len(table.columns), np.array([*table.columns_by_name], object)
+        return self
+
+    def _settings(self, has_validation: bool) -> tuple[TreeSettings, Settings]:
+        tree = self.tree_settings()
+        if has_validation and not tree.needs_validation:
+            raise TreeRulesError('X_val serves only "reduced_error" pruning, and "cost_complexity" without an alpha.')
+        return tree, Settings(class_weight=self.class_weight, n_jobs=self.n_jobs)
 
     def predict(self, X: Any) -> NDArray[Any]:
         columns, n_rows = self._read(X)
@@ -139,12 +162,3 @@ class TreeClassifier(LearningClassifier):
     def _read(self, X: Any) -> tuple[dict[str, Column], int]:
         source = open_table(self._checked(X))
         return read_inputs(source, self.tree_.engine.inputs, self.tree_.model.schema), source.n_rows
-
-
-def _with_real_counts(tree: Tree, table: LabelledTable) -> Tree:
-    """For the confidence of its rules, which class weights must not change."""
-    stops = TreeEngine(tree).stops(table.columns_by_name, len(table))
-    is_leaf = np.array([not children for children in tree.children])
-    cases, weights = tallies(np.where(is_leaf[stops], stops, 0), len(tree), table)
-    weighed = None if weights is None else array("d", weights.tobytes())
-    return replace(tree, decided_rows=array("q", cases.tobytes()), decided_weights=weighed)

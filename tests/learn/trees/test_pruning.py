@@ -10,6 +10,7 @@ from treerules.learn.trees.holdout import held_out_rows
 from treerules.learn.trees.presets import TreeSettings
 from treerules.learn.trees.prune.subtree_raising import prune_with_raising
 from treerules.learn.trees.routing import compacted, recounted
+from treerules.learn.trees.rows import InMemory
 
 
 def pessimistic_errors(model):
@@ -41,7 +42,7 @@ def test_raising_lifts_a_branch_over_a_needless_split():
     settings = TreeSettings.of("id3", max_depth=2)
     # Grown where the first input matters most, then pruned where only the second does.
     misleading = problem_of(X, X.needless & (X.real | (X.index % 10 > 0)), settings)
-    tree = grow(misleading, settings)
+    tree = grow(InMemory(misleading), settings)
     assert tree.clauses[1:, COLUMN].tolist() == [0, 0, 1, 1]
     raised = prune_with_raising(tree, problem_of(X, X.real, settings), 0.25)
     assert raised.clauses[1:, COLUMN].tolist() == [1, 1]
@@ -54,7 +55,7 @@ def test_raising_keeps_the_class_weights_true(seed, blanks):
     X, y = mixed_table(seed, rows=800, blanks=blanks, noise=0.5)
     settings = TreeSettings.of("c45" if seed % 2 else "cart")
     problem = problem_of(X, y, settings)
-    grown = grow(problem, settings)
+    grown = grow(InMemory(problem), settings)
     before = [array.copy() for array in grown]
     tree = prune_with_raising(grown, problem, 0.25)
     assert all((old == new).all() for old, new in zip(before, grown, strict=True))

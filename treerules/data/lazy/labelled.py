@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from treerules.data.adapters import MemoryTable, library, open_table
 from treerules.data.labels import Labels, learn_labels, refuse_too_many_classes
-from treerules.data.lazy.partitions import Result, open_lazy
+from treerules.data.lazy.partitions import Add, Result, open_lazy
 from treerules.data.raw import RawColumn
 from treerules.data.weights import read_weights
 from treerules.model.errors import DataError, did_you_mean
@@ -26,6 +26,7 @@ class Piece(NamedTuple):
     X: MemoryTable
     y: RawColumn
     weights: NDArray[np.float64] | None
+    place: tuple[int, int] = (0, 0)  # the number of its partition, and the rows before it there
 
 
 class Sample(NamedTuple):
@@ -44,6 +45,7 @@ class LabelledFrame:
             self._roles.append(self._find(sample_weight, "sample_weight"))
         self._inputs = [position for position in range(n_columns) if position not in self._roles]
         self.input_names = [self._frame.names[position] for position in self._inputs]
+        self.weight_name = sample_weight if isinstance(sample_weight, str) else None
         own_name = y if isinstance(y, str) else getattr(y, "name", None)
         self.target_name = own_name if isinstance(own_name, str) and own_name not in self.input_names else None
 
@@ -52,6 +54,15 @@ class LabelledFrame:
         positions = [self._inputs[number] for number in inputs]
         reader = partial(_on_pieces, function, len(positions))
         return self._frame.map_partitions([*positions, *self._roles], reader)
+
+    def sum_pieces(self, inputs: Iterable[int], function: Callable[[Piece], Result | None], add: Add[Result]) -> Result:
+        """The sum of `function` over all pieces, which the engine adds up. None adds nothing."""
+        positions = [self._inputs[number] for number in inputs]
+        reader = partial(_on_pieces, partial(_sum_of_pieces, function, add), len(positions))
+        total = self._frame.sum_partitions([*positions, *self._roles], reader, add)
+        if total is None:
+            raise DataError("The table has no rows left. It must give the same rows each time that it is read.")
+        return total
 
     def sample(self, size: int, stratified: bool = True) -> Sample:
         """`size` random rows, with the classes in their true shares but none left out. Reads the frame twice."""
@@ -102,14 +113,21 @@ def _take(table: Any, rows: NDArray[Any]) -> Any:
 
 def _on_pieces(function: Callable[..., Any], n_inputs: int, number: int, tables: Iterable[Any]) -> Any:
     def pieces() -> Iterator[Piece]:
+        before = 0
         for table in tables:
             piece = _piece(table, n_inputs)
             if piece.weights is not None and not piece.weights.all():
                 piece = _piece(_take(table, np.flatnonzero(piece.weights)), n_inputs)
             if piece.X.n_rows:
-                yield piece
+                yield piece._replace(place=(number, before))
+            before += piece.X.n_rows
 
     return function(number, pieces())
+
+
+def _sum_of_pieces(function: Callable[[Piece], Any], add: Add[Any], _number: int, pieces: Iterator[Piece]) -> Any:
+    results = (result for result in map(function, pieces) if result is not None)
+    return reduce(add, results, next(results, None))
 
 
 def _one_stratum(y: RawColumn) -> Labels:

@@ -3,7 +3,7 @@
 import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import Any, TypeVar
 
 from numpy.typing import NDArray
@@ -16,6 +16,10 @@ Result = TypeVar("Result")
 # Takes a partition's number and its rows, as one or more tables in memory.
 PartitionFunction = Callable[[int, Iterable[Any]], Result]
 RowFunction = Callable[[Any], NDArray[Any]]
+Add = Callable[[Result, Result], Result]
+_Total = Callable[[Iterable[Any]], Any]
+_FAN_IN = 4
+_JOINED_BYTES = 2**24
 _SPARK_TYPES = {
     "string": "string",
     "int64": "long",
@@ -46,6 +50,17 @@ class LazyFrame(ABC):
                 raise result
         return results
 
+    def sum_partitions(
+        self, positions: Sequence[int], function: PartitionFunction[Result | None], add: Add[Result]
+    ) -> Result | None:
+        """As `map_partitions`, but the engine adds up the results, so only one comes back. None adds nothing."""
+        total: Result | None = self._sum_partitions(
+            positions, partial(_result_or_error, function), partial(_sum_or_error, add)
+        )
+        if isinstance(total, TreeRulesError):
+            raise total
+        return total
+
     def map_rows(self, positions: Sequence[int], function: RowFunction, name: str, like: NDArray[Any]) -> Any:
         """A lazy result with one value per row, of the type of those in `like`."""
         return self._map_rows(positions, partial(_without_row_number, function), self.unused_name(name), like)
@@ -74,6 +89,9 @@ class LazyFrame(ABC):
 
     @abstractmethod
     def _map_partitions(self, positions: Sequence[int], function: PartitionFunction[Any]) -> list[Any]: ...
+
+    def _sum_partitions(self, positions: Sequence[int], function: PartitionFunction[Any], total: _Total) -> Any:
+        return total(self._map_partitions(positions, function))
 
     @abstractmethod
     def _map_rows(self, positions: Sequence[int], function: RowFunction, name: str, like: NDArray[Any]) -> Any: ...
@@ -116,6 +134,15 @@ def _result_or_error(function: PartitionFunction[Any], number: int, tables: Iter
         return error
 
 
+def _sum_or_error(add: Add[Any], results: Iterable[Any]) -> Any:
+    def added(total: Any, result: Any) -> Any:
+        if total is None or isinstance(result, TreeRulesError):
+            return result
+        return total if result is None or isinstance(total, TreeRulesError) else add(total, result)
+
+    return reduce(added, results, None)
+
+
 class _Dask(LazyFrame):
     def with_column(self, name: str, column: Any) -> LazyFrame | None:
         if library(column) != "dask" or column.ndim != 1:
@@ -134,8 +161,21 @@ class _Dask(LazyFrame):
     def _map_partitions(self, positions: Sequence[int], function: PartitionFunction[Any]) -> list[Any]:
         import dask
 
+        return list(dask.compute(*self._tasks(positions, function)))
+
+    def _sum_partitions(self, positions: Sequence[int], function: PartitionFunction[Any], total: _Total) -> Any:
+        import dask
+
+        tasks, summed = self._tasks(positions, function), dask.delayed(total, traverse=False)
+        while len(tasks) > 1:
+            tasks = [summed(tasks[start : start + _FAN_IN]) for start in range(0, len(tasks), _FAN_IN)]
+        return tasks[0].compute()
+
+    def _tasks(self, positions: Sequence[int], function: PartitionFunction[Any]) -> list[Any]:
+        import dask
+
         task = dask.delayed(function, traverse=False)
-        return list(dask.compute(*(task(n, [part]) for n, part in enumerate(self._select(positions).to_delayed()))))
+        return [task(number, [part]) for number, part in enumerate(self._select(positions).to_delayed())]
 
     def _map_rows(self, positions: Sequence[int], function: RowFunction, name: str, like: NDArray[Any]) -> Any:
         import pandas as pd
@@ -180,6 +220,21 @@ class _Spark(LazyFrame):
         return selected.mapInArrow(run, added(selected.schema))
 
     def _map_partitions(self, positions: Sequence[int], function: PartitionFunction[Any]) -> list[Any]:
+        return [pickle.loads(row[0]) for row in self._pickled_results(positions, function).collect()]
+
+    def _sum_partitions(self, positions: Sequence[int], function: PartitionFunction[Any], total: _Total) -> Any:
+        def run(batches: Iterator[Any]) -> Iterator[Any]:
+            import pyarrow as pa
+
+            results = (pickle.loads(cell.as_py()) for batch in batches for cell in batch.column(0))
+            yield pa.record_batch([[pickle.dumps(total(results))]], ["result"])
+
+        # Not `coalesce`, which would also read the whole frame in one task.
+        results = self._pickled_results(positions, lambda number, batches: function(number, _joined(batches)))
+        summed = results.repartition(1).mapInArrow(run, "result binary")
+        return total(pickle.loads(row[0]) for row in summed.collect())
+
+    def _pickled_results(self, positions: Sequence[int], function: PartitionFunction[Any]) -> Any:
         def run(batches: Iterator[Any]) -> Iterator[Any]:
             import pyarrow as pa
             from pyspark import TaskContext
@@ -190,7 +245,7 @@ class _Spark(LazyFrame):
                 pass
             yield pa.record_batch([[pickle.dumps(result)]], ["result"])
 
-        return [pickle.loads(row[0]) for row in self._run(positions, run, lambda _: "result binary").collect()]
+        return self._run(positions, run, lambda _: "result binary")
 
     def _map_rows(self, positions: Sequence[int], function: RowFunction, name: str, like: NDArray[Any]) -> Any:
         import pyarrow as pa
@@ -226,6 +281,19 @@ class _Spark(LazyFrame):
         else:
             frame = self._run(range(len(own)), extend, lambda kept: types.StructType([*kept.fields, *added.fields]))
         return frame.toDF(*self.names, *schema.names)
+
+
+def _joined(batches: Iterable[Any]) -> Iterator[Any]:
+    """Spark's batches as larger tables, since each table costs a result of its own."""
+    waiting, size = [], 0
+    for batch in batches:
+        waiting.append(batch)
+        size += batch.nbytes
+        if size >= _JOINED_BYTES:
+            yield _Spark.concat(waiting)
+            waiting, size = [], 0
+    if waiting:
+        yield _Spark.concat(waiting)
 
 
 class _Polars(LazyFrame):

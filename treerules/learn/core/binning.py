@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treerules.data.columns import MISSING_TIME, Column
+from treerules.data.convert import missing_mask
 from treerules.learn.core.arrays import Codes, Flags, Floats, Ints
 from treerules.model.schema import Input, InputType
 from treerules.support.compiled import kernel, map_threads
@@ -92,13 +93,15 @@ def _bin_column(column: Column, max_bins: int, codes: Codes) -> Bins:
         times, ranks = np.unique(column.values, return_inverse=True)
         lows, highs = _bin_numbers(np.where(column.values == MISSING_TIME, np.nan, ranks), max_bins, codes)
         return Bins(column.input, times[lows.astype(int)], times[highs.astype(int)])
-    return _bin_categories(column, codes)
+    bins = category_bins(column.input, category_counts(column))
+    _assign_categories(column, bins, codes)
+    return bins
 
 
 def _bin_numbers(values: Floats, max_bins: int, codes: Codes) -> tuple[Floats, Floats]:
     scratch = np.sort(values)
     lows, highs = np.empty((2, min(max_bins, len(values))))
-    n_bins = _find_bins(scratch, lows, highs)
+    n_bins = _find_bins(scratch, np.empty(0), lows, highs)
     if n_bins > _MAX_COUNTED_BINS:  # NaN sorts last, and so gets the code n_bins
         codes[np.argsort(values)] = highs[:n_bins].searchsorted(scratch)
     else:
@@ -107,23 +110,52 @@ def _bin_numbers(values: Floats, max_bins: int, codes: Codes) -> tuple[Floats, F
     return lows[:n_bins], highs[:n_bins]
 
 
-def _bin_categories(column: Column, codes: Codes) -> Bins:
-    size = 2 if column.input.type is InputType.BOOLEAN else len(column.input.categories)
-    shifted = column.values.astype(np.intp) + 1  # missing becomes 0
-    frequencies = np.bincount(shifted, minlength=size + 1)[1 : size + 1]
+def bin_ends(counts: Ints, max_bins: int) -> Ints:
+    """For ascending distinct values with these numbers of rows: the position of the last value in each bin."""
+    lows, highs = np.empty((2, min(max_bins, len(counts))))
+    n_bins = _find_bins(np.arange(len(counts), dtype=np.float64), counts.cumsum(dtype=np.float64), lows, highs)
+    return highs[:n_bins].astype(np.int64)
+
+
+def assign_bins(column: Column, bins: Bins, codes: Codes) -> None:
+    """Fill in `codes` for bins that were found on other rows."""
+    if column.input.type is InputType.NUMBER and len(bins.highs) <= _MAX_COUNTED_BINS:
+        _assign_codes(column.values.copy(), bins.highs, codes)
+    elif bins.scale == NUMERIC:
+        codes[:] = np.where(missing_mask(column), len(bins.highs), bins.highs.searchsorted(column.values))
+    else:
+        _assign_categories(column, bins, codes)
+
+
+def category_counts(column: Column) -> Ints:
+    size = _n_categories(column.input)
+    return np.bincount(column.values.astype(np.intp) + 1, minlength=size + 1)[1 : size + 1]
+
+
+def _n_categories(item: Input) -> int:
+    return 2 if item.type is InputType.BOOLEAN else len(item.categories)
+
+
+def category_bins(item: Input, frequencies: Ints) -> Bins:
     present = frequencies.nonzero()[0]
-    too_many = len(present) > MAX_TESTED_CATEGORIES and column.input.type is InputType.CATEGORY
+    too_many = len(present) > MAX_TESTED_CATEGORIES and item.type is InputType.CATEGORY
     if too_many:
         present = np.sort(np.argsort(-frequencies, kind="stable")[:MAX_TESTED_CATEGORIES])
-    code_of = np.full(size + 2, len(present), codes.dtype)
-    code_of[present + 1] = np.arange(len(present))
-    code_of.take(shifted, out=codes, mode="clip")
-    return Bins(column.input, present, present, None, too_many, frequencies[present] / max(frequencies.sum(), 1))
+    return Bins(item, present, present, None, too_many, frequencies[present] / max(frequencies.sum(), 1))
+
+
+def _assign_categories(column: Column, bins: Bins, codes: Codes) -> None:
+    code_of = np.full(_n_categories(column.input) + 2, len(bins.highs), codes.dtype)
+    code_of[bins.highs + 1] = np.arange(len(bins.highs))
+    code_of.take(np.add(column.values, 1, dtype=np.intp), out=codes, mode="clip")  # missing becomes 0
 
 
 @kernel
-def _find_bins(ascending: Floats, lows: Floats, highs: Floats) -> int:
-    """Fill in the edges of at most `len(lows)` bins and return their number. NaN sorts last."""
+def _find_bins(ascending: Floats, ranks: Floats, lows: Floats, highs: Floats) -> int:
+    """Fill in the edges of at most `len(lows)` bins and return their number. NaN sorts last.
+
+    `ranks` has the number of rows up to each value, or is empty if each stands for one row.
+    """
     known = len(ascending)
     while known and np.isnan(ascending[known - 1]):
         known -= 1
@@ -137,7 +169,7 @@ def _find_bins(ascending: Floats, lows: Floats, highs: Floats) -> int:
         seen += 1
         # Progress is half by distinct values and half by rows, with the ends stretched: a rule on the few largest
         # amounts needs narrow bins there.
-        share = (i + 1) / known
+        share = ranks[i] / ranks[known - 1] if len(ranks) else (i + 1) / known
         progress = ((math.sqrt(share) + 1 - math.sqrt(1 - share)) / 2 + seen / distinct) / 2
         if distinct <= len(lows) or i + 1 == known or progress * len(lows) >= n_bins + 1:
             lows[n_bins], highs[n_bins] = ascending[start], ascending[i]

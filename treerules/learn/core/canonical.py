@@ -4,7 +4,7 @@ Ties go to the earlier column, and random draws pick rows by position. In this o
 same result.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +17,22 @@ Hashes = NDArray[np.uint64]
 
 
 def column_order(grid: Grid, bins: Sequence[Bins], labels: Labels) -> Ints:
+    return order_by_hashes(bins, lambda keys: column_hashes(grid, labels, keys))
+
+
+def order_by_hashes(bins: Sequence[Bins], hashes: Callable[[Hashes | None], Hashes]) -> Ints:
     """Columns with fewer bins come first. Names decide only between columns that hold the same."""
-    keys = _column_hashes(grid.codes, labels.astype(np.uint64))
-    tie_breaks = keys
-    if len(np.unique(keys)) < len(keys):  # alike beside the class, so compare them beside the whole row
-        tie_breaks = _column_hashes(grid.codes, _row_hashes(grid.codes, keys, labels))
-    return np.lexsort((np.array([own.input.name for own in bins]), tie_breaks, keys, grid.n_bins))
+    keys = hashes(None)
+    # Columns that are alike beside the class are compared beside the whole row.
+    tie_breaks = hashes(keys) if len(np.unique(keys)) < len(keys) else keys
+    names, sizes = np.array([own.input.name for own in bins]), np.array([len(own.highs) for own in bins])
+    return np.lexsort((names, tie_breaks, keys, sizes))
+
+
+def column_hashes(grid: Grid, labels: Labels, keys: Hashes | None) -> Hashes:
+    """Beside the class or, given those `keys`, beside the whole row. The hashes of a table's parts add up."""
+    tags = labels.astype(np.uint64) if keys is None else _row_hashes(grid.codes, keys, labels)
+    return _column_hashes(grid.codes, tags)
 
 
 def row_order(grid: Grid, labels: Labels, weights: Floats) -> Ints:

@@ -129,12 +129,12 @@ def weigh_classes(table: LabelledTable, settings: Settings) -> LabelledTable:
     """The table with `class_weight` multiplied into its weights. Rows whose weight becomes 0 are left out."""
     if settings.class_weight is None:
         return table
-    weights = _class_weights(table, settings)[table.labels] * (1 if table.weights is None else table.weights)
+    weights = class_factors_of(table, settings)[table.labels] * (1 if table.weights is None else table.weights)
     weighted = replace(table, weights=weights)
     return weighted if weights.all() else weighted.take(weights > 0)
 
 
-def _class_weights(table: LabelledTable, settings: Settings) -> Floats:
+def class_factors_of(table: LabelledTable, settings: Settings) -> Floats:
     factors = np.ones(len(table.classes))
     if isinstance(settings.class_weight, str):
         totals = np.bincount(table.labels, table.weights, len(factors))
@@ -156,7 +156,7 @@ def pose_problem(table: LabelledTable, settings: Settings, max_bins: int = MAX_B
     labels, row_weights, class_factors = table.labels.astype(np.uint16), weights, np.ones(n_classes)
     if settings.costs is not None or settings.class_weight is not None:
         costs = costs if settings.costs is None else np.array(cost_matrix(settings.costs, table.classes))
-        class_factors, costs = split_costs(costs * _class_weights(table, settings)[:, None])
+        class_factors, costs = split_costs(costs * class_factors_of(table, settings)[:, None])
         weights = unit_mean(weights * class_factors[labels])
     grid, bins = bin_columns(table.columns, len(table), max_bins, threads)
     if settings.monotone:

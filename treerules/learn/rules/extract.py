@@ -22,7 +22,7 @@ from treerules.support.compiled import kernel, lowest_bit
 
 def node_labels(tree: GrownTree, costs: Floats | None = None) -> Ints:
     """The cheapest class of each node, by default its majority. An empty branch takes its parent's."""
-    labels: Ints = tree.totals.argmax(axis=1) if costs is None else (tree.totals @ costs).round(9).argmin(axis=1)
+    labels: Ints = tree.tied_totals().argmax(axis=1) if costs is None else (tree.totals @ costs).round(9).argmin(axis=1)
     empty = ~tree.totals.any(axis=1)
     labels[empty] = labels[tree.parents[empty]]
     return labels

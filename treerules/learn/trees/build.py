@@ -1,21 +1,22 @@
 """Growing and pruning a tree as its settings say."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from treerules.data.columns import LabelledTable
-from treerules.learn.core.problem import Problem, weigh_classes
+from treerules.learn.core.problem import weigh_classes
 from treerules.learn.settings import Settings
 from treerules.learn.trees.freeze import freeze
-from treerules.learn.trees.grow import GrownTree, Sample, grow_tree
-from treerules.learn.trees.holdout import hold_out, pose_tree_problem
+from treerules.learn.trees.grow import GrownTree
+from treerules.learn.trees.holdout import pose_tree_problem
 from treerules.learn.trees.presets import TreeSettings
 from treerules.learn.trees.prune.bottom_up import prune_mdl, prune_reduced_error, stop_at_insignificant
 from treerules.learn.trees.prune.cost_complexity import PruningPath, TreeSequence, simplest_best, typical_alphas
-from treerules.learn.trees.prune.subtree_raising import prune_with_raising
 from treerules.learn.trees.prune.subtree_replacement import collapse_useless_splits, prune_pessimistic
-from treerules.learn.trees.routing import compacted, recounted
+from treerules.learn.trees.routing import compacted
+from treerules.learn.trees.rows import InMemory, TreeRows
 from treerules.model.tree import Tree
 from treerules.support.compiled import map_threads
 
@@ -30,61 +31,61 @@ def learn_tree(
     """Of `settings`, the class weights and the threads apply."""
     table, validation = weigh_classes(table, settings), validation and weigh_classes(validation, settings)
     problem, held = pose_tree_problem(table, replace(settings, class_weight=None), tree, validation)
-    grown, path = build_tree(problem, tree, held)
+    grown, path = build_tree(InMemory(problem), tree, held and InMemory(held))
     return freeze(grown, problem, table), path
 
 
-def grow(problem: Problem, settings: TreeSettings) -> GrownTree:
+def grow(rows: TreeRows, settings: TreeSettings) -> GrownTree:
     """The tree before post-pruning."""
-    tree = grow_tree(problem.grid, problem.labels, problem.n_classes, Sample.whole(problem.weights), settings.growth)
+    tree = rows.grow(settings.growth)
     return tree if settings.significance is None else stop_at_insignificant(tree, float(settings.significance))
 
 
 def build_tree(
-    problem: Problem, settings: TreeSettings, validation: Problem | None = None
+    rows: TreeRows, settings: TreeSettings, validation: TreeRows | None = None
 ) -> tuple[GrownTree, PruningPath | None]:
     """Where pruning needs validation rows and none are given, it holds some out."""
     if settings.pruning == "cost_complexity":
-        return _by_cost_complexity(problem, settings, validation)
+        return _by_cost_complexity(rows, settings, validation)
     if settings.pruning == "reduced_error":
-        return _by_reduced_error(problem, settings, validation), None
-    tree, confidence = grow(problem, settings), float(settings.confidence)
+        return _by_reduced_error(rows, settings, validation), None
+    tree, confidence = grow(rows, settings), float(settings.confidence)
     if settings.pruning == "mdl":
-        tree = prune_mdl(tree, problem.grid)
+        tree = prune_mdl(tree, rows.grid)
     elif settings.pruning == "pessimistic" and settings.subtree_raising:
-        tree = prune_with_raising(collapse_useless_splits(tree), problem, confidence)
+        tree = rows.prune_with_raising(collapse_useless_splits(tree), confidence)
     elif settings.pruning == "pessimistic":
         tree = prune_pessimistic(collapse_useless_splits(tree), confidence)
     return tree, None
 
 
-def _by_reduced_error(problem: Problem, settings: TreeSettings, validation: Problem | None) -> GrownTree:
+def _by_reduced_error(rows: TreeRows, settings: TreeSettings, validation: TreeRows | None) -> GrownTree:
     if validation is not None:
-        return prune_reduced_error(grow(problem, settings), validation)
-    for training, held in hold_out(problem, settings.validation_fraction, settings.random_state):
-        return recounted(compacted(prune_reduced_error(grow(training, settings), held)), problem)
-    return grow(problem, settings)
+        return prune_reduced_error(grow(rows, settings), validation)
+    for training, held in rows.hold_out(settings.validation_fraction, settings.random_state):
+        return rows.recounted(compacted(prune_reduced_error(grow(training, settings), held)))
+    return grow(rows, settings)
 
 
 def _by_cost_complexity(
-    problem: Problem, settings: TreeSettings, validation: Problem | None
+    rows: TreeRows, settings: TreeSettings, validation: TreeRows | None
 ) -> tuple[GrownTree, PruningPath | None]:
     """The tree grows on all rows. Each alpha is rated on held-out rows, with trees grown without them."""
-    holdouts = []
+    holdouts: Sequence[tuple[TreeRows, TreeRows]] = []
     if validation is None and settings.alpha is None:
-        limit = _MAX_HOLDOUTS if len(problem) < _ROWS_FOR_ONE_HOLDOUT else 1
-        holdouts = hold_out(problem, settings.validation_fraction, settings.random_state, limit)
+        limit = _MAX_HOLDOUTS if len(rows) < _ROWS_FOR_ONE_HOLDOUT else 1
+        holdouts = rows.hold_out(settings.validation_fraction, settings.random_state, limit)
     sequence, *auxiliary = map_threads(
-        lambda rows: TreeSequence(grow(rows, settings)),
-        [problem, *(holdout.training for holdout in holdouts)],
-        problem.threads,
+        lambda own: TreeSequence(grow(own, settings)),
+        [rows, *(training for training, _ in holdouts)],
+        rows.threads,
     )
     errors = None
     if validation is not None and settings.alpha is None:
         errors = sequence.validation_errors(validation, sequence.alphas)
     elif holdouts:
         alphas, pairs = typical_alphas(sequence.alphas), zip(auxiliary, holdouts, strict=True)
-        errors = np.mean([own.validation_errors(holdout.validation, alphas) for own, holdout in pairs], axis=0)
+        errors = np.mean([own.validation_errors(held, alphas) for own, (_, held) in pairs], axis=0)
     if errors is None:
         chosen = int(sequence.alphas.searchsorted(settings.alpha or 0.0, "right")) - 1
     else:

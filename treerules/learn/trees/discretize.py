@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from treerules.data.columns import LabelledTable
-from treerules.learn.core.arrays import Floats
+from treerules.learn.core.arrays import Floats, Ints
 from treerules.learn.core.binning import ORDERED, Bins
 from treerules.learn.core.problem import Problem
 from treerules.learn.core.thresholds import shortest_decimal
-from treerules.model.schema import InputType
+from treerules.model.schema import Input, InputType
 
 Narrow = type[np.floating[Any]] | None
 # For a rounder number, an equal-width cut may move by this part of the width, if no value lies in the way.
@@ -35,12 +35,22 @@ def equal_width_cuts(values: ArrayLike, n_intervals: int, narrow: Narrow = None)
 
 def equal_frequency_cuts(values: ArrayLike, n_intervals: int, narrow: Narrow = None) -> list[float]:
     """The same for intervals with equal numbers of values. Equal values stay together, so there may be fewer."""
-    ascending = _finite(values)
-    gaps = np.flatnonzero(ascending[1:] > ascending[:-1]) + 1
-    if not len(gaps):
+    distinct, counts = np.unique(_finite(values), return_counts=True)
+    return counted_frequency_cuts(distinct, counts, n_intervals, narrow)
+
+
+def counted_frequency_cuts(distinct: Floats, counts: Ints, n_intervals: int, narrow: Narrow) -> list[float]:
+    """`equal_frequency_cuts` of ascending finite values, each with its number of rows."""
+    if len(distinct) < 2:
         return []
-    nearest = {gaps[np.abs(gaps - len(ascending) * step / n_intervals).argmin()] for step in range(1, n_intervals)}
-    return [shortest_decimal(float(ascending[at - 1]), float(ascending[at]), narrow) for at in sorted(nearest)]
+    ranks = counts.cumsum()
+    nearest = {np.abs(ranks[:-1] - ranks[-1] * step / n_intervals).argmin() for step in range(1, n_intervals)}
+    return [shortest_decimal(float(distinct[at]), float(distinct[at + 1]), narrow) for at in sorted(nearest)]
+
+
+def interval_bins(item: Input, cuts: Floats) -> Bins:
+    """No number lies between these bins, so the threshold between two of them is the cut itself."""
+    return Bins(item, np.append(-np.inf, np.nextafter(cuts, np.inf)), np.append(cuts, np.inf))
 
 
 def discretize(problem: Problem, table: LabelledTable, method: str, n_intervals: int, n_rows: int) -> Problem:
@@ -54,8 +64,7 @@ def discretize(problem: Problem, table: LabelledTable, method: str, n_intervals:
             cuts = np.array(find_cuts(column.values[:n_rows], n_intervals, column.narrow))
             n_bins[position], scales[position] = len(cuts) + 1, ORDERED
             codes[position] = np.where(np.isnan(column.values), len(cuts) + 1, cuts.searchsorted(column.values))
-            # No number lies between these bins, so the threshold between two of them is the cut itself.
-            bins[position] = Bins(column.input, np.append(-np.inf, np.nextafter(cuts, np.inf)), np.append(cuts, np.inf))
+            bins[position] = interval_bins(column.input, cuts)
     return replace(problem, grid=grid._replace(codes=codes, n_bins=n_bins, scales=scales), bins=bins)
 
 

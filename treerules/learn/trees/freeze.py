@@ -1,15 +1,18 @@
 """From a tree on bins to a tree on the user's own values."""
 
 from array import array
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from treerules.data.columns import LabelledTable
-from treerules.learn.core.arrays import Ints
+from treerules.engine.tree import TreeEngine
+from treerules.learn.core.arrays import Floats, Ints
 from treerules.learn.core.binning import NOMINAL, Bins
 from treerules.learn.core.clauses import AT_MOST, MISSING
 from treerules.learn.core.problem import Problem
+from treerules.learn.evidence import tallies
 from treerules.learn.rules.assemble import schema_of
 from treerules.learn.rules.unbinning import threshold
 from treerules.learn.trees.grow import GrownTree
@@ -19,19 +22,44 @@ from treerules.model.conditions import And, Compare, Condition, IsMissing
 from treerules.model.schema import InputType
 from treerules.model.tree import Tree, known_values
 
+Tallies = tuple[Ints, Floats | None]
 _NO_NODE = -1
 
 
 def freeze(tree: GrownTree, problem: Problem, table: LabelledTable) -> Tree:
     """`problem` is `table`, binned."""
     tree = compacted(tree)
+    frozen, order = _frozen(tree, problem.bins, table)
+    rows, weights = _decided(tree, order, problem, table)
+    return replace(frozen, decided_rows=rows, decided_weights=weights)
+
+
+def freeze_uncounted(tree: GrownTree, bins: list[Bins], table: LabelledTable) -> Tree:
+    """Without the rows that each leaf decides. `table` gives the inputs and the classes."""
+    return _frozen(compacted(tree), bins, table)[0]
+
+
+def leaf_tallies(engine: TreeEngine, table: LabelledTable) -> Tallies:
+    """Per node and class, the cases that its rule decides, and their weight. The root stands for the default."""
+    stops = engine.stops(table.columns_by_name, len(table))
+    is_leaf = np.array([not children for children in engine.tree.children])
+    return tallies(np.where(is_leaf[stops], stops, 0), len(is_leaf), table)
+
+
+def with_tallies(tree: Tree, cases: Ints, weights: Floats | None) -> Tree:
+    weighed = None if weights is None else array("d", weights.tobytes())
+    return replace(tree, decided_rows=array("q", cases.tobytes()), decided_weights=weighed)
+
+
+def _frozen(tree: GrownTree, bins: list[Bins], table: LabelledTable) -> tuple[Tree, Ints]:
+    """The tree, and the node of the compacted `tree` that each of its nodes comes from."""
     first_children, n_children = tree.first_children.tolist(), tree.n_children.tolist()
     splits = np.flatnonzero(tree.n_children)
     clauses = dict(zip(splits.tolist(), tree.clauses[tree.first_children[splits]].tolist(), strict=True))
 
     @cache
     def branches(size: int, column: int, kind: int, cut: int, *mask: int) -> list[Condition]:
-        return _branches(problem.bins[column], size, kind, cut, mask)
+        return _branches(bins[column], size, kind, cut, mask)
 
     sources, parents, tests, children = [0], [0], [], []
     for number, node in enumerate(sources):  # grows as it goes
@@ -45,19 +73,19 @@ def freeze(tree: GrownTree, problem: Problem, table: LabelledTable) -> Tree:
         parents += [number] * len(own)
         tests += own
     order = np.array(sources)
-    weights = np.where(order[:, None] == _NO_NODE, 0.0, tree.totals[order])
+    weights = np.where(order[:, None] == _NO_NODE, 0.0, tree.tied_totals()[order])
     filled = weights[np.where(weights.any(axis=1), np.arange(len(order)), parents)]
     # From the shares, as predicted probabilities are, so that the two cannot round differently.
     labels = (filled / filled.sum(axis=1, keepdims=True)).argmax(axis=1)
-    return Tree(
+    frozen = Tree(
         schema_of(table),
         table.classes,
         tuple(tests),
         tuple(children),
         tuple(labels.tolist()),
         array("d", weights.tobytes()),
-        *_decided(tree, order, problem, table),
     )
+    return frozen, order
 
 
 def _decided(

@@ -23,7 +23,17 @@ from treerules.learn.core.clauses import (
     set_clause,
 )
 from treerules.learn.core.coverage import RowIndex, clause_rows
-from treerules.learn.trees.split import EACH_VALUE, MAX_BRANCHES, TOLERANCE, Growth, Histogram, Proposals, choose_split
+from treerules.learn.trees.split import (
+    EACH_VALUE,
+    MAX_BRANCHES,
+    ROUNDING,
+    TOLERANCE,
+    Growth,
+    Histogram,
+    Proposals,
+    choose_split,
+    outweighs,
+)
 from treerules.support.compiled import kernel, lowest_bit, subkernel
 
 _OUT_OF_NODES, _OUT_OF_ENTRIES = -1, -2
@@ -44,6 +54,11 @@ class GrownTree(NamedTuple):
         reached = np.ones(len(self.parents), bool)
         _mark_reachable(self.parents, self.n_children, reached)
         return reached
+
+    def tied_totals(self) -> Floats:
+        """The `totals`, in which classes that lead a node but for rounding have exactly the same weight."""
+        largest = self.totals.max(axis=1, keepdims=True)
+        return np.where(self.totals * (1 + ROUNDING) < largest, self.totals, largest)
 
 
 class _Entries(NamedTuple):
@@ -129,7 +144,7 @@ def _grow(
             local_class[c], present[n_present] = n_present, tree.totals[node, c]
             n_present += tree.totals[node, c] > 0
             weight += tree.totals[node, c]
-        if n_present < 2 or weight < 2 * growth.min_leaf - TOLERANCE or depth >= growth.max_depth:
+        if not _may_split(n_present, weight, growth) or depth >= growth.max_depth:
             continue
         rows, weights, local_labels = entries.rows[start:end], entries.weights[start:end], entries.local_labels
         for i in range(len(rows)):
@@ -150,6 +165,39 @@ def _grow(
             n_waiting += 1
         n_nodes += n_branches
     return n_nodes
+
+
+@kernel
+def split_histograms(
+    grid: Grid, present: Floats, growth: Growth, histogram: Histogram, proposals: Proposals, clauses: Ints
+) -> int:
+    """Split the node of `histogram.summed`, which has the classes that weigh `present`.
+
+    Returns the number of branches, whose `clauses` it fills in.
+    """
+    if not _may_split(len(present), present.sum(), growth):
+        return 0
+    rows, labels = np.empty(0, np.uint32), np.empty(0, np.uint16)
+    best = choose_split(grid, rows, labels, present[:0], present, growth, histogram, proposals)
+    if best < 0:
+        return 0
+    split = proposals.clauses[best]
+    _label_branches(split, grid.n_bins[split[COLUMN]], clauses)
+    return int(grid.n_bins[split[COLUMN]]) if split[KIND] == EACH_VALUE else 2
+
+
+@kernel
+def branches_of_bins(clauses: Ints, n_bins: int) -> Ints:
+    """The branch of each bin, the missing one last, at the split with these `clauses`."""
+    branches = np.empty(n_bins + 1, np.int64)
+    for code in range(n_bins + 1):
+        branches[code] = branch_of(clauses, signed(0), len(clauses), code, n_bins)
+    return branches
+
+
+@subkernel
+def _may_split(n_classes: int, weight: float, growth: Growth) -> bool:
+    return n_classes > 1 and weight >= 2 * growth.min_leaf - TOLERANCE
 
 
 @subkernel
@@ -205,7 +253,7 @@ def _distribute(grid: Grid, labels: Labels, node: int, min_fragment: float, tree
     heaviest, known_weight, top = 0, 0.0, end
     for branch in range(n_branches):
         known_weight += shares[branch]
-        if shares[branch] > shares[heaviest]:
+        if outweighs(shares[branch], shares[heaviest]):
             heaviest = branch
         room = cursors[branch] + (n_blank if shares[branch] > 0 else 0)
         entries.spans[first + branch, 0] = cursors[branch] = top

@@ -9,7 +9,7 @@ from treerules.learn.core.binning import Grid
 from treerules.learn.core.clauses import COLUMN
 from treerules.learn.core.problem import Problem
 from treerules.learn.trees.grow import ALL_BRANCHES, GrownTree, branch_of
-from treerules.learn.trees.split import Growth
+from treerules.learn.trees.split import Growth, outweighs
 from treerules.support.compiled import kernel
 
 _MIN_FRAGMENT = Growth().min_fragment
@@ -82,7 +82,7 @@ def descend(tree: GrownTree, grid: Grid, sizes: Floats, divide: Any, arrivals: A
             # As in growing: the heaviest branch takes the parts that would be too small.
             heaviest, whole, size = first, weights[start], 0.0
             for child in range(first, first + n_children[node]):
-                heaviest = child if sizes[child] > sizes[heaviest] else heaviest
+                heaviest = child if outweighs(sizes[child], sizes[heaviest]) else heaviest
                 size += sizes[child]
             for child in range(first, first + n_children[node]):
                 part = whole * sizes[child] / size

@@ -11,6 +11,7 @@ from treerules.support.compiled import lowest_bit, subkernel
 
 GAIN_RATIO, INFORMATION_GAIN, GINI, ERROR = range(4)
 TOLERANCE = 1e-9
+ROUNDING = 1e-10  # of a sum of weights, as a part of that sum
 # The kind of a proposal that gives every bin a branch of its own.
 EACH_VALUE = -1
 # A column with more values is split in two even in a multiway tree, or its branches would fill the memory.
@@ -50,6 +51,7 @@ class Histogram(NamedTuple):
     known: Floats  # class weights of the rows whose value is not missing
     left: Floats
     x_log_x: Floats
+    summed: Floats  # the cells of all columns in turn, where others have added up the rows; else empty
 
     @classmethod
     def allocate(cls, max_bins: int, n_classes: int) -> "Histogram":
@@ -57,7 +59,8 @@ class Histogram(NamedTuple):
         marks, summary = np.zeros(size // 64 + 1, np.int64), np.zeros(size // 4096 + 1, np.int64)
         used, order = np.empty((2, size), np.int64)
         known, left = np.empty((2, n_classes))
-        return cls(np.zeros(size * n_classes), marks, summary, used, order, np.empty(size), known, left, X_LOG_X)
+        cells, keys = np.zeros(size * n_classes), np.empty(size)
+        return cls(cells, marks, summary, used, order, keys, known, left, X_LOG_X, np.empty(0))
 
 
 class Proposals(NamedTuple):
@@ -84,6 +87,12 @@ def draw(state: Ints, bound: int) -> int:
 
 
 @subkernel
+def outweighs(weight: float, other: float) -> bool:
+    """By more than rounding. The order in which fractions were added up must not decide a tie."""
+    return weight > other * (1 + ROUNDING)
+
+
+@subkernel
 def choose_split(
     grid: Grid,
     rows: Rows,
@@ -99,7 +108,7 @@ def choose_split(
     clauses, gains, split_bits, columns = proposals.clauses, proposals.gains, proposals.split_bits, proposals.columns
     n_classes, criterion, min_leaf = len(totals), growth.criterion, growth.min_leaf - TOLERANCE
     before, weight = impurity(totals, 0, n_classes, criterion, table)
-    found = 0
+    found, copied = 0, 0
     for drawn in range(len(columns)):
         if growth.column_share < 1:
             if found and drawn >= growth.column_share * len(columns):
@@ -108,6 +117,10 @@ def choose_split(
             columns[drawn], columns[other] = columns[other], columns[drawn]
         column = columns[drawn]
         n_bins, scale = grid.n_bins[column], grid.scales[column]
+        if len(histogram.summed):
+            for cell in range((n_bins + 1) * n_classes):
+                cells[cell] = histogram.summed[copied + cell]
+            copied += (n_bins + 1) * n_classes
         count = fill(grid.codes[column], n_bins, rows, labels, weights, n_classes, histogram)
         blank_start, blank = n_bins * n_classes, 0.0
         for c in range(n_classes):
@@ -214,7 +227,7 @@ def fill(
     """Add up the rows and list the bins in use, the missing one aside. Returns their number."""
     cells, marks, summary, used = histogram.cells, histogram.marks, histogram.summary, histogram.used
     stride, count = np.uint64(n_classes), 0
-    if len(rows) >= n_bins:
+    if len(rows) >= n_bins or len(histogram.summed):
         for i in range(len(rows)):
             cells[codes[rows[i]] * stride + labels[i]] += weights[i]
         for code in range(n_bins):
@@ -321,14 +334,14 @@ def best_grouping(
     for c in range(1 if n_classes == 2 or count == 2 else n_classes):
         larger = 0
         for other in range(n_classes):
-            larger += known[other] > known[c] or (known[other] == known[c] and other < c)
+            larger += not outweighs(known[c], known[other]) if other < c else outweighs(known[other], known[c])
         if larger >= _MAX_GROUPING_ORDERS and count > 2:
             continue
         for position in range(count):
             code, weight = used[position], 0.0
             for other in range(n_classes):
                 weight += cells[code * n_classes + other]
-            order[position], keys[code] = code, cells[code * n_classes + c] / weight
+            order[position], keys[code] = code, np.rint(cells[code * n_classes + c] / weight / ROUNDING)
         sort_by_key(order, count, keys)
         remaining, length, weight, _ = best_prefix(order, count, n_classes, criterion, min_side, 0, histogram)
         if remaining < best - TOLERANCE:
@@ -336,6 +349,6 @@ def best_grouping(
             for word in range(len(marked)):
                 marked[word] = 0
             for position in range(count):
-                if (position < length) == (2 * weight <= total):
+                if (position < length) != outweighs(2 * weight, total):
                     flip_bin(clause, order[position])
     return best, best_weight

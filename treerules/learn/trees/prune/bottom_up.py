@@ -6,11 +6,11 @@ from scipy.special import chdtrc, gammaln
 from treerules.learn.core.arrays import Floats
 from treerules.learn.core.binning import Grid
 from treerules.learn.core.clauses import AMONG, AT_MOST, COLUMN, KIND
-from treerules.learn.core.problem import Problem
 from treerules.learn.rules.extract import node_labels
 from treerules.learn.trees.grow import GrownTree
 from treerules.learn.trees.prune.subtree_replacement import collapse
-from treerules.learn.trees.routing import compacted, recounted
+from treerules.learn.trees.routing import compacted
+from treerules.learn.trees.rows import TreeRows
 
 
 def stop_at_insignificant(tree: GrownTree, significance: float) -> GrownTree:
@@ -26,7 +26,7 @@ def stop_at_insignificant(tree: GrownTree, significance: float) -> GrownTree:
     return tree._replace(n_children=np.where(significant, tree.n_children, 0))
 
 
-def prune_reduced_error(tree: GrownTree, validation: Problem) -> GrownTree:
+def prune_reduced_error(tree: GrownTree, validation: TreeRows) -> GrownTree:
     """The smallest subtree with the fewest errors on the validation rows."""
     tree = compacted(tree)
     return collapse(tree, validation_errors(tree, validation), 1e-9)
@@ -47,9 +47,9 @@ def prune_mdl(tree: GrownTree, grid: Grid) -> GrownTree:
     return collapse(tree, 1 + label_nats / np.log(2), 1e-9, split_bits)  # one bit tells a leaf from a split
 
 
-def validation_errors(tree: GrownTree, validation: Problem) -> Floats:
+def validation_errors(tree: GrownTree, validation: TreeRows) -> Floats:
     """Per node of a compacted tree, the weight of the validation rows that it would get wrong as a leaf."""
-    totals = recounted(tree, validation).totals
+    totals = validation.recounted(tree).totals
     errors: Floats = totals.sum(axis=1) - totals[np.arange(len(totals)), node_labels(tree)]
     return errors
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from treerules.learn.core.arrays import Floats, Ints
-from treerules.learn.core.problem import Problem
 from treerules.learn.trees.grow import GrownTree
 from treerules.learn.trees.prune.bottom_up import errors_saved, validation_errors
 from treerules.learn.trees.routing import compacted
+from treerules.learn.trees.rows import TreeRows
 from treerules.support.compiled import kernel
 
 _EMPTY = -1
@@ -43,8 +43,8 @@ class TreeSequence:
     def tree_at(self, alpha: float) -> GrownTree:
         return self._tree._replace(n_children=np.where(self._limits > alpha, self._tree.n_children, 0))
 
-    def validation_errors(self, validation: Problem, alphas: Floats) -> Floats:
-        return self._sums(validation_errors(self._tree, validation) / validation.weights.sum(), alphas)
+    def validation_errors(self, validation: TreeRows, alphas: Floats) -> Floats:
+        return self._sums(validation_errors(self._tree, validation) / validation.weight, alphas)
 
     def path(self, chosen: int, validation_errors: Floats | None) -> PruningPath:
         n_leaves = self._sums(np.ones(len(self._limits)), self.alphas).round().astype(np.int64)

@@ -1,0 +1,35 @@
+"""The typed sample that stands for a lazy frame while a tree grows on all its rows."""
+
+from dataclasses import replace
+from typing import Any
+
+from treerules.data.columns import LabelledTable
+from treerules.data.lazy.labelled import LabelledFrame, Piece
+from treerules.data.training import labelled_table, warn_of_notes
+from treerules.estimators.base import LearningClassifier
+from treerules.learn.trees.cluster.survey import with_all_categories
+from treerules.learn.trees.holdout import read_validation
+from treerules.model.errors import TreeRulesError
+
+
+def read_sample(
+    estimator: LearningClassifier,
+    frame: LabelledFrame,
+    sample: Piece,
+    whole: bool,
+    X_val: Any,
+    y_val: Any,
+    sample_weight_val: Any,
+) -> tuple[LabelledTable, LabelledTable | None]:
+    """The sample, whose inputs list the categories of all rows, and the validation rows. `whole` if it is all rows."""
+    stated = {"types": estimator.types, "missing": estimator.missing, "target_name": frame.target_name}
+    table = labelled_table(sample.X, sample.y, sample_weight=sample.weights, **stated)
+    warn_of_notes(table.notes, stacklevel=4)
+    table = replace(table, weight_column=frame.weight_name)
+    if not whole:
+        table = with_all_categories(table, sample, frame, estimator.missing)
+    if X_val is None and y_val is None and sample_weight_val is None:
+        return table, None
+    if X_val is None or y_val is None:
+        raise TreeRulesError("Validation rows need both X_val and y_val.")
+    return table, read_validation(table, X_val, y_val, sample_weight_val)

@@ -1,0 +1,138 @@
+"""A tree from all rows of a frame, grown and pruned by the steps that a table in memory takes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from treerules.data.columns import LabelledTable
+from treerules.data.lazy.labelled import LabelledFrame, Piece
+from treerules.engine.tree import TreeEngine
+from treerules.learn.core.arrays import Floats
+from treerules.learn.core.binning import ORDERED, Grid
+from treerules.learn.core.problem import Problem, class_factors_of, pose_problem, unit_mean, weigh_classes
+from treerules.learn.settings import Settings
+from treerules.learn.trees.build import build_tree
+from treerules.learn.trees.cluster.levels import LevelGrower
+from treerules.learn.trees.cluster.raising import frame_totals, swept
+from treerules.learn.trees.cluster.reading import BinnedFrame, Reader, binned, binned_problem
+from treerules.learn.trees.cluster.survey import bin_frame, class_table
+from treerules.learn.trees.freeze import Tallies, freeze_uncounted, leaf_tallies, with_tallies
+from treerules.learn.trees.grow import GrownTree
+from treerules.learn.trees.presets import TreeSettings
+from treerules.learn.trees.prune.cost_complexity import PruningPath
+from treerules.learn.trees.prune.subtree_raising import sweep_until_settled
+from treerules.learn.trees.rows import InMemory, TreeRows
+from treerules.learn.trees.split import Growth
+from treerules.model.schema import InputType
+from treerules.model.tree import Tree
+
+# Types are guessed from this many rows, and a frame with no more is learned from in memory.
+SAMPLE_ROWS = 200_000
+
+
+class InFrame:
+    """The `TreeRows` of a frame. Their weights have a mean of 1."""
+
+    threads = 1
+
+    def __init__(self, rows: BinnedFrame, grid: Grid, weight: float) -> None:
+        self._rows, self.grid, self.weight = rows, grid, weight
+
+    def __len__(self) -> int:
+        return round(self.weight)
+
+    def grow(self, growth: Growth) -> GrownTree:
+        return LevelGrower(self._rows, self.grid, growth).grow()
+
+    def recounted(self, tree: GrownTree) -> GrownTree:
+        return tree._replace(totals=frame_totals(self._rows, tree))
+
+    def prune_with_raising(self, tree: GrownTree, confidence: float) -> GrownTree:
+        return sweep_until_settled(tree, partial(swept, self._rows, confidence))
+
+    def hold_out(self, fraction: float, seed: int, limit: int = 1) -> Sequence[tuple[TreeRows, TreeRows]]:
+        held, training = (replace(self._rows, draws=own, seed=seed) for own in ((0.0, fraction), (fraction, 1.0)))
+        weight = held.sum(_weight)
+        return [(InFrame(training, self.grid, self.weight - weight), InFrame(held, self.grid, weight))]
+
+
+def learn_frame_tree(
+    frame: LabelledFrame,
+    sample: LabelledTable,
+    tree: TreeSettings,
+    settings: Settings,
+    validation: LabelledTable | None,
+) -> tuple[Tree, PruningPath | None, LabelledTable]:
+    """As `learn_tree`, with the inputs and classes of `sample`. Also returns the frame's `class_table`."""
+    classes = class_table(sample, frame)
+    factors = class_factors_of(replace(classes, weights=_class_totals(classes)), settings)
+    validation = validation and weigh_classes(validation, settings)
+    rows, grid, held = _pose(frame, sample, classes, factors, tree, validation)
+    grown, path = build_tree(_in_frame(rows, grid, classes), tree, held and InMemory(held))
+    model = freeze_uncounted(grown, rows.bins, sample)
+    engine = TreeEngine(model)
+    reader = Reader(engine.inputs, sample.target)
+    cases, weights = reader.sum(frame, partial(_tallies, reader, engine))
+    return with_tallies(model, cases, None if classes.weights is None else weights), path, classes
+
+
+def grow_for_rules(
+    frame: LabelledFrame,
+    sample: LabelledTable,
+    tree: TreeSettings,
+    settings: Settings,
+    validation: LabelledTable | None,
+) -> tuple[GrownTree, Problem, Problem | None]:
+    """The tree of all rows; and the sample and the validation rows on its bins, to make rules from its paths."""
+    posed, classes = pose_problem(sample, settings), class_table(sample, frame)
+    rows, grid, held = _pose(frame, sample, classes, posed.class_factors, tree, validation)
+    by_name = {own.input.name: way for own, way in zip(posed.bins, posed.grid.directions, strict=True)}
+    grid = grid._replace(directions=np.array([by_name[own.input.name] for own in rows.bins], np.int64))
+    problem = replace(posed, grid=grid, bins=rows.bins)
+    if held is not None:
+        weights = unit_mean(held.weights * posed.class_factors[held.labels])
+        held_grid = grid._replace(codes=held.grid.codes)
+        held = replace(problem, grid=held_grid, labels=held.labels, weights=weights, row_weights=held.weights)
+    return build_tree(_in_frame(rows, grid, classes), tree, held and InMemory(held))[0], problem, held
+
+
+def _pose(
+    frame: LabelledFrame,
+    sample: LabelledTable,
+    classes: LabelledTable,
+    factors: Floats,
+    tree: TreeSettings,
+    validation: LabelledTable | None,
+) -> tuple[BinnedFrame, Grid, Problem | None]:
+    """The frame, the sample and the validation rows, all on the same bins."""
+    assert classes.counts is not None
+    factors = factors * float(classes.counts[factors > 0].sum() / (_class_totals(classes) @ factors))
+    if validation is not None:
+        validation = validation.take(validation.labels < len(sample.classes))
+        weights = None if validation.weights is None else unit_mean(validation.weights)
+        validation = replace(validation, target=sample.target, weights=weights)
+    rows = bin_frame(frame, sample, factors, tree, validation)
+    grid = binned(sample, rows.bins)
+    if tree.discretize:
+        grid.scales[[own.input.type is InputType.NUMBER for own in rows.bins]] = ORDERED
+    return rows, grid, validation and binned_problem(validation, rows.bins)
+
+
+def _in_frame(rows: BinnedFrame, grid: Grid, classes: LabelledTable) -> InFrame:
+    assert rows.reader.factors is not None
+    return InFrame(rows, grid.take(np.arange(0)), float(_class_totals(classes) @ rows.reader.factors))
+
+
+def _class_totals(classes: LabelledTable) -> Floats:
+    assert classes.counts is not None
+    return classes.counts * (1.0 if classes.weights is None else classes.weights)
+
+
+def _weight(problem: Problem) -> float:
+    return float(problem.weights.sum())
+
+
+def _tallies(reader: Reader, engine: TreeEngine, piece: Piece) -> Tallies:
+    return leaf_tallies(engine, reader.table(piece))

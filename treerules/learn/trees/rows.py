@@ -1,0 +1,53 @@
+"""What growing and pruning ask of the training rows, wherever those are kept."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from treerules.learn.core.binning import Grid
+from treerules.learn.core.problem import Problem
+from treerules.learn.trees.grow import GrownTree, Sample, grow_tree
+from treerules.learn.trees.holdout import hold_out
+from treerules.learn.trees.prune.subtree_raising import prune_with_raising
+from treerules.learn.trees.routing import recounted
+from treerules.learn.trees.split import Growth
+
+
+class TreeRows(Protocol):
+    grid: Grid  # describes the columns; it need not hold the codes
+    weight: float
+    threads: int
+
+    def __len__(self) -> int: ...
+
+    def grow(self, growth: Growth) -> GrownTree: ...
+
+    def recounted(self, tree: GrownTree) -> GrownTree:
+        """The same splits, with the class weights of these rows."""
+
+    def prune_with_raising(self, tree: GrownTree, confidence: float) -> GrownTree: ...
+
+    def hold_out(self, fraction: float, seed: int, limit: int = 1) -> Sequence[tuple["TreeRows", "TreeRows"]]:
+        """Up to `limit` pairs of training and validation rows."""
+
+
+class InMemory:
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self.grid, self.weight, self.threads = problem.grid, float(problem.weights.sum()), problem.threads
+
+    def __len__(self) -> int:
+        return len(self._problem)
+
+    def grow(self, growth: Growth) -> GrownTree:
+        problem = self._problem
+        return grow_tree(problem.grid, problem.labels, problem.n_classes, Sample.whole(problem.weights), growth)
+
+    def recounted(self, tree: GrownTree) -> GrownTree:
+        return recounted(tree, self._problem)
+
+    def prune_with_raising(self, tree: GrownTree, confidence: float) -> GrownTree:
+        return prune_with_raising(tree, self._problem, confidence)
+
+    def hold_out(self, fraction: float, seed: int, limit: int = 1) -> Sequence[tuple[TreeRows, TreeRows]]:
+        pairs = hold_out(self._problem, fraction, seed, limit)
+        return [(InMemory(training), InMemory(held)) for training, held in pairs]
