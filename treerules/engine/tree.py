@@ -17,13 +17,13 @@ from treerules.data.convert import missing_mask, stored
 from treerules.model.conditions import Compare, Test, iter_tests, literals
 from treerules.model.schema import Input, InputType, Schema
 from treerules.model.tree import Tree, excludes, known_values, role
-from treerules.support.compiled import kernel
+from treerules.support.compiled import kernel, subkernel
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
 _ALL_BRANCHES = -1
-_CELLS_PER_BATCH = 2**16  # a batch of rows stays in the cache while it is transposed
+_CELLS_PER_BATCH = 2**16  # a batch of rows stays in the cache from being copied until it is decided
 
 
 class _Splits(NamedTuple):
@@ -58,7 +58,9 @@ class TreeEngine:
     def probabilities(self, columns: Mapping[str, Column], n_rows: int) -> Floats:
         mixed = np.zeros((n_rows, len(self.tree.classes)))
         for rows, values in self._batches(columns, n_rows):
-            _mix(self._splits, self._children, self._shares, self._probabilities, values, mixed[rows])
+            stops = np.empty(values.shape[1], np.int64)
+            _find_stops(self._splits, values, stops)
+            _mix(self._splits, self._children, self._shares, self._probabilities, values, stops, mixed[rows])
         return mixed
 
     def labels(self, columns: Mapping[str, Column], n_rows: int) -> Ints:
@@ -75,9 +77,9 @@ class TreeEngine:
         numbers = [self._numbers(columns[item.name]) for item in self.inputs]
         size = max(_CELLS_PER_BATCH // max(len(numbers), 1), 1024)
         for start in range(0, n_rows, size):
-            values = np.empty((min(size, n_rows - start), len(numbers)))
+            values = np.empty((len(numbers), min(size, n_rows - start)))
             for position, own in enumerate(numbers):
-                values[:, position] = own[start : start + size]
+                values[position] = own[start : start + size]
             yield slice(start, start + size), values
 
     def _numbers(self, column: Column) -> Floats:
@@ -154,43 +156,56 @@ def _shares(tree: Tree) -> tuple[Floats, Floats]:
     return sizes / sizes[parents], weights[sources] / sizes[sources, None]
 
 
-@kernel
-def _descend(splits: _Splits, values: Floats, row: int, node: Any) -> int:
-    """The last node on the row's way down from `node` that it reaches undivided."""
-    columns, starts, blank_targets, highs, targets = splits
-    while columns[node] >= 0:
-        value = values[row, columns[node]]
-        if np.isnan(value):
-            child = blank_targets[node]
-        else:
-            interval = starts[node]
-            interval += highs[interval] < value  # settles a binary split without a jump to mispredict
-            while highs[interval] < value:
-                interval += 1
-            child = targets[interval]
-        if child == _ALL_BRANCHES:
-            break
-        node = child
-    return int(node)
+@subkernel
+def _child(splits: _Splits, values: Floats, row: Any, node: Any) -> int:
+    """Where a split sends the row. Unsigned positions spare numba its checks for negative ones."""
+    value = values[np.uint64(splits.columns[node]), row]
+    if np.isnan(value):
+        return int(splits.blank_targets[node])
+    interval = np.uint64(splits.starts[node])
+    interval += np.uint64(splits.highs[interval] < value)  # settles a binary split without a jump to mispredict
+    while splits.highs[interval] < value:
+        interval += np.uint64(1)
+    return int(splits.targets[interval])
 
 
 @kernel
 def _find_stops(splits: _Splits, values: Floats, stops: Ints) -> None:
+    """All rows take a step in turn. One row's steps wait for each other, but those of different rows overlap."""
+    moving = np.empty(len(stops), np.uint32)
     for row in range(len(stops)):
-        stops[row] = _descend(splits, values, row, np.int64(0))
+        moving[row], stops[row] = row, 0
+    count = len(stops) if splits.columns[0] >= 0 else 0
+    while count:
+        kept = np.uint64(0)
+        for position in range(count):
+            row = moving[position]
+            child = _child(splits, values, row, np.uint64(stops[row]))
+            if child != _ALL_BRANCHES:
+                stops[row], moving[kept] = child, row
+                kept += np.uint64(splits.columns[np.uint64(child)] >= 0)
+        count = int(np.int64(kept))
 
 
 @kernel
-def _mix(splits: _Splits, children: Ints, shares: Floats, probabilities: Floats, values: Floats, out: Floats) -> None:
+def _mix(
+    splits: _Splits, children: Ints, shares: Floats, probabilities: Floats, values: Floats, stops: Ints, out: Floats
+) -> None:
     nodes, parts = np.empty(len(shares), np.int64), np.empty(len(shares))
     for row in range(len(out)):
-        nodes[0], parts[0], waiting = 0, 1.0, 1
+        nodes[0], parts[0], waiting = stops[row], 1.0, 1
         while waiting:
             waiting -= 1
-            node, part = _descend(splits, values, row, nodes[waiting]), parts[waiting]
+            node, part = nodes[waiting], parts[waiting]
+            while splits.columns[node] >= 0:
+                child = _child(splits, values, row, node)
+                if child == _ALL_BRANCHES:
+                    break
+                node = child
             if splits.columns[node] < 0:
                 for c in range(out.shape[1]):
                     out[row, c] += part * probabilities[node, c]
+                continue
             for child in range(children[node, 0], children[node, 1]):
                 nodes[waiting], parts[waiting] = child, part * shares[child]
                 waiting += shares[child] > 0
