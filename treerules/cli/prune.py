@@ -22,7 +22,7 @@ from treerules.cli.judging import (
     read_judged,
     weight_arguments,
 )
-from treerules.cli.output import emit, emit_json, progress, say
+from treerules.cli.output import emit, emit_json, note, progress, say
 from treerules.cli.reading import reads_data
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import TreeRulesError
@@ -69,6 +69,7 @@ def command(
     weights = weight_arguments(weight, count, unweighted)
     table = read_judged(data, reading, [old], target, weights)
     with progress("Pruning"):
+        from treerules.learn.revise.judged_rows import looks_like_leaves
         from treerules.learn.revise.refit import refit
 
         new = refit(
@@ -82,6 +83,9 @@ def command(
             **weights,
         )
         effect = diff(old, new, table.X, table.y, costs=costs, **weights)
+    counted = sum(rule.counts.total for rule in old.deciders if rule.counts)
+    if counted == len(table) and looks_like_leaves(old) and not rank_only:
+        note("If a tree was grown on these rows, each of its leaves pays here and few can go. Prune it on other rows.")
     text = format_model(new)
     if output is not None:
         RuleSet(new).save(output, overwrite=force)

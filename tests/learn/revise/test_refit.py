@@ -4,9 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 
 from tests.generators import probe_records, random_model
-from treerules import TreeRulesError, parse
+from treerules import TreeRulesError, from_sklearn, parse
 from treerules.analysis.check.run_examples import failing_examples
 from treerules.analysis.diff import diff
 from treerules.engine.table import TableEngine
@@ -62,6 +63,27 @@ def test_nothing_goes_for_lack_of_rows():
         default "good"
     """)
     assert conditions(refit(rules.model, X, Y)) == conditions(rules)
+
+
+def test_an_overfitted_tree_shrinks_on_new_rows_but_a_policy_with_its_rules_keeps_the_untried():
+    noisy = np.where((X.a > 50) != (np.random.default_rng(1).random(len(X)) < 0.15), "bad", "good")
+    tree = from_sklearn(DecisionTreeClassifier(random_state=0).fit(X[:500], noisy[:500]), missing=False)
+    new = X[1500:], noisy[1500:]
+    pruned = tree.prune(*new)
+    assert len(pruned.rules) < len(tree.rules) / 20
+    assert pruned.evaluate(*new).cost < tree.evaluate(*new).cost
+    policy = parse(tree.to_text().replace("rule bad_", "rule policy_"))
+    untried = [own.name for own in policy.evaluate(*new).rules if not own.matched]
+    theirs = X[[policy.decide(record).rule in untried for record in X.to_dict("records")]]
+    assert len(theirs) > 10
+    assert (policy.prune(*new).predict(theirs) == policy.predict(theirs)).all()
+
+
+def test_no_rule_is_widened_over_one_that_the_rows_did_not_try():
+    text = 'rule low: if a <= 80 and noise < 50 then "good"\n{}if a <= 80 then "good"\ndefault "bad"'
+    labels = np.where(X.a > 80, "bad", "good")
+    rules = parse(text.format('if noise > 500 then "bad"\n')).prune(X, labels)
+    assert rules.decide({"a": 1, "noise": 600}).outcome == "bad"
 
 
 def test_the_real_cost_matrix_judges():

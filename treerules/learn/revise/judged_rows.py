@@ -15,10 +15,13 @@ from treerules.learn.core.coverage import Weighing
 from treerules.learn.core.objective import Loss
 from treerules.learn.core.problem import unit_mean
 from treerules.learn.core.rule_list import DEFAULT_SLOT, RuleList, insert
+from treerules.learn.rules.assemble import rule_names
 from treerules.model.conditions import Condition
 from treerules.model.errors import DataError
 from treerules.model.reference import read_record, truth
 from treerules.model.rules import Default, Rule, RuleModel
+
+_LEAST_EVIDENCE = 5
 
 
 class Entry(NamedTuple):
@@ -39,7 +42,8 @@ class JudgedRows:
 
     `loss` is the real cost of giving a row each verdict, and infinite for a change that labels cannot justify: of an
     example, of a row that gets an outcome that the data lacks, or between verdicts that cost the same on every row.
-    `counted` rows are evidence, and `cases` says for how many each stands.
+    `counted` rows are evidence, and `cases` says for how many each stands. An edit that saves nothing must have been
+    tried on `least_evidence` cases, which is none for the leaves of a tree: nobody wrote them as policy.
     """
 
     def __init__(self, model: RuleModel, X: Any, y: Any, terms: Terms) -> None:
@@ -64,7 +68,10 @@ class JudgedRows:
             for at, rule in enumerate(model.rules)
         ]
 
+        matches = sum(int(np.bitwise_count(entry.cover.view(np.uint64)).sum()) for entry in self.entries)
         listed = self.listed(self.entries)
+        exclusive = matches == np.count_nonzero(listed.deciders != DEFAULT_SLOT)
+        self.least_evidence = 0 if exclusive and looks_like_leaves(model) else _LEAST_EVIDENCE
         protected = np.arange(self._n_rows) >= n_rows
         protected |= ~in_data[listed.deciders.astype(np.int64) - 1] & (listed.deciders != DEFAULT_SLOT)
         self.counted = pack(~protected)
@@ -108,6 +115,15 @@ class JudgedRows:
         """Scaled to a mean of 1 over the cases."""
         scaled = unit_mean(weights)
         return scaled / np.average(scaled, weights=self.cases) if self.cases.any() else scaled
+
+
+def looks_like_leaves(model: RuleModel) -> bool:
+    """Whether the rules are as a tree gives them: its names, its counts, and rules for the default's outcome too."""
+    outcomes: list[Any] = [rule.outcome for rule in model.rules]
+    untouched = all(rule.counts and rule.reason is None and not rule.pinned for rule in model.rules)
+    if not untouched or model.stale or model.default.outcome not in outcomes:
+        return False
+    return [rule.name for rule in model.rules] == rule_names(outcomes)
 
 
 def _verdicts(deciders: Sequence[Rule | Default], named: set[str | None]) -> Ints:

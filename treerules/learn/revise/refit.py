@@ -34,8 +34,6 @@ from treerules.model.errors import TreeRulesError
 from treerules.model.rules import Default, Rule, RuleModel
 
 _TINY = 1e-9
-# An edit that saves nothing must have been tried on this many cases.
-_EVIDENCE = 5
 _MOST_PASSES = 3
 
 
@@ -147,7 +145,7 @@ def _drop_conditions(entries: list[Entry], rows: JudgedRows, confidence: float) 
     last_policy = {
         entry.verdict: position
         for position, entry in enumerate(entries)
-        if entry.rule.pinned or (entry.rule.reason is not None and not _tried(entry.cover, rows))
+        if entry.rule.pinned or not _tried(entry.cover, rows)
     }
     listed, reach, pruned = rows.listed(entries), rows.all.copy(), []
     for position, entry in enumerate(entries):
@@ -164,7 +162,7 @@ def _drop_conditions(entries: list[Entry], rows: JudgedRows, confidence: float) 
 
 
 def _tried(cover: Bits, rows: JudgedRows) -> bool:
-    return bool(rows.cases[rows.flags(cover)].sum() >= _EVIDENCE)
+    return bool(rows.cases[rows.flags(cover)].sum() >= rows.least_evidence)
 
 
 def _shortened(entry: Entry, reach: Bits, listed: RuleList, rows: JudgedRows, confidence: float) -> Entry:
@@ -182,7 +180,8 @@ def _shortened(entry: Entry, reach: Bits, listed: RuleList, rows: JudgedRows, co
             near_misses = np.flatnonzero(fails & (failures == 1))
             gained = near_misses[reached[near_misses]]
             saved = row_saving(rows.loss, gained, listed.labels[listed.deciders[gained]], entry.verdict).sum()
-            if len(parts) == 1 or saved < -_TINY or (saved <= _TINY and rows.cases[near_misses].sum() < _EVIDENCE):
+            untried = rows.cases[near_misses].sum() < rows.least_evidence
+            if len(parts) == 1 or saved < -_TINY or (saved <= _TINY and untried):
                 continue
             more_errors, more = float(wrong[gained].sum()), float(weights[gained].sum())
             limits = error_limit(errors + more_errors, total + more, confidence), error_limit(errors, total, confidence)
