@@ -16,9 +16,7 @@ import numpy as np
 import pandas as pd
 
 from treerules import RuleClassifier, RuleRegressor, RuleSet
-from treerules.analysis.drift.profile import with_rows_seen
 from treerules.analysis.drift.watch import drift
-from treerules.data.frames import read_columns
 from treerules.model.rules import RuleModel
 from treerules.model.schema import InputType
 
@@ -55,12 +53,7 @@ def main() -> None:
             old, new = X_all.iloc[rows[:size]], X_all.iloc[rows[size : size + 5_000]]
             learner = RuleRegressor() if options.method == "regressor" else RuleClassifier(method=options.method)
             model = learner.fit(old, y.iloc[rows[:size]]).ruleset_.model
-            recorded = with_rows_seen(model, read_columns(old, model), len(old))
-            assert recorded.seen is not None
-            files = {
-                "seen": replace(recorded, seen=replace(recorded.seen, stated=True)),
-                "counts only": replace(model, seen=None),
-            }
+            files = {"seen": model, "counts only": replace(model, seen=None)}  # the second is what 0.1.0 saved
             if model.used_scores or model.computes_outcome:  # these always have the line
                 del files["counts only"]
             decisions = RuleSet(model).predict(new)

@@ -39,7 +39,10 @@ def test_the_rules_predict_exactly_as_the_tree(seed, blanks, kind):
     if seed == 2:
         assert rules.default.counts is None
     elif counts_its_own_rows(tree, X):
-        assert rules.measure(X, y) == rules
+        assert [own.counts for own in rules.measure(X, y).model.deciders] == [
+            own.counts for own in rules.model.deciders
+        ]
+        assert not rules.stale
     else:
         assert blanks
 

@@ -4,6 +4,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from treerules.analysis.drift.profile import Profile, count_gaps, with_profile
+from treerules.data.columns import LabelledTable
 from treerules.engine.tree import TreeEngine
 from treerules.formats.pictures.tree_views import tree_dot, tree_html, tree_text
 from treerules.learn.trees.paths import path_rules
@@ -15,8 +17,13 @@ from treerules.ruleset import RuleSet
 class DecisionTree:
     """An immutable tree. The methods that show it cut it off below `max_depth`, and say what they leave out."""
 
-    def __init__(self, model: Tree, purpose: Purpose | None = None) -> None:
-        self._model, self._purpose = model, purpose or Purpose()
+    def __init__(self, model: Tree, purpose: Purpose | None = None, gaps: Profile | None = None) -> None:
+        self._model, self._purpose, self._gaps = model, purpose or Purpose(), gaps
+
+    def with_rows_seen(self, table: LabelledTable) -> "DecisionTree":
+        """A copy whose rules record the blanks of `table`, which must hold the rows that the tree counted."""
+        gaps = count_gaps(self.engine.inputs, table.columns_by_name, len(table), table.counts)
+        return DecisionTree(self._model, self._purpose, gaps)
 
     @property
     def model(self) -> Tree:
@@ -37,7 +44,8 @@ class DecisionTree:
 
     def to_rules(self) -> RuleSet:
         """A rule per leaf. They give the tree's answer for every row whose tested values are there and known."""
-        return RuleSet(replace(path_rules(self._model), purpose=self._purpose))
+        model = replace(path_rules(self._model), purpose=self._purpose)
+        return RuleSet(with_profile(model, self._gaps) if self._gaps and model.default.counts else model)
 
     def to_text(self, max_depth: int | None = None) -> str:
         return tree_text(self._model, max_depth)
@@ -56,7 +64,7 @@ class DecisionTree:
         return tree_html(self._model)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return DecisionTree, (self._model, self._purpose)
+        return DecisionTree, (self._model, self._purpose, self._gaps)
 
     def __str__(self) -> str:
         return self.to_text().rstrip("\n")

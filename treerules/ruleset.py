@@ -276,7 +276,8 @@ class RuleSet:
 
         aims: dict[str, Any] = {"costs": costs, "flag_rate": flag_rate, "min_precision": min_precision}
         rows = {"sample_weight": sample_weight, "count": count, "group": group, "time": time, "test": test}
-        return suggest(self.to_text(), X, y, top=top, monotone=monotone, default_class=default_class, **aims, **rows)
+        found = suggest(self.to_text(), X, y, top=top, monotone=monotone, default_class=default_class, **aims, **rows)
+        return found.noting_lines_of("to_text()")
 
     @naming_missing_libraries()
     def check(
@@ -371,7 +372,7 @@ class RuleSet:
             return NotImplemented
         # The fingerprint tells the outcomes 1, 1.0 and true apart, which Python's == does not.
         same_logic = self.fingerprint == other.fingerprint
-        return same_logic and self._model == other._model and self._model.written_seen == other._model.written_seen
+        return same_logic and self._model == other._model
 
     def __hash__(self) -> int:
         return hash(self.fingerprint)

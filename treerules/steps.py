@@ -50,7 +50,7 @@ def grow(
     table = labelled_table(X, y, sample_weight=sample_weight, types=types, missing=missing)
     problem = pose_problem(table, Settings(method="c45"), exact_bins(table))
     tree = freeze(default_tree(problem, limits.max_depth, limits.min_leaf), problem, table)
-    return DecisionTree(tree, Purpose(weighted=table.weights is not None))
+    return DecisionTree(tree, Purpose(weighted=table.weights is not None)).with_rows_seen(table)
 
 
 def extract(tree: DecisionTree) -> RuleSet:

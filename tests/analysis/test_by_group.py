@@ -92,3 +92,15 @@ def test_the_command(tmp_path, capsys, text, labelled):
     found = json.loads(capsys.readouterr().out)["by"]
     assert [group["group"] for group in found["groups"]] == ["2024-11", "2024-12", "2025-01"]
     assert found["labelled"] == labelled
+
+
+@pytest.mark.parametrize("last", ["7", "x"])
+def test_a_file_without_labels_is_read_in_batches(tmp_path, capsys, monkeypatch, last):
+    table = pd.DataFrame({"x": np.arange(300) % 10, "shop": ["7", "8", ""] * 50 + [last] * 150})
+    (tmp_path / "a.rules").write_text(RULES.to_text())
+    table.to_csv(tmp_path / "a.csv", index=False)
+    monkeypatch.setattr("treerules.data.files.sources.quoting.BLOCK_CHARACTERS", 200)
+    monkeypatch.delattr("treerules.data.files.reader.join_cells")
+    assert main(["eval", str(tmp_path / "a.rules"), str(tmp_path / "a.csv"), "--by", "shop", "--json"]) == 0
+    whole = RULES.evaluate(pd.read_csv(tmp_path / "a.csv"), by="shop")
+    assert json.loads(capsys.readouterr().out)["by"] == json.loads(json.dumps(whole.to_dict()))

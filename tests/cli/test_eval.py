@@ -47,7 +47,8 @@ def test_a_cost_may_name_a_label_that_no_rule_gives(capsys):
 def test_update_writes_statistics_and_nothing_else(capsys):
     assert main([*EVAL, "--update"]) == 0
     updated = Path("a.rules").read_bytes().decode()
-    assert re.sub(r' counts \{.*?\}|\r\n\r\nmeasured "\w+"', "", updated) == RULES
+    statistics = r'ruleset format 2\r\n\r\n| counts \{.*?\}|\r\n\r\nseen .*\r\nmeasured "\w+"'
+    assert re.sub(statistics, "", updated) == RULES
     assert dict(load("a.rules").default.counts.rows) == {"good": 2, "bad": 1}
     assert main([*EVAL, "--update"]) == 0
     assert "up to date" in capsys.readouterr().err

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import treerules
-from treerules import DataError, TreeRulesError, parse
+from treerules import DataError, RuleClassifier, TreeRulesError, parse, relearn
 
 
 def table(n=3000, seed=0, noise=0.1):
@@ -133,6 +133,58 @@ def test_monotone_inputs_keep_their_direction():
     y = np.where((X.a > 0.85) | X.a.between(0.5, 0.7), "bad", "good")
     assert bands.suggest(X, y)
     assert not bands.suggest(X, y, monotone={"a": "decreasing"})
+
+
+@pytest.mark.parametrize("default_class", [None, "good"])
+def test_the_file_records_its_monotone_inputs(default_class):
+    X, _ = table()
+    way, raised = ("increasing", "bad") if default_class else ("decreasing", "good")
+    y = np.where((X.a > 0.5) & (X.a <= 0.85), "bad", "good")
+    learned = RuleClassifier(monotone={"a": way}, default_class=default_class).fit(X, y).ruleset_
+    assert f'purpose monotone {{a: "{way}"}} for "{raised}"' in learned.to_text()
+    rules = parse(learned.to_text())
+    assert rules == learned == parse(learned.export("json"))
+    assert not rules.suggest(X, y)
+    assert rules.suggest(X, y, monotone={})[0].ruleset.decide({**X.iloc[0], "a": 0.9}).outcome == "good"
+    for other_default in (None, "good"):
+        again = relearn(rules, X, y, default_class=other_default)
+        assert again.purpose == rules.purpose
+        assert [again.decide({**X.iloc[0], "a": a}).outcome for a in (0.1, 0.7, 0.9)] == ["good", "bad", "bad"]
+    assert relearn(rules, X, y, monotone={}).purpose.monotone is None
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ('{a: "increasing"}', "which class"),
+        ('{a: "up"} for "bad"', '"increasing" or "decreasing"'),
+        ('{a: "increasing"} for "bda"', "purpose monotone.*'bda'"),
+        ('{aa: "increasing"} for "bad"', "'aa', which is not an input"),
+    ],
+)
+def test_a_faulty_monotone_line_is_refused(setting, message):
+    with pytest.raises(TreeRulesError, match=message):
+        parse(f'purpose monotone {setting} if a > 0.5 then "bad" default "good"').suggest(*table())
+
+
+def test_the_limit_the_lines_and_a_fixed_date_are_pointed_out():
+    X, y = graded()
+    found = parse('if a > 0.95 then "bad" default "good"').suggest(X, y, flag_rate=0.2)
+    assert found.notes == (
+        f"The limit is a flag rate of 20.0%, and the rules are at {(X.a > 0.95).mean():.1%}.",
+        "Line numbers are those of to_text().",
+    )
+    X = pd.DataFrame({"a": 0.0, "day": pd.date_range("2024-01-01", periods=300)})
+    found = policy().suggest(X, np.where(X.index > 200, "bad", "good"))
+    assert any("tests day against a fixed date" in text for text in found[0].cautions)
+
+
+def test_a_rule_that_an_edit_leaves_idle_is_named():
+    X, y = table()
+    text = 'rule high: if a > 0.8 then "bad" rule next: if a > 0.7 then "bad" default "good"'
+    widened = next(own for own in parse(text).suggest(X, y) if own.rule == "high")
+    rows = ((X.a > 0.7) & (X.a <= 0.8)).sum()
+    assert f"None of these rows would be left for rule next, which now decides {rows}." in widened.cautions
 
 
 def test_actions_outputs_and_reasons():

@@ -57,14 +57,18 @@ def sum_pieces(
     return [sums for sums, _ in parts]
 
 
-def file_pieces(file: "TableReader", terms: Terms, unknown: UnknownValues) -> Iterator[Piece]:
-    """Batch by batch, so the file need not fit in memory."""
+def file_pieces(
+    file: "TableReader", terms: Terms, unknown: UnknownValues, others: Sequence[int] = ()
+) -> Iterator[Piece]:
+    """Batch by batch, so the file need not fit in memory. `others` are the positions of further columns."""
     roles = {"weight": terms.sample_weight, "count": terms.count}
     names = file.layout.columns.names
     positions = list({find_column(names, name, role) for role, name in roles.items() if name is not None})
+    others = [at for at in others if at not in positions]
     for cells, columns in file.typed_batches(unknown):
         raws = [file.read(cells, at, replace(file.layout.expected[at], form="number")) for at in positions]
-        table = MemoryTable([names[at] for at in positions], len(cells), raws.__getitem__)
+        raws += [file.read(cells, at) for at in others]
+        table = MemoryTable([names[at] for at in positions + others], len(cells), raws.__getitem__)
         with file.decoder.locating(cells):
             weighting = terms.read(table, whole=False)
         yield Piece(columns, weighting, table)

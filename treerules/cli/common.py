@@ -18,7 +18,7 @@ from treerules.model.schema import Outcome
 from treerules.model.values import as_boolean, as_number, fold
 
 if TYPE_CHECKING:
-    from treerules.data.files.reader import FileTable
+    from treerules.data.files.reader import FileTable, TableReader
 
 _DATA_HELP = "A table: CSV, TSV, xlsx, Parquet, JSON Lines, ARFF, or - for standard input."
 
@@ -39,7 +39,7 @@ CostOption = Annotated[
 
 
 def read_data(
-    path: Path,
+    path: "Path | TableReader",
     reading: ReadOptions,
     model: RuleModel | Sequence[RuleModel] | None = None,
     *,
@@ -48,7 +48,7 @@ def read_data(
     labels: Literal["required", "optional", "none"] = "required",
 ) -> "FileTable":
     """`read_table`, with progress and its notes printed."""
-    with progress(f"Reading {path}"):
+    with progress(f"Reading {path if isinstance(path, Path) else path.source.label}"):
         from treerules.data.files.reader import read_table
 
         table = read_table(path, reading, model, target=target, weight=weight, labels=labels)
@@ -96,6 +96,9 @@ def parse_share(flag: str, text: str | None) -> float | None:
 
 
 def parse_monotone(texts: Sequence[str] | None) -> dict[str, str | int] | None:
+    """`none` asks for none, whatever a rule file records."""
+    if list(texts or ()) == ["none"]:
+        return {}
     pairs = [split_pair("--monotone", text, "INPUT=increasing or INPUT=decreasing") for text in texts or ()]
     return {name: one_of("--monotone", way, ("increasing", "decreasing")) for name, way in pairs} or None
 

@@ -14,6 +14,7 @@ from treerules.cli.common import (
     TargetOption,
 )
 from treerules.cli.judging import (
+    NO_TARGET,
     ByOption,
     CostOption,
     CountOption,
@@ -55,12 +56,13 @@ def command(
 ) -> None:
     """Measure rules on labelled rows: together, by class and one by one."""
     from treerules.analysis.evaluate import evaluate, summarise
-    from treerules.analysis.evaluate.by_group import evaluate_by
+    from treerules.analysis.evaluate.by_group import evaluate_by, rates_of_file
     from treerules.analysis.evaluate.numeric import NumericEvaluation
     from treerules.analysis.evaluate.performance import Evaluation
     from treerules.analysis.evaluate.recount import remeasured
     from treerules.analysis.evaluate.tally import tally_table
     from treerules.analysis.terms import Terms
+    from treerules.data.files.reader import TableReader
     from treerules.language.parse import load_model, parse_model
     from treerules.language.statistics import rewrite_counts
     from treerules.web.rule_file import Revision, read_revision, replace_revision
@@ -70,30 +72,39 @@ def command(
     def run() -> None:
         old = read_revision(rules) if update else None
         model = parse_model(old.content, str(rules)) if old else load_model(rules)
-        table = read_judged(data, reading, [model], target, weights, "optional" if by and not update else "required")
+        labelled_by = target or (model.schema.target and model.schema.target.name)
+        with progress(f"Reading {data}"):
+            file = TableReader.open(data, reading, [model], [labelled_by] if labelled_by else [])
+        if by and not (update or target or (labelled_by and file.layout.columns.find(labelled_by) is not None)):
+            with progress("Measuring"):
+                rates = rates_of_file(model, file, by, **weights)
+            for text in (*file.decoder.notes(), NO_TARGET):
+                note(text)
+            return emit_json({"by": rates.to_dict()}) if as_json else emit(str(rates))
+        table = read_judged(file, reading, [model], target, weights)
         terms = Terms.of(model, **weights, recounting=update)
         X, y, groups = table.X, table.y, None if by is None else table.column(by, "which --by names")
-        if model.computes_outcome and (by is None or update or _has_target(table, model, target)):
+        if model.computes_outcome:
             X, y = _with_true_numbers(table, model, target)
             groups = None if groups is None else groups.take(table.X.index.get_indexer(X.index))
-        evaluation: Evaluation | NumericEvaluation | None = None
+        evaluation: Evaluation | NumericEvaluation
         tally = breakdown = None
         with progress("Measuring"):
-            if y is not None and model.computes_outcome:
+            if model.computes_outcome:
                 evaluation = evaluate(model, X, y, costs=read_costs(cost, [model]), **weights)
-            elif y is not None:
+            else:
                 tally = tally_table(model, X, y, terms)
                 costs = read_costs(cost, [model], (label for _, _, label in tally.rows))
                 evaluation = summarise(model, tally, costs=costs, beta=beta)
             if groups is not None:
-                breakdown = evaluate_by(model, X, y, groups, name=by, quiet=y is not None, **weights)
+                breakdown = evaluate_by(model, X, y, groups, name=by, quiet=True, **weights)
         if old:
             new = Revision(rewrite_counts(old.content, remeasured(model, tally, X, y, terms)))
             if new != old:
                 replace_revision(rules, old, new)
             say(f"Updated the counts in {rules}" if new != old else f"The counts in {rules} are up to date")
         if as_json:
-            emit_json((evaluation.to_dict() if evaluation else {}) | ({"by": breakdown.to_dict()} if breakdown else {}))
+            emit_json(evaluation.to_dict() | ({"by": breakdown.to_dict()} if breakdown else {}))
         else:
             emit("\n\n".join(str(result) for result in (evaluation, breakdown) if result))
 
@@ -105,11 +116,6 @@ def command(
         if not path.is_file():
             raise TreeRulesError(f"--watch follows files, and {path} is none.")
     _watch([rules, data], run)
-
-
-def _has_target(table: "FileTable", model: RuleModel, target: str | None) -> bool:
-    recorded = model.schema.target
-    return target is not None or (recorded is not None and table.file.layout.columns.find(recorded.name) is not None)
 
 
 def _with_true_numbers(table: "FileTable", model: RuleModel, target: str | None) -> tuple[Any, Any]:

@@ -15,7 +15,9 @@ from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome
 
 if TYPE_CHECKING:
-    from treerules.data.files.reader import FileTable
+    from treerules.data.files.reader import FileTable, TableReader
+
+NO_TARGET = "The data has no target column, so right and wrong are not judged. Name one with --target."
 
 WeightOption = Annotated[
     str | None, typer.Option("--weight", metavar="COLUMN", help="The column of row weights, if not the rules' own.")
@@ -48,7 +50,7 @@ def weight_arguments(weight: str | None, count: str | None, unweighted: bool) ->
 
 
 def read_judged(
-    path: Path,
+    path: "Path | TableReader",
     reading: ReadOptions,
     models: Sequence[RuleModel],
     target: str | None,
@@ -63,7 +65,7 @@ def read_judged(
     for model in models if computed or table.y is not None else ():
         Terms.of(model, **weights).refuse_doubtful_columns(table)
     if not computed and table.y is None:
-        note("The data has no target column, so right and wrong are not judged. Name one with --target.")
+        note(NO_TARGET)
     return table
 
 

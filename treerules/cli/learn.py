@@ -163,7 +163,7 @@ def command(
             model = with_validation(model, validation)
     if pick is not None and count_rules(model) != pick:
         note(f"No point of the frontier has {plural(pick, 'rule')}; the nearest smaller one has {count_rules(model)}.")
-    for text in _remarks(model, old, learner.table, learner.completed(settings)):
+    for text in _remarks(model, old, learner.table, replace(learner.completed(settings), monotone=settings.monotone)):
         note(text)
     if validation is None and not skip_validation:
         note("There are too few rows to hold any out, so the accuracy on new rows is unknown.")
@@ -224,6 +224,7 @@ def _parse_class_weight(texts: list[str] | None, classes: Sequence[Outcome]) -> 
 
 
 def _remarks(model: RuleModel, old: RuleModel | None, table: "LabelledTable", settings: Settings) -> Iterator[str]:
+    from treerules.learn.purpose import raised_class
     from treerules.learn.remarks import remarks_on
     from treerules.learn.revise.relearn import relearning_notes
 
@@ -234,7 +235,7 @@ def _remarks(model: RuleModel, old: RuleModel | None, table: "LabelledTable", se
     if table.numbers is not None and old is None and not (table.numbers % 1).any():
         yield f"The target is learned as a number. If its values are classes, give --type {table.target.name}=category."
     if settings.monotone and len(table.classes) == 2 and table.numbers is None:
-        raised = table.classes[0 if settings.default_class == table.classes[1] else 1]
+        raised = raised_class(table, settings)
         yield f"For --monotone, increasing means more likely {raised!r}. --default-class names the other class."
     yield from remarks_on(model, table, settings, command=True)
 

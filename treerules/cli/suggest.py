@@ -55,7 +55,8 @@ def command(
         typer.Option("--min-precision", metavar="SHARE", help="Catch the most, with this share of the flags right."),
     ] = None,
     monotone: Annotated[
-        list[str] | None, typer.Option(metavar="INPUT=DIRECTION", help="increasing or decreasing, as for learn.")
+        list[str] | None,
+        typer.Option(metavar="INPUT=DIRECTION", help="As for learn. Replaces the rules' own, as does `none`."),
     ] = None,
     default_class: Annotated[
         str | None, typer.Option(metavar="CLASS", help="For --monotone: the class that increasing makes less likely.")

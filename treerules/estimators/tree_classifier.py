@@ -94,7 +94,8 @@ class TreeClassifier(LearningClassifier):
         if model.decided_rows is not None and (table.counts is not None or self.class_weight is not None):
             # The confidence of its rules comes from the real cases, which class weights must not change.
             model = with_tallies(model, *leaf_tallies(TreeEngine(model), table))
-        self.tree_, self.classes_ = DecisionTree(model, purpose_of(table, settings)), class_array(table.classes)
+        self.tree_ = DecisionTree(model, purpose_of(table, settings)).with_rows_seen(table)
+        self.classes_ = class_array(table.classes)
         return self
 
     def _fit_lazy(self, X: Any, y: Any, sample_weight: Any, **validation: Any) -> Self:

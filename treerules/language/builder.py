@@ -79,6 +79,11 @@ class ModelBuilder:
         if calibrations and (len(model.labels) < 2 or model.computes_outcome):
             hint = 'Name both, as in: target status: "bad", "good"'
             source.fail(statements["probability"][0].children[0], "A probability needs two classes or more.", hint)
+        if (monotone := model.purpose.monotone) and (monotone.raised is None) != model.computes_outcome:
+            line = next(node for node in statements["purpose"] if node.children[1].type == "monotone")
+            if model.computes_outcome:
+                source.fail(line, "These rules compute their outcome, so there is no class to name.", "Delete `for …`.")
+            source.fail(line, "Say which class an increasing input makes more likely.", 'End the line as in: for "bad"')
         if not statements["example"]:
             return model
         reader = ExampleReader(source, model)

@@ -43,7 +43,7 @@ from treerules.model.expressions import (
     names_used,
     precedence,
 )
-from treerules.model.purpose import HeldOut, Purpose
+from treerules.model.purpose import Directions, HeldOut, Purpose
 from treerules.model.rules import Default, Example, Rule, RuleModel
 from treerules.model.schema import Input, NamedConstant, Target, Value
 from treerules.model.seen import Seen
@@ -164,8 +164,14 @@ def format_purpose(purpose: Purpose) -> dict[str, str]:
         "flagged": purpose.flagged is not None and f"flags {format_outcome(purpose.flagged)}",
         "flag_rate": purpose.flag_rate and f"flag rate {format_value(purpose.flag_rate)}",
         "min_precision": purpose.min_precision and f"min precision {format_value(purpose.min_precision)}",
+        "monotone": purpose.monotone and f"monotone {_directions(purpose.monotone)}",
     }
     return {setting: wrap(f"purpose {text}") for setting, text in settings.items() if text}
+
+
+def _directions(monotone: Directions) -> str:
+    ways = braces(f"{format_name(name)}: {format_value(way)}" for name, way in monotone.ways)
+    return ways if monotone.raised is None else f"{ways} for {format_outcome(monotone.raised)}"
 
 
 def format_held_out(result: HeldOut) -> str:
@@ -316,7 +322,7 @@ def _statistics(model: RuleModel, counts: bool) -> list[str]:
         lines += (
             [with_comments(format_held_out(result), result.comments)] if counts else _comment_lines(result.comments)
         )
-    if seen := model.written_seen:
+    if seen := model.seen:
         lines += [with_comments(format_seen(seen), seen.comments)] if counts else _comment_lines(seen.comments)
     comments = model.comments.measured or Comments()
     if counts and model.measured is not None:

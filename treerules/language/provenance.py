@@ -10,7 +10,7 @@ from treerules.language.source_text import SourceText
 from treerules.language.verdicts import totals
 from treerules.model.calibration import Calibration
 from treerules.model.errors import did_you_mean
-from treerules.model.purpose import HeldOut, Purpose
+from treerules.model.purpose import Directions, HeldOut, Purpose
 from treerules.model.seen import BY_NUMBER, FIGURES, Seen
 from treerules.model.source import Comments
 
@@ -35,6 +35,8 @@ def _setting(source: SourceText, outcomes: Outcomes, setting: Branch) -> Any:
         return tuple((pair, read_value(source, cost.children[-1])) for pair, cost in costs.items())
     if setting.type == "class_weights":
         return totals(source, outcomes, last, float)
+    if setting.type == "monotone":
+        return _directions(source, outcomes, setting)
     if setting.type == "flagged":
         return outcomes.either(last)
     if setting.type in ("weight_column", "count_column"):
@@ -43,6 +45,19 @@ def _setting(source: SourceText, outcomes: Outcomes, setting: Branch) -> Any:
     if not isinstance(share, float) or not 0 < share <= 1:
         source.fail(last, "This is a share: above 0, and at most 1.", "Write 0.1 for a tenth.")
     return share
+
+
+def _directions(source: SourceText, outcomes: Outcomes, setting: Branch) -> Directions:
+    _, mapping, *ending = setting.children
+    pairs = [node.children for node in mapping.children if node.type == "pair"]
+    if not pairs:
+        source.fail(mapping, "No input is listed.", 'Write, for example: {debt: "increasing"}')
+    ways = distinct(source, ((_name_key(source, name), way) for name, _, way in pairs), "This is listed twice.")
+    for way in ways.values():
+        if read_value(source, way) not in ("increasing", "decreasing"):
+            source.fail(way, 'Expected "increasing" or "decreasing".')
+    raised = outcomes.either(ending[-1]) if ending else None
+    return Directions(tuple((name, read_text(source, way)) for name, way in ways.items()), raised)
 
 
 def build_held_out(source: SourceText, statement: Branch, **origin: Any) -> HeldOut:
@@ -80,12 +95,14 @@ def build_seen(source: SourceText, statement: Branch, **origin: Any) -> Seen:
         keys = ((_seen_key(source, part, pair.children[0]), pair) for pair in pairs)
         found = distinct(source, keys, "This is listed twice.")
         parts[part] = tuple((key, _seen_amount(source, part, pair.children[-1], rows)) for key, pair in found.items())
-    return Seen(rows, **parts, stated=True, **origin)
+    return Seen(rows, **parts, **origin)
 
 
 def _seen_key(source: SourceText, part: str, key: Any) -> str | int:
-    if part in BY_NUMBER:
-        return _whole(source, key)
+    return _whole(source, key) if part in BY_NUMBER else _name_key(source, key)
+
+
+def _name_key(source: SourceText, key: Any) -> str:
     if key.type not in ("NAME", "STRING"):
         source.fail(key, "Expected a name.")
     return read_name(source, key)

@@ -107,7 +107,7 @@ def _closing_edits(source: SourceText, syntax: Syntax, measured: RuleModel, newl
     new = {
         "probability": format_calibration(measured.calibration) if measured.calibration else "",
         "held_out": format_held_out(measured.held_out) if measured.held_out else "",
-        "seen": format_seen(measured.written_seen) if measured.written_seen else "",
+        "seen": format_seen(measured.seen) if measured.seen else "",
         "measured": "" if measured.measured is None else f"measured {format_value(measured.measured)}",
     }
     edits = [_replacement(source, syntax, node, new[kind], newline) for kind, node in old.items()]

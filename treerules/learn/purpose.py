@@ -1,6 +1,6 @@
 """From the settings of a learner to the record of them in a rule file, and back."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,9 +8,11 @@ import numpy as np
 
 from treerules.data.columns import LabelledTable
 from treerules.learn.budgets.share import flagged_class
-from treerules.learn.settings import Settings
+from treerules.learn.settings import DIRECTIONS, Settings
 from treerules.model.costs import class_position, cost_matrix
-from treerules.model.purpose import Purpose
+from treerules.model.expressions import names_used
+from treerules.model.purpose import Directions, Purpose
+from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome
 
 
@@ -28,7 +30,45 @@ def purpose_of(table: LabelledTable, settings: Settings) -> Purpose:
         min_precision=settings.min_precision and float(settings.min_precision),
         weighted=table.weights is not None,
         flagged=classes[flagged_class(table, settings)] if settings.has_budget else None,
+        monotone=_directions(table, settings),
     )
+
+
+def raised_class(table: LabelledTable, settings: Settings) -> Outcome | None:
+    """The class that an increasing input makes more likely. A numeric target has none."""
+    if table.numbers is not None:
+        return None
+    default = settings.default_class
+    lowered = 0 if default is None else class_position(default, table.classes, "default_class")
+    return table.classes[0 if lowered else -1]
+
+
+def with_directions(table: LabelledTable, settings: Settings, model: RuleModel) -> Settings:
+    """The recorded monotone inputs, where `settings` have none. An empty dict asks for none."""
+    if model.purpose.monotone is None or settings.monotone is not None:
+        return settings
+    ways, raised = recorded_directions(model, table.columns_by_name, table.classes)
+    sign = 1 if raised == raised_class(table, settings) else -1
+    return replace(settings, monotone={name: sign * way for name, way in ways.items()})
+
+
+def derived_from(model: RuleModel, inputs: Iterable[str]) -> set[str]:
+    """The `let`s and scores that move with any of these inputs, in a direction that is not known."""
+    moving = set(inputs)
+    for let in model.lets:
+        moving.update([let.name] if moving.intersection(names_used(let)) else ())
+    return moving.intersection(let.name for let in model.lets)
+
+
+def recorded_directions(
+    model: RuleModel, columns: Container[str], classes: Sequence[Outcome]
+) -> tuple[dict[str, int], Outcome | None]:
+    """The monotone inputs and the class that they raise. A declared input that the data lacks is left out."""
+    listed, raised = model.purpose.monotone or Directions(())
+    ways = {name: DIRECTIONS[way] for name, way in listed if name in columns or name not in model.schema.by_name}
+    return ways, None if raised is None else classes[
+        class_position(model.label_of(raised), classes, "purpose monotone")
+    ]
 
 
 def with_purpose(settings: Settings, purpose: Purpose, actions: Mapping[Outcome, object]) -> Settings:
@@ -56,6 +96,12 @@ def with_purpose(settings: Settings, purpose: Purpose, actions: Mapping[Outcome,
         costs=(costs if settings.costs is None else settings.costs) or None,
         class_weight=(weights if settings.class_weight is None else settings.class_weight) or None,
     )
+
+
+def _directions(table: LabelledTable, settings: Settings) -> Directions | None:
+    signs = {name: DIRECTIONS[way] for name, way in (settings.monotone or {}).items()}
+    ways = tuple((name, "increasing" if sign > 0 else "decreasing") for name, sign in signs.items() if sign)
+    return Directions(ways, raised_class(table, settings)) if ways else None
 
 
 def _class_weights(table: LabelledTable, settings: Settings) -> tuple[tuple[Outcome, float], ...]:

@@ -1,9 +1,17 @@
 """What a ruleset was made for, and how well it did on rows that it had not seen."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from treerules.model.schema import Outcome
 from treerules.model.source import Comments, Node
+
+
+class Directions(NamedTuple):
+    """The monotone inputs, each "increasing" or "decreasing" in the class `raised`, or else in a computed outcome."""
+
+    ways: tuple[tuple[str, str], ...]
+    raised: Outcome | None = None
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,7 @@ class Purpose:
     min_precision: float | None = None
     weighted: bool = False
     flagged: Outcome | None = None
+    monotone: Directions | None = None
     # Each setting is a line of its own, so comments go by the name of its field.
     comments: tuple[tuple[str, Comments], ...] = field(default=(), compare=False, repr=False, kw_only=True)
 

@@ -85,7 +85,7 @@ class RuleModel(Node):
     purpose: Purpose = field(default_factory=Purpose)
     held_out: HeldOut | None = None
     calibration: Calibration | None = None
-    seen: Seen | None = field(default=None, compare=False)  # only `written_seen` is part of the ruleset
+    seen: Seen | None = None
 
     @cached_property
     def deciders(self) -> tuple[Rule | Default, ...]:
@@ -230,14 +230,9 @@ class RuleModel(Node):
         return self.held_out if self.held_out and self.measured == self.fingerprint else None
 
     @property
-    def written_seen(self) -> Seen | None:
-        """`seen`, if the text has it. That nothing was blank or unknown is no reason to leave format 1."""
-        return self.seen if self.seen and self.format_version > 1 else None
-
-    @property
     def fresh_seen(self) -> Seen | None:
-        """`written_seen`, unless the logic was edited since."""
-        return self.written_seen if self.seen and self.measured == self.fingerprint else None
+        """`seen`, unless the logic was edited since."""
+        return self.seen if self.seen and self.measured == self.fingerprint else None
 
     @cached_property
     def fresh_calibration(self) -> Calibration | None:
@@ -318,8 +313,7 @@ class RuleModel(Node):
         target = self.schema.target
         new = (
             self.version is not None
-            or any((self.constants, self.purpose, self.held_out, self.output_names, self.computed))
-            or (self.seen is not None and (self.seen.stated or self.seen.parts))
+            or any((self.constants, self.purpose, self.held_out, self.seen, self.output_names, self.computed))
             or (target is not None and target.means)
             or any(example.rule is not None for example in self.examples)
             or any(isinstance(value, time) for example in self.examples for _, value in example.record)

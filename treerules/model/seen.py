@@ -1,6 +1,6 @@
 """What the rows were like on which a ruleset was measured, beyond what its counts say."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from treerules.model.source import Node
 
@@ -17,7 +17,7 @@ class Seen(Node):
 
     `decided` has the rows of each rule and the default, if they have no counts, and `added` those of each `add` line
     that has a condition. Both number the lines from 1. `mean` and `spread` are of scores, of a computed outcome,
-    and of the inputs that are calculated into these. A `stated` record stands in the text, even if it holds nothing.
+    and of the inputs that are calculated into these.
     """
 
     rows: int
@@ -27,7 +27,6 @@ class Seen(Node):
     added: Numbered = ()
     mean: tuple[tuple[str, float], ...] = ()
     spread: tuple[tuple[str, float], ...] = ()
-    stated: bool = field(default=False, compare=False, repr=False)
 
     @property
     def parts(self) -> dict[str, tuple[tuple[str | int, float], ...]]:

@@ -63,7 +63,8 @@ def suggest(
     search = _Search(text, setting, Monotone(setting.goal.trial, setting.classes, monotone, default_class))
     found = islice(search.suggestions(), top)
     n_cases = int(setting.data.cases.sum())
-    return Suggestions(tuple(found), setting.goal.measure, setting.current, n_cases, setting.method, (*setting.notes,))
+    notes = (*setting.goal.notes(setting.data.weights), *setting.notes)
+    return Suggestions(tuple(found), setting.goal.measure, setting.current, n_cases, setting.method, notes)
 
 
 class _Proven(NamedTuple):

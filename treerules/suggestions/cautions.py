@@ -1,14 +1,16 @@
 """What labels cannot judge about an edit, and its owner must."""
 
+from collections import Counter
 from collections.abc import Iterator
+from datetime import date
 
 import numpy as np
 
 from treerules.data.suspects import suspect_notes
 from treerules.language.display import decider_text
 from treerules.language.formatter import format_given, format_name, format_outputs, format_value
-from treerules.learn.core.arrays import Floats
-from treerules.model.conditions import And, Condition, conjuncts
+from treerules.learn.core.arrays import Floats, Ints
+from treerules.model.conditions import And, Condition, conjuncts, literals
 from treerules.model.expressions import Add, Score, names_used
 from treerules.model.phrases import plural, series
 from treerules.model.rules import Default, Rule, RuleModel
@@ -20,13 +22,20 @@ def cautions(tried: Tried, edited: RuleModel, goal: Goal, cases: Floats) -> Iter
     """`edited` is the model that the edited text gives."""
     old, edit = goal.trial.model, tried.edit
     yield from edit.cautions
-    yield from _reasons(tried, goal, cases)
+    deciders = goal.trial.deciders(edit.model)
+    yield from _reasons(tried, deciders, goal, cases)
+    yield from _idled(edit.model, deciders, goal, cases)
     yield from _equal_verdicts(tried, goal, cases)
     if new := [own.name for own in edited.used_inputs if own.name not in old.inputs_behind]:
         yield f"Callers must then pass {series(map(format_name, new), 'and')}, which no rule reads now."
         rows = np.flatnonzero(cases)
         columns = [goal.trial.inputs[name].take(rows) for name in new]
         yield from suspect_notes(columns, goal.labels[rows].astype(np.int32))
+    for name in _dated(edited) - _dated(old):
+        yield (
+            f"It tests {format_name(name)} against a fixed date. If that is when a row arises, all new rows fall on "
+            "one side: ask again with this column as the time."
+        )
     for outcome in {own.outcome for own in edited.rules} - {own.outcome for own in old.deciders}:
         yield f"Callers must then expect the outcome {format_given(outcome)}, which no rule gives now."
     if edit.kind == "add rule" and any(rule.reason for rule in old.rules):
@@ -40,7 +49,12 @@ def cautions(tried: Tried, edited: RuleModel, goal: Goal, cases: Floats) -> Iter
         yield "Outputs that are calculated from the score change too."
 
 
-def _reasons(tried: Tried, goal: Goal, cases: Floats) -> Iterator[str]:
+def _dated(model: RuleModel) -> Counter[str]:
+    """How many tests compare each input with a date."""
+    return Counter(test.name for test in model.used_tests if any(isinstance(own, date) for own in literals(test)))
+
+
+def _reasons(tried: Tried, deciders: Ints, goal: Goal, cases: Floats) -> Iterator[str]:
     """A reason is free text, so any line that is worded differently or decides new rows may make it false."""
     trial, new = goal.trial, tried.edit.model
     changed = set()
@@ -53,7 +67,6 @@ def _reasons(tried: Tried, goal: Goal, cases: Floats) -> Iterator[str]:
         if node.reason is not None and not _only_narrowed(line.node.condition, node.condition):
             changed.add(getattr(node, "name", None))
             yield f"The reason {format_value(node.reason)} of {line.title} may become false. Check it."
-    deciders = trial.deciders(new)
     positions = {own.name: at for at, own in enumerate(trial.model.deciders)}
     moved = np.array([positions.get(own.name, -1) for own in new.deciders])[deciders] != trial.first
     for own, gained in zip(new.deciders, np.bincount(deciders, cases * moved, len(new.deciders)), strict=True):
@@ -61,6 +74,14 @@ def _reasons(tried: Tried, goal: Goal, cases: Floats) -> Iterator[str]:
             title = Line(own).title if isinstance(own, Rule) else decider_text(own.name)
             given = f"{plural(int(gained), 'more row')} would get the reason {format_value(own.reason)} of {title}"
             yield f"{given}, which may be false of them."
+
+
+def _idled(new: RuleModel, deciders: Ints, goal: Goal, cases: Floats) -> Iterator[str]:
+    busy = {new.deciders[at].name for at in np.flatnonzero(np.bincount(deciders, cases))}
+    idle = {rule.name for rule in new.rules} - busy
+    for rule, rows in zip(goal.trial.model.rules, np.bincount(goal.trial.first, cases), strict=False):
+        if rows and rule.name in idle:
+            yield f"None of these rows would be left for {Line(rule).title}, which now decides {int(rows):,}."
 
 
 def _only_narrowed(old: Condition | None, new: Condition | None) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from treerules.analysis.figures import percent
 from treerules.learn.core.arrays import Flags, Floats, Ints
 from treerules.suggestions.edits import Edit
 from treerules.suggestions.trial import Effect, Trial
@@ -54,6 +55,9 @@ class Goal:
         """The rules' own figure in `measure`."""
         cost = float(weights @ self.prices[self.labels, self.trial.now] / weights.sum())
         return 1 - cost if self.measure == "accuracy" else cost
+
+    def notes(self, weights: Floats) -> list[str]:
+        return []
 
     def worth(self, tried: Tried, gain: float) -> float:
         """What edits are listed by."""
@@ -122,6 +126,19 @@ class Budget(Goal):
             return self._precision(weights)
         among = weights if self.breached else weights * self.wanted[self.labels]
         return float(among @ self.flags[self.trial.now] / among.sum())
+
+    def notes(self, weights: Floats) -> list[str]:
+        if self.allowance:
+            limit, now = (
+                f"a flag rate of {percent(self.allowance)}",
+                weights @ self.flags[self.trial.now] / weights.sum(),
+            )
+        else:
+            limit = f"a precision of {percent(-self.room.min())}"
+            now = self._precision(weights) if weights @ self.flags[self.trial.now] else None
+        return [
+            f"The limit is {limit}, and the rules " + ("flag no row." if now is None else f"are at {percent(now)}.")
+        ]
 
     def worth(self, tried: Tried, gain: float) -> float:
         """Past the limit, the best edit meets it and still catches most. The largest gain would flag nothing."""

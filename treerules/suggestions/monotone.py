@@ -8,6 +8,7 @@ import numpy as np
 from treerules.data.convert import missing_mask, stored
 from treerules.engine.table.masks import calculate_lets, condition_mask
 from treerules.learn.core.arrays import Flags
+from treerules.learn.purpose import derived_from, recorded_directions
 from treerules.learn.settings import DIRECTIONS, Settings
 from treerules.model.algebra.axes import RANGE_TYPES
 from treerules.model.conditions import iter_tests, literals, tested_names
@@ -24,12 +25,18 @@ _QUANTILES = 24
 
 
 class Monotone:
-    """As in learning, an increasing input raises the class that is not the `default_class`, or else the later one."""
+    """As in learning, an increasing input raises the class that is not the `default_class`, or else the later one.
+
+    Without `ways`, those that the file records apply.
+    """
 
     def __init__(
         self, trial: Trial, classes: Sequence[Outcome], ways: Mapping[str, str | int] | None, default_class: object
     ) -> None:
         self._trial, self._model = trial, trial.model
+        raised = None
+        if ways is None:
+            ways, raised = recorded_directions(self._model, trial.columns, classes)
         self.directions = {name: DIRECTIONS[way] for name, way in (Settings(monotone=ways).monotone or {}).items()}
         if self.directions and len(classes) != 2:
             raise TreeRulesError(f"monotone needs a target with two classes, but this one has {len(classes)}.")
@@ -43,11 +50,8 @@ class Monotone:
         self.directions = {name: way for name, way in self.directions.items() if way}
         classes = sorted(classes) if self.directions else classes
         lowered = 0 if default_class is None else class_position(default_class, classes, "default_class")
-        self._raised = classes[1 - lowered] if self.directions else None
-        self.derived: set[str] = set()  # no new test may name these: their direction is not known
-        for let in self._model.lets:
-            if (self.derived | self.directions.keys()).intersection(names_used(let)):
-                self.derived.add(let.name)
+        self._raised = classes[1 - lowered] if self.directions and raised is None else raised
+        self.derived = derived_from(self._model, self.directions)  # no new test may name these
 
     def sign(self, line: Line) -> int:
         """1 if the line raises the outcome, else -1. For an `add` that is a guess, which `allows` checks."""

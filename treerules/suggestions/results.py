@@ -1,7 +1,7 @@
 """Suggested edits, as callers and readers get them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, overload
 
 from treerules.analysis.figures import amount, percent, points
@@ -78,6 +78,11 @@ class Suggestions(TextResult, Sequence[Suggestion]):
 
     def __len__(self) -> int:
         return len(self.items)
+
+    def noting_lines_of(self, text: str) -> "Suggestions":
+        """For a text that the reader may not have open, whose lines differ from those of their file."""
+        cited = any(" on line " in str(own) for own in self.items)
+        return replace(self, notes=(*self.notes, f"Line numbers are those of {text}.")) if cited else self
 
     def to_dict(self) -> dict[str, Any]:
         return {

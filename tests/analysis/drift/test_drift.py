@@ -5,8 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from treerules import DataError, RuleClassifier, RuleSet, TreeRulesError, load, parse
+from treerules import DataError, RuleClassifier, RuleSet, TreeClassifier, TreeRulesError, load, parse
 from treerules.cli import main
+from treerules.learn import extract, grow
 
 POLICY = """
 target status
@@ -55,11 +56,20 @@ def test_measuring_records_blanks_and_unknown_values_in_text_and_json():
     assert "seen" not in rules.to_text(counts=False)
 
 
-def test_clean_rows_leave_the_file_in_format_1():
-    rules = measured(X=rows())
-    assert rules.model.format_version == 1
-    assert "seen" not in rules.to_text()
-    assert parse(rules.to_text()) == rules
+@pytest.mark.parametrize(
+    "made",
+    [
+        lambda X, y: parse("if income > 90 then true default false").measure(X, y),
+        lambda X, y: RuleClassifier().fit(X, y).ruleset_,
+        lambda X, y: extract(grow(X, y)),
+        lambda X, y: TreeClassifier().fit(X, y).tree_.to_rules(),
+    ],
+)
+def test_a_few_blanks_are_found_where_none_were_seen(made):
+    X = pd.DataFrame({"income": np.arange(1000) % 100.0})
+    rules = parse(made(X, X.income > 90).to_text())
+    found = rules.drift(X.mask(X.income % 10 == 0))
+    assert [(own.kind, own.name, own.before) for own in found if own.kind != "rule"] == [("blank", "income", 0)]
 
 
 def test_learning_records_the_blanks_of_used_inputs():
@@ -79,7 +89,7 @@ def test_a_small_shift_is_no_finding_however_sure():
     assert min(own.p_value for own in result.comparisons) < 1e-9
 
 
-@pytest.mark.parametrize("blank", [0, 0.05], ids=["format 1", "recorded"])
+@pytest.mark.parametrize("blank", [0, 0.05], ids=["clean", "with blanks"])
 @pytest.mark.parametrize(
     ("name", "spoil"),
     [
@@ -94,6 +104,11 @@ def test_the_input_behind_a_shift_is_named(name, spoil, blank):
     result = measured(X=rows(blank=blank)).drift(X.assign(**{name: spoil(X)}))
     assert behind(result) == {name}
     assert all(finding.inputs for finding in result)
+
+
+def test_a_rule_without_a_name_is_found_by_its_line():
+    rules = parse("# Policy\n\nif x > 5 then 1\ndefault 0").measure({"x": [0, 9] * 99}, [0, 1] * 99)
+    assert ", on line 3, decides 100.0% of the rows" in str(rules.drift({"x": [9] * 99}))
 
 
 def test_one_fault_does_not_hide_another():

@@ -42,6 +42,13 @@ def data():
     return X, np.where(young_tenant | (X.debt / X.income > 0.8), "bad", "good"), young_tenant
 
 
+def test_no_let_gets_round_a_monotone_input(data):
+    X, y, _ = data
+    new = relearn(parse(OLD), X, y, default_class="good", monotone={"debt": "decreasing"})
+    assert new.model.used_lets == ()
+    assert not ((new.predict(X.assign(debt=1)) == "good") & (new.predict(X.assign(debt=99)) == "bad")).any()
+
+
 def test_keeps_what_is_pinned_and_learns_from_the_rows_left(data):
     X, y, young_tenant = data
     old = parse(OLD)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -76,7 +76,7 @@ class Profile:
 
 def take_profile(engine: TableEngine, model: RuleModel, columns: Columns, n_rows: int, cases: Cases) -> Profile:
     """`columns` are the used inputs, and each row stands for its `cases`."""
-    profile = _gaps(model, columns, n_rows, cases)
+    profile = count_gaps(model.used_inputs, columns, n_rows, cases)
     if not n_rows:
         return profile
     decided = engine.decide_columns(columns, n_rows)
@@ -98,7 +98,7 @@ def with_rows_seen(model: RuleModel, columns: Columns, n_rows: int, cases: Cases
     """The ruleset with a record of these rows, which must be those of its counts."""
     if model.used_scores or model.default.counts is None:
         return with_profile(model, take_profile(TableEngine(model), model, columns, n_rows, cases))
-    return with_profile(model, _gaps(model, columns, n_rows, cases))
+    return with_profile(model, count_gaps(model.used_inputs, columns, n_rows, cases))
 
 
 def with_profile(model: RuleModel, profile: Profile) -> RuleModel:
@@ -114,8 +114,8 @@ def with_profile(model: RuleModel, profile: Profile) -> RuleModel:
         mean=tuple((name, mean) for name, (mean, _) in figures.items()),
         spread=tuple((name, spread) for name, (_, spread) in figures.items()),
     )
-    if old := model.written_seen:  # a file that has the line keeps it
-        seen = replace(seen, stated=True, comments=old.comments._replace(inside=()))
+    if old := model.seen:
+        seen = replace(seen, comments=old.comments._replace(inside=()))
     return model.with_seen(seen)
 
 
@@ -145,9 +145,10 @@ def lists_its_values(item: Input) -> bool:
     return item.type in (InputType.CATEGORY, InputType.ORDERED) and not item.open
 
 
-def _gaps(model: RuleModel, columns: Columns, n_rows: int, cases: Cases) -> Profile:
+def count_gaps(inputs: Iterable[Input], columns: Columns, n_rows: int, cases: Cases) -> Profile:
+    """A profile of the blanks and unknown values alone."""
     profile = Profile(n_rows if cases is None else int(cases.sum()))
-    for item in model.used_inputs:
+    for item in inputs:
         column = columns[item.name]
         profile.blank[item.name] = _total(missing_mask(column), cases)
         if lists_its_values(item):

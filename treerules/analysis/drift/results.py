@@ -21,7 +21,8 @@ class Comparison:
     """A share of the rows or, for the kind "mean", a mean. `before` is None if the file does not record it.
 
     It has `shifted` if the difference is both large and beyond chance. `inputs` are then behind that: each of them
-    or, if `certain` is false, at least one. `values` are an input's commonest unknown values.
+    or, if `certain` is false, at least one. `values` are an input's commonest unknown values. A rule that
+    has no name of its own in the file has its `line`.
     """
 
     kind: Kind
@@ -33,6 +34,7 @@ class Comparison:
     inputs: tuple[str, ...] = ()
     certain: bool = True
     values: tuple[Any, ...] = ()
+    line: int | None = None
 
     @property
     def message(self) -> str:
@@ -44,9 +46,10 @@ class Comparison:
         if self.kind == "unknown":
             examples = f": {listing(self.values)}" if self.values else ""
             return f"The input {format_name(name)} has an unknown value in {change}{examples}."
+        rule = decider_text(name) + (f", on line {self.line}," if self.line else "")
         text = {
             "outcome": f"The outcome {format_outcome(self.name)} goes to {change}.",
-            "rule": f"{decider_text(name)[0].upper()}{decider_text(name)[1:]} decides {change}.",
+            "rule": f"{rule[0].upper()}{rule[1:]} decides {change}.",
             "add": f"The line that adds {name} applies to {change}.",
             "mean": f"The mean of {format_name(name)} is {now}, was {before}.",
         }[self.kind]

@@ -73,7 +73,9 @@ def _decisions(model: RuleModel, now: Profile, by_weight: bool) -> Iterator[Comp
         if not model.computes_outcome and not isinstance(rule.outcome, Computed):
             giving.setdefault(rule.outcome, []).append(at)
     yield from (share("outcome", outcome, members) for outcome, members in giving.items())
-    yield from (share("rule", rule.name, [at]) for at, rule in enumerate(model.deciders) if model.rules)
+    lines = {rule.name: rule.span.line for rule in model.rules if rule.span and not rule.named}
+    for at, rule in enumerate(model.deciders if model.rules else ()):
+        yield replace(share("rule", rule.name, [at]), line=lines.get(rule.name))
 
 
 def _inputs(model: RuleModel, now: Profile) -> Iterator[Comparison]:

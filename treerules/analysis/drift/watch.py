@@ -110,4 +110,4 @@ def _notes(model: RuleModel, found: list[Comparison], terms: Terms, rows: int, b
         inputs = listing(list(dict.fromkeys(unjudged)), show=format_name)
         what = f"the blanks or unknown values of {inputs}" if unjudged else "scores"
         yield f"The rule file has no `seen` line, so {what} are judged only by their effect on the rules' shares."
-        yield "To have them watched, write `seen 0 rows` below the default, and measure the rules again."
+        yield "To have them watched, measure the rules again: `treerules eval RULES DATA --update`, or `measure`."

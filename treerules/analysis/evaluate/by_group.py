@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from treerules.analysis.evaluate.breakdown import Breakdown, Figure, GroupFigures, Kind, Measure
 from treerules.analysis.evaluate.metrics import Z_95, wilson_interval
 from treerules.analysis.evaluate.tally import known_classes, no_label_matches, outcome_codes, read_true_labels
-from treerules.analysis.pieces import Piece, column_names, sum_pieces
+from treerules.analysis.pieces import Piece, column_names, file_pieces, sum_pieces
 from treerules.analysis.terms import Terms, find_column
 from treerules.data.adapters import is_lazy, open_column
 from treerules.data.convert import typed_column
@@ -25,6 +25,9 @@ from treerules.model.errors import DataError
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType, Outcome
 from treerules.model.values import as_datetime, fold, plain
+
+if TYPE_CHECKING:
+    from treerules.data.files.reader import TableReader
 
 MAX_GROUPS = 1_000
 # A group, the position of an outcome, and a label. Each is None where there is none.
@@ -68,6 +71,31 @@ def evaluate_by(
     warn_of_unknown({} if quiet else unknown)
     title = name or getattr(by, "name", None)
     return _summarise(model, _joined(parts), str(title or "group"), y is not None, terms.sample_weight is not None)
+
+
+def rates_of_file(
+    model: RuleModel, file: "TableReader", by: str, *, sample_weight: Any = None, count: Any = None
+) -> Breakdown:
+    """The figures that need no labels. The file need not fit in memory."""
+    terms, at = Terms.of(model, sample_weight, count), file.layout.columns.require(by, "which --by names")
+    name, expected = file.layout.columns.names[at], file.layout.expected
+    unknown: UnknownValues = {}
+    kinds: set[type] = set()
+
+    def pieces() -> Iterator[Piece]:
+        unknown.clear()
+        for piece in file_pieces(file, terms, unknown, [at]):
+            raw = piece.table.column(piece.table.names.index(name))
+            if not isinstance(raw, Coded) or any(plain(value) is not None for value in raw.values):
+                kinds.add(type(raw))
+            yield piece
+
+    sums = _sum(model, name, None, pieces())
+    if len(kinds) > 1:  # numbers or dates in one batch and words in another: the column as a whole is text
+        expected[at] = replace(expected[at], form="text")
+        sums = _sum(model, name, None, pieces())
+    warn_of_unknown(unknown)
+    return _summarise(model, sums, by, False, terms.sample_weight is not None)
 
 
 def _sum(model: RuleModel, by: Any, y: Any, pieces: Iterable[Piece]) -> _Sums:

@@ -27,7 +27,7 @@ def remeasured(model: RuleModel, tally: Tally | None, X: Any, y: Any, terms: Ter
         rules = tuple(replace(rule, counts=None) for rule in model.rules)
         counted = replace(model, rules=rules, default=replace(model.default, counts=None))
     else:
-        counted = replace(with_tally(model, tally), seen=model.written_seen)
+        counted = replace(with_tally(model, tally), seen=model.seen)
     return with_table_seen(counted, X, y, terms)
 
 

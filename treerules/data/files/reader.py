@@ -229,7 +229,7 @@ class FileTable:
 
 
 def read_table(
-    path: Path,
+    path: Path | TableReader,
     options: ReadOptions | None = None,
     model: RuleModel | Sequence[RuleModel] | None = None,
     *,
@@ -240,6 +240,7 @@ def read_table(
     """Read a whole file. The types of the model's inputs drive the reading; other columns are guessed.
 
     `target` defaults to the model's own. With `labels="optional"`, the file need not have that column.
+    A file that is open already must have been opened for the same model.
     """
     models = [] if model is None else [model] if isinstance(model, RuleModel) else list(model)
     needed = labels == "required" or (labels == "optional" and target is not None)
@@ -249,9 +250,8 @@ def read_table(
         target = None
     elif target is None and needed:
         raise DataError("Name the column of true outcomes with --target: the rules have no `target` line.")
-    file = TableReader.open(
-        path, options or ReadOptions(), models, [name for name in (target, weight) if name is not None]
-    )
+    extra = [name for name in (target, weight) if name is not None]
+    file = path if isinstance(path, TableReader) else TableReader.open(path, options or ReadOptions(), models, extra)
     columns = file.layout.columns
     target_at = None if target is None else columns.require(target, "the target") if needed else columns.find(target)
     weight_at = None if weight is None else columns.require(weight, "which --weight names")

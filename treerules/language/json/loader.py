@@ -132,6 +132,12 @@ def _weighted(node: Node) -> str:
     return f"weighted by {_name(node)}" if isinstance(value, str) else "weighted" * value
 
 
+def _monotone(node: Node) -> str:
+    members = node.members("inputs", optional=("for",))
+    ways = braces(f"{format_name(name)}: {_text(way)}" for name, way in members["inputs"].entries().items())
+    return f"monotone {ways}" + (f" for {_value(members['for'])}" if "for" in members else "")
+
+
 def _held_out(node: Node) -> str:
     members = node.members("metric", "value", "rows", "method", optional=("others",))
     others = [own.members("metric", "value") for own in members["others"].items()] if "others" in members else []
@@ -296,6 +302,7 @@ _SETTINGS: dict[str, Callable[[Node], str]] = {
     "flags": lambda node: f"flags {_value(node)}",
     "flag_rate": lambda node: f"flag rate {_number(node)}",
     "min_precision": lambda node: f"min precision {_number(node)}",
+    "monotone": _monotone,
 }
 # In the order of a rule file: how to translate each member of the document, and whether it is a list.
 _SECTIONS: dict[str, tuple[Callable[[Node], str], bool]] = {

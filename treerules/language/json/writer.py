@@ -43,7 +43,7 @@ Json = dict[str, Any]
 def model_to_json(model: RuleModel) -> str:
     """JSON text with a line for each input, rule and example, so that versions diff well."""
     model = as_written(model)
-    target, seen = model.schema.target, model.written_seen
+    target, seen = model.schema.target, model.seen
     document = _given(
         format=model.format_version,
         name=model.name,
@@ -87,6 +87,7 @@ def _target(target: Target) -> Json:
 
 def _purpose(purpose: Purpose) -> Json:
     costs = [{"actual": actual, "predicted": predicted, "cost": cost} for (actual, predicted), cost in purpose.costs]
+    monotone = purpose.monotone
     return _given(
         costs=costs or None,
         class_weights=[{"label": label, "weight": weight} for label, weight in purpose.class_weights] or None,
@@ -95,6 +96,7 @@ def _purpose(purpose: Purpose) -> Json:
         flags=purpose.flagged,
         flag_rate=purpose.flag_rate,
         min_precision=purpose.min_precision,
+        monotone=monotone and _given(**{"inputs": dict(monotone.ways), "for": monotone.raised}),
     )
 
 

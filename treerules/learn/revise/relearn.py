@@ -20,8 +20,18 @@ from treerules.language.parse import parse_model
 from treerules.learn.budgets.share import NOTHING_SPENT, Spent, flagged_class
 from treerules.learn.core.arrays import Floats
 from treerules.learn.evidence import counts_by_decider
-from treerules.learn.learner import Learner, Part, Predicted, Progress, Rows, class_codes, given_labels, learn_from
-from treerules.learn.purpose import purpose_of, with_purpose
+from treerules.learn.learner import (
+    Learner,
+    Part,
+    Predicted,
+    Progress,
+    Rows,
+    class_codes,
+    given_labels,
+    learn_from,
+    predict_columns,
+)
+from treerules.learn.purpose import derived_from, purpose_of, with_directions, with_purpose
 from treerules.learn.revise.actions import as_action, choices_made
 from treerules.learn.revise.learned_score import without_learned_score
 from treerules.learn.rules.assemble import rule_names
@@ -82,10 +92,10 @@ class Relearner(Learner):
         super().__init__(replace(table, columns=(*columns, *self._let_columns(table))))
 
     def completed(self, settings: Settings) -> Settings:
-        if self.table.numbers is not None:
-            return settings
-        actions = {label: as_action(Default(label), self._old).outcome for label in self.table.classes}
-        return super().completed(with_purpose(settings, self._old.purpose, actions))
+        if self.table.numbers is None:
+            actions = {label: as_action(Default(label), self._old).outcome for label in self.table.classes}
+            settings = super().completed(with_purpose(settings, self._old.purpose, actions))
+        return with_directions(self.table, settings, self._old)
 
     def spent(self, settings: Settings) -> Spent:
         table = self.table
@@ -102,7 +112,7 @@ class Relearner(Learner):
         staying = {None, DEFAULT_RULE_NAME, *(rule.name for rule in rules)}
         used, held_out, lets, calibration = self.completed(settings), None, old.lets, None
         if self._left.any():
-            learned = learn_from(self.table.take(self._left), used, progress, spent=self.spent(used))
+            learned = learn_from(self._testable(used).take(self._left), used, progress, spent=self.spent(used))
             held_out, lets, calibration = learned.held_out, (*lets, *learned.lets), learned.calibration
             rules = (*rules, *_renamed([as_action(rule, old) for rule in learned.rules], {own.name for own in rules}))
             if learned.computes_outcome:
@@ -125,7 +135,7 @@ class Relearner(Learner):
             model = model.with_counts(counts_by_decider(self._decide(model), len(model.deciders), self.table))
         model = replace(model, measured=model.fingerprint, calibration=calibration)
         columns = {name: own.take(self._kept) for name, own in read_columns(self._source, model, {}).items()}
-        model = with_rows_seen(replace(model, seen=old.written_seen), columns, len(self.table), self.table.counts)
+        model = with_rows_seen(replace(model, seen=old.seen), columns, len(self.table), self.table.counts)
         model = replace(model, version=old.version if model.fingerprint == self._before else None, held_out=held_out)
         return parse_model(format_model(model))  # proves that the old parts and the new make one valid file
 
@@ -139,7 +149,10 @@ class Relearner(Learner):
             risks = np.array([own.probabilities(table.classes)[1] for own in counts])[deciders]
         left, learned_from = self._left[held_out], learned_from.where(self._left)
         if left.any() and len(learned_from.rows):
-            predicted[left], learned_risks = super().predict_held_out(settings, learned_from, held_out[left])
+            used = self.completed(settings)
+            model = learn_from(learned_from.of(self._testable(used)), used, spent=self.spent(used))
+            rest = table.take(held_out[left])
+            predicted[left], learned_risks = predict_columns(model, rest.columns_by_name, len(rest), table.classes)
             if risks is not None and learned_risks is not None:
                 risks[left] = learned_risks
         return Predicted(predicted, risks)
@@ -148,22 +161,28 @@ class Relearner(Learner):
         left, learned_from = self._left[held_out], learned_from.where(self._left)
         columns, engine = read_columns(self._source, self._pinned, {}), TableEngine(self._pinned)
         given = engine.decide_columns(columns, self._source.n_rows).computed[None][self._kept][held_out]
-        given[left] = (
-            super().estimate_held_out(settings, learned_from, held_out[left]) if len(learned_from.rows) else np.nan
-        )
+        used = self.completed(settings)
+        rest = Learner(self._testable(used))
+        given[left] = rest.estimate_held_out(used, learned_from, held_out[left]) if len(learned_from.rows) else np.nan
         return given
+
+    def _testable(self, settings: Settings) -> LabelledTable:
+        """A test of a `let` that is calculated from a monotone input could go against its direction."""
+        barred = derived_from(self._old, (name for name, way in (settings.monotone or {}).items() if way))
+        columns = (replace(own, learnable=False) if own.input.name in barred else own for own in self.table.columns)
+        return replace(self.table, columns=tuple(columns))
 
     def _purpose(self, settings: Settings) -> Purpose:
         """What is not overruled stays as it was written, even if it names a class that this table lacks."""
         old, used = self._old.purpose, self.completed(settings)
         new = purpose_of(self.table, used if used.has_budget else settings)
+        new = replace(new, monotone=old.monotone if settings.monotone is None else new.monotone, comments=old.comments)
         if used.has_budget:
-            return replace(new, comments=old.comments)
+            return new
         return replace(
             new,
             costs=old.costs if settings.costs is None else new.costs,
             class_weights=old.class_weights if settings.class_weight is None else new.class_weights,
-            comments=old.comments,
         )
 
     def _decide(self, model: RuleModel) -> Rows:

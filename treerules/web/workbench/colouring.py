@@ -7,14 +7,14 @@ from treerules.model.seen import PARTS
 
 # These words are common as names, so they are coloured only in the phrases that they belong to.
 _PHRASES = (
-    r"purpose\s+(?:costs|class\s+weights|weighted|counted|flags|flag\s+rate|min\s+precision)|starts\s+at"
+    r"purpose\s+(?:costs|class\s+weights|weighted|counted|flags|flag\s+rate|min\s+precision|monotone)|starts\s+at"
     r"|probability\s+of|and\s+the\s+odds\s+(?:double|halve)\s+every"
     r"|score(?=\s+\S+\s+starts)"
 )
 _PHRASE_WORDS = frozenset(
     {"at", "class", "costs", "counted", "flag", "flags", "held", "min", "on", "out", "precision", "purpose", "rate"}
     | {"double", "every", "halve", "odds", "of", "points", "probability", "the"}
-    | {"rows", "score", "weighted", "seen", *PARTS}
+    | {"monotone", "rows", "score", "weighted", "seen", *PARTS}
 )
 
 
