@@ -32,13 +32,17 @@ export function completion(complete) {
       // The list stays up while the next one is fetched, but what it would replace is known for this text only.
       if (view.state.doc !== state.doc) return;
       view.dispatch({
-        changes: { from, to: pos + option.rest.length, insert: option.label + option.gap },
-        selection: { anchor: from + option.label.length },
+        changes: { from, to: pos + option.rest.length, insert: option.displayLabel + option.gap },
+        selection: { anchor: from + option.displayLabel.length },
         annotations: pickedCompletion.of(option),
         userEvent: "input.complete",
       });
     };
-    return { from, options: options.map((option) => ({ ...option, apply })) };
+    // One letter matches only at the very start of a label, so a quote that was not typed is skipped.
+    const matched = (label) => (/^[^"`]$/u.test(typed) ? label.replace(/^["`]/, "") : label);
+    const listed = options.map((own) => ({ ...own, label: matched(own.label), displayLabel: own.label, apply }));
+    const getMatch = ({ label, displayLabel }, match = []) => match.map((at) => at + displayLabel.length - label.length);
+    return { from, options: listed, getMatch };
   }
 
   const choose = (forward, by) => (view) => moveCompletionSelection(forward, by)(view) && (wanted = true);

@@ -4,13 +4,20 @@ const STEPS = { ArrowRight: 1, ArrowUp: 1, ArrowLeft: -1, ArrowDown: -1, PageUp:
 
 /** `shownText()` is the text that the charts were drawn for. `preview(text)` shows figures without editing. */
 export class Cuts {
-  dragging = false;
   #moves = new WeakMap();
 
   constructor(holder, { editor, shownText, preview, done }) {
-    Object.assign(this, { editor, shownText, preview, done });
+    Object.assign(this, { holder, editor, shownText, preview, done });
     holder.addEventListener("pointerdown", (event) => this.#drag(event));
     holder.addEventListener("keydown", (event) => this.#step(event));
+  }
+
+  get dragging() {
+    return this.holder.classList.contains("dragging");
+  }
+
+  set dragging(now) {
+    this.holder.classList.toggle("dragging", now);
   }
 
   /** Null if the text has changed since the chart was drawn, other than by this cut. */

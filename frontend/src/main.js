@@ -19,15 +19,31 @@ let suggested = null; // {text, html, texts}: the suggestions for a text, and wh
 let previewText;
 let figuresTimer, findingsTimer;
 
-const figuresOf = (text, view) => ask("figures", { text, view, version: editor.base.version });
+const figuresOf = (text, view) => ask("figures", { text, view, version: saving.onDisk.version });
 
 function showProblems({ problems, html }) {
+  const holder = element("problems");
   editor.mark(problems);
-  keepingFocus(element("problems"), () => (element("problems").innerHTML = html));
+  holder.ariaBusy = false;
+  keepingFocus(holder, () => (holder.innerHTML = html));
+}
+
+/** A check can take seconds. Until it is done, the last one's verdict must not pass for that on the present text. */
+function awaitFindings() {
+  const holder = element("problems");
+  checkedText = null;
+  holder.ariaBusy = true;
+  keepingFocus(holder, () => (holder.querySelector("h2").textContent = "Checking…"));
+}
+
+function showSummary(html) {
+  const scrolled = element("matrix")?.scrollTop;
+  element("summary").innerHTML = html;
+  if (scrolled) element("matrix")?.scrollTo(0, scrolled);
 }
 
 function showFigures({ summary, panel: html, view }) {
-  element("summary").innerHTML = summary;
+  showSummary(summary);
   panel.show(html, view);
   showSuggestions();
 }
@@ -39,8 +55,8 @@ function showSuggestions() {
 }
 
 async function fetchFigures() {
-  const [text, asked] = [editor.text, panel.view];
-  const outdated = () => text !== editor.text || asked !== panel.view || cuts.dragging;
+  const [text, asked, saved] = [editor.text, panel.view, saving.onDisk];
+  const outdated = () => text !== editor.text || asked !== panel.view || saved !== saving.onDisk || cuts.dragging;
   let answer;
   try {
     answer = await figuresOf(text, asked);
@@ -57,7 +73,10 @@ async function fetchFigures() {
     clearTimeout(findingsTimer);
     findingsTimer = setTimeout(() => (refreshFindings(), refreshSuggestions()), FINDINGS_DELAY_MS);
     if (!edited) refreshSuggestions();
-    if (document.body.dataset.figures === "old") showProblems({ problems: [], html: "" });
+    if (document.body.dataset.figures === "old") {
+      showProblems({ problems: [], html: "<h2></h2>" });
+      awaitFindings();
+    }
   } else {
     showProblems(answer.error);
   }
@@ -87,7 +106,9 @@ async function fetchSuggestions() {
 
 async function fetchPreview() {
   const { figures } = await figuresOf(previewText, { name: "suggestions" }); // the panel that costs least
-  if (figures && cuts.dragging) element("summary").innerHTML = figures.summary;
+  if (!cuts.dragging) return;
+  if (figures) showSummary(figures.summary);
+  document.body.dataset.figures = figures ? "current" : "old";
 }
 
 const [refreshFigures, refreshFindings, refreshSuggestions, refreshPreview] = [
@@ -103,7 +124,7 @@ function refresh(soon) {
 }
 
 function onChange() {
-  checkedText = null;
+  awaitFindings();
   withdraw("refusal");
   saving.show();
   element("undo").ariaDisabled = !editor.canUndo;
@@ -161,7 +182,7 @@ async function start() {
   const complete = (before, after, explicit) =>
     ask("complete", { text: measuredText ?? editor.text, before, after, explicit });
   editor = new Editor(element("editor"), { file, look, complete, onChange });
-  saving = new Saving(editor, look);
+  saving = new Saving(editor, look, refresh);
   panel = new Panel(refresh);
   cuts = new Cuts(element("panel"), {
     editor,
@@ -176,6 +197,7 @@ async function start() {
   document.addEventListener("click", onClick);
   document.addEventListener("keydown", onKey);
   saving.show();
+  awaitFindings();
   await refreshFigures();
 }
 

@@ -48,24 +48,27 @@ function askWhich(theirs, mine, look) {
 }
 
 export class Saving {
-  #onDisk; // the file as it was last seen there
+  onDisk; // the file as it was last seen there
   #setAside = false; // whether edits were replaced by a load, and so live in the undo history alone
 
-  constructor(editor, look) {
-    this.editor = editor;
-    this.look = look;
-    this.#onDisk = editor.base;
-    addEventListener("beforeunload", (event) => (this.#edited || this.#setAside) && event.preventDefault());
+  /** `refresh()` fetches the figures again, which stand beside those of the file on disk. */
+  constructor(editor, look, refresh) {
+    Object.assign(this, { editor, look, refresh });
+    this.onDisk = editor.base;
+    addEventListener("beforeunload", (event) => {
+      // The text can be edited in the dialog too.
+      if (this.#edited || this.#setAside || element("conflict").open) event.preventDefault();
+    });
     // Whoever changed the file on this machine did so in another window.
     addEventListener("focus", () => this.#read().catch(() => {}));
   }
 
   get #behind() {
-    return this.editor.base.version !== this.#onDisk.version;
+    return this.editor.base.version !== this.onDisk.version;
   }
 
   get #unsaved() {
-    return this.editor.text !== this.#onDisk.text;
+    return this.editor.text !== this.onDisk.text;
   }
 
   get #edited() {
@@ -82,18 +85,19 @@ export class Saving {
   }
 
   async #read() {
-    const known = this.#onDisk;
+    const known = this.onDisk;
     const file = await ask("file");
-    if (this.#onDisk !== known || file.version === known.version) return; // a save has overtaken this answer
-    this.#onDisk = file;
+    if (this.onDisk !== known || file.version === known.version) return; // a save has overtaken this answer
+    this.onDisk = file;
     this.show();
+    this.refresh();
     if (this.#behind && this.#unsaved) notify("conflict", `${fileName()} was changed on disk.`);
   }
 
   async #write({ version }) {
     const text = this.editor.text;
     try {
-      this.#onDisk = await ask("save", { text, version });
+      this.onDisk = await ask("save", { text, version });
     } catch (error) {
       if (error.status === 422 && text !== this.editor.text) return; // it is about a text that is gone
       if (error.status !== 409) throw error;
@@ -103,11 +107,11 @@ export class Saving {
     }
     this.#setAside = false;
     withdraw();
-    this.editor.base = this.#onDisk;
+    this.editor.base = this.onDisk;
   }
 
   async #resolve() {
-    const theirs = this.#onDisk;
+    const theirs = this.onDisk;
     const [choice, mine] = await askWhich(theirs.text, this.editor.text, this.look);
     if (mine !== this.editor.text) this.editor.replace(mine);
     if (choice === "mine") await this.#write(theirs);

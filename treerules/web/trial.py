@@ -89,6 +89,7 @@ class Trial(ABC):
         self.terms = Terms.of(model, sample_weight, count)
         self.terms.refuse_doubtful_columns(table)
         self.weighting = self.terms.read(table.X)
+        self.cases = np.ones(len(table), np.int64) if self.weighting.counts is None else self.weighting.counts
         self._matches = find_matches(model, self.columns, len(table), self.weighting.counts)
         self.first = self._matches.first
         self.decided = Decided(model, self.columns, self.first)
@@ -112,12 +113,10 @@ class Trial(ABC):
         wrong = rows[self.misses[rows] > 0]
         return wrong[np.argsort(-self.misses[wrong], kind="stable")]
 
-    def inputs_of(self, position: int) -> list[str]:
-        return self._inputs_by_decider[position]
-
     def histograms(self, condition: Condition, position: int = 0) -> list[Histogram]:
         """Of the rows that reach the rule at `position`."""
-        return threshold_histograms(condition, self.values, self.labels, len(self.classes), self.first >= position)
+        reached = self.cases * (self.first >= position)
+        return threshold_histograms(condition, self.values, self.labels, len(self.classes), reached)
 
     def gains(self, score: str) -> Ranking | None:
         """How well the score alone finds the class of interest, from the end where that class is commoner."""
@@ -137,9 +136,9 @@ class Trial(ABC):
         return {name: _cell_text(self.table.X[name].iloc[position]) for name in self.columns}
 
     def show(self, positions: Positions, names: Sequence[str], old: "Trial | None" = None) -> Rows:
-        """These rows with the columns `names`, and what each got in the `old` trial."""
+        """These rows with the columns, `let`s and scores `names`, and what each got in the `old` trial."""
         names = list(dict.fromkeys(names))
-        columns = [list(map(_cell_text, self.table.X[name].iloc[positions].tolist())) for name in names]
+        columns = [list(map(_cell_text, self._cells(name, positions))) for name in names]
         verdicts, old_verdicts = self._verdicts(positions), old._verdicts(positions) if old else None
         rows = [
             Row(
@@ -171,9 +170,10 @@ class Trial(ABC):
             for index, position in enumerate(positions.tolist())
         ]
 
-    @cached_property
-    def _inputs_by_decider(self) -> list[list[str]]:
-        return [*(self.model.inputs_of(rule.condition) for rule in self.model.rules), []]
+    def _cells(self, name: str, positions: Positions) -> list[Any]:
+        if name in self.values and name not in self.columns:
+            return [float(f"{number:.10g}") for number in self.values[name].values[positions]]
+        return list(self.table.X[name].iloc[positions].tolist())
 
 
 class ClassTrial(Trial):

@@ -76,6 +76,41 @@ def test_a_second_tab_cannot_overwrite_what_the_first_saved(tmp_path):
     assert workbench.path.read_text() == EDITED
 
 
+def test_a_file_that_can_no_longer_be_read_is_not_saved_over(tmp_path):
+    workbench = open_workbench(tmp_path)
+    version = workbench.file()["version"]
+    workbench.path.write_bytes(b"\xff\x00\x81")
+    with pytest.raises(TreeRulesError, match=r"^Not saved: the file on disk can no longer be read"):
+        workbench.save(EDITED, version)
+    assert workbench.path.read_bytes() == b"\xff\x00\x81"
+
+
+def test_rows_show_the_lets_of_their_rule_and_changed_rows_lead_with_the_edited_test(tmp_path):
+    text = 'target status\nlet half = age / 2\nrule a: if home = "owner" and half < 11 then "bad"\ndefault "good"'
+    workbench = open_workbench(tmp_path, text)
+    own = words(figures(workbench, text, name="rule", line="a", at=0, back={})["figures"]["panel"])
+    assert "home half age id grade 1 bad bad ✓ owner 10 20" in own
+    changed = words(figures(workbench, text.replace("11", "13"), name="changed")["figures"]["panel"])
+    assert "half age home id grade 2 good good ✓ default bad a 12.5 25 owner" in changed
+
+
+def test_a_histogram_counts_the_cases_that_each_row_stands_for(tmp_path):
+    text = 'target y\npurpose counted by n\nrule a: if x < 2 then "p"\ndefault "q"'
+    workbench = open_workbench(tmp_path, text, "x,n,y\n1,70,p\n1,3,q\n2,500,q\n9,0,p\n,4,p\n")
+    panel = words(figures(workbench, text, name="rule", line="a", at=0, back={})["figures"]["panel"])
+    assert "x 573 rows, and 4 with no value" in panel
+    assert "1 p: 70 q: 3 2 q: 500" in panel
+
+
+def test_an_explanation_has_no_escape_codes(tmp_path):
+    home = "می\u200cرود\u3000x"
+    text = RULES.replace('"rent"', f'"{home}"')
+    workbench = open_workbench(tmp_path, text, DATA.replace("rent", home))
+    panel = figures(workbench, text, name="record", row=4)["figures"]["panel"]
+    assert "\\u" not in words(panel)
+    assert "is &#34;می\u200cرود\u3000x&#34;" in panel.replace("<bdi>", "")
+
+
 def test_a_misspelt_column_is_an_error_in_place_and_is_not_saved(tmp_path):
     text = 'target status\nif age < 30 then "bad"\ndefault "good"'
     workbench = open_workbench(tmp_path, text)

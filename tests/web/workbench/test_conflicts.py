@@ -67,3 +67,19 @@ def test_coming_back_to_the_window_shows_that_the_file_has_changed(page, start):
     page.click("text=Load the file, in place")
     expect(page.locator("#save-state")).to_have_text("Saved")
     assert text_of(page) == THEIRS
+
+
+def test_the_figures_stand_beside_the_file_that_is_on_disk_now(page, start):
+    start().workbench.path.write_text(MINE)
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.locator("#changed")).to_contain_text("0 now right, 2 now wrong")
+
+
+def test_leaving_asks_about_edits_made_in_the_dialog_alone(page, start):
+    start().workbench.path.write_text(THEIRS)
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    page.click("#compare")
+    page.get_by_label("Your text", exact=True).press("#")
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    with page.expect_event("dialog"):
+        page.evaluate("location.reload()")

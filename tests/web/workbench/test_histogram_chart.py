@@ -62,3 +62,8 @@ def test_a_cut_of_any_type_can_be_moved_to_each_of_its_stops(text, values, writt
         for stop, (_, value) in list(zip(handle.cut.stops, handle.stops, strict=True))[::9]:
             lines[span.line - 1] = line[: span.column - 1] + value + line[span.end_column - 1 :]
             assert stop.value in [own.cut.value for own in drawn("\n".join(lines), values)[0].handles]
+
+
+def test_neither_end_of_a_range_can_be_moved_past_the_other():
+    low, high = drawn("if x between 20 and 60 then 1\ndefault 0", list(range(100)))[0].handles
+    assert (low.stops[-1][1], high.stops[0][1]) == ("60", "20")

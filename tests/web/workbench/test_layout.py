@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.web.workbench.driving import expect
+from tests.web.workbench.driving import expect, type_over
 
 KINDS = ["insufficient income", "incomplete documents", *(f"reason number {number}" for number in range(8))]
 CLASSES = [f"Declined - {kind}" for kind in KINDS]
@@ -24,9 +24,10 @@ OVERFLOWS = "(element) => element.scrollWidth > element.clientWidth + 1"
 def test_nothing_is_cut_off_or_out_of_sight(page, start, size):
     page.set_viewport_size({"width": size[0], "height": size[1]})
     start(RULES, DATA)
-    for selector in ("html", ".scroll", "#rules tbody .outcome >> nth=0"):
+    for selector in ("html", "#matrix", ".scroll", "#rules tbody .outcome >> nth=0"):
         assert not page.locator(selector).evaluate(OVERFLOWS), selector
     expect(page.locator(".matrix tbody tr:first-child td")).to_have_count(10)
+    assert page.locator("#matrix").evaluate("(box) => box.scrollHeight <= box.clientHeight + 1")
     page.locator("#panel").scroll_into_view_if_needed()
     page.click("#rules >> text=r0")
     for first_row in ("Rows 26", "Rows 51"):
@@ -41,3 +42,6 @@ def test_nothing_is_cut_off_or_out_of_sight(page, start, size):
     expect(page.locator(".verdict")).to_contain_text("by r29")
     expect(page.locator(".verdict")).to_be_in_viewport(ratio=1)
     assert not page.locator("html").evaluate(OVERFLOWS)
+    type_over(page, "> 80", "> 5")
+    page.click("#tabs >> text=Changed rows")
+    expect(page.locator(".rows thead >> text=Now")).to_be_in_viewport(ratio=0.9)

@@ -277,3 +277,25 @@ def test_a_right_to_left_name_does_not_turn_its_comparison_round(page, start):
     line = page.locator(".cm-line:has-text('rule young')")
     places = [line.locator(part).bounding_box()["x"] for part in ("[dir=rtl]", ".tok-operator", ".tok-number")]
     assert places == sorted(places)
+    expect(page.locator("#rules th small bdi")).to_have_text("سن")
+    page.click("#rules >> text=young")
+    page.click(".rows tbody button")
+    expect(page.locator("#explanation li >> text=< 30 >> bdi")).to_have_text(["سن", "سن"])
+
+
+def test_the_verdict_of_a_check_is_withdrawn_until_the_edited_text_is_checked(page, start):
+    start()
+    expect(page.locator("#problems")).to_have_attribute("aria-busy", "false")
+    page.route("**/findings", lambda route: None)
+    with page.expect_request("**/findings"):
+        type_over(page, "30", "35")
+    expect(page.locator("#problems h2")).to_have_text("Checking…")
+
+
+def test_one_letter_finds_a_value_whose_quote_was_not_typed(page, start):
+    start()
+    type_over(page, 'home = "rent"', "home = o")
+    expect(page.locator(".cm-completionLabel")).to_have_text(['"owner"'])
+    expect(page.locator(".cm-completionMatchedText")).to_have_text("o")
+    page.click(".cm-completionLabel")
+    assert 'if home = "owner" and grade' in text_of(page)

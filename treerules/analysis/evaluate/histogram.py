@@ -114,8 +114,8 @@ def threshold_histograms(
 ) -> list[Histogram]:
     """One for each input or `let` that the condition cuts.
 
-    It shows the rows that moving its cuts could affect: those among the mask `reached` for which the other tests
-    leave the condition open.
+    It shows the rows that moving its cuts could affect: those that are `reached`, and for which the other tests
+    leave the condition open. `reached` is a mask, or the number of cases that each row stands for.
     """
     mask_of = cache(lambda test, negated: condition_mask(Not(test) if negated else test, columns))
     bounds_by_name: dict[str, list[Bound]] = {}
@@ -129,8 +129,9 @@ def threshold_histograms(
 
     histograms = []
     for name, bounds in bounds_by_name.items():
-        rows = reached & (holds(name, lambda *_: True) != holds(name, lambda *_: False))
-        histogram = _histogram(_on_paper(name, bounds, columns).take(rows), bounds, labels[rows], n_classes)
+        rows = (reached > 0) & (holds(name, lambda *_: True) != holds(name, lambda *_: False))
+        column = _on_paper(name, bounds, columns).take(rows)
+        histogram = _histogram(column, bounds, labels[rows], n_classes, reached[rows])
         places = {cut.place for cut in histogram.cuts}
         zones = []
         for left, right in pairwise(sorted({histogram.edges[0], *places, histogram.edges[-1]})):
@@ -141,10 +142,13 @@ def threshold_histograms(
     return histograms
 
 
-def error_histogram(errors: NDArray[np.float64], labels: NDArray[Any], n_classes: int) -> Histogram:
-    """With an edge at zero, but no cut."""
-    zero = _bounds(Compare("Error", ">", 0.0), False)
-    return replace(_histogram(Column(Input("Error", InputType.NUMBER), errors), [*zero], labels, n_classes), cuts=())
+def error_histogram(
+    errors: NDArray[np.float64], labels: NDArray[Any], n_classes: int, cases: NDArray[Any]
+) -> Histogram:
+    """With an edge at zero, but no cut. Each row stands for its number of `cases`."""
+    zero, rows = _bounds(Compare("Error", ">", 0.0), False), cases > 0
+    column = Column(Input("Error", InputType.NUMBER), errors[rows])
+    return replace(_histogram(column, [*zero], labels[rows], n_classes, cases[rows]), cuts=())
 
 
 def _bounds(node: Condition, negated: bool) -> Iterator[Bound]:
@@ -186,8 +190,10 @@ def _on_paper(name: str, bounds: Sequence[Bound], columns: Mapping[str, Column])
     return column
 
 
-def _histogram(column: Column, bounds: Sequence[Bound], labels: NDArray[Any], n_classes: int) -> Histogram:
-    item, present = column.input, _present(column)
+def _histogram(
+    column: Column, bounds: Sequence[Bound], labels: NDArray[Any], n_classes: int, cases: NDArray[Any]
+) -> Histogram:
+    item, present, cases = column.input, _present(column), cases.astype(np.int64)
     order = np.argsort(column.values[present])
     values, labels = column.values[present][order], labels[present][order]
     sides = [(float(_place(item, bound.value)), bound.op in ("<=", ">")) for bound in bounds]
@@ -198,10 +204,14 @@ def _histogram(column: Column, bounds: Sequence[Bound], labels: NDArray[Any], n_
     cuts = []
     for (op, value, test, operand), place, (_, left) in zip(bounds, cut_places, sides, strict=True):
         shift = 0 if scale is None else 0.5 if left else -0.5
-        cuts.append(Cut(op, value, place, test, operand, tuple(Point(at + shift, own) for at, own in stops)))
+        low, high = -math.inf, math.inf
+        if isinstance(test, Between):  # neither end may pass the other
+            low, high = (_place(item, test.low), high) if operand else (low, _place(item, test.high))
+        within = (Point(at + shift, own) for at, own in stops if low <= _place(item, own) <= high)
+        cuts.append(Cut(op, value, place, test, operand, tuple(within)))
     bars = np.searchsorted(edges[1:-1], places, side="right")
-    counts = sum_by_pair(bars, labels, (len(edges) - 1, n_classes))
-    sizes = counts.sum(axis=1)
+    counts = sum_by_pair(bars, labels, (len(edges) - 1, n_classes), cases[present][order])
+    sizes = np.bincount(bars, minlength=len(counts))
     ranges = tuple(
         (_value(item, values[end - size]), _value(item, values[end - 1])) if size else None
         for size, end in zip(sizes, sizes.cumsum(), strict=True)
@@ -212,7 +222,7 @@ def _histogram(column: Column, bounds: Sequence[Bound], labels: NDArray[Any], n_
         tuple(edges.tolist()),
         tuple(map(tuple, counts.tolist())),
         ranges,
-        len(present) - len(values),
+        int(cases[~present].sum()),
         _round_values(item, edges[0], edges[-1], scale, BINS if item.type is InputType.ORDERED else TICKS),
         (bool(np.any(places[:1] < edges[0])), bool(np.any(places[-1:] > edges[-1]))),
     )

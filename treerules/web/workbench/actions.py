@@ -126,7 +126,12 @@ class Workbench:
             if old is None:
                 raise ChangedOnDiskError("Not saved: this text is not based on a version that was opened here.")
             new = old.edited(text)
-            replace_revision(self.path, old, new)
+            try:
+                replace_revision(self.path, old, new)
+            except RuleFileError as error:
+                raise TreeRulesError(f"Not saved: the file on disk can no longer be read. {error.message}") from None
+            except OSError as error:
+                raise TreeRulesError(f"Not saved: {self.path} cannot be written. {error.strerror}.") from None
             return self._remember(new)
 
     def _remember(self, revision: Revision) -> dict[str, str]:
@@ -157,7 +162,7 @@ class Workbench:
 def _summary(scene: Scene) -> str:
     if not isinstance(trial := scene.trial, NumericTrial):
         return render("summary.html", **scene._asdict())
-    errors = error_histogram(trial.errors, trial.labels, len(trial.classes))
+    errors = error_histogram(trial.errors, trial.labels, len(trial.classes), trial.cases)
     groups = groups_of([errors], trial.classes, scene.colour, None)
     return render("summary.html", **scene._asdict(), chart=chart_of(errors, groups), groups=groups)
 

@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from treerules.analysis.diff.attribution import names_given, names_tested
 from treerules.analysis.evaluate.histogram import Histogram
 from treerules.analysis.evaluate.ranking import Ranking
 from treerules.engine.explain import explain
 from treerules.engine.table.masks import condition_mask
 from treerules.language.formatter import format_add
+from treerules.model.conditions import iter_tests
 from treerules.model.errors import DataError
-from treerules.model.expressions import Add, Computed, Score
-from treerules.model.rules import Rule, RuleModel
+from treerules.model.expressions import Add, Computed, Score, names_used
+from treerules.model.rules import Default, Rule, RuleModel
 from treerules.model.schema import Outcome
 from treerules.web.rendering import Palette, render
 from treerules.web.trial import Positions, Trial, TrialPair
@@ -96,7 +98,7 @@ def _rule(view: View, scene: Scene) -> dict[str, Any]:
         "rule": rule,
         "score": score,
         **_charts(histograms, scene, own),
-        **_rows(view, trial, trial.rows_of(position, mistakes=False), trial.inputs_of(position), judged),
+        **_rows(view, trial, trial.rows_of(position, mistakes=False), _names_of(rule), judged),
     }
 
 
@@ -114,12 +116,11 @@ def _added_to(add: Add, trial: Trial) -> Positions:
 
 def _scorecard(view: View, scene: Scene) -> dict[str, Any]:
     trial, adds = scene.trial, _adds(scene.trial.model)
-    page, cases = Page.of(view, len(adds), RULES_PER_PAGE), trial.weighting.counts
+    page = Page.of(view, len(adds), RULES_PER_PAGE)
     old, lines = scene.comparison and scene.comparison.old, []
     for position in range(page.start, page.end):
         score, add, line = adds[position]
-        rows = _added_to(add, trial)
-        lines.append((position, score, add, line.name, len(rows) if cases is None else int(cases[rows].sum())))
+        lines.append((position, score, add, line.name, int(trial.cases[_added_to(add, trial)].sum())))
     gains = {
         score.name: (_gains(trial, score.name), _gains(old, score.name) if old and old is not trial else None)
         for score in trial.model.used_scores
@@ -139,7 +140,7 @@ def _add(view: View, scene: Scene) -> dict[str, Any]:
     if (position := find_line(lines, view)) is None:
         return {"template": "gone"}
     score, add, _ = adds[position]
-    leading = trial.model.inputs_of(add.condition) if add.condition else []
+    leading = [*(names_tested(add.condition) if add.condition else ()), *names_used(Computed(add.amount))]
     return {
         "view": view | bookmark(lines, position),
         "score": score,
@@ -172,8 +173,19 @@ def _rows(view: View, trial: Trial, every: Positions, leading: list[str], judged
     }
 
 
+def _names_of(rule: Rule | Default, unlike: Rule | Default | None = None) -> list[str]:
+    """Those that it tests, and those in its outcome and outputs. With `unlike`, only where the two rules differ."""
+    shared = set(iter_tests(unlike.condition)) if isinstance(unlike, Rule) else set()
+    tests = [test for test in iter_tests(rule.condition) if test not in shared] if isinstance(rule, Rule) else []
+    gives_alike = unlike and (unlike.outcome, unlike.outputs) == (rule.outcome, rule.outputs)
+    return [*(name for test in tests for name in names_tested(test)), *(() if gives_alike else names_given(rule))]
+
+
 def _column_names(trial: Trial, leading: list[str]) -> list[str]:
-    return list(dict.fromkeys((*leading, *trial.columns, *trial.table.X)))[:MOST_COLUMNS]
+    """Each of the `leading` names is followed by the inputs that it is made from. Constants are left out."""
+    behind = trial.model.inputs_behind
+    first = (name for own in leading for name in (own, *behind.get(own, ())) if name in behind or name in trial.table.X)
+    return list(dict.fromkeys((*first, *trial.columns, *trial.table.X)))[:MOST_COLUMNS]
 
 
 def _changed(view: View, scene: Scene) -> dict[str, Any]:
@@ -181,11 +193,20 @@ def _changed(view: View, scene: Scene) -> dict[str, Any]:
     changed = comparison.changed if comparison else np.zeros(0, np.intp)
     page = Page.of(view, len(changed), ROWS_PER_PAGE)
     rows = changed[page.start : page.end]
-    leading = [name for position in trial.first[rows].tolist() for name in trial.inputs_of(position)]
     old = comparison.old if comparison else None
-    if old:
-        leading += [name for at in old.first[rows].tolist() for name in old.inputs_of(at) if name in trial.table.X]
+    leading = _explaining(trial, old, rows) if old else []
     return {"page": page, "rows": trial.show(rows, _column_names(trial, leading), old)}
+
+
+def _explaining(new: Trial, old: Trial, rows: Positions) -> list[str]:
+    """The names in the rules that decide these rows, before and after. Those in the edited parts come first."""
+    edited, every = [], []
+    for trial, other in ((new, old), (old, new)):
+        namesakes = {rule.name: rule for rule in other.model.deciders}
+        for rule in (trial.model.deciders[at] for at in dict.fromkeys(trial.first[rows].tolist())):
+            edited += _names_of(rule, namesakes.get(rule.name))
+            every += _names_of(rule)
+    return edited + every
 
 
 def _record(view: View, scene: Scene) -> dict[str, Any]:
