@@ -44,6 +44,12 @@ def test_diff():
     assert RULES.diff(other, PASSING.records).data.changed == sum(changed) > 0
 
 
+@pytest.mark.parametrize("declared", ['{"de", "Fr"}', '{"DE", "Fr", "It"}', '{"DE"}'])
+def test_diff_sees_a_change_of_the_declared_spellings(declared):
+    other = treerules.parse(RULES.to_text().replace('{"DE", "Fr"}', declared))
+    assert RULES.diff(other).verdict == other.diff(RULES).verdict == "different"
+
+
 @pytest.mark.parametrize("database", DATABASES)
 def test_sql(run, database):
     code_cases.check_decisions(PASSING, decisions(run, PASSING, database))

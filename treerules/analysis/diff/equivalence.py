@@ -1,7 +1,7 @@
 """Whether two rulesets give the same outcome and outputs for every record."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from treerules.analysis.diff.joint_space import JointSpace
@@ -13,10 +13,11 @@ from treerules.language.formatter import format_name
 from treerules.model.algebra.axes import first_member, members, run
 from treerules.model.algebra.formulas import ALWAYS, Formula
 from treerules.model.errors import DataError
+from treerules.model.expressions import Passed
 from treerules.model.reference import first_true, outcome, outputs, read_record
 from treerules.model.rules import RuleModel
 
-COMPUTED = "a number is computed in another way, and no record was found on which it differs"
+COMPUTED = "a result is computed in another way, and no record was found on which it differs"
 _RECORDS_TRIED = 40  # where two deciders compute in different ways
 
 
@@ -37,14 +38,16 @@ def compare_logic(old: RuleModel, new: RuleModel) -> tuple[Verdict, Witness | No
     doubt = None
     if all(joint.views[0].possible):
         finder = RecordFinder((old, joint.views[0]), (new, joint.views[1]))
-        doubt = finder.obstacle
+        doubt, spellings = finder.obstacle, list(islice(_spellings(old, new), _RECORDS_TRIED))
         for meeting in _meetings(old, new, joint, finder):
             if meeting is None:
                 doubt = doubt or WORK_LIMIT
                 continue
             answer = finder.find(*meeting)
             if answer.point is not None:
-                for record in chain([finder.record(answer)], finder.variations(*meeting, _RECORDS_TRIED)):
+                first = finder.record(answer)
+                respelt = ({**first, name: text} for name, text in spellings)
+                for record in chain([first], respelt, finder.variations(*meeting, _RECORDS_TRIED)):
                     if found := witness(old, new, record):
                         return "different", found, None
                     if finder.exhausted:
@@ -66,6 +69,15 @@ def witness(old: RuleModel, new: RuleModel, record: Record) -> Witness | None:
     before, after = _ruling(old, record), _ruling(new, record)
     alike = (before.rule is None) == (after.rule is None) and same_value(before.outcome, after.outcome)
     return None if alike and same_outputs(before.outputs, after.outputs) else Witness(record, before, after)
+
+
+def _spellings(old: RuleModel, new: RuleModel) -> Iterator[tuple[str, str]]:
+    """Text that only one of the rulesets respells when an output passes it on."""
+    passed = (given.expression.name for given in old.computed if isinstance(given, Passed))
+    for name in dict.fromkeys(passed):
+        if name in new.schema.by_name:
+            one, other = (set(model.schema.by_name[name].categories) for model in (old, new))
+            yield from ((name, f"{text}{end}") for text in sorted(map(str, one ^ other)) for end in ("", " "))
 
 
 def _ruling(model: RuleModel, record: Record) -> Ruling:

@@ -34,6 +34,9 @@ class Identities:
         if isinstance(node, Constant):
             return self._number("constant", node.value)
         if isinstance(node, Reference):
+            item = self._inputs.get(node.name)
+            if item and item.categories:  # an output passes it on in the spelling that is declared
+                return self._number("spelt", self._of_name(node.name), frozenset(item.categories))
             return self._of_name(node.name)
         assert_never(node)
 
