@@ -110,9 +110,9 @@ class TreeClassifier(LearningClassifier):
         if len(table) == n_rows:
             self.fit_table(table, held)
         else:
-            model, self.pruning_path_, classes = learn_frame_tree(frame, table, tree, settings, held)
+            model, self.pruning_path_, classes, gaps = learn_frame_tree(frame, table, tree, settings, held)
             purpose = purpose_of(replace(classes, weight_column=table.weight_column), settings)
-            self.tree_, self.classes_ = DecisionTree(model, purpose), class_array(table.classes)
+            self.tree_, self.classes_ = DecisionTree(model, purpose, gaps), class_array(table.classes)
         self.n_features_in_, self.feature_names_in_ = len(table.columns), np.array([*table.columns_by_name], object)
         return self
 

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from treerules.analysis.drift.profile import Profile, count_gaps
 from treerules.data.columns import LabelledTable
 from treerules.data.lazy.labelled import LabelledFrame, Piece
 from treerules.engine.tree import TreeEngine
@@ -18,7 +20,7 @@ from treerules.learn.trees.cluster.levels import LevelGrower
 from treerules.learn.trees.cluster.raising import frame_totals, swept
 from treerules.learn.trees.cluster.reading import BinnedFrame, Reader, binned, binned_problem
 from treerules.learn.trees.cluster.survey import bin_frame, class_table
-from treerules.learn.trees.freeze import Tallies, freeze_uncounted, leaf_tallies, with_tallies
+from treerules.learn.trees.freeze import freeze_uncounted, leaf_tallies, with_tallies
 from treerules.learn.trees.grow import GrownTree
 from treerules.learn.trees.presets import TreeSettings
 from treerules.learn.trees.prune.cost_complexity import PruningPath
@@ -64,8 +66,8 @@ def learn_frame_tree(
     tree: TreeSettings,
     settings: Settings,
     validation: LabelledTable | None,
-) -> tuple[Tree, PruningPath | None, LabelledTable]:
-    """As `learn_tree`, with the inputs and classes of `sample`. Also returns the frame's `class_table`."""
+) -> tuple[Tree, PruningPath | None, LabelledTable, Profile]:
+    """As `learn_tree`, with the inputs and classes of `sample`. Also returns the frame's `class_table` and blanks."""
     classes = class_table(sample, frame)
     factors = class_factors_of(replace(classes, weights=_class_totals(classes)), settings)
     validation = validation and weigh_classes(validation, settings)
@@ -74,8 +76,8 @@ def learn_frame_tree(
     model = freeze_uncounted(grown, rows.bins, sample)
     engine = TreeEngine(model)
     reader = Reader(engine.inputs, sample.target)
-    cases, weights = reader.sum(frame, partial(_tallies, reader, engine))
-    return with_tallies(model, cases, None if classes.weights is None else weights), path, classes
+    cases, weights, gaps = reader.sum(frame, partial(_tallies, reader, engine))
+    return with_tallies(model, cases, None if classes.weights is None else weights), path, classes, gaps
 
 
 def grow_for_rules(
@@ -134,5 +136,6 @@ def _weight(problem: Problem) -> float:
     return float(problem.weights.sum())
 
 
-def _tallies(reader: Reader, engine: TreeEngine, piece: Piece) -> Tallies:
-    return leaf_tallies(engine, reader.table(piece))
+def _tallies(reader: Reader, engine: TreeEngine, piece: Piece) -> tuple[Any, Any, Profile]:
+    table = reader.table(piece)
+    return *leaf_tallies(engine, table), count_gaps(engine.inputs, table.columns_by_name, len(table), None)
