@@ -80,7 +80,8 @@ def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
 def confusion_table(evaluation: Evaluation, old: Evaluation | None = None) -> Matrix:
     """The confusion matrix, beside the `old` one; of very many classes, only the most common."""
     now, before = _cells(evaluation), _cells(old) if old else {}
-    sizes = {score.label: score.rows for score in evaluation.per_class}
+    totals = dict(zip(evaluation.classes, map(sum, evaluation.confusion), strict=True))  # weighted, as the cells are
+    sizes = {score.label: totals[score.label] or 1 for score in evaluation.per_class}
     every = list(dict.fromkeys((*evaluation.classes, *(old.classes if old else ()))))
     classes = evaluation.commonest(every)
 

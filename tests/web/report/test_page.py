@@ -130,6 +130,13 @@ def test_the_old_rules_are_judged_by_the_costs_that_the_page_states(page, tmp_pa
     assert text_of(page, ".edit .after span") == 'Taking "bad" as "good" costs 5.'
 
 
+def test_a_weighted_matrix_has_shares_of_the_weight(page, tmp_path):
+    rules, data = 'target y: "a", "b" if x > 1 then "b" default "a"', "x,w,y\n1,300,a\n2,100,a\n3,600,b\n"
+    page.goto(report(tmp_path, "--weight", "w", rules=rules, data=data).as_uri())
+    assert text_of(page, ".matrix tbody") == "a 30.0% 10.0% b 0 60.0%"
+    assert page.get_attribute(".matrix td", "style") == "--share:0.75"
+
+
 def test_counted_lines_are_not_called_rows(page, tmp_path):
     rules, data = 'target y if x > 1 then "b" default "a"', "x,n,y\n,30,a\n2,50,b\n3,20,b\n"
     page.goto(report(tmp_path, "--count", "n", rules=rules, data=data, old=rules.replace("1", "2")).as_uri())
@@ -145,7 +152,7 @@ def test_groups_and_drift_have_bars_as_long_as_their_figures(page, tmp_path):
     data = "x,shop,y\n" + "4,north,8\n16,south,30\n" * 20
     page.goto(report(tmp_path, "--by", "shop", "--drift", rules=rules, data=data).as_uri())
     assert text_of(page, "#groups tbody") == "north 20 8 8 to 8 0.25 south 20 32 32 to 32 1.00"
-    assert lengths("#groups table:first-of-type") == [0.25, 1]
+    assert lengths("#groups > div:first-of-type") == [0.25, 1]
     assert text_of(page, "#drift tbody tr") == "Mean of x 2 10"
     assert lengths("#drift tbody tr:first-child") == [0.2, 1]
     assert "2 shifts" in text_of(page, "#findings")

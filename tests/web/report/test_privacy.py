@@ -54,9 +54,19 @@ def test_a_mean_or_quantile_that_is_one_rows_number_stays_out(folder, others):
     files = {"rules": rules, "data": "size,extra,who,price\n1,27319,a,7319\n" + "1,,b,1\n" * others}
     page = report(folder, "--by", "who", "--drift", **files).read_text("utf-8")
     assert re.findall("7,?319", page) == []
-    assert "a dash stands in its place" in page
+    assert "so it is left out" in page
     asked = report(folder, "--by", "who", "--drift", "--rows", "1", **files).read_text("utf-8")
     assert all(text in asked for text in ("bias -7,319", "27,319"))
+
+
+@pytest.mark.parametrize("costs", [(), ("--cost", "a:b=1")])
+def test_the_weight_of_one_row_stays_out(folder, costs):
+    rules = 'target y if x > 8 then "b" if x > 1 then "a" default "b"'
+    files = {"rules": rules, "old": rules.replace("8", "9"), "data": "x,w,y\n9,7319,a\n" + "1,20,b\n2,20,a\n" * 9}
+    page = report(folder, "--weight", "w", *costs, **files).read_text("utf-8")
+    assert re.findall("7,?319", page) == []
+    assert "does harm" in page
+    assert "7,319" in report(folder, "--weight", "w", *costs, "--rows", "1", **files).read_text("utf-8")
 
 
 def test_an_unused_column_stays_out_even_with_rows(tmp_path):

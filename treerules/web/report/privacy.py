@@ -7,6 +7,7 @@ import numpy as np
 from treerules.analysis.check.findings import Finding
 from treerules.analysis.drift.results import Comparison, Drift
 from treerules.analysis.evaluate.breakdown import Breakdown, Figure, GroupFigures
+from treerules.analysis.evaluate.performance import RuleScore
 from treerules.language.formatter import format_name
 from treerules.model.phrases import plural
 from treerules.model.rules import RuleModel
@@ -21,7 +22,7 @@ class Discretion:
 
     def __init__(self, trial: Trial, old: RuleModel | None, *, shows_cells: bool) -> None:
         self.shows_cells, self._trial = shows_cells, trial
-        self.withheld = False  # whether a mean has been left out so far
+        self.withheld = False  # whether a figure has been left out so far
         self._models = [trial.model, *([old] if old else [])]
         written = {label for model in self._models for label in (*model.labels, *model.outcomes)}
         unlisted = [] if shows_cells or trial.numeric else [own for own in trial.classes if own not in written]
@@ -35,6 +36,8 @@ class Discretion:
         return self._aliases.get(label, label)
 
     def finding(self, finding: Finding) -> Finding:
+        if finding.kind == "harmful-rule" and not self.allows_total(self._changed_without(finding.rule)):
+            return replace(finding, message=f"Rule {format_name(str(finding.rule))} does harm, on a few rows.")
         if self.shows_cells or finding.kind not in ("unknown-value", "unknown-label"):
             return finding
         what = "labels that are no outcome of these rules"
@@ -42,14 +45,18 @@ class Discretion:
             what = f"values of {format_name(finding.related[0])} that are not listed"
         return replace(finding, message=f"The data has {what}. The check command names them.")
 
+    def allows_total(self, rows: int) -> bool:
+        """Of the weights of so many rows. Weights are cells too, and often amounts of money."""
+        return self._trial.weighting.weights is None or self._allows_figure(rows)
+
     def allows_errors(self, trial: NumericTrial, decider: int | None = None) -> bool:
         """Of all rows, or of those that one rule decides. An error beside its outcome gives the true number away."""
         known = ~np.isnan(trial.errors)
-        return self._allows_mean(self._rows(known if decider is None else known & (trial.first == decider)))
+        return self._allows_figure(self._rows(known if decider is None else known & (trial.first == decider)))
 
     def drift(self, drift: Drift) -> Drift:
         def passed(own: Comparison) -> Comparison:
-            private = own.kind == "mean" and not self._allows_mean(self._rows_with(str(own.name)))
+            private = own.kind == "mean" and not self._allows_figure(self._rows_with(str(own.name)))
             return replace(own, now=None if private else own.now, values=())
 
         return replace(drift, comparisons=tuple(map(passed, drift.comparisons)))
@@ -72,15 +79,19 @@ class Discretion:
 
     def _without_thin_means(self, group: GroupFigures, groups: Breakdown) -> GroupFigures:
         figures = (
-            own if measure.is_rate or self._allows_mean(own.rows) else Figure(own.rows, own.of, None, None)
+            own if measure.is_rate or self._allows_figure(own.rows) else Figure(own.rows, own.of, None, None)
             for measure, own in zip(groups.measures, group.figures, strict=True)
         )
         return replace(group, figures=tuple(figures))
 
-    def _allows_mean(self, rows: int) -> bool:
+    def _allows_figure(self, rows: int) -> bool:
         allowed = self.shows_cells or not 0 < rows < FEWEST_ROWS
         self.withheld |= not allowed
         return allowed
+
+    def _changed_without(self, rule: str | None) -> int:
+        score = next(own for own in self._trial.evaluation.rules if own.name == rule)
+        return score.removal.changed if isinstance(score, RuleScore) and score.removal else 1
 
     def _rows_with(self, name: str) -> int:
         """The rows with a number for this input or score, or else for the computed outcome."""
