@@ -171,7 +171,7 @@ class _Attribution:
                 moved = (old.truth(one) != new.truth(one)) | (old.truth(other) != new.truth(other))
             self._trace_names(names, rows[moved])
             edited, flipped = edited | differs, flipped | moved
-        return rows[edited | ~flipped]
+        return rows.compress(edited | ~flipped)
 
     def _trace_result(self, position: int, rows: Rows) -> None:
         rule = self._new.model.deciders[position]

@@ -28,10 +28,10 @@ class Case(NamedTuple):
 def mistakes_by_rule(trial: Trial, most: int) -> dict[str, tuple[list[Case], int]]:
     """Each rule's worst mistakes, and how many it makes."""
     found = {}
-    for at, score in enumerate(trial.evaluation.rules if most else ()):
+    for at, rule in enumerate(trial.model.deciders if most else ()):
         wrong = trial.rows_of(at, mistakes=True)
-        if len(wrong) and (trial.numeric or getattr(score, "errors", None)):
-            found[score.name] = _cases(trial, None, wrong[:most]), len(wrong)
+        if len(wrong) and (trial.numeric or getattr(trial.evaluation.rules[at], "errors", None)):
+            found[rule.name] = _cases(trial, None, wrong[:most]), len(wrong)
     return found
 
 

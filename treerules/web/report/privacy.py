@@ -67,7 +67,8 @@ class Discretion:
             return groups
         inputs = (item for model in self._models for item in model.schema.inputs if item.name == groups.column)
         listed = {None, *(value for item in inputs for value in item.categories)}
-        named, small = [], []
+        named: list[GroupFigures] = []
+        small: list[GroupFigures] = []
         for group in (self._without_thin_means(own, groups) for own in groups.groups):
             (named if group.rows >= FEWEST_ROWS or group.name in listed else small).append(group)
         small.sort(key=lambda group: -group.rows)

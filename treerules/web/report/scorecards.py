@@ -27,7 +27,7 @@ def scorecards(trial: Trial, old: Trial | None) -> list[Scorecard]:
 
     cards = []
     for score in trial.model.used_scores:
-        gains, before = trial.gains(score.name), old and old.gains(score.name)
+        gains, before = trial.gains(score.name), old.gains(score.name) if old else None
         comparable = gains and before and gains.label == before.label
         cards.append(Scorecard(score, [(add, share(add)) for add in score.adds], gains, before if comparable else None))
     return cards
