@@ -151,6 +151,7 @@ def test_the_file_records_its_monotone_inputs(default_class):
         assert again.purpose == rules.purpose
         assert [again.decide({**X.iloc[0], "a": a}).outcome for a in (0.1, 0.7, 0.9)] == ["good", "bad", "bad"]
     assert relearn(rules, X, y, monotone={}).purpose.monotone is None
+    assert relearn(rules, X.drop(columns="a"), y).purpose.monotone is None
 
 
 @pytest.mark.parametrize(

@@ -176,7 +176,11 @@ class Relearner(Learner):
         """What is not overruled stays as it was written, even if it names a class that this table lacks."""
         old, used = self._old.purpose, self.completed(settings)
         new = purpose_of(self.table, used if used.has_budget else settings)
-        new = replace(new, monotone=old.monotone if settings.monotone is None else new.monotone, comments=old.comments)
+        monotone = new.monotone
+        if old.monotone and settings.monotone is None:
+            ways = tuple(own for own in old.monotone.ways if any(item.name == own[0] for item in self._inputs))
+            monotone = old.monotone._replace(ways=ways) if ways else None
+        new = replace(new, monotone=monotone, comments=old.comments)
         if used.has_budget:
             return new
         return replace(
