@@ -165,6 +165,8 @@ def test_points_are_summed_only_when_asked():
         ([["Min score", "b"], [700, "x"], [600, "y"]], "cell A1 .* could be bounds"),
         ([["a", "b"], ["Rent", "x"], ["Rent/Own", "y"]], "cell A3 .* a value or a test"),
         ([["Home", "Decision"], ["rent", "x"], [], ["Country", "Action"], ["US", "y"]], "row 4 .* second table"),
+        ([["Min score", "b"], [700, "x"], ["otherwise", "y"]], "cell A1 .* could be bounds"),
+        ([["Status", "b"], ["Current", "x"], ["Default", "y"]], "cell A3 .* could be a value"),
         ([["Just a title"]], "no decision table"),
     ],
 )

@@ -127,6 +127,13 @@ def test_what_sqlite_means_otherwise(when, cause):
         imported(f"CASE WHEN {when} THEN 1 ELSE 0 END", dialect="sqlite", types={"a": "integer"})
 
 
+def test_spark_counts_calendar_days_only_without_a_unit():
+    rules = treerules.RuleSet(imported("IF(DATEDIFF(paid, due) = 1, 1, 0)", dialect="spark"))
+    assert rules.decide({"due": datetime(2024, 1, 1, 23), "paid": datetime(2024, 1, 2, 1)}).outcome == 1
+    with pytest.raises(RuleFileError, match="cannot say exactly"):
+        imported("IF(DATEDIFF(DAY, due, paid) = 1, 1, 0)", dialect="spark")
+
+
 def test_a_comparison_that_is_never_null_needs_no_default():
     rules = treerules.RuleSet(imported("CASE WHEN a > 1 THEN 5 ELSE 0 END > 2"))
     assert [rules.decide({"a": a}).outcome for a in (2, 0, None)] == [True, False, False]

@@ -163,6 +163,11 @@ def _rows(draft: Draft, table: Table) -> list[Row]:
                 row.results.append(Cell(cells.result(draft, value, place, numbers), place))
             elif value is None:
                 continue
+            elif column.role == "input" and fold(str(value)) == "default" and _holds_labels(column.values):
+                hint = "Put a value in double quotes, or write: otherwise"
+                draft.fail(
+                    place, f"{value!r} could be a value, such as a loan's status, or stand for all others.", hint
+                )
             elif column.role == "input" and not (fold(str(value)) in cells.OTHERWISE and _is_catch_all(table, at)):
                 if condition := reader.condition(value, place):
                     row.tests.append(Cell(condition, place))
@@ -175,6 +180,11 @@ def _rows(draft: Draft, table: Table) -> list[Row]:
     if not rows:
         draft.fail(sheet.place(table.header), "There are no rules below the headings.")
     return rows
+
+
+def _holds_labels(values: Sequence[object]) -> bool:
+    texts = (value for value in values if isinstance(value, str) and fold(value) not in cells.OTHERWISE)
+    return any(text[0].isalpha() and cells.is_single_value(text) for text in texts)
 
 
 def _is_catch_all(table: Table, at: int) -> bool:

@@ -17,7 +17,8 @@ _WORDS = {
     ">": r">|above|over|after|more than",
     "to": r"(?:up )?to|until|max\.?|maximum|high|upper(?: bound)?",
 }
-_OPEN = cells.ALWAYS | {"+", "∞", "no limit", "none", "and above", "and over", "and up", "or more", "unlimited"}
+_NO_LIMIT = {"+", "∞", "no limit", "none", "and above", "and over", "and up", "or more", "unlimited"}
+_OPEN = cells.ALWAYS | cells.OTHERWISE | _NO_LIMIT
 
 
 class End(NamedTuple):

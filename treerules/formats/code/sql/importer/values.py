@@ -293,8 +293,9 @@ class Values:
             return self._calendar(node, _PARTS[node.name.upper()], [node.expression])
         if type(node) in _FUNCTIONS:
             return self._calendar(node, _FUNCTIONS[type(node)], [node.this])
-        counts_days = isinstance(node, exp.DateDiff) and node.text("unit").upper() in ("", "DAY")
-        if counts_days and self._dialect.name not in ("standard", "trino", "databricks"):  # these may count 24 hours
+        # With DAY, some databases count periods of 24 hours.
+        units = {"standard": (), "trino": (), "spark": ("",), "databricks": ()}.get(self._dialect.name, ("", "DAY"))
+        if isinstance(node, exp.DateDiff) and node.text("unit").upper() in units:
             return self._calendar(node, "days_between", [node.expression, node.this])
         return None
 
