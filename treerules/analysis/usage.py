@@ -33,11 +33,11 @@ def input_usage(
 ) -> list[InputUsage]:
     """Each used input, the one whose rules decide the most rows first."""
     decided: dict[str, list[int]] = {item.name: [] for item in model.used_inputs}
-    for rule, score in zip(model.deciders, evaluation.rules, strict=True):
+    for at, rule in enumerate(model.deciders):
         computed = (own for own in (rule.outcome, *dict(rule.outputs).values()) if isinstance(own, Computed))
         names = {name for own in computed for used in names_used(own) for name in model.inputs_behind[used]}
         for name in names.union(model.inputs_of(rule.condition) if isinstance(rule, Rule) else ()):
-            decided[name].append(score.decided)
+            decided[name].append(evaluation.rules[at].decided)
     missing = {name: float(np.average(missing_mask(columns[name]), weights=counts)) for name in decided}
     usage = (
         InputUsage(item, len(rows), sum(rows) / evaluation.rows, missing[item.name])
