@@ -5,8 +5,11 @@ import re
 import signal
 import subprocess
 import sys
+import threading
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.request import ProxyHandler, build_opener
 
 import pandas as pd
@@ -23,8 +26,10 @@ from treerules.engine.record import RecordEngine
 from treerules.language.formatter import format_model
 from treerules.model.purpose import Purpose
 from treerules.web.rule_file import ChangedOnDiskError, Revision
+from treerules.web.server import listen, make_server, url_of
 from treerules.web.trial import try_rules
 from treerules.web.workbench.actions import Workbench
+from treerules.web.workbench.app import create_app
 from treerules.web.workbench.held_table import HeldTable
 
 EDITED = RULES.replace("< 30", "< 35")
@@ -274,6 +279,26 @@ def test_the_command_prints_its_address_serves_and_stops_on_ctrl_c(tmp_path):
             assert process.wait(30) == 0
         finally:
             process.kill()
+
+
+def test_stopping_during_a_long_check_answers_the_page_and_prints_no_traceback(capfd):
+    begun, finish = threading.Event(), threading.Event()
+    slow = SimpleNamespace(actions={"findings": lambda: begun.set() or finish.wait(30)})
+    server = make_server(create_app(slow, "token"), timeout_graceful_shutdown=0)
+    with listen("127.0.0.1", 0, protected=True) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        with closing(http.client.HTTPConnection(*listener.getsockname())) as connection:
+            try:
+                connection.request("POST", "/token/api/findings", "{}", {"Origin": url_of(listener)})
+                assert begun.wait(30)
+                server.should_exit = True
+                assert connection.getresponse().status == 503
+            finally:
+                server.should_exit = True
+                finish.set()
+                thread.join()
+    assert "Traceback" not in capfd.readouterr().err
 
 
 def test_the_command_refuses_a_table_that_does_not_fit_and_a_busy_port(tmp_path, capsys):

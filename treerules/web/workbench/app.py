@@ -1,5 +1,6 @@
 """Serves one workbench to this machine's browser."""
 
+import asyncio
 import inspect
 import json
 import secrets
@@ -64,6 +65,8 @@ def create_app(workbench: Workbench, token: str) -> FastAPI:
             return _respond(200, json.dumps(await run_in_threadpool(action, **arguments)), "application/json")
         except (TreeRulesError, OSError) as error:
             raise Refusal(409 if isinstance(error, ChangedOnDiskError) else 422, str(error)) from None
+        except asyncio.CancelledError:  # by Ctrl+C during a long check, which is no fault to print a traceback for
+            raise Refusal(503, "The workbench was stopped. Download your text to keep it.") from None
 
     @app.exception_handler(Refusal)
     async def refuse(request: Request, refusal: Refusal) -> Response:
