@@ -86,10 +86,10 @@ def test_an_input_without_a_list_completes_from_the_data(tmp_path):
     assert [option["label"] for option in options] == ['"owner"', '"rent"']
 
 
-def accepted(line, label):
+def accepted(line, label, explicit=False):
     """The line after `label` is accepted at the `|`, or None if it is not offered."""
     before, after = line.split("|")
-    answer = complete(before, after, Vocabulary(AWKWARD, pd.DataFrame(), ["yes", "no"]), explicit=False)
+    answer = complete(before, after, Vocabulary(AWKWARD, pd.DataFrame(), ["yes", "no"]), explicit)
     option = next((own for own in answer["options"] if own["label"] == label), None)
     return option and before.removesuffix(answer["typed"]) + label + option["gap"] + after.removeprefix(option["rest"])
 
@@ -127,6 +127,11 @@ def accepted(line, label):
 )
 def test_accepting_leaves_the_text_around_it_whole(line, label, result):
     assert accepted(line, label) == result
+
+
+def test_a_value_that_is_asked_for_replaces_the_only_one_and_joins_a_list():
+    assert accepted('if job = |"other" then "no"', '"permanent"', explicit=True) == 'if job = "permanent" then "no"'
+    assert accepted('if job in {|"other"}', '"permanent"', explicit=True) == 'if job in {"permanent", "other"}'
 
 
 def test_a_rule_may_be_of_any_length():

@@ -14,6 +14,7 @@ _WORD_START = re.compile(r'[\w"`]')
 _WORD_REST = re.compile(r"\w*(?:\.\w+)*")
 _HYPHENATED_REST = re.compile(r"[\w.-]*")
 _HYPHENATED = re.compile(r"(?<![\w.-])[^\W\d][\w.]*-[\w.-]*\Z")
+_QUOTED_VALUE = re.compile(r'"(?:[^"\\]|\\.)*"')
 _UP_TO_QUOTE = {'"': re.compile(r'(?:[^"\\]|\\.)*"'), "`": re.compile(r"(?:[^`]|``)*`")}
 
 
@@ -37,6 +38,8 @@ def complete(before: str, after: str, known: Vocabulary, explicit: bool) -> dict
     listed = []
     for place, option in enumerate(options):
         own = _replaced(option, typed, rest or "", after, words)
+        if explicit and not typed and not in_set and option.label.startswith('"'):
+            own = _start(_QUOTED_VALUE, after)  # there is room for one value, and another was asked for
         touching = _start(_WORD_START, after[len(own) :])
         gap = ", " if in_set and touching == '"' else " " * len(touching)
         listed.append({**option._asdict(), "sortText": f"{place:06}", "rest": own, "gap": gap})
