@@ -5,6 +5,7 @@ import gzip
 import io
 import random
 import sys
+import tracemalloc
 
 import pytest
 
@@ -148,3 +149,18 @@ def test_rows_between_two_stray_quotes_are_refused(read):
         read(content)
     assert len(read(content, delimiter="\t")) == 2
     assert not read('n,address,status\n1,"1 High St, Leeds, Yorkshire\nUK",a\n').notes
+
+
+def test_opening_a_file_holds_only_its_start(tmp_path, monkeypatch):
+    monkeypatch.setattr("treerules.data.files.sources.text.BLOCK_CHARACTERS", 1000)
+    path = tmp_path / "large.csv"
+    path.write_text(CLEAN + ("80,locataire," + "é" * 100 + "\n") * 100_000, "utf-8")
+    open_source(path, ReadOptions(), ())  # loads the libraries
+    tracemalloc.start()
+    try:
+        source = open_source(path, ReadOptions(), ())
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert not source.guessed_encoding
+    assert peak < path.stat().st_size

@@ -1,7 +1,6 @@
 """Files of text, and what may be built on a guess of their encoding."""
 
 import codecs
-import mmap
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -88,12 +87,9 @@ class TextSource(Source):
 
 def _candidates(path: Path, eras: EncodingEra) -> dict[str, float]:
     """The confidence in each encoding that fits, highest first."""
-    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        found = chardet.detect_all(
-            content,  # type: ignore[arg-type]
-            ignore_threshold=True,
-            encoding_era=eras,
-            max_bytes=BLOCK_CHARACTERS,
-            compat_names=False,
-        )
+    with path.open("rb") as stream:
+        start = stream.read(BLOCK_CHARACTERS + 1)  # one more tells chardet that the last character may be cut
+    found = chardet.detect_all(
+        start, ignore_threshold=True, encoding_era=eras, max_bytes=BLOCK_CHARACTERS, compat_names=False
+    )
     return {each["encoding"] or "utf-8": each["confidence"] for each in found}
