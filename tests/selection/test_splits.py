@@ -62,7 +62,8 @@ def test_the_order_of_rows_and_columns_changes_no_fold():
 
 def test_groups_are_held_out_whole():
     X, y = customers()
-    assert validate(X.drop(columns="customer"), y).accuracy > 0.8
+    assert validate(X.drop(columns="customer"), y, group=np.arange(len(X))).accuracy > 0.8
+    assert validate(X.drop(columns="customer"), y).accuracy < 0.65  # their attributes give the customers away
     for result in (validate(X, y, group="customer"), validate(X.drop(columns="customer"), y, group=X.customer)):
         assert result.accuracy < 0.68
         assert "customer" not in [item.name for item in result.ruleset.inputs]

@@ -86,7 +86,7 @@ def read_training(
     for text in table.notes:
         note(text)
     tested = None if test is None else _read_test(test, reading, roles._replace(target=file.target), table, kept)
-    design = design_for(table, amounts, group, time, tested, _readable(file, reading.ignore))
+    table, design = design_for(table, amounts, group, time, tested, _readable(file, reading.ignore))
     return Training(file, table, amounts, design)
 
 

@@ -58,7 +58,8 @@ class LabelledTable:
     """Rows to learn from. `labels` are positions in `target.outcomes`; `weights` are all positive.
 
     `counts` are the cases that each row stands for: evidence, whereas weights are only relative. `identifiers`
-    has, for each column that is left out as an ID, a code for each row's value, or MISSING_CODE.
+    has, for each column that is left out as an ID, a code for each row's value, or MISSING_CODE. Rows with the
+    same number in `groups` are of one customer or the like.
 
     If the target is a quantity, `numbers` holds it, and the labels are its quartiles, by which rows are stratified.
     """
@@ -73,6 +74,7 @@ class LabelledTable:
     count_column: str | None = None
     identifiers: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     numbers: NDArray[np.float64] | None = None
+    groups: NDArray[np.intp] | None = None
 
     @property
     def classes(self) -> tuple[Outcome, ...]:
@@ -99,4 +101,5 @@ class LabelledTable:
             counts=None if self.counts is None else self.counts[rows],
             identifiers={name: codes[rows] for name, codes in self.identifiers.items()},
             numbers=None if self.numbers is None else self.numbers[rows],
+            groups=None if self.groups is None else self.groups[rows],
         )

@@ -12,6 +12,7 @@ from treerules.model.schema import InputType, Outcome
 
 FEWEST_ENTITIES = 20
 MOST_ROWS_EACH = 20  # on average. A column with fewer values, such as a shop's ID, is a category like any other.
+SURELY_MANY = 100
 
 _MIN_ROWS = 20
 _MANY_CLASSES, _ROWS_PER_CLASS = 30, 4
@@ -21,17 +22,17 @@ _GIVEAWAY_ERRORS = 0.05  # of the errors of always guessing the largest class
 _PRESENCE_ERRORS = 0.1  # of the blank or the filled rows, whichever are fewer
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id|key|no|nr|number|index)$|[a-z](Id|ID)$|^(?i:id)[\W_]")
 _ENTITY_NAME = re.compile(
-    r"(^|[\W_])(?i:id|key|uuid)$|[a-z](Id|ID)$|^(?i:id)[\W_]"
+    r"(^|[\W_])(?i:id|key|uuid)$|[a-z](Id|ID)$|^(?i:id)[\W_]|^(?i:nr|id(code|no|nr|num|number))$"
     r"|^(?i:(customer|client|patient|account|user|subject|person|member|household|employee)[\W_]?(id|no|nr|number)?)$"
 )
-_ENDS_IN_ID = re.compile(r"(^|[\W_])(?i:id)$|[a-z](Id|ID)$")
+_ENDS_IN_ID = re.compile(r"(^|[\W_])(?i:id)$|[a-z](Id|ID)$|^(?i:nr|id(code|no|nr|num|number))$")
 _NUMBER_OF = re.compile(r"(?i)[a-z][\W_]?(no|nr|num|number)\.?$")
 _SERIAL_NAME = re.compile(
     r"(?i)^(row([\W_]?(names?|id))?|index|idx|unnamed: 0|#|no\.?|nr\.?|__index_level_0__"
     r"|(row|record|serial|case|ticket|order|invoice|policy|claim|loan|transaction)[\W_]?(no|nr|num|number)\.?)$"
 )
-_SURELY_MANY = 100
 _MOST_SKIPPED = 20  # a table may be a sample of the rows that were numbered
+_SAMPLED_ROWS = 100_000  # so many may be a sample of a table of any size
 _COUNT_NAME = re.compile(r"(?i)^(n|freq|frequency|count|counts|cases)$")
 
 
@@ -52,11 +53,12 @@ def is_numbering(column: Column) -> bool:
     distinct = len(np.unique(values))
     if distinct < FEWEST_ENTITIES or (values != np.floor(values)).any():
         return False
-    if _ENDS_IN_ID.search(name) and distinct >= _SURELY_MANY:
+    if _ENDS_IN_ID.search(name) and distinct >= SURELY_MANY:
         return True
     if _ENDS_IN_ID.search(name) or (entity and np.ptp(values) < 2 * distinct):
         return len(values) <= MOST_ROWS_EACH * distinct
-    return distinct == len(values) and bool(np.ptp(values) < _MOST_SKIPPED * distinct or _NUMBER_OF.search(name))
+    dense = np.ptp(values) < _MOST_SKIPPED * distinct or distinct >= _SAMPLED_ROWS
+    return distinct == len(values) and bool(dense or _NUMBER_OF.search(name))
 
 
 def target_notes(classes: Sequence[Outcome], n_rows: int) -> list[str]:

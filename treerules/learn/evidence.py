@@ -34,6 +34,10 @@ def without_copies(table: LabelledTable) -> LabelledTable:
     if firsts is None:
         return table
     weights = np.bincount(firsts, table.weights, len(table)).astype(np.float64)
+    if table.groups is not None:  # the same group, whichever copy comes first
+        groups = table.groups.copy()
+        np.minimum.at(groups, firsts, table.groups)
+        table = replace(table, groups=groups)
     merged = replace(table, weights=weights).take(weights > 0)
     return replace(merged, weights=None) if np.ptp(weights[weights > 0]) == 0 else merged
 

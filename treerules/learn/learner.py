@@ -16,6 +16,7 @@ from treerules.engine.table import TableEngine
 from treerules.learn.budgets.cuts import FlaggingCuts
 from treerules.learn.budgets.lists import FlaggingLists
 from treerules.learn.budgets.share import NOTHING_SPENT, Spent, flagged_class, with_default, within_budget
+from treerules.learn.core.groups import with_groups
 from treerules.learn.evidence import counts_by_decider, expanded, without_copies
 from treerules.learn.pipeline import learn_rules
 from treerules.learn.purpose import purpose_of
@@ -71,6 +72,7 @@ def learn_from(
     if table.numbers is not None:
         settings.refuse_classes()
     settings = with_default(table, settings)
+    table = table if settings.method == "c45" else with_groups(table)
     if table.counts is not None:
         searched = expanded(table)
         if settings.min_support > 1 and len(searched) < table.n_cases:

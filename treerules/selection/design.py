@@ -1,25 +1,20 @@
 """What the user says, or the table shows, about which rows a fair test must hold out together."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treerules.data.adapters import MemoryTable, open_table
 from treerules.data.columns import LabelledTable
-from treerules.data.convert import missing_mask
 from treerules.data.frames import read_inputs
 from treerules.data.labels import learn_numbers, open_labels, read_labels, refuse_misaligned
 from treerules.data.raw import Moments, Numbers, RawColumn
-from treerules.data.roles import Amounts, Role, find_role, read_groups, with_blanks_apart, without
+from treerules.data.roles import Amounts, Role, find_role, read_groups, without
 from treerules.data.suspects import names_an_entity
 from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.schema import Schema
-
-_FEWEST_ENTITIES = 20
-_MOST_ROWS_EACH = 20  # on average. A column with fewer values, such as a shop's ID, is a category like any other.
 
 
 class TestRows(NamedTuple):
@@ -61,7 +56,6 @@ class Design:
     group: Role | None = None
     time: Role | None = None
     test: TestRows | None = None
-    identifiers: tuple[tuple[str, NDArray[np.intp]], ...] = ()
 
 
 def design_for(
@@ -71,18 +65,19 @@ def design_for(
     time: Role | None = None,
     test: TestRows | None = None,
     ignored: Mapping[str, RawColumn] | None = None,
-) -> Design:
-    """All but `table` still have the rows that count for nothing."""
+) -> tuple[LabelledTable, Design]:
+    """And the table, with what these say of its groups. All but `table` still have the rows that count for nothing."""
 
     def kept(raw: RawColumn) -> RawColumn:
         return raw if isinstance(amounts.kept, slice) else raw.take(np.flatnonzero(amounts.kept))
 
     if test is not None and (group or time):
         raise TreeRulesError("Test rows take the place of holding out by group or time. Give one or the other.")
-    if group or time or test:
-        group, time = (None if role is None else Role(role.name, kept(role.raw)) for role in (group, time))
-        return Design(group, time, test)
-    return Design(identifiers=tuple(_identifiers(table, {name: kept(raw) for name, raw in (ignored or {}).items()})))
+    group, time = (None if role is None else Role(role.name, kept(role.raw)) for role in (group, time))
+    if group is not None:
+        return replace(table, groups=read_groups(group.raw)), Design(group, time)
+    codes = {name: read_groups(kept(raw)) for name, raw in (ignored or {}).items() if _may_identify(name, raw)}
+    return replace(table, identifiers={**table.identifiers, **codes}), Design(None, time, test)
 
 
 def read_design(
@@ -102,7 +97,7 @@ def read_design(
     roles = find_role(source, group, "group"), find_role(source, time, "time")
     table = read(without(source, sample_weight, count, group, time), y, amounts)
     apart = None if test is None else _test_rows(test, sample_weight, count)
-    return table, design_for(table, amounts, *roles, apart)
+    return design_for(table, amounts, *roles, apart)
 
 
 def _test_rows(test: Any, sample_weight: Any, count: Any) -> TestRows:
@@ -115,23 +110,7 @@ def _test_rows(test: Any, sample_weight: Any, count: Any) -> TestRows:
     return TestRows("separate rows", source, test[1], amounts)
 
 
-def _identifiers(table: LabelledTable, ignored: Mapping[str, RawColumn]) -> Iterator[tuple[str, NDArray[np.intp]]]:
-    """Columns whose values each stand for a customer or the like, whom the other columns may give away."""
-    left_out = {name: with_blanks_apart(codes) for name, codes in table.identifiers.items()}
-    for name, raw in ignored.items():
-        if not isinstance(raw, Moments) and (not isinstance(raw, Numbers) or _numbers_are_codes(name, raw)):
-            left_out[name] = read_groups(raw)
-    named = {
-        name: with_blanks_apart(np.where(missing_mask(own), -1, np.unique(own.values, return_inverse=True)[1]))
-        for name, own in table.columns_by_name.items()
-        if own.learnable and names_an_entity(name)
-    }
-    for name, groups in sorted((named | left_out).items()):
-        entities = len(np.unique(groups))
-        sure = name in left_out and names_an_entity(name)
-        if _FEWEST_ENTITIES <= entities < len(table) and (sure or len(table) <= _MOST_ROWS_EACH * entities):
-            yield name, groups
-
-
-def _numbers_are_codes(name: str, raw: Numbers) -> bool:
-    return names_an_entity(name) or raw.floats() is None  # or too long for quantities
+def _may_identify(name: str, raw: RawColumn) -> bool:
+    if isinstance(raw, Numbers):
+        return names_an_entity(name) or raw.floats() is None  # or too long for quantities
+    return not isinstance(raw, Moments)

@@ -188,6 +188,7 @@ def _open(
         sample_weight, count = recorded_amounts(keep, X, sample_weight, count)
     table, design = read_design(read, X, y, sample_weight, count, *held)
     warn_of_notes(table.notes, stacklevel=3)
+    learners[0].table = table  # now with its groups
     return learners[0], design
 
 

@@ -11,6 +11,7 @@ from treerules.data.roles import read_groups, read_times
 from treerules.learn.core.checks import is_whole
 from treerules.learn.core.copies import find_copies, input_keys, row_keys, scrambled
 from treerules.learn.core.folds import FOLDS, grouped_folds, stratified_folds
+from treerules.learn.core.groups import LARGEST_GROUP, guessed_ties, in_content_order, numbered
 from treerules.learn.learner import Part, Rows
 from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.phrases import plural, series
@@ -19,7 +20,6 @@ from treerules.selection.design import Design, TestRows
 # Above this, one fold of five is enough: its standard error is at most 0.8 points.
 MOST_CROSS_VALIDATED_ROWS = 20_000
 _LATEST_SHARE = 0.2
-_LARGEST_GROUP = 0.2  # of the rows; a tie that nobody asked for must leave the folds about equal
 
 
 @dataclass(frozen=True)
@@ -86,11 +86,9 @@ def _row_splits(table: LabelledTable, groups: Rows | None, order: Rows, folds: i
     if groups is None:
         fold = stratified_folds(table.labels[order], folds)
     else:
-        keys = np.zeros(int(groups.max()) + 1, np.uint64)
-        if len(keys) < folds:
-            raise DataError(f"{folds} folds need at least {folds} groups, but the rows form {len(keys)}.")
-        np.add.at(keys, groups, row_keys(table))
-        fold = grouped_folds(table.labels[order], keys.argsort().argsort()[groups[order]], folds)
+        if (n_groups := int(groups.max()) + 1) < folds:
+            raise DataError(f"{folds} folds need at least {folds} groups, but the rows form {n_groups}.")
+        fold = grouped_folds(table.labels[order], in_content_order(groups, table)[order], folds)
     return tuple(Split(Part(order[fold != number]), Part(order[fold == number])) for number in range(folds))
 
 
@@ -125,27 +123,23 @@ def _tied_rows(table: LabelledTable, design: Design, counted: bool) -> tuple[Row
     ties: list[tuple[str, NDArray[Any] | None]] = []
     groups, reasons = None, []
     if design.group is not None:
-        groups = _numbered(read_groups(design.group.raw))
+        groups = numbered(read_groups(design.group.raw))
         reasons.append(f"rows of one {design.group.title('group')}")
-    else:
-        ties += [(f"rows of one {name!r}", own) for name, own in design.identifiers]
     if not counted:
         ties.append(("copies of a row", find_copies(table)))
         ties.append(("rows with the same inputs", input_keys(table) if _is_summary(table) else None))
+    if design.group is None:
+        ties += [(own.reason, own.groups) for own in guessed_ties(table)]
     for reason, own in ties:
         if own is None:
             continue
-        joined = _numbered(own) if groups is None else _joined(groups, _numbered(own))
+        joined = numbered(own) if groups is None else _joined(groups, numbered(own))
         before = np.bincount(np.arange(len(table)) if groups is None else groups)
         sizes = np.bincount(joined)
-        if len(sizes) < len(before) and sizes.max() <= max(_LARGEST_GROUP * len(table), before.max()):
+        if len(sizes) < len(before) and sizes.max() <= max(LARGEST_GROUP * len(table), before.max()):
             groups = joined
             reasons.append(reason)
     return groups, reasons
-
-
-def _numbered(values: NDArray[Any]) -> Rows:
-    return np.unique(values, return_inverse=True)[1]
 
 
 def _joined(first: Rows, second: Rows) -> Rows:
@@ -155,24 +149,24 @@ def _joined(first: Rows, second: Rows) -> Rows:
 
     size = len(first) * 2
     links = coo_array((np.ones(len(first), bool), (first, second + len(first))), shape=(size, size))
-    return _numbered(connected_components(links, directed=False)[1][first])
+    return numbered(connected_components(links, directed=False)[1][first])
 
 
 def _by_time(table: LabelledTable, design: Design, order: Rows) -> Plan:
     """Rows of one moment stay on one side."""
     assert design.time is not None
-    title, moments = design.time.title("time"), _numbered(read_times(design.time))
+    title, moments = design.time.title("time"), numbered(read_times(design.time))
     if not moments.any():
         raise DataError(f"All rows have the same {title}, so none come later than the others.")
     shares = np.bincount(moments, table.counts).cumsum()[:-1] / table.n_cases
     later = moments > np.abs(shares - (1 - _LATEST_SHARE)).argmin()
     tested, method, groups = later, f"learning on the past and testing on the latest rows by {title}", None
     if design.group is not None:
-        groups, group = _numbered(read_groups(design.group.raw)), design.group.title("group")
+        groups, group = numbered(read_groups(design.group.raw)), design.group.title("group")
         tested = later & ~np.isin(groups, groups[~later])
         method += f" whose {group} is new"
         if not tested.any():
             raise DataError(f"None of the latest {plural(int(later.sum()), 'row')} has a new {group} to test on.")
     elif table.counts is None and (copies := find_copies(table)) is not None:
-        groups = _numbered(copies)
+        groups = numbered(copies)
     return Plan(method, (Split(Part(order[~later[order]]), Part(order[tested[order]])),), table, groups)

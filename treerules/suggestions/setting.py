@@ -116,7 +116,7 @@ def read_setting(model: RuleModel, X: Any, y: Any, options: Options) -> Setting:
     own_rows = slice(len(table))
     table = replace(table, columns=tuple(column.take(own_rows) for column in inputs.values()))
     unread = {} if any(roles) or apart else _unread_columns(source, {*inputs, *no_inputs})
-    design = design_for(table, amounts, *roles, apart, unread)
+    table, design = design_for(table, amounts, *roles, apart, unread)
     plan = plan_validation(table, design, every_fold=len(table) <= _MOST_CROSS_VALIDATED_ROWS)
 
     def sample(part: Part, offset: int = 0) -> Sample:

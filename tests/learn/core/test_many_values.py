@@ -52,6 +52,17 @@ def test_a_policy_on_half_of_the_values_is_learned_exactly():
     assert rules.n_conditions == 2
 
 
+@pytest.mark.parametrize("partner", ["flag", "amount", "region"])
+def test_values_whose_effects_cancel_are_kept(partner):
+    rng = np.random.default_rng(0)
+    product, region, flag, amount = rng.integers([20, 16, 2, 100], size=(3000, 4)).T
+    X = pd.DataFrame({"product": product, "region": region}).map("v{}".format).assign(flag=flag, amount=amount)
+    y = product % 2 == {"flag": flag, "amount": amount > 49, "region": region % 2}[partner]
+    rules = RuleClassifier().fit(X[:2000], y[:2000]).ruleset_
+    assert (rules.predict(X[2000:]) == y[2000:]).all()
+    assert rules.n_conditions == 4
+
+
 def test_values_shared_by_a_few_related_rows_are_not_listed():
     rng = np.random.default_rng(0)
     families = rng.integers(700, size=1300)

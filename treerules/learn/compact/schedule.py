@@ -13,6 +13,7 @@ from treerules.learn.core.arrays import Floats, Ints
 from treerules.learn.core.clauses import BinRules
 from treerules.learn.core.coverage import cover_rules
 from treerules.learn.core.objective import Prices, rule_prices
+from treerules.learn.core.problem import Problem
 from treerules.learn.core.rule_list import RuleList
 from treerules.learn.rules.finish import drop_weakest
 from treerules.support.interrupts import stop_if_interrupted
@@ -30,6 +31,22 @@ def cheapest(solutions: Sequence[Solution]) -> Solution:
     return min(solutions, key=lambda solution: solution.cost)
 
 
+def _price_shares(problem: Problem, tuning: Tuning) -> Prices:
+    """As shares of an ordinary condition's price."""
+    grid = problem.grid
+    doublings = np.log2(np.maximum(grid.n_bins, 2) / tuning.usual_bins)
+    # Prices rise with the cube root of the rows, so k rows that are worth one must save k^(2/3) times as much.
+    factors = problem.design_effects ** (2 / 3)
+    usual = float(factors.mean()) if len(factors) else 1.0
+    return Prices(
+        conditions=factors * (1 + tuning.choice_price * doublings + tuning.pooled_value_price * grid.has_rest),
+        missing_test=usual * tuning.missing_test_price,
+        value=usual * tuning.value_price,
+        rule=tuning.rule_price,
+        pooled_value=usual * tuning.pooled_value_price,
+    )
+
+
 class ListBuilder:
     """Holds what all searches on one table share. `build` may run in several threads at once."""
 
@@ -38,6 +55,7 @@ class ListBuilder:
         self.no_rules = candidates.take(np.arange(0))
         covers = cover_rules(candidates, self._problem.index)
         self._candidates = Candidates(candidates.clauses, candidates.starts, candidates.labels, covers)
+        self._shares = _price_shares(self._problem, tuning)
         self._unit_prices = self._rule_prices(candidates, 1.0)
 
     def build(self, start: Solution, price: float, rounds: Sequence[Round]) -> Solution:
@@ -65,15 +83,7 @@ class ListBuilder:
         return self._solution(RuleList.of(solution.rules, solution.default, self._problem), price)
 
     def prices(self, price: float) -> Prices:
-        tuning, grid = self._tuning, self._problem.grid
-        doublings = np.log2(np.maximum(grid.n_bins, 2) / tuning.usual_bins)
-        return Prices(
-            conditions=price * (1 + tuning.choice_price * doublings + tuning.pooled_value_price * grid.has_rest),
-            missing_test=price * tuning.missing_test_price,
-            value=price * tuning.value_price,
-            rule=price * tuning.rule_price,
-            pooled_value=price * tuning.pooled_value_price,
-        )
+        return Prices._make(price * share for share in self._shares)
 
     def _solution(self, listed: RuleList, price: float) -> Solution:
         rules, predictions = listed.rules(), listed.predictions()

@@ -26,7 +26,8 @@ class Pilot:
 
 
 def run_pilot(problem: Problem, tuning: Tuning) -> Pilot:
-    folds = np.random.default_rng(0).permutation(len(problem)) % tuning.pilot_folds
+    groups = np.arange(len(problem)) if problem.groups is None else problem.groups
+    folds = np.random.default_rng(0).permutation(int(groups.max()) + 1)[groups] % tuning.pilot_folds
     growth = Growth(max_depth=tuning.pilot_depth, min_fragment=tuning.pilot_min_fragment)
     plain = problem.without_costs
     prior = plain.class_weights / plain.class_weights.sum()
@@ -42,6 +43,7 @@ def run_pilot(problem: Problem, tuning: Tuning) -> Pilot:
         lift = lift - lift[0]
         own = plain.weights[folds == fold]
         agreement = own * (lift[leaves, labels] - (lift @ prior)[leaves])
+        agreement = np.bincount(groups[folds == fold], agreement)
         perfect = own @ (1 - 2 * prior[labels] + prior @ prior)
         return tree, np.array([weights.sum(), weights[wrong].sum(), agreement.sum(), agreement @ agreement, perfect])
 
@@ -56,7 +58,7 @@ def run_pilot(problem: Problem, tuning: Tuning) -> Pilot:
 
 def _has_clear_split(problem: Problem, tuning: Tuning) -> bool:
     """Whether one test gains more bits than it takes to name it. Deep trees can drown so weak a signal in noise."""
-    weights = effective_weights(problem.weights)
+    weights = effective_weights(problem.weights) / problem.design_effects.max(initial=1)
     bits = math.log2(max(len(problem.bins), 1)) + tuning.signal_bits
     growth = Growth(INFORMATION_GAIN, max_depth=1, min_gain=bits / float(weights.sum()))
     return len(grow_tree(problem.grid, problem.labels, problem.n_classes, Sample.whole(weights), growth).parents) > 1

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from treerules.learn.core.many_values import FALSE_DISCOVERY_RATE, FEW_VALUES
+from treerules.learn.core.many_values import FEW_VALUES
 
 
 class Round(NamedTuple):
@@ -43,7 +43,7 @@ class Tuning:
 
     # Screening
     few_values: int = FEW_VALUES
-    false_discovery_rate: float = FALSE_DISCOVERY_RATE
+    false_discovery_rate: float = 0.25  # generous, since a value must still earn its price
     screening_trees: int = 12
     pilot_folds: int = 3
     rows_for_two_folds: int = 2000  # from here on, testing two folds fixes the error rate well enough

@@ -12,6 +12,7 @@ import numpy as np
 
 from treerules.learn.core.arrays import Codes, Flags, Floats, Labels
 from treerules.learn.core.binning import NOMINAL, Bins, grid_of
+from treerules.learn.core.interactions import Interactions
 from treerules.learn.core.problem import Problem
 from treerules.learn.trees.grow import Sample, find_leaves, grow_tree
 from treerules.learn.trees.split import GINI, Growth
@@ -34,13 +35,17 @@ def pool_values(problem: Problem, few_values: int = FEW_VALUES, rate: float = FA
     labels, weights = problem.labels, problem.row_weights
     overall = (np.bincount(labels, weights, problem.n_classes) / weights.sum())[None, :]
     strata, shares = _strata(problem.with_columns(np.flatnonzero(~many)))
+    pairs = Interactions(problem, int(many.sum()))
     codes, bins, informative = grid.codes.copy(), list(problem.bins), np.ones(len(many), bool)
     for column in np.flatnonzero(many):
         own, size = codes[column], int(grid.n_bins[column])
-        chances = p_values(own, size, labels, weights, strata, shares)
+        effect = float(problem.design_effects[column])
+        chances = p_values(own, size, labels, weights, strata, shares, effect)
         proven = discoveries(chances, rate) & discoveries(chances, _FAMILY_ERROR).any()
         # Another column may stand in for this one and hide its effect, but the rules are shorter with this one.
-        proven |= p_values(own, size, labels, weights, np.zeros_like(strata), overall) < _FAMILY_ERROR / size
+        proven |= p_values(own, size, labels, weights, np.zeros_like(strata), overall, effect) < _FAMILY_ERROR / size
+        if size - proven.sum() > 1:
+            proven |= discoveries(pairs.p_values(column, _FAMILY_ERROR), rate)
         if size - proven.sum() > 1:
             bins[column] = _pooled(bins[column], proven, own)
             informative[column] = own.min() < own.max()
@@ -48,11 +53,14 @@ def pool_values(problem: Problem, few_values: int = FEW_VALUES, rate: float = FA
     return pooled.with_columns(np.flatnonzero(informative)).with_columns_in_order()
 
 
-def p_values(codes: Codes, n_values: int, labels: Labels, weights: Floats, strata: Codes, shares: Floats) -> Floats:
+def p_values(
+    codes: Codes, n_values: int, labels: Labels, weights: Floats, strata: Codes, shares: Floats, effect: float = 1.0
+) -> Floats:
     """Per value, the chance of so many rows of some class, if each row had the class `shares` of its stratum.
 
     The weighted count is taken as a binomial of the same mean and variance. Its tail comes from the signed root of
-    the deviance, which unlike a normal approximation holds for few rows and rare classes.
+    the deviance, which unlike a normal approximation holds for few rows and rare classes. `effect` rows are
+    worth one independent row.
     """
     n_strata, n_classes = shares.shape
     codes = codes.astype(np.intp)
@@ -64,7 +72,7 @@ def p_values(codes: Codes, n_values: int, labels: Labels, weights: Floats, strat
     found = per_value(labels, n_classes, weights)
     total = found.sum(axis=1, keepdims=True).clip(1e-12)
     expected = (per_value(strata, n_strata, weights) @ shares / total).clip(1e-12, 1 - 1e-12)
-    variance = per_value(strata, n_strata, weights**2) @ (shares * (1 - shares))
+    variance = effect * per_value(strata, n_strata, weights**2) @ (shares * (1 - shares))
     trials = (expected * (1 - expected) * total**2 / variance.clip(1e-12)).clip(1e-12)
     seen = (found / total - 0.5 / trials).clip(expected, 1 - 1e-12)  # half a row less, as counts are whole
     divergence = seen * np.log(seen / expected) + (1 - seen) * np.log((1 - seen) / (1 - expected))

@@ -11,6 +11,7 @@ from treerules.learn.core.arrays import Floats, Ints, Labels
 from treerules.learn.core.binning import NOMINAL, Bins, Grid, bin_columns
 from treerules.learn.core.canonical import column_order, row_order
 from treerules.learn.core.coverage import RowIndex, Weighing, index_rows
+from treerules.learn.core.groups import Groups, design_effects
 from treerules.learn.settings import DIRECTIONS, Settings
 from treerules.model.costs import class_position, cost_matrix
 from treerules.model.errors import TreeRulesError, did_you_mean
@@ -27,7 +28,7 @@ class Problem:
 
     `weights` has a mean of 1. It holds sample weights, class weights, and each class's mean cost
     of error, so that steps which know only weights follow the costs too. `row_weights` holds the first alone, and
-    `class_factors` the other two.
+    `class_factors` the other two. `groups` are given only where they matter, and then with their `group_effects`.
     """
 
     grid: Grid
@@ -43,6 +44,8 @@ class Problem:
     min_support: int = 1
     default_class: int | None = None
     threads: int = 1
+    groups: Groups | None = None
+    group_effects: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -50,6 +53,11 @@ class Problem:
     @property
     def n_classes(self) -> int:
         return len(self.costs)
+
+    @property
+    def design_effects(self) -> Floats:
+        """Per column, how many rows are worth one independent row."""
+        return np.ones(len(self.bins)) if self.group_effects is None else self.group_effects
 
     @cached_property
     def class_weights(self) -> Floats:
@@ -83,7 +91,8 @@ class Problem:
 
     def with_columns(self, columns: Ints) -> "Problem":
         bins = [self.bins[column] for column in columns]
-        return replace(self, grid=Grid._make(array[columns] for array in self.grid), bins=bins)
+        effects = None if self.group_effects is None else self.group_effects[columns]
+        return replace(self, grid=Grid._make(array[columns] for array in self.grid), bins=bins, group_effects=effects)
 
     def with_columns_in_order(self) -> "Problem":
         """The columns in an order that does not depend on how they came, since ties go to the earlier one."""
@@ -96,9 +105,13 @@ class Problem:
     def with_rows(self, rows: Ints, factors: Floats | float = 1.0) -> "Problem":
         """These rows, with their weights multiplied by `factors`."""
         weights, row_weights = (unit_mean(own[rows] * factors) for own in (self.weights, self.row_weights))
-        return replace(
+        part = replace(
             self, grid=self.grid.take(rows), labels=self.labels[rows], weights=weights, row_weights=row_weights
         )
+        if self.groups is None:
+            return part
+        effects = 1 + (self.design_effects - 1) * (len(rows) / len(self))  # a sample has fewer rows of each group
+        return replace(part, groups=self.groups[rows], group_effects=effects)
 
     def sampled(self, size: int) -> "Problem":
         """About `size` rows that stand for all: a rare class keeps more than its share, at a lower weight."""
@@ -177,6 +190,8 @@ def pose_problem(table: LabelledTable, settings: Settings, max_bins: int = MAX_B
         default_class,
         threads,
     )
+    if table.groups is not None and (effects := design_effects(grid, labels, table.groups)) is not None:
+        problem = replace(problem, groups=table.groups, group_effects=effects)
     return problem.with_columns_in_order()
 
 
