@@ -28,7 +28,7 @@ def lark():
 def shape(node):
     if isinstance(node, Branch | Tree):
         return str(node.type if isinstance(node, Branch) else node.data), [shape(child) for child in node.children]
-    return str(node)
+    return getattr(node, "text", None) or str(node)
 
 
 def assert_same_tree(lark, text):

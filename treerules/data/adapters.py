@@ -140,12 +140,16 @@ def _of_pandas(frame: Any) -> MemoryTable:
         if len(positions) < _FEWEST_TAKEN_TOGETHER or len(frame) > _MOST_ROWS_COPIED:
             return {}
         dtypes = frame.dtypes.tolist()
-        positions = [position for position in positions if dtypes[position] is _FLOAT64]
+        positions = [position for position in positions if _is_float64(dtypes[position])]
         if len(positions) < _FEWEST_TAKEN_TOGETHER:
             return {}
         return dict(zip(positions, frame.take(np.array(positions), axis=1).to_numpy().T, strict=True))
 
     return MemoryTable(_names(labels), len(frame), lambda at: _pandas_series(series(at)), True, arrow, floats)
+
+
+def _is_float64(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype == _FLOAT64  # that of an unpickled frame is another object
 
 
 def _of_polars(frame: Any) -> MemoryTable:

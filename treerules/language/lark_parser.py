@@ -3,24 +3,22 @@
 import re
 from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import lark
 from lark.parsers.lalr_interactive_parser import InteractiveParser
 
 
-class Token(lark.Token):
-    """Covers `source[start:end]`. `type` is a terminal of the grammar, or STRAY for text that is none."""
+class Token:
+    """Covers `source[start:end]`. `type` is a terminal of the grammar, or STRAY for text that is none.
 
-    __slots__ = ("end", "start", "text")
-    text: str
-    start: int
-    end: int
+    Lark's parser reads only `type`, and its own tokens take several times as long to make.
+    """
 
-    def __new__(cls, type: str, text: str, start: int, end: int) -> Self:
-        token: Any = super().__new__(cls, type, text, start)
-        token.text, token.start, token.end = text, start, end
-        return token  # type: ignore[no-any-return]
+    __slots__ = ("end", "start", "text", "type")
+
+    def __init__(self, type: str, text: str, start: int, end: int) -> None:
+        self.type, self.text, self.start, self.end = type, text, start, end
 
 
 class Branch:
@@ -81,7 +79,7 @@ def feed(parser: InteractiveParser, token: Token) -> Any:
     """Gives the tree for $END. Raises Lark's `UnexpectedToken`, after which the parser is of no further use."""
     if token.type in _NAMELIKE and _is_name(token.type, parser.choices()):  # type: ignore[no-untyped-call]
         token.type = "NAME"
-    return parser.feed_token(token)
+    return parser.feed_token(token)  # type: ignore[arg-type]
 
 
 def _is_name(terminal: str, allowed: Container[str]) -> bool:
