@@ -14,6 +14,15 @@ class Shape(NamedTuple):
     blank: float = 0.0
     dtype: str = "category"  # of the category columns
 
+    def __str__(self):
+        unusual = [
+            f"{self.columns:,} columns" * (self.columns != 20),
+            f"{self.classes:,} classes" * (self.classes != 2),
+            f"{self.categories:,} categories" * (self.categories != 8),
+            f"{self.blank:.0%} blanks" * (self.blank != 0),
+        ]
+        return ", ".join([f"{self.rows:,} rows", *filter(None, unusual)])
+
 
 def make_table(shape: Shape, seed: int = 0) -> tuple[pd.DataFrame, pd.Series]:
     """The class follows from three numbers and the first category, with 5% of noise."""

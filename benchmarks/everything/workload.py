@@ -1,6 +1,7 @@
 """The synthetic rulesets, tables and files of the benchmark of everything. Each is made when it is first needed."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -12,8 +13,10 @@ import numpy as np
 import pandas as pd
 
 import treerules
+from benchmarks.engine.policies import ORDERS, make_orders, make_terms, sum_text
 from benchmarks.engine.workload import make_rows, make_rules, rule_text
 from benchmarks.everything.shapes import Shape, make_table
+from treerules.formats.targets import TARGET_BY_SUFFIX
 
 _SCRATCH = TemporaryDirectory(prefix="treerules-benchmark-")
 
@@ -49,10 +52,8 @@ class Workload:
 
     @cached_property
     def edited_text(self):
-        """Without the first rule."""
-        lines = self.text.splitlines(keepends=True)
-        del lines[next(number for number, line in enumerate(lines) if line.startswith("if "))]
-        return "".join(lines)
+        """Without the first rule or `add` line."""
+        return re.sub(r"(?m)^(if|add) .*\n", "", self.text, count=1)
 
     @cached_property
     def X(self):
@@ -64,6 +65,10 @@ class Workload:
         return pd.Series(np.where(rng.random(len(labels)) < 0.1, rng.permutation(labels), labels), name="label")
 
     @cached_property
+    def measured(self):
+        return self.rules.measure(self.X, self.y)
+
+    @cached_property
     def records(self):
         return json.loads(self.X[:10_000].to_json(orient="records"))
 
@@ -72,7 +77,7 @@ class Workload:
         return json.loads(self.X[:1].to_json(orient="records"))[0]
 
     def file(self, name):
-        """`old.rules`, `new.rules`, `record.json`, or the labelled rows as `rows.csv` and the like."""
+        """`old.rules`, `new.rules`, `measured.rules`, `record.json`, or such as `rows.csv` and `export.sql`."""
         path = Path(_SCRATCH.name, str(id(self)), name)
         if not path.exists():
             path.parent.mkdir(exist_ok=True)
@@ -80,6 +85,11 @@ class Workload:
                 _WRITERS[path.suffix](self.X.assign(label=self.y), path)
             elif name == "record.json":
                 path.write_text(json.dumps(self.record))
+            elif name.startswith("export."):
+                content = self.rules.export(TARGET_BY_SUFFIX[path.suffix])
+                path.write_bytes(content if isinstance(content, bytes) else content.encode())
+            elif name == "measured.rules":
+                self.measured.save(path)
             elif name.endswith(".rules"):
                 path.write_text(self.text if name == "old.rules" else self.edited_text)
         return path
@@ -98,6 +108,26 @@ def usual(n_rules, n_rows):
     return Workload(f"{n_rules:,} rules", f"{n_rows:,} rows", text, rows)
 
 
+def orders(n_rows):
+    def rows():
+        frame = make_orders(n_rows).unnest("customer").rename({"country": "customer.country"})
+        return frame.cast({"opened": str, "ordered_on": str}).to_pandas()
+
+    return Workload("an order policy", f"{n_rows:,} rows", lambda: ORDERS, rows)
+
+
+def scores(n_rows, linear=False, copies=1):
+    """A scorecard with a cut, or a formula for a number. Each of the `copies` of its lines has other bands."""
+
+    def text():
+        terms = [term for seed in range(copies) for term in make_terms(make_rows(1000, seed), linear)]
+        cut = f'if total >= {210 * copies} then "high"\ndefault "low"'
+        return sum_text(terms) if linear else sum_text(terms).replace("default total", cut)
+
+    title = f"a formula of {26 * copies:,} lines" if linear else f"a scorecard of {82 * copies:,} lines"
+    return Workload(title, f"{n_rows:,} rows", text, partial(make_rows, n_rows))
+
+
 def odd(title, shape, rules):
     """`rules` makes the rules' lines. They declare no inputs, as in a file written by hand."""
     return Workload(
@@ -105,55 +135,66 @@ def odd(title, shape, rules):
     )
 
 
-def wide(n_inputs=2000):
+def wide(n_inputs, n_rows):
     def rule():
         return [f'if {" and ".join(f"n{i} < 3.5" for i in range(n_inputs))} then "usual"', 'if n0 > 0 then "high"']
 
-    return odd(f"a rule of {n_inputs:,} inputs", Shape(1000, n_inputs * 4 // 3 + 1), rule)
+    return odd(f"a rule of {n_inputs:,} inputs", Shape(n_rows, n_inputs * 4 // 3 + 1), rule)
 
 
-def many_classes(n_classes=1000):
+def many_classes(n_classes, n_rows):
     def rules():
         return (f'if n0 < {6 * i / n_classes - 3:.4f} and n1 < 2 then "class{i}"' for i in range(1, n_classes))
 
-    return odd(f"{n_classes:,} outcomes", Shape(100_000), rules)
+    return odd(f"{n_classes:,} outcomes", Shape(n_rows), rules)
 
 
-def many_categories(n_categories=50_000, n_rules=500):
+def many_categories(n_categories, n_rows, n_rules=500):
     def rules():
         sets = (", ".join(f'"level{j}"' for j in range(i, n_categories, n_rules)) for i in range(n_rules))
         return (f'if c0 in {{{values}}} and n0 > -1 then "class{i % 3}"' for i, values in enumerate(sets))
 
-    return odd(f"{n_categories:,} categories", Shape(100_000, categories=n_categories, dtype="string"), rules)
+    return odd(f"{n_categories:,} categories", Shape(n_rows, categories=n_categories, dtype="string"), rules)
 
 
-def mostly_blank():
+def mostly_blank(n_rows):
     def rules():
         return (f'if n{i} > 0 or c{i % 5} = "level{i % 8}" then "class{i % 3}"' for i in range(15))
 
-    return odd("95% blanks", Shape(100_000, blank=0.95, dtype="object"), rules)
+    return odd("95% blanks", Shape(n_rows, blank=0.95, dtype="object"), rules)
 
 
-def timestamps(layout):
+def timestamps(layout, n_rows):
     def rows():
-        seconds = np.random.default_rng(0).integers(1.6e9, 1.7e9, 100_000)
+        seconds = np.random.default_rng(0).integers(1.6e9, 1.7e9, n_rows)
         return pd.DataFrame({"at": pd.to_datetime(seconds, unit="s").strftime(layout)})
 
     text = 'if at < 2022-01-01T12:00:00 then "early"\ndefault "late"\n'
-    workload = Workload(f"times as {layout}", "100,000 rows", lambda: text, rows)
+    workload = Workload(f"times as {layout}", f"{n_rows:,} rows", lambda: text, rows)
     workload.y = "early"
     return workload
 
 
-SMALL, MEDIUM, LONG_TABLE, LONG_RULES = usual(20, 1000), usual(200, 100_000), usual(20, 10**6), usual(20_000, 10_000)
-ODD = [wide(), many_classes(), many_categories(), mostly_blank()]
+SMALL = usual(20, 1000)
 
-SHAPES = {
-    "500 rows": Shape(500),
-    "5,000 rows": Shape(),
-    "50,000 rows": Shape(50_000),
-    "1,000 rows, 1,000 columns": Shape(1000, 1000),
-    "5,000 rows, 50 classes": Shape(classes=50),
-    "20,000 rows, 2,000 categories as text": Shape(20_000, categories=2000, dtype="object"),
-    "20,000 rows, 95% blanks": Shape(20_000, blank=0.95),
-}
+
+class Inputs:
+    """The large inputs. `scale` multiplies their rows or, of those for features that take no table, their rules."""
+
+    def __init__(self, scale):
+        self.scale, self.rows = scale, 100_000 * scale
+        self.long_rules, self.policy = usual(2000 * scale, 10_000), orders(self.rows)
+        self.odd_rules = [wide(2000 * scale, 1), many_classes(1000 * scale, 1), many_categories(50_000 * scale, 1)]
+        self.format_2_rules = [orders(1000), scores(1000, copies=scale), scores(1000, linear=True, copies=scale)]
+        self.medium, self.long_table = usual(200, self.rows), usual(20, 10 * self.rows)
+        self.scorecard, self.formula = scores(self.rows), scores(self.rows, linear=True)
+        self.format_2 = [self.policy, self.scorecard, self.formula]
+        self.odd = [
+            wide(2000, 1000 * scale),
+            many_classes(1000, self.rows),
+            many_categories(50_000, self.rows),
+            mostly_blank(self.rows),
+        ]
+
+    def shapes(self, *shapes):
+        return [shape._replace(rows=shape.rows * self.scale) for shape in shapes]
