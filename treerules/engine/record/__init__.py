@@ -20,7 +20,7 @@ from treerules.model.values import ValueReader
 __all__ = ["Decision", "RecordEngine"]
 
 # Up to this many conditions, trying the rules one after another is quicker than looking every value up in the index.
-_MOST_TRIED_IN_TURN = 900
+_MOST_TRIED_IN_TURN = 1200
 _MOST_KEPT_SCORES = 1000
 
 

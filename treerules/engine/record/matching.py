@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from treerules.engine.index import Block
@@ -14,6 +15,7 @@ from treerules.model.tolerance import MOST_SLACK
 
 _MOST_CELLS_SPELT_OUT = 100  # a binary search written as comparisons beats `bisect`, but takes time to compile
 _MOST_RANGES_TRIED = 4
+_MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 _MATCHES = {"contains": "{1} in {0}", "starts with": "{0}.startswith({1})", "ends with": "{0}.endswith({1})"}
 # With the slack {2}, as `tolerance.equal` has it.
@@ -37,10 +39,19 @@ def try_in_turn(program: Program, block: Block) -> None:
 
 def look_up(program: Program, block: Block) -> None:
     """Sets `found` from the index: `Block.true_rules`, unrolled. No rule may be unexpanded."""
-    program.add(f"slots = {program.constant((1 << len(block.boxes)) - 1)}")
+    size = (len(block.boxes) + 7) // 8
+
+    @cache
+    def mirrored(slots: int) -> int:
+        """Python finds the highest bit at once, but the lowest only by making two more long integers."""
+        return int.from_bytes(slots.to_bytes(size, "little").translate(_MIRRORED), "big")
+
+    program.add(f"slots = {program.constant(mirrored((1 << len(block.boxes)) - 1))}")
     for position, masks in block.masks.items():
-        program.add(f"slots &= {by_cell(program, _axis_value(program, position), block.space.axes[position], masks)}")
-    program.add(f"found = {program.constant([-1, *block.owners])}[(slots & -slots).bit_length()]")
+        axis, table = block.space.axes[position], [*map(mirrored, masks)]
+        program.add(f"slots &= {by_cell(program, _axis_value(program, position), axis, table)}")
+    owners = [-1] * (1 + 8 * size - len(block.owners)) + block.owners[::-1]
+    program.add(f"found = {program.constant(owners)}[slots.bit_length()]")
 
 
 def axis_values(program: Program) -> str:
@@ -78,7 +89,7 @@ def conditions_hold(program: Program, conditions: list[Condition]) -> list[str]:
 
 def holds(program: Program, space: Space, formula: Formula) -> str:
     layout, parts = program.layout, []
-    for axis, cells in formula.bounds:
+    for axis, cells in sorted(formula.bounds, key=lambda bound: _expected_cost(space, formula, *bound)):
         if axis < len(layout.items):
             parts.append(_within(program, f"v{axis}", space.axes[axis], cells))
         else:
@@ -87,6 +98,14 @@ def holds(program: Program, space: Space, formula: Formula) -> str:
             parts.append(f"({' or '.join(_derived(program, test, truth) for truth in wanted)})")
     parts += [holds(program, space, part) for part in formula.parts]
     return f"({(' and ' if formula.conjunctive else ' or ').join(parts) or formula.conjunctive})"
+
+
+def _expected_cost(space: Space, formula: Formula, axis: int, cells: int) -> float:
+    """Of settling the formula by this test. Cuts lie where values do, so all cells count as equally likely."""
+    own = space.axes[axis]
+    share = (cells >> 1).bit_count() / own.size
+    cost = 1 if isinstance(own, RangeAxis) else 2  # a set takes longer than a comparison
+    return cost / (1 - share if formula.conjunctive else share + 1 / own.size)
 
 
 def _axis_value(program: Program, axis: int) -> str:
