@@ -39,7 +39,8 @@ def load_revising(method):
 
 def revise(method, w):
     load_revising(method)
-    return partial(getattr(parse(w.edited_text), method), w.X, w.y)
+    rules = parse(w.edited_text) if method == "suggest" else w.rules  # so that there is something to suggest
+    return partial(getattr(rules, method), w.X, w.y)
 
 
 def amounts(X):

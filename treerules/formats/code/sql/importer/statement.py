@@ -14,7 +14,6 @@ from treerules.language.source_text import SourceText
 from treerules.model.errors import did_you_mean
 
 Node = Any  # sqlglot types its children loosely
-_SELECT = "SELECT "
 _BATCH_END = re.compile(r"^GO(?=\s*\Z)", re.IGNORECASE | re.MULTILINE)  # SQL Server's tools end a script with it
 _STATEMENTS = (TokenType.SELECT, TokenType.WITH, TokenType.CREATE, TokenType.UPDATE)
 _ROW_CLAUSES = {"where": "WHERE", "group": "GROUP BY", "having": "HAVING", "qualify": "QUALIFY", "with_": "WITH"}
@@ -36,7 +35,6 @@ class Statement:
         header = re.search(rf"/\* {SIGNATURE} from the ruleset[^*]*?(?:The SQL dialect is (\w+)\. )?\*/", text)
         self.exported = header is not None
         self.dialect = dialect_named((header and header[1]) or dialect or "standard")
-        self._shift = 0
         self._work_left = _MOST_WORK + _WORK_PER_CHARACTER * len(text)
         self._select = self._parse(_BATCH_END.sub(lambda found: " " * len(found[0]), text))
         for node in self._select.find_all(exp.Column):
@@ -99,7 +97,7 @@ class Statement:
         while node is not None:
             for part in node.dfs():
                 if part.meta.get("start") is not None:
-                    return max(int(part.meta["start"]) - self._shift, 0)
+                    return int(part.meta["start"])
             node = node.parent
         return 0
 
@@ -111,8 +109,8 @@ class Statement:
             if not tokens:
                 self._fail_at(0, "There is no CASE expression to import.")
             if tokens[0].token_type not in _STATEMENTS:
-                self._shift = len(_SELECT)
-            statements = [s for s in grammar.parse(_SELECT[: self._shift] + text) if s and s.key != "semicolon"]
+                tokens = [*grammar.tokenize("SELECT"), *tokens]
+            statements = [s for s in grammar.parser().parse(tokens, text) if s and s.key != "semicolon"]
         except ParseError as error:
             first = error.errors[0] if error.errors else {}
             start = sum(len(line) + 1 for line in text.split("\n")[: (first.get("line") or 1) - 1])
