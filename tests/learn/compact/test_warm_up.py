@@ -7,6 +7,8 @@ import numpy as np
 from treerules import RuleClassifier
 from treerules.learn.compact import warm_up
 from treerules.learn.compact.local_search import improve
+from treerules.learn.rules import prune, rank
+from treerules.learn.trees import grow
 from treerules.support.kernel_cache import awaits_compiling
 
 
@@ -14,7 +16,8 @@ def test_helpers_succeed_and_the_rules_stay_the_same(monkeypatch):
     labels = [0, 1] * 50
     X = np.random.default_rng(0).normal(size=(100, 3)) + np.array(labels)[:, None]
     expected = RuleClassifier(n_jobs=1).fit(X, labels).ruleset_
-    signatures, helpers, start = list(improve.signatures), [], subprocess.Popen
+    kernels = improve, grow._grow, prune._prune_all, rank._limits
+    signatures, helpers, start = [list(kernel.signatures) for kernel in kernels], [], subprocess.Popen
     assert not awaits_compiling(improve)
 
     def recorded(*arguments, **options):
@@ -27,4 +30,5 @@ def test_helpers_succeed_and_the_rules_stay_the_same(monkeypatch):
     for _ in range(2):
         assert RuleClassifier(n_jobs=2).fit(X, labels).ruleset_ == expected
     assert [helper.returncode for helper in helpers] == [0]
-    assert improve.signatures == signatures
+    warm_up.run_share(0, 1)
+    assert [kernel.signatures for kernel in kernels] == signatures

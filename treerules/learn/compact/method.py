@@ -13,7 +13,6 @@ from treerules.learn.compact.schedule import ListBuilder, Solution, cheapest
 from treerules.learn.compact.screening import Pilot, run_pilot, screen_columns
 from treerules.learn.compact.soft_labels import TrainingSet, with_hard_labels, with_soft_labels
 from treerules.learn.compact.tuning import Round, Tuning
-from treerules.learn.compact.warm_up import warm_up
 from treerules.learn.compact.workspace import GAIN_TOLERANCE
 from treerules.learn.core.clauses import BinRules
 from treerules.learn.core.many_values import pool_values
@@ -32,7 +31,6 @@ def compact_rules(
 ) -> tuple[BinRules, int, float]:
     """The rules, grouped by class, the default class and a condition's price, for a problem that is `narrowed`."""
     progress("Growing trees")
-    warm_up(whole)
     whole = whole.with_rows_in_order()
     size = max(tuning.min_search_rows, int(len(whole) * tuning.search_share))
     problem = whole.sampled(min(size, tuning.max_search_rows, tuning.max_search_cells // whole.n_classes))

@@ -1,17 +1,15 @@
 """Compiling the compact method's kernels on several cores, the first time after installing.
 
-numba compiles one function at a time in a process. So other processes each run some steps of the method on a few rows,
+numba compiles one function at a time in a process. So other processes each run some steps of the method on a toy table,
 which leaves those steps' kernels in the cache. If one fails, its kernels are simply compiled when they are called.
 """
 
-import pickle
 import subprocess
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryFile
 from threading import Lock
 
 import numpy as np
@@ -22,51 +20,51 @@ from treerules.learn.compact.local_search import improve
 from treerules.learn.compact.schedule import ListBuilder, Solution
 from treerules.learn.compact.soft_labels import with_hard_labels
 from treerules.learn.compact.tuning import DEFAULT_TUNING
-from treerules.learn.core.clauses import BinRules, clause_width
+from treerules.learn.core.binning import Bins, grid_of
+from treerules.learn.core.clauses import MASK, BinRules
 from treerules.learn.core.problem import Problem
+from treerules.learn.rules.finish import finish
 from treerules.learn.trees.grow import GrownTree
+from treerules.model.schema import Input, InputType
 from treerules.support.interrupts import stop_if_interrupted
 from treerules.support.kernel_cache import awaits_compiling
 
-Step = Callable[[Problem], None]
-
-_ROWS = 50
-_HELPER = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import run_sent_steps; run_sent_steps()"
+_NO_RULES = BinRules(np.zeros((0, MASK), np.int64), np.zeros(1, np.int64), np.zeros(0, np.int64))
 _first_call = Lock()
 
 
-def warm_up(problem: Problem) -> None:
-    """Does nothing but in the first call of a process that finds the cache empty."""
+@contextmanager
+def warming_up(cores: int) -> Iterator[None]:
+    """Starts the other processes, and on leaving does this one's share and waits. Only if the cache is empty."""
     # In a frozen or embedding program, `sys.executable` is not Python.
     is_python = Path(sys.executable or "").name.lower().startswith("python") and not hasattr(sys, "frozen")
-    if problem.threads < 2 or not (is_python and _first_call.acquire(blocking=False) and awaits_compiling(improve)):
+    if cores < 2 or not (is_python and _first_call.acquire(blocking=False) and awaits_compiling(improve)):
+        yield
         return
-    sample = replace(problem.with_rows(np.arange(min(len(problem), _ROWS))), bins=[], threads=1)
-    sample.prepare()
-    steps = [_grow_trees, _search_list, _prune_paths]
-    own, *others = (steps[first :: problem.threads] for first in range(min(problem.threads, len(steps))))
+    shares = min(cores, len(_STEPS))
     with ExitStack() as helpers:
-        for sent in others:
+        for share in range(1, shares):
+            code = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as m; m.run_share({share}, {shares})"
+            command, silent = [sys.executable, "-c", code, *map(str, sys.path)], subprocess.DEVNULL
             with suppress(OSError):
-                helpers.enter_context(_start(sent, sample))
-        for step in own:
-            stop_if_interrupted()
-            step(sample)
+                helper = helpers.enter_context(subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent))
+                helpers.push(partial(_kill_on_error, helper))
+        yield
+        run_share(0, shares)
 
 
-def _start(steps: list[Step], sample: Problem) -> "subprocess.Popen[bytes]":
-    # Through a file, since writing to a pipe would wait until the helper has started.
-    with TemporaryFile() as message:
-        pickle.dump((steps, sample), message, protocol=5)
-        message.seek(0)
-        command = [sys.executable, "-c", _HELPER, *sys.path]
-        return subprocess.Popen(command, stdin=message, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+def _kill_on_error(helper: "subprocess.Popen[bytes]", error: type[BaseException] | None, *_: object) -> None:
+    if error:
+        helper.kill()
 
 
-def run_sent_steps() -> None:
-    steps, sample = pickle.load(sys.stdin.buffer)
-    for step in steps:
-        step(sample)
+def run_share(share: int, shares: int) -> None:
+    classes, ones = np.arange(2, dtype=np.uint16), np.ones(2)
+    bins = [Bins(Input("x", InputType.NUMBER), classes, classes)]
+    toy = Problem(grid_of(classes[None], bins), bins, classes, ones, ones, 1 - np.eye(2), ones, max_conditions=1)
+    for step in _STEPS[share::shares]:
+        stop_if_interrupted()
+        step(toy)
 
 
 def _grow_trees(problem: Problem) -> None:
@@ -74,11 +72,13 @@ def _grow_trees(problem: Problem) -> None:
 
 
 def _search_list(problem: Problem) -> None:
-    none = np.zeros(0, np.int64)
-    no_rules = BinRules.from_lengths(np.zeros((0, clause_width(problem.grid)), np.int64), none, none)
-    ListBuilder(with_hard_labels(problem), no_rules, DEFAULT_TUNING).build(Solution(no_rules, 0), 1.0, [])
+    ListBuilder(with_hard_labels(problem), _NO_RULES, DEFAULT_TUNING).build(Solution(_NO_RULES, 0), 1.0, [])
 
 
-def _prune_paths(problem: Problem) -> None:
-    zero, clauses = np.zeros(1, np.int64), np.zeros((1, clause_width(problem.grid)), np.int64)
-    candidate_rules([GrownTree(zero - 1, zero, zero, clauses, problem.class_weights[None])], problem)
+def _prune_and_rank(problem: Problem) -> None:
+    zero = np.zeros(1, np.int64)
+    candidate_rules([GrownTree(zero - 1, zero, zero, np.zeros((1, MASK), np.int64), np.ones((1, 2)))], problem)
+    finish(_NO_RULES, 0, problem)
+
+
+_STEPS = _grow_trees, _search_list, _prune_and_rank  # the second takes about as long as the others together
