@@ -191,8 +191,8 @@ class Inputs:
         self.format_2 = [self.policy, self.scorecard, self.formula]
         self.odd = [
             wide(2000, 1000 * scale),
-            many_classes(1000, self.rows),
-            many_categories(50_000, self.rows),
+            many_classes(1000, self.rows // 10),
+            many_categories(50_000, self.rows // 5),
             mostly_blank(self.rows),
         ]
 
