@@ -19,12 +19,14 @@ from treerules.learn.trees.routing import compacted
 from treerules.learn.trees.rows import InMemory, TreeRows
 from treerules.model.tree import Tree
 from treerules.support.compiled import map_threads
+from treerules.support.interrupts import interruptible
 
 # Below this, one set of validation rows is too noisy to choose alpha by, and more trees are cheap.
 _ROWS_FOR_ONE_HOLDOUT = 10_000
 _MAX_HOLDOUTS = 10
 
 
+@interruptible
 def learn_tree(
     table: LabelledTable, tree: TreeSettings, settings: Settings, validation: LabelledTable | None = None
 ) -> tuple[Tree, PruningPath | None]:
