@@ -1,7 +1,11 @@
 """The command line."""
 
+import os
 import signal
 import sys
+import threading
+
+_STOPPED = 128 + signal.SIGINT, 128 + signal.SIGTERM
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -12,6 +16,9 @@ def main(arguments: list[str] | None = None) -> int:
             signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
         from treerules.cli.shell import run
 
-        return run(arguments)
+        code = run(arguments)
     except KeyboardInterrupt:
-        return 130
+        code = 130
+    if arguments is None and code in _STOPPED and threading.active_count() > 1:
+        os._exit(code)  # a usual exit would take the compiler apart under the learner, which has not stopped yet
+    return code
