@@ -27,7 +27,8 @@ each_estimator = pytest.mark.parametrize("estimator", ESTIMATORS, ids=str)
 
 @pytest.mark.filterwarnings("ignore::treerules.TreeRulesWarning")
 @parametrize_with_checks(
-    [*ESTIMATORS, RuleClassifier("points"), RuleRegressor()], expected_failed_checks=lambda _: EXPECTED_FAILURES
+    [*ESTIMATORS, RuleClassifier("points"), RuleRegressor()],
+    expected_failed_checks=lambda estimator: {} if isinstance(estimator, RuleRegressor) else EXPECTED_FAILURES,
 )
 def test_the_checks_of_scikit_learn(estimator, check):
     check(estimator)

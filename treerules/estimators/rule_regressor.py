@@ -18,6 +18,7 @@ from treerules.data.training import labelled_table, warn_of_notes
 from treerules.estimators.base import TableEstimator, warn_of_column_vector
 from treerules.learn.core.checks import is_whole, require
 from treerules.learn.learner import estimates, learn_from
+from treerules.learn.remarks import remarks_on
 from treerules.learn.settings import Settings
 from treerules.model.errors import DataError, TreeRulesWarning
 from treerules.model.schema import Target
@@ -67,6 +68,8 @@ class RuleRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
         table = self.read_table(without(source, sample_weight, count), y, amounts)
         self.fit_table(table)
         self._record_inputs(X, table)
+        for remark in remarks_on(self.ruleset_.model, table, self._settings()):
+            warnings.warn(remark, TreeRulesWarning, stacklevel=2)
         return self
 
     def predict(self, X: Any) -> Any:

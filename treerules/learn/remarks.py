@@ -10,6 +10,7 @@ from treerules.analysis.figures import percent
 from treerules.data.columns import Column, LabelledTable
 from treerules.data.convert import missing_mask
 from treerules.learn.learner import given_labels
+from treerules.learn.points.outliers import fences
 from treerules.learn.settings import Settings
 from treerules.model.conditions import Between, Compare, conjuncts
 from treerules.model.phrases import listing, series
@@ -17,13 +18,29 @@ from treerules.model.rules import RuleModel
 from treerules.model.schema import InputType, Outcome
 from treerules.model.size import learned_score
 
+_FEW_CLASSES = 4
+_NOTABLE_SHIFT = 0.03  # of the target's deviation
+
 
 def remarks_on(model: RuleModel, table: LabelledTable, settings: Settings, command: bool = False) -> list[str]:
     """For the `command`, settings are named as its options."""
     if table.numbers is not None:
-        return list(_past_windows(model, table, command))
+        return [*_far_targets(table), *_past_windows(model, table, command)]
     aim = _missed_budget(model) if settings.has_budget else _missed_classes(model, table, settings, command)
     return [*aim, *_past_windows(model, table, command)]
+
+
+def _far_targets(table: LabelledTable) -> Iterator[str]:
+    assert table.numbers is not None
+    held = table.numbers.clip(*fences(table.numbers))
+    excess = table.numbers - held
+    weights = np.prod([np.ones(len(table)), *(own for own in (table.weights, table.counts) if own is not None)], 0)
+    if abs(shift := np.average(excess, weights=weights)) > _NOTABLE_SHIFT * held.std() and excess.any():
+        yield (
+            f"The target's value {table.numbers[np.abs(excess).argmax()]:,.12g} lies far from nearly all others. Such "
+            f"values do not shape the lines, but they move every estimate by {float(f'{shift:.2g}'):+,.12g}. "
+            "Correct them if they are mistakes."
+        )
 
 
 def _missed_budget(model: RuleModel) -> Iterator[str]:
@@ -62,7 +79,10 @@ def _missed_classes(model: RuleModel, table: LabelledTable, settings: Settings, 
         f"a higher {spelt('confidence')}" if settings.method == "c45" else f"a lower {spelt('simplicity')}",
         f"a --cost such as {f'{rare}:{usual}=10'!r}" if command else f"costs such as { {(rare, usual): 10}!r}",
     ]
-    yield f"No rule gives {listing(missed)}. Try {series(options, 'or')}."
+    as_number = f"give {f'--type {table.target.name}=number'!r}" if command else "use RuleRegressor"
+    is_count = len(table.classes) > _FEW_CLASSES and all(type(label) is int for label in table.classes)
+    hint = f" If the target is a count, {as_number}." if is_count else ""
+    yield f"No rule gives {listing(missed)}. Try {series(options, 'or')}.{hint}"
 
 
 def _past_windows(model: RuleModel, table: LabelledTable, command: bool) -> Iterator[str]:

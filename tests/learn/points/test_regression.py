@@ -142,3 +142,63 @@ def test_a_sharp_threshold_is_found_inside_a_bin():
     X, _ = houses()
     y = 100 + 50.0 * (X.area > 123.4)
     assert learn(X, y).predict(X).tolist() == y.tolist()
+
+
+def claims(size, seed):
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame(random.normal(size=(size, 8)).round(2)).add_prefix("x")
+    return X, (random.random(size) < 0.7) * random.lognormal(4 + 0.4 * X.x0, 1.6), 0.7 * np.exp(5.28 + 0.4 * X.x0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_huge_claims_get_no_lines_of_their_own(seed):
+    rules, (X, _, means) = learn(*claims(4000, seed)[:2]), claims(5000, 9)
+    assert rules.n_conditions <= 5
+    assert r2_score(means, rules.predict(X)) > 0.4
+
+
+def test_a_large_steady_effect_on_few_rows_is_no_outlier():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"size": random.integers(0, 30, 20_000), "zone": random.integers(0, 30, 20_000)})
+    few = (X["size"] == 29) & (X.zone == 29)
+    estimates = np.asarray(learn(X, 1000 * few + random.normal(size=len(X))).predict(X))
+    assert np.abs(estimates - 1000 * few).max() < 20
+
+
+def test_a_price_that_was_never_zero_is_not_estimated_as_zero():
+    sides = np.random.default_rng(0).uniform(0.1, 100, (500, 2))
+    prices = 50 + sides.prod(axis=1)
+    assert min(learn(sides, prices).predict(sides)) >= prices.min() / 2
+
+
+def test_one_mistyped_target_spoils_no_line_and_is_named():
+    sides = np.random.default_rng(0).uniform(10, 100, (600, 2))
+    prices = 30 * sides[:, 0] + 500 * (sides[:, 1] > 50)
+    with pytest.warns(treerules.TreeRulesWarning, match=r"value 200,000 lies far.*every estimate by \+3[23]0"):
+        estimates = RuleRegressor().fit(sides, np.append(prices[:-1], 200_000)).predict(sides)
+    assert np.std(estimates - prices) < 0.1 * prices.std()
+    assert estimates.mean() == pytest.approx(np.append(prices[:-1], 200_000).mean(), rel=0.01)
+
+
+def test_nested_lists_of_values_are_written_apart():
+    random = np.random.default_rng(0)
+    zones = pd.DataFrame({"zone": random.choice(list("abcdefgh"), 2000)})
+    rules = learn(zones, zones.zone.map({"a": 130, "b": 100, "c": 100}).fillna(0) + random.normal(size=2000))
+    assert {round(add.amount.value) for add in rules.model.lets[0].adds} == {100, 130}
+
+
+@pytest.mark.parametrize("steps", [100, 1000, 10_000])
+def test_float32_values_are_estimated_alike_once_widened(steps):
+    X = pd.DataFrame({"share": np.arange(10_000) % steps / steps}).astype("float32")
+    rules = learn(X, 10.0 * (X.share > 0.3) + 5 * (X.share > 0.617))
+    np.testing.assert_allclose(*(np.asarray(rules.predict(own), float) for own in (X, X.astype(float))), atol=1e-3)
+
+
+def test_repeated_customers_are_not_memorised():
+    random, owners = np.random.default_rng(0), np.repeat(np.arange(300), 12)
+    X = pd.DataFrame(random.normal(size=(300, 6)).round(3)[owners]).add_prefix("x")
+    X = X.assign(spend=random.normal(size=len(X)).round(2), customer_id=owners)
+    y = X.x0 + 0.3 * X.spend + random.normal(size=300)[owners] + 0.3 * random.normal(size=len(X))
+    rules = learn(X, y)
+    assert rules.n_conditions <= 8
+    assert r2_score(X.x0 + 0.3 * X.spend, rules.predict(X)) > 0.9

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -48,10 +50,24 @@ def test_a_planted_scorecard_is_found_with_small_whole_points_and_true_probabili
     assert (rules.predict(X) == "bad").tolist() == (risks(rules, X) > 0.5).tolist()
 
 
-def test_measuring_on_the_training_rows_gives_the_same_file():
+def test_measuring_on_the_training_rows_only_takes_out_the_allowance_for_luck():
     X, y, _ = loans()
     rules = learn(X, y)
-    assert rules.measure(X, y) == rules == parse(rules.to_text()) == parse(rules.export("json"))
+    assert rules == parse(rules.to_text()) == parse(rules.export("json"))
+    measured = rules.measure(X, y).model
+    assert replace(measured, calibration=rules.model.calibration) == rules.model
+    assert 1 < measured.calibration.slope / rules.model.calibration.slope < 1.1
+
+
+def test_a_weak_signal_is_not_overstated_on_new_rows():
+    def weak(size, seed):
+        random = np.random.default_rng(seed)
+        X = pd.DataFrame(random.normal(size=(size, 12))).add_prefix("x")
+        return X, np.where(random.logistic(size=size) < X.iloc[:, :4].sum(axis=1) * 0.35 - 2.3, "bad", "good")
+
+    new, cards = weak(30_000, 99), [learn(*weak(1500, seed)) for seed in range(6)]
+    ratios = [card.measure(*new).model.calibration.slope / card.model.calibration.slope for card in cards]
+    assert 0.85 < np.mean(ratios) < 1.15
 
 
 def test_costs_move_only_the_cut():
@@ -129,7 +145,8 @@ def test_relearning_replaces_the_score_and_keeps_pinned_rules():
     new = treerules.relearn(old, X, y)
     assert [rule.name for rule in new.rules] == ["old", "bad_1"]
     assert [let.name for let in new.model.lets] == ["points"]
-    assert new.model.calibration == new.measure(X, y).model.calibration != old.model.calibration
+    assert new.model.calibration != old.model.calibration
+    assert np.abs(risks(new, X) - risks(new.measure(X, y), X)).mean() < 0.005
     assert len(set(risks(new, X[X.age > 75]))) == 1
 
 

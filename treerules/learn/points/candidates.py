@@ -101,8 +101,7 @@ class Proposer:
 
     def with_narrow_sides(self, terms: Sequence[Term]) -> list[Term]:
         """A lone test is put so that it holds for the fewer rows. A blank or a new value then counts as the many do."""
-        covers = Basis.of(terms, self._problem, self._slopes).covers
-        wide = (np.bitwise_count(covers.view(np.uint64)).sum(axis=1) > len(self._problem) / 2).tolist()
+        wide = (Basis.of(terms, self._problem, self._slopes).sizes > len(self._problem) / 2).tolist()
         return [
             Term((self._opposite(term.clauses[0]),))
             if many and term.slope == CONSTANT and len(term.clauses) == 1 and self._is_two_sided(term.clauses[0])

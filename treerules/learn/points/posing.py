@@ -24,7 +24,7 @@ def pose(table: LabelledTable, settings: Settings, tuning: Tuning) -> tuple[Prob
         settings = replace(settings, min_support=min(settings.min_support / len(table), 1 - 1e-9))
     n_bins = min(max(tuning.max_bins, len(rows) // tuning.rows_per_bin), MAX_BINS)
     problem = with_round_cuts(pose_problem(rows, settings, n_bins), rows.columns_by_name)
-    return pool_values(problem), rows
+    return pool_values(problem, tuning.few_values), rows
 
 
 def _searched_rows(table: LabelledTable, size: int) -> LabelledTable:

@@ -9,6 +9,7 @@ from treerules.learn.core.arrays import Floats
 from treerules.learn.core.problem import Problem
 from treerules.learn.points.lines import free_name, held, write_lines
 from treerules.learn.points.losses import SquaredLoss
+from treerules.learn.points.outliers import fences
 from treerules.learn.points.posing import one_blas_thread, pose
 from treerules.learn.points.rounding import round_amounts
 from treerules.learn.points.search import Fit, Search
@@ -34,8 +35,10 @@ def learn_estimate(table: LabelledTable, settings: Settings, tuning: Tuning = FO
     problem, rows = pose(table, settings, tuning)
     assert rows.numbers is not None
     weights, taken = problem.row_weights, {*table.columns_by_name, table.target.name}
-    mean = float(np.average(rows.numbers, weights=weights))
-    deviation = float(np.sqrt(np.average(np.square(rows.numbers - mean), weights=weights)))
+    # What lies beyond the fences still counts in the mean, so it is spread evenly over all estimates.
+    mean, targets = float(np.average(rows.numbers, weights=weights)), rows.numbers.clip(*fences(table.numbers))
+    targets -= np.average(targets, weights=weights)
+    deviation = float(np.sqrt(np.average(np.square(targets), weights=weights)))
     name, schema = free_name("estimate", taken), replace(schema_of(table), target=Target(table.target.name))
     if deviation < max(_SIZES[0], 1e-13 * abs(mean)):
         model = RuleModel(schema, (), Default(Computed(Reference(name))), (Score(name, float(f"{mean:.13g}")),))
@@ -44,7 +47,7 @@ def learn_estimate(table: LabelledTable, settings: Settings, tuning: Tuning = FO
     # Chance gains more with uneven weights; and with many rows, much that is real is still not worth reading.
     price = tuning.price * float(np.square(weights).mean()) * max(len(rows) / 1000, 1) ** (1 / 3)
     least_price = tuning.least_explained * len(rows) / 2
-    loss = SquaredLoss((rows.numbers - mean) / deviation, weights)
+    loss = SquaredLoss(targets / deviation, weights)
 
     def searched(own: Problem) -> tuple[Search, Fit]:
         search = Search(own, slopes_of(own, rows.columns_by_name), loss, tuning)
@@ -57,7 +60,7 @@ def learn_estimate(table: LabelledTable, settings: Settings, tuning: Tuning = FO
         amounts = _final_amounts(search, fit, mean, deviation)
     effects = np.abs(fit.amounts) * fit.values.std(axis=1)
     lets, adds = write_lines(fit.terms[1:], amounts[1:], effects[1:], search.problem, search.slopes, taken)
-    (low,), (high,) = outward(table.numbers.min(keepdims=True), table.numbers.max(keepdims=True))
+    (low,), (high,) = outward(table.numbers.min(keepdims=True), table.numbers.max(keepdims=True), to_zero=False)
     derived: tuple[Derived, ...] = (*lets, Score(name, float(amounts[0]), adds))
     model = RuleModel(schema, (), Default(Computed(held(name, low, high))), derived)
     return replace(model, measured=model.fingerprint)

@@ -9,6 +9,7 @@ from treerules.data.columns import Column
 from treerules.learn.core.arrays import Floats
 from treerules.learn.core.binning import Bins, grid_of
 from treerules.learn.core.problem import Problem
+from treerules.learn.core.thresholds import shortest_decimal
 from treerules.model.schema import InputType
 
 _STEPS = np.array([1000.0, 100.0, 50.0, 10.0, 5.0, 1.0])[:, None]
@@ -33,6 +34,8 @@ def with_round_cuts(problem: Problem, columns: Mapping[str, Column]) -> Problem:
     for at in moving:
         own, size = bins[at], len(bins[at].highs)
         ends, first = cuts[first : first + size - 1], first + size
+        if own.narrow is not None:
+            ends = _clear_of_values(ends, columns[own.input.name])
         if (own.lows < own.highs).any():
             values, edges = columns[own.input.name].values, np.concatenate([[np.nan], ends, [np.nan, np.nan]])
             above, below = values > edges[1:].take(codes[at]), values <= edges.take(codes[at])
@@ -40,6 +43,16 @@ def with_round_cuts(problem: Problem, columns: Mapping[str, Column]) -> Problem:
             codes[at] -= below
         bins[at] = Bins(own.input, np.append(own.lows[0], np.nextafter(ends, np.inf)), np.append(ends, own.highs[-1]))
     return replace(problem, grid=grid_of(codes, bins)._replace(directions=problem.grid.directions), bins=bins)
+
+
+def _clear_of_values(ends: Floats, column: Column) -> Floats:
+    """A float32 that prints as a cut may lie above it once it is widened, and must still fall on the same side."""
+    values = np.unique(column.values)
+    places = values.searchsorted(ends)
+    for at in np.flatnonzero(values[places] == ends).tolist():
+        if float(np.array(ends[at], column.narrow)) > ends[at]:
+            ends[at] = shortest_decimal(float(ends[at]), float(values[places[at] + 1]), column.narrow)
+    return ends
 
 
 def roundest(lows: Floats, highs: Floats, otherwise: Floats) -> Floats:

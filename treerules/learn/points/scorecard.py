@@ -10,8 +10,8 @@ from treerules.data.columns import LabelledTable
 from treerules.engine.table import TableEngine
 from treerules.learn.compact.boosting import boost
 from treerules.learn.compact.tuning import DEFAULT_TUNING
-from treerules.learn.core.arrays import Floats
-from treerules.learn.core.problem import Problem
+from treerules.learn.core.arrays import Flags, Floats
+from treerules.learn.core.problem import Problem, unit_mean
 from treerules.learn.evidence import counts_by_decider
 from treerules.learn.points.lines import free_name, write_lines
 from treerules.learn.points.losses import LogLoss
@@ -46,10 +46,10 @@ def learn_scorecard(table: LabelledTable, settings: Settings, tuning: Tuning = F
     stakes, totals = problem.stakes[:, None] * problem.costs, problem.without_costs.class_weights
     usual = int(np.argmax(totals.round(6))) if problem.default_class is None else problem.default_class
     scored, schema = 1 - usual, schema_of(table)
-    adds: tuple[Add, ...] = ()
+    adds, repeats = tuple[Add, ...](), 1.0
     if len(totals) == 2 and totals.all() and problem.bins:
         with one_blas_thread():
-            adds = _point_lines(problem.without_costs, rows, scored, settings.simplicity, tuning)
+            adds, repeats = _point_lines(problem.without_costs, rows, scored, settings.simplicity, tuning)
     if not adds:
         cheapest = int(np.argmin(totals @ stakes)) if problem.default_class is None else usual
         model = RuleModel(schema, (), Default(classes[cheapest]))
@@ -62,9 +62,9 @@ def learn_scorecard(table: LabelledTable, settings: Settings, tuning: Tuning = F
         return RuleModel(schema, (rule,), Default(classes[usual]), (Score(name, 0.0, adds),))
 
     scores = TableEngine(cut_at(0.0)).decide_columns(table.columns_by_name, len(table)).scores[name]
-    calibration = fit_calibration(
-        classes[scored], name, sum_by_score(scores, table.labels == scored, table.weights, None)
-    )
+    hits, weights = table.labels == scored, np.ones(len(table)) if table.weights is None else table.weights
+    luck = tuning.luck * len(adds) * repeats * _unevenness(hits, weights)
+    calibration = fit_calibration(classes[scored], name, sum_by_score(scores, hits, table.weights, None), luck)
     cut = _cheapest_cut(calibration, stakes[usual, scored], stakes[scored, usual], scores)
     model = cut_at(cut).with_counts(counts_by_decider((scores < cut).astype(np.intp), 2, table))
     return replace(model, calibration=calibration)
@@ -72,12 +72,13 @@ def learn_scorecard(table: LabelledTable, settings: Settings, tuning: Tuning = F
 
 def _point_lines(
     problem: Problem, rows: LabelledTable, scored: int, simplicity: float, tuning: Tuning
-) -> tuple[Add, ...]:
+) -> tuple[tuple[Add, ...], float]:
+    """The lines, and the mean of their `Search.repeats`."""
     weights, labels = problem.weights, (problem.labels == scored).astype(np.float64)
     problem = replace(problem, grid=problem.grid._replace(directions=problem.grid.directions * (2 * scored - 1)))
     share = np.average(labels, weights=weights)
     # Chance gains more with uneven weights; and with many cases, much that is real is still not worth reading.
-    unevenness = np.square(weights * (labels - share)).sum() / (weights @ np.square(labels - share))
+    unevenness = _unevenness(labels > 0, weights)
     cases = min(share, 1 - share) * len(problem) / unevenness
     price = simplicity * tuning.price * unevenness * math.cbrt(max(cases, 30) / 300)
     real = LogLoss(labels, weights)
@@ -90,26 +91,33 @@ def _point_lines(
 
     search, fit = searched(problem)
     luck = unevenness * min(simplicity, 1) * math.log(problem.grid.n_bins.sum() + 1)
-    if len(fit.terms) == 1 or _best_gain(real, fit) < luck:
-        return ()
+    if len(fit.terms) == 1 or _best_gain(real, fit, search.repeats(fit.terms[1:])) < luck:
+        return (), 1.0
     if sharper := with_sharp_cuts(search, fit, real, rows.columns_by_name):
         search, fit = searched(sharper)
     hessian = (fit.values * real.derivatives(fit.sums)[1]) @ fit.values.T
     points = whole_points(fit.amounts, hessian, tuning.most_points, tuning.rounding_loss * price)
     effects = np.abs(points) * fit.values[1:].std(axis=1)
-    return write_lines(fit.terms[1:], points, effects, search.problem, search.slopes, ())[1]
+    adds = write_lines(fit.terms[1:], points, effects, search.problem, search.slopes, ())[1]
+    return adds, float(search.repeats(fit.terms)[1:].mean())
+
+
+def _unevenness(hits: Flags, weights: Floats) -> float:
+    """How many times as much chance gains with these weights, scaled to a mean of 1, as with equal ones."""
+    weights, errors = unit_mean(weights), hits - np.average(hits, weights=weights)
+    return float(np.square(weights * errors).sum() / (weights @ np.square(errors)))
 
 
 def _gain(loss: LogLoss, sums: Floats) -> float:
     return loss.total(np.full(len(sums), loss.start())) - loss.total(sums)
 
 
-def _best_gain(loss: LogLoss, fit: Fit) -> float:
+def _best_gain(loss: LogLoss, fit: Fit, repeats: Floats) -> float:
     """What the lines gain on average, or one alone does if that is more. In noise, both stay within luck."""
     errors, curvatures = loss.derivatives(np.full(len(fit.sums), loss.start()))
     inside, whole = fit.values[1:] @ curvatures, curvatures.sum()
     alone = np.square(fit.values[1:] @ errors) / (2 * (inside * (1 - inside / whole) + 1))
-    return max(float(alone.max()), _gain(loss, fit.sums) / (len(fit.terms) - 1))
+    return max(float((alone / repeats).max()), _gain(loss, fit.sums) / float(repeats.sum()))
 
 
 def _taught_chances(problem: Problem, scored: int, tuning: Tuning) -> Floats:

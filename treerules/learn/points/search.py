@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import permutations
 
 import numpy as np
 
 from treerules.learn.core.arrays import Floats, Ints
+from treerules.learn.core.clauses import AMONG, COLUMN, KIND, MASK
 from treerules.learn.core.objective import Prices, rule_prices
 from treerules.learn.core.problem import Problem
 from treerules.learn.points.candidates import Proposer
@@ -22,17 +24,13 @@ _NOISE_SETTLED = 0.7  # a round that leaves less of the dispersion than this has
 
 @dataclass(frozen=True)
 class Fit:
-    """The first term is the start value. `length` is what there is to read, in conditions.
-
-    `ridges` are in units of the dispersion.
-    """
+    """The first term is the start value. `ridges` are in units of the dispersion."""
 
     terms: list[Term]
     amounts: Floats
     ridges: Floats
     values: Singles
     sums: Floats
-    length: float
 
 
 class Search:
@@ -45,22 +43,29 @@ class Search:
     def run(self, price: float, least_price: float = 0.0) -> Fit:
         """A condition must save `price` times the loss's dispersion, and at least `least_price`."""
         tuning, loss = self.tuning, self.loss
-        fit = self._refit([Term()], np.array([loss.start()]), np.zeros(1), 0.0, 1.0)
+        fit = self._refit([Term()], np.array([loss.start()]), np.zeros(1), 1.0)
         dispersion = loss.dispersion(fit.sums, 1)
         for number in range(tuning.rounds if self.problem.bins and self.problem.max_rules else 0):
             stop_if_interrupted()
             own, before = max(price * dispersion, least_price), dispersion
-            found = self._improved(fit, own, dispersion, tuning.first_moves + number * tuning.more_moves)
-            progress = self._cost(fit, own, dispersion) - self._cost(found, own, dispersion)
+            most_adds = tuning.first_moves + number * tuning.more_moves
+            found, progress = self._improved(fit, own, price * dispersion, dispersion, most_adds)
             fit = found if progress > 0 else fit
             dispersion = max(loss.dispersion(fit.sums, len(fit.terms)), 1e-9)
             if progress < tuning.least_progress * own and dispersion > _NOISE_SETTLED * before:
                 break
-        return self._turned(fit)
+        return self._unnested(self._turned(fit))
 
     def signs(self, terms: Sequence[Term]) -> Ints:
         directions = self.problem.grid.directions.tolist()
         return np.array([term.sign(directions) for term in terms] if any(directions) else [0] * len(terms), np.int64)
+
+    def repeats(self, terms: Sequence[Term]) -> Floats:
+        """How many times as much chance gains for each term, where rows of one customer confirm each other."""
+        effects = (1 + self.tuning.repeat_price * (self.problem.design_effects - 1)).tolist()
+        if max(effects, default=1) == 1:
+            return np.ones(len(terms))
+        return np.array([max([1.0, *(effects[column] for column in term.columns)]) for term in terms])
 
     def _ridges(self, n_parts: Ints, hessian: Floats, pulls: Floats) -> Floats:
         """Tests and slopes, a term's parts, seldom act together as strongly as each does alone.
@@ -72,13 +77,17 @@ class Search:
         single = tuning.ridge / (1 + tuning.ridge * np.square(alone) / (2 * tuning.most_shrinking))
         return np.where(n_parts > 1, tuning.joint_ridge, single * n_parts)
 
-    def _improved(self, fit: Fit, price: float, dispersion: float, most_adds: int) -> Fit:
+    def _improved(self, fit: Fit, price: float, luck: float, dispersion: float, most_adds: int) -> tuple[Fit, float]:
+        """Another fit, and how much less it costs. A condition costs `price`, or `luck` scaled to its rows' noise."""
         problem, size = self.problem, len(fit.terms)
         residuals = Residuals(*self.loss.derivatives(fit.sums), fit.values, fit.amounts)
         limits = Limits(self.tuning.split_ridge * dispersion, float(self._min_rows), price * self.tuning.value_price)
-        terms = fit.terms + self._proposer.propose(fit.terms, residuals, limits, price)
+        # A few outliers would otherwise attract all candidates.
+        farthest = self.tuning.outlier * np.sqrt(dispersion) * self.loss.weights
+        tamed = residuals._replace(gradients=residuals.gradients.clip(-farthest, farthest))
+        terms = fit.terms + self._proposer.propose(fit.terms, tamed, limits, price)
         basis, signs = Basis.of(terms, problem, self.slopes), self.signs(terms)
-        hessian, gradient = basis.moments(residuals.gradients, residuals.curvatures)
+        hessian, gradient, noise = basis.moments(residuals.gradients, residuals.curvatures)
         pulls = gradient + hessian[:, :size] @ fit.amounts
         n_parts = basis.rules.lengths + [term.slope != CONSTANT and not term.hinge for term in terms]
         ridges = self._ridges(n_parts, hessian, pulls)
@@ -86,24 +95,26 @@ class Search:
         matrix[:-1, :-1] = with_ridge(hessian, ridges * dispersion)
         matrix[-1, :-1] = matrix[:-1, -1] = pulls
         lengths = rule_prices(basis.rules.clauses, basis.rules.starts, problem.grid, self._lengths)
-        sizes = np.bitwise_count(basis.covers.view(np.uint64)).sum(axis=1)
         # Two tests that most rows pass stand for an "or" of their opposites, which no reader sees.
-        wide = (basis.rules.lengths > 1) & (sizes > len(problem) / 2)
+        wide = (basis.rules.lengths > 1) & (basis.sizes > len(problem) / 2)
         lengths += self.tuning.joint_price * (n_parts - 1).clip(0) + self.tuning.wide_price * wide
-        allowed = (sizes >= self._min_rows) & (signs != IMPOSSIBLE)
+        prices = lengths * np.maximum(price, luck * (self.tuning.noise_price * noise).clip(1) * self.repeats(terms))
+        cost = penalised(self.loss, fit.sums, fit.amounts, ridges[:size] * dispersion) + prices[1:size].sum()
+        allowed = (basis.sizes >= self._min_rows) & (signs != IMPOSSIBLE)
         chosen, most_terms = np.arange(len(terms)) < size, min(problem.max_rules, self.tuning.max_lines)
-        stepwise(matrix, chosen, np.where(allowed, price * lengths, np.inf), signs, most_terms, most_adds)
+        stepwise(matrix, chosen, np.where(allowed, prices, np.inf), signs, most_terms, most_adds)
         kept, amounts = np.flatnonzero(chosen), matrix[-1, :-1][chosen]
         while True:
-            fit = self._refit([terms[at] for at in kept], amounts, ridges[kept], lengths[kept[1:]].sum(), dispersion)
+            fit = self._refit([terms[at] for at in kept], amounts, ridges[kept], dispersion)
             if (right := fit.amounts * signs[kept] >= 0).all():
-                return fit
+                new_cost = penalised(self.loss, fit.sums, fit.amounts, fit.ridges * dispersion) + prices[kept[1:]].sum()
+                return fit, float(cost - new_cost)
             kept, amounts = kept[right], fit.amounts[right]
 
-    def _refit(self, terms: list[Term], amounts: Floats, ridges: Floats, length: float, dispersion: float) -> Fit:
+    def _refit(self, terms: list[Term], amounts: Floats, ridges: Floats, dispersion: float) -> Fit:
         values = Basis.of(terms, self.problem, self.slopes).values()
         amounts, sums = newton(self.loss, values, amounts, ridges * dispersion)
-        return Fit(terms, amounts, ridges, values, sums, length)
+        return Fit(terms, amounts, ridges, values, sums)
 
     def _turned(self, fit: Fit) -> Fit:
         """The same sums, from tests that are put the narrow way."""
@@ -113,5 +124,20 @@ class Search:
         amounts[turned] *= -1
         return replace(fit, terms=terms, amounts=amounts, values=np.where(turned[:, None], 1 - fit.values, fit.values))
 
-    def _cost(self, fit: Fit, price: float, dispersion: float) -> float:
-        return penalised(self.loss, fit.sums, fit.amounts, fit.ridges * dispersion) + price * fit.length
+    def _unnested(self, fit: Fit) -> Fit:
+        """The same sums, without a list of values that repeats those of another line, unless that is shorter."""
+        lone = [(at, own.clauses[0]) for at, own in enumerate(fit.terms) if len(own.clauses) == 1]
+        lists = [(at, clause) for at, clause in lone if clause[KIND] == AMONG and fit.terms[at].slope == CONSTANT]
+        for (inner, few), (outer, many) in permutations(lists, 2):
+            masks = list(zip(few[MASK:], many[MASK:], strict=True))
+            if few[COLUMN] != many[COLUMN] or any(own & ~other for own, other in masks):
+                continue
+            rest = Term(((*many[:MASK], *(other & ~own for own, other in masks)),))
+            both = Basis.of([rest, fit.terms[outer]], self.problem, self.slopes)
+            new, old = rule_prices(both.rules.clauses, both.rules.starts, self.problem.grid, self._lengths)
+            if new <= old and both.sizes[0] >= max(self._min_rows, 1) and rest not in fit.terms:
+                terms, amounts, values = fit.terms.copy(), fit.amounts.copy(), fit.values.copy()
+                terms[outer], values[outer] = rest, values[outer] - values[inner]
+                amounts[inner] += amounts[outer]
+                return self._unnested(replace(fit, terms=terms, amounts=amounts, values=values))
+        return fit

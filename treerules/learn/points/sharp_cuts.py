@@ -33,7 +33,8 @@ def with_sharp_cuts(search: Search, fit: Fit, loss: Loss, columns: Mapping[str, 
     others = Basis.of([fit.terms[at].without(clause) for at, clause in cuts], problem, search.slopes).values()
     unit, moved = max(loss.dispersion(fit.sums, len(fit.terms)), 1e-9), dict[tuple[int, int], float]()
     for (at, (column, kind, cut, *_)), passing in zip(cuts, others, strict=True):
-        codes, values = problem.grid.codes[column], columns[problem.bins[column].input.name].values
+        source = columns[problem.bins[column].input.name]
+        codes, values = problem.grid.codes[column], source.values
         rows = np.flatnonzero(((codes == cut) | (codes == cut + 1)) & (passing > 0))
         rows = rows[values[rows].argsort(kind="stable")]
         without = fit.sums[rows] - fit.amounts[at] * fit.values[at, rows]
@@ -42,13 +43,13 @@ def with_sharp_cuts(search: Search, fit: Fit, loss: Loss, columns: Mapping[str, 
         # Noise may be far larger here than elsewhere. What even the best cut leaves tells how large.
         left = loss.of_rows(fit.sums[rows], rows).sum() + gains @ below - gains.cumsum().max(initial=0)
         noise = max(unit, 2 * left / max(len(rows), 1)) if loss.quadratic else unit
-        found = _better_cut(values[rows], gains / noise, below)
+        found = _better_cut(values[rows], gains / noise, below, source)
         if found is not None and not moved.keys() & {(column, cut - 1), (column, cut + 1)}:
             moved.setdefault((column, cut), found)
     return _rebinned(problem, moved, columns) if moved else None
 
 
-def _better_cut(values: Floats, gains: Floats, below: Flags) -> float | None:
+def _better_cut(values: Floats, gains: Floats, below: Flags, source: Column) -> float | None:
     """`gains` are what each of the ascending values gains from lying below the cut, as some do now."""
     gaps = np.flatnonzero(values[1:] != values[:-1])
     sums = gains.cumsum()[gaps] - gains @ below
@@ -56,7 +57,7 @@ def _better_cut(values: Floats, gains: Floats, below: Flags) -> float | None:
         return None
     best, worse = sums.argmax(), np.flatnonzero(sums < sums.max() - _SLACK)
     first, last = worse[worse < best].max(initial=-1) + 1, worse[worse > best].min(initial=len(sums)) - 1
-    return shortest_decimal(float(values[gaps[first]]), float(values[gaps[last] + 1]))
+    return shortest_decimal(float(values[gaps[first]]), float(values[gaps[last] + 1]), source.narrow)
 
 
 def _rebinned(problem: Problem, moved: dict[tuple[int, int], float], columns: Mapping[str, Column]) -> Problem:

@@ -60,9 +60,9 @@ def slopes_of(problem: Problem, columns: Mapping[str, Column]) -> Slopes:
     return Slopes(usable, scaled, means, cuts, lows, highs, centres, units)
 
 
-def outward(lows: Floats, highs: Floats) -> tuple[Floats, Floats]:
-    """Ranges widened a little, to round ends. None comes to cross zero."""
+def outward(lows: Floats, highs: Floats, to_zero: bool = True) -> tuple[Floats, Floats]:
+    """Ranges widened a little, to round ends. None comes to cross zero, or without `to_zero` to reach it."""
     room = (highs - lows) / 20
     below, above = (np.where(end >= 0, np.minimum(room, end * 0.5), room) for end in (lows, -highs))
-    near_zero = (lows >= 0) & (lows <= room)
+    near_zero = to_zero & (lows >= 0) & (lows <= room)
     return np.where(near_zero, 0, -roundest(-lows, below - lows, -lows)) + 0.0, roundest(highs, highs + above, highs)

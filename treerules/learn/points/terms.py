@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -91,16 +92,33 @@ class Basis:
         _fill(self.covers.view(np.uint8), self.rules.labels, self.knots, self.slopes.values, scales, first, _BITS, out)
         return out
 
-    def moments(self, gradients: Floats, curvatures: Floats) -> tuple[Floats, Floats]:
-        """The Hessian and the negative gradient of the loss in the amounts of the terms."""
+    @cached_property
+    def sizes(self) -> Ints:
+        sizes: Ints = np.bitwise_count(self.covers.view(np.uint64)).sum(axis=1, dtype=np.int64)
+        return sizes
+
+    def moments(self, gradients: Floats, curvatures: Floats) -> tuple[Floats, Floats, Floats]:
+        """The Hessian and the negative gradient of the loss in the amounts of the terms, and each term's noise.
+
+        The noise is the sandwich estimate of how much the term's gradient varies by chance, as a multiple of what it
+        would if all rows were equally noisy. The first term is the start value.
+        """
         roots = np.sqrt(curvatures.clip(1e-12))
         scales, pulls = roots.astype(np.float32), (gradients / roots).astype(np.float32)
-        hessian, gradient = np.zeros((len(self.knots), len(self.knots))), np.zeros(len(self.knots))
+        squares = np.square(pulls)
+        hessian, (gradient, linear, square) = np.zeros((len(self.knots),) * 2), np.zeros((3, len(self.knots)))
         for first in range(0, self.n_rows, _ROWS_AT_ONCE):
-            block = self.values(scales, first, first + _ROWS_AT_ONCE)
+            block, rows = self.values(scales, first, first + _ROWS_AT_ONCE), slice(first, first + _ROWS_AT_ONCE)
             hessian += block @ block.T
-            gradient += block @ pulls[first : first + _ROWS_AT_ONCE]
-        return hessian, gradient
+            gradient += block @ pulls[rows]
+            linear += block @ (squares[rows] * scales[rows])
+            square += np.square(block, out=block) @ squares[rows]
+        means = hessian[0] / hessian[0, 0]
+        # What the term itself would explain, on the narrow side of its split, is no noise.
+        few = np.where(self.rules.labels == CONSTANT, np.minimum(self.sizes, self.n_rows - self.sizes), self.sizes)
+        scatter = square - 2 * means * linear + means**2 * square[0] - gradient**2 / few.clip(1)
+        even = (hessian.diagonal() - means * hessian[0]).clip(1e-3) * square[0] / hessian[0, 0]
+        return hessian, gradient, scatter / even.clip(1e-30)
 
 
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little").astype(np.float32)

@@ -11,6 +11,7 @@ class Tuning:
     max_rows: int = 50_000  # a larger table is searched by a sample
     max_bins: int = 48
     rows_per_bin: int = 200  # a large table gets more than `max_bins`, up to 255
+    few_values: int = 6  # of a column with more, only those are listed whose own rows show an effect
     max_lines: int = 100
     max_conditions: int = 2
     min_rows: int = 5
@@ -31,6 +32,9 @@ class Tuning:
     joint_price: float = 1.0  # for each test or slope of a line after the first
     wide_price: float = 2.0  # for a line with several tests that holds for most rows
     value_price: float = 1.0
+    noise_price: float = 0.0  # times how much noisier than others a line's rows are, if that makes more than 1
+    repeat_price: float = 1.0  # times what a column's design effect exceeds 1 by
+    outlier: float = 1e100  # in deviations: a residual pulls no further in proposing candidates
     # Two classes
     teacher_share: float = 0.75
     teacher_trees: int = 150
@@ -38,17 +42,19 @@ class Tuning:
     teacher_depth: int = 2
     teacher_ridge: float = 2.0
     teacher_columns: float = 0.5
+    luck: float = 1.8  # the log-likelihood by which a line looks better on the rows that chose it
     most_points: int = 20
     rounding_loss: float = 0.1  # of a price
 
 
 FOR_CLASSES = Tuning()
 FOR_NUMBERS = Tuning(
+    few_values=12,
     max_conditions=3,
     rounds=8,
     first_moves=10,
     more_moves=8,
-    price=1.1,
+    price=1.0,
     least_explained=1e-4,
     split_ridge=50.0,
     ridge=50.0,
@@ -58,4 +64,7 @@ FOR_NUMBERS = Tuning(
     value_price=0.6,
     min_rows=15,
     line_price=0.7,
+    noise_price=0.85,
+    outlier=4.0,
+    repeat_price=2.0,  # the effect is measured on quartiles, which agree about half as much as the numbers
 )
