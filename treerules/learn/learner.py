@@ -97,7 +97,7 @@ def _flagger(settings: Settings, table: LabelledTable) -> Callable[[float], Rule
     if settings.method != "points":
         return FlaggingLists(table, settings)
     card = learn_rules(table, replace(settings, flag_rate=None, min_precision=None))
-    return FlaggingCuts(card, table, flagged_class(table, settings))
+    return FlaggingCuts(card, table, flagged_class(table, settings), settings)
 
 
 class Learner:

@@ -139,3 +139,20 @@ def test_the_command_takes_percentages(tmp_path, capsys):
     assert "(at most 7.0%)" in printed
     assert main([*arguments, "10"])
     assert "such as 10% or 0.1" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("way", [1, -1])
+@pytest.mark.parametrize("rate", [0.05, 0.6])
+def test_a_scorecard_spends_its_budget_although_many_rows_tie(way, rate):
+    debts = pd.DataFrame({"debt": way * X.debt})
+    rules = RuleClassifier("points", flag_rate=rate, max_rules=1).fit(debts, Y).ruleset_
+    flags = np.asarray(rules.predict(debts)) == "bad"
+    assert 0.8 * rate < flags.mean() <= rate
+    assert X.debt[flags].min() > X.debt[~flags].max()
+    assert all(rules.model.calibrated)
+
+
+def test_values_without_an_effect_are_not_listed():
+    for seed in range(4):
+        noisy = X.assign(job=np.random.default_rng(seed).choice(list("abcdefghijk"), len(X)))
+        assert "job" not in {own.name for own in RuleClassifier(flag_rate=0.1).fit(noisy, Y).ruleset_.model.used_inputs}

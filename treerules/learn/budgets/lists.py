@@ -28,7 +28,8 @@ from treerules.learn.settings import Settings
 from treerules.model.rules import RuleModel
 
 # Risks rank rare rows best when the ensemble's trees are shallow, and when it mostly overrules the labels.
-_TUNING = replace(DEFAULT_TUNING, tree_depth=2, ensemble_share=0.8, value_price=0.6)
+# With few cases, even a handful of values can be picked to fit luck.
+_TUNING = replace(DEFAULT_TUNING, tree_depth=2, ensemble_share=0.8, value_price=0.6, few_values=4)
 _PRICE = 0.24  # of a condition, in catches, for each unit of noise
 _LOWEST_BAR = 0.2  # as a share of the mean risk: rows that are safer than this are not worth a flag
 _HIGHEST_BAR = 0.95
