@@ -8,12 +8,13 @@ from treerules.ruleset import RuleSet, import_rules, load, parse
 from treerules.support.libraries import naming_missing_libraries
 
 if TYPE_CHECKING:
+    from treerules.api.keep_pinned import relearn
+    from treerules.api.sklearn_import import from_sklearn
     from treerules.engine.record import Decision
     from treerules.estimators.rule_classifier import RuleClassifier
     from treerules.estimators.rule_regressor import RuleRegressor
     from treerules.estimators.ruleset_classifier import RuleSetClassifier
     from treerules.estimators.tree_classifier import TreeClassifier
-    from treerules.keep_pinned import relearn
     from treerules.language.errors import RuleFileError
     from treerules.live import LiveRules
     from treerules.selection.comparison import compare
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from treerules.selection.error_estimates import error_estimates
     from treerules.selection.frontier import frontier, validate
     from treerules.selection.size_curve import size_curve
-    from treerules.sklearn_import import from_sklearn
 
 __version__ = "0.1.0"
 __all__ = [
@@ -60,14 +60,14 @@ _LAZY = {
     "RuleRegressor": "treerules.estimators.rule_regressor",
     "TreeClassifier": "treerules.estimators.tree_classifier",
     "RuleSetClassifier": "treerules.estimators.ruleset_classifier",
-    "from_sklearn": "treerules.sklearn_import",
+    "from_sklearn": "treerules.api.sklearn_import",
     "compare": "treerules.selection.comparison",
     "distill": "treerules.selection.distillation",
     "error_estimates": "treerules.selection.error_estimates",
     "size_curve": "treerules.selection.size_curve",
     "frontier": "treerules.selection.frontier",
     "validate": "treerules.selection.frontier",
-    "relearn": "treerules.keep_pinned",
+    "relearn": "treerules.api.keep_pinned",
 }
 
 

@@ -35,6 +35,10 @@ class RuleClassifier(RunsRules, LearningClassifier):
     A `tree` grows on all rows.
     """
 
+    # For pickles from 0.1.0, which lack these settings.
+    flag_rate: float | None = None
+    min_precision: float | None = None
+
     def __init__(
         self,
         method: str = "compact",

@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 from treerules.data.adapters import open_table
 from treerules.data.columns import Column, LabelledTable
 from treerules.data.frames import read_inputs
-from treerules.decision_tree import DecisionTree
 from treerules.engine.tree import TreeEngine
 from treerules.estimators.base import LearningClassifier, class_array
+from treerules.estimators.decision_tree import DecisionTree
 from treerules.learn.evidence import expanded
 from treerules.learn.importances import tree_importances
 from treerules.learn.purpose import purpose_of

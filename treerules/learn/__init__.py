@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from treerules.support.libraries import require
 
 if TYPE_CHECKING:
-    from treerules.steps import extract, grow, prune, rank, select
+    from treerules.api.steps import extract, grow, prune, rank, select
 
 require("numba")
 
@@ -17,7 +17,7 @@ def __getattr__(name: str) -> Any:
     """The steps are imported on first use, so that importing one module of this package stays cheap."""
     if name not in __all__:
         raise AttributeError(f"module 'treerules.learn' has no attribute {name!r}")
-    return getattr(import_module("treerules.steps"), name)
+    return getattr(import_module("treerules.api.steps"), name)
 
 
 def __dir__() -> list[str]:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from treerules.analysis.text_table import text_table
+from treerules.api.keep_pinned import open_relearner, recorded_amounts, settings_for
 from treerules.data.adapters import MemoryTable
 from treerules.data.columns import LabelledTable
 from treerules.data.roles import Amounts
 from treerules.data.training import labelled_table, warn_of_notes
-from treerules.keep_pinned import open_relearner, recorded_amounts, settings_for
 from treerules.language.display import TextResult
 from treerules.language.formatter import format_model
 from treerules.learn.learner import Learner, Progress

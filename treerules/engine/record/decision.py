@@ -99,6 +99,10 @@ class Decision(_Slots):
         fields = self.outcome, self.rule, self.reason, self.confidence, self.warnings, dict(self.outputs)
         return made_by, (_Recorded(self.version, self.digest, self.reasons), *fields)
 
+    def __setstate__(self, fields: list[Any]) -> None:
+        """For pickles from 0.1.0, which hold the fields before `outputs`."""
+        Decision.__init__(self, *fields)
+
     def _maker(self) -> Origin:
         return getattr(self, "_origin", None) or _Recorded(None, None, (self.reason,) if self.reason else ())
 

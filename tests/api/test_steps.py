@@ -65,5 +65,5 @@ def test_a_ruleset_without_rules_passes_and_a_tree_is_refused(step):
 
 
 def test_importing_one_module_does_not_import_the_steps():
-    code = "import sys, treerules.learn.trees.measures; assert 'treerules.steps' not in sys.modules"
+    code = "import sys, treerules.learn.trees.measures; assert 'treerules.api.steps' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)

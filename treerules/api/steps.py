@@ -15,8 +15,8 @@ from treerules.data.frames import read_columns, row_count
 from treerules.data.labels import read_labels
 from treerules.data.training import labelled_table
 from treerules.data.weights import read_weights
-from treerules.decision_tree import DecisionTree
 from treerules.engine.table.masks import condition_mask, with_lets
+from treerules.estimators.decision_tree import DecisionTree
 from treerules.learn.c45 import default_tree, effective_weights
 from treerules.learn.core.arrays import Bits, Floats, pack
 from treerules.learn.core.coverage import Covers, Weighing
