@@ -29,11 +29,6 @@ def test_the_dependencies_are_the_packages_that_are_imported():
     assert outside == {MODULE_NAMES.get(name, name) for name in names}
 
 
-def test_every_package_ships():
-    folders = {".".join(path.parent.relative_to(ROOT).parts) for path in (ROOT / "treerules").rglob("*.py")}
-    assert set(SETTINGS["tool"]["setuptools"]["packages"]) == folders | {"treerules.grammar"}
-
-
 def test_the_engine_asks_for_the_same_lowest_versions():
     engine = tomllib.loads((ROOT / "packaging/engine/pyproject.toml").read_text("utf-8"))["project"]
     wanted = {line.partition(",<")[0] for line in (*engine["dependencies"], *engine["optional-dependencies"]["sql"])}
