@@ -112,8 +112,8 @@ if __name__ == "__main__":
     engines = {"dask": on_dask, "spark": on_spark, "memory": in_memory}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("engine", choices=engines)
-    parser.add_argument("--rows", type=int, default=16_000_000)
-    parser.add_argument("--cap", type=int, default=600)
+    parser.add_argument("--rows", type=int, default=20_000_000)
+    parser.add_argument("--cap", type=int, default=750)
     parser.add_argument("--depth", type=int, default=3)
     options = parser.parse_args()
     main(engines[options.engine], options.rows, options.cap, options.depth)
