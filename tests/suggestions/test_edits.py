@@ -10,7 +10,7 @@ import treerules
 from tests.generators import FEATURES, probe_records, random_policy
 from treerules.language.formatter import format_model
 from treerules.language.lark_parser import scan
-from treerules.suggestions import evidence, suggest
+from treerules.suggestions import significance, suggest
 
 KINDS = {"move threshold", "add condition", "drop condition", "add value", "remove value"}
 KINDS |= {"add rule", "remove rule", "move rule", "change points"}
@@ -34,7 +34,7 @@ def comments(text):
 def test_the_text_and_the_rows_are_as_each_suggestion_says(monkeypatch):
     monkeypatch.setattr("treerules.suggestions._SHARED_GAIN", 2)
     monkeypatch.setattr("treerules.suggestions._MOST_TESTED", 100)
-    monkeypatch.setattr(evidence.Judge, "gain", lambda *_: evidence.Gain(1.0, 1.0, 1.0))
+    monkeypatch.setattr(significance.Judge, "gain", lambda *_: significance.Gain(1.0, 1.0, 1.0))
     seen = set()
     for seed in range(40):
         rng = random.Random(seed)

@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from treerules.selection.design import Design
     from treerules.selection.frontier import Frontier
     from treerules.selection.held_out import Validation
-    from treerules.selection.held_out_numbers import NumericValidation
+    from treerules.selection.numeric.held_out import NumericValidation
 
 _DEFAULTS = Settings()
 

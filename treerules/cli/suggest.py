@@ -76,7 +76,7 @@ def command(
     An edit whose gain may be luck is not listed. Pinned rules and passing examples stay as they are.
     """
     from treerules.language.parse import is_json, parse_model, read_rule_text
-    from treerules.suggestions.setting import refuse_computed_outcome
+    from treerules.suggestions.experiment import refuse_computed_outcome
 
     text = read_rule_text(rules)
     model = parse_model(text, str(rules))

@@ -90,7 +90,7 @@ class LearningClassifier(Classifier):
         amounts = Amounts.read(source, y, sample_weight, count)
         table, validation = self.read_table(without(source, sample_weight, count), y, amounts), None
         if X_val is not None or y_val is not None or sample_weight_val is not None:
-            from treerules.learn.trees.holdout import read_validation
+            from treerules.learn.trees.validation_rows import read_validation
 
             if X_val is None or y_val is None:
                 raise TreeRulesError("Validation rows need both X_val and y_val.")

@@ -8,7 +8,7 @@ from treerules.data.lazy.labelled import LabelledFrame, Piece
 from treerules.data.training import labelled_table, warn_of_notes
 from treerules.estimators.base import LearningClassifier
 from treerules.learn.trees.cluster.survey import with_all_categories
-from treerules.learn.trees.holdout import read_validation
+from treerules.learn.trees.validation_rows import read_validation
 from treerules.model.errors import TreeRulesError
 
 

@@ -7,7 +7,7 @@ from typing import assert_never
 
 from treerules.language.errors import RuleFileError
 from treerules.language.lark_parser import scan
-from treerules.language.layout import INDENT, WIDTH, with_comments, wrap
+from treerules.language.line_breaks import INDENT, WIDTH, with_comments, wrap
 from treerules.language.literals import braces, format_name, format_outcome, format_value, is_path
 from treerules.model.calibration import Calibration
 from treerules.model.conditions import (

@@ -10,9 +10,9 @@ from treerules.learn.rules.finish import finish
 from treerules.learn.settings import Settings
 from treerules.learn.trees.build import build_tree
 from treerules.learn.trees.cluster.build import grow_for_rules
-from treerules.learn.trees.holdout import hold_out, pose_tree_problem
 from treerules.learn.trees.presets import TreeSettings
 from treerules.learn.trees.rows import InMemory
+from treerules.learn.trees.validation_rows import hold_out, pose_tree_problem
 from treerules.model.rules import RuleModel
 
 # At this confidence the upper limit is the median. It is close to the observed error rate, but still rates

@@ -5,7 +5,7 @@ from datetime import date, datetime
 
 import numpy as np
 
-from treerules.analysis.evaluate.budget import counted_flagging
+from treerules.analysis.evaluate.flagging import counted_flagging
 from treerules.analysis.figures import percent
 from treerules.data.columns import Column, LabelledTable
 from treerules.data.convert import missing_mask

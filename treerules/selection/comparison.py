@@ -28,7 +28,7 @@ from treerules.selection.bayes import BayesianNetwork, NaiveBayes
 from treerules.selection.cross_validation import CrossValidation, TableModel, cross_validate, try_model, typed_test_rows
 from treerules.selection.design import Design, read_design
 from treerules.selection.error_estimates import HEADINGS, ErrorEstimates, estimate_errors
-from treerules.selection.numeric_comparison import NumericComparison, numeric_models
+from treerules.selection.numeric.comparison import NumericComparison, numeric_models
 from treerules.selection.splits import plan_validation
 
 _DEFAULT, _SCORECARD, _CEILING = "compact rules", "scorecard", "gradient boosting"

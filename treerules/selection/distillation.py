@@ -26,7 +26,7 @@ from treerules.ruleset import RuleSet
 from treerules.selection.cross_validation import Answers, cross_validate, try_model
 from treerules.selection.design import read_design
 from treerules.selection.held_out import FEWEST_ROWS
-from treerules.selection.numeric_errors import errors_of
+from treerules.selection.numeric.figures import errors_of
 from treerules.selection.splits import plan_validation
 
 

@@ -15,7 +15,7 @@ from treerules.language.display import TextResult
 from treerules.learn.core.checks import is_number
 from treerules.learn.core.folds import FOLDS
 from treerules.learn.core.pessimistic import error_limit
-from treerules.learn.trees.holdout import read_validation
+from treerules.learn.trees.validation_rows import read_validation
 from treerules.model.errors import TreeRulesError
 from treerules.selection.cross_validation import CrossValidation, cross_validate, error_rate, row_weights, try_model
 from treerules.selection.design import read_design

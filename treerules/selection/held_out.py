@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from treerules.analysis.evaluate import metrics
-from treerules.analysis.evaluate.budget import Flagging, flagged_label
+from treerules.analysis.evaluate.flagging import Flagging, flagged_label
 from treerules.analysis.evaluate.ranking import Ranking, label_of_interest
 from treerules.analysis.figures import amount, decimals, percent
 from treerules.language.display import TextResult
@@ -20,7 +20,7 @@ from treerules.model.schema import Outcome
 from treerules.model.values import shown
 from treerules.selection.cross_validation import CrossValidation, Trial, cross_validate
 from treerules.selection.design import Design
-from treerules.selection.held_out_numbers import NumericValidation, measure_estimates
+from treerules.selection.numeric.held_out import NumericValidation, measure_estimates
 from treerules.selection.splits import Plan, Split, plan_validation
 
 FEWEST_ROWS = 10

@@ -5,7 +5,7 @@ import pandas as pd
 
 from treerules.data.training import labelled_table
 from treerules.learn.settings import Settings
-from treerules.learn.trees.holdout import pose_tree_problem
+from treerules.learn.trees.validation_rows import pose_tree_problem
 
 LEVELS = ["none", "low", "fair", "good", "top", "unseen"]
 

@@ -6,11 +6,11 @@ from tests.learn.trees.tables import mixed_table, numeric_table, problem_of, rep
 from treerules import TreeClassifier, TreeRulesError
 from treerules.learn.core.clauses import COLUMN
 from treerules.learn.trees.build import grow
-from treerules.learn.trees.holdout import held_out_rows
 from treerules.learn.trees.presets import TreeSettings
 from treerules.learn.trees.prune.subtree_raising import prune_with_raising
 from treerules.learn.trees.routing import compacted, recounted
 from treerules.learn.trees.rows import InMemory
+from treerules.learn.trees.validation_rows import held_out_rows
 
 
 def pessimistic_errors(model):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from treerules.analysis.check.findings import Finding, Severity
 from treerules.analysis.check.memorised_lists import lists_by_rows
 from treerules.analysis.evaluate import summarise
-from treerules.analysis.evaluate.budget import Flagging, counted_rows, flagged_label
+from treerules.analysis.evaluate.flagging import Flagging, counted_rows, flagged_label
 from treerules.analysis.evaluate.performance import Evaluation
 from treerules.analysis.evaluate.tally import Matches, find_matches, label_codes, read_cases, tally_matches
 from treerules.analysis.figures import amount

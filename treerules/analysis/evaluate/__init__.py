@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treerules.analysis.evaluate import metrics
-from treerules.analysis.evaluate.budget import Flagging, flagged_label
+from treerules.analysis.evaluate.flagging import Flagging, flagged_label
 from treerules.analysis.evaluate.numeric import NumericEvaluation, sum_errors, summarise_errors
 from treerules.analysis.evaluate.performance import AbsentOutcome, ClassScore, Evaluation, Removal, RuleScore
 from treerules.analysis.evaluate.ranking import has_risks, label_of_interest, ranking_of

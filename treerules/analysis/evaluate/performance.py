@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from treerules.analysis.evaluate.budget import Flagging
+from treerules.analysis.evaluate.flagging import Flagging
 from treerules.analysis.evaluate.ranking import Ranking
 from treerules.analysis.figures import NO_VALUE, amount, percent, points
 from treerules.analysis.text_table import text_table

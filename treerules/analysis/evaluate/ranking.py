@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treerules.analysis.evaluate.calibrate import refitted
 from treerules.analysis.evaluate.gains_plot import plot_gains
 from treerules.analysis.evaluate.metrics import Floats
+from treerules.analysis.evaluate.platt_scaling import refitted
 from treerules.analysis.evaluate.tally import Groups, Tally
 from treerules.analysis.figures import percent
 from treerules.analysis.text_table import text_table

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from treerules.analysis.drift.recording import with_table_seen
-from treerules.analysis.evaluate.calibrate import refitted
+from treerules.analysis.evaluate.platt_scaling import refitted
 from treerules.analysis.evaluate.tally import Groups, Tally, known_classes, tally_table
 from treerules.analysis.terms import Terms
 from treerules.model.counts import Counts

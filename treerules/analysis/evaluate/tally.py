@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treerules.analysis.evaluate.calibrate import ScoreSums, sum_by_score
 from treerules.analysis.evaluate.metrics import sum_by_pair
+from treerules.analysis.evaluate.platt_scaling import ScoreSums, sum_by_score
 from treerules.analysis.terms import RowWeights, Terms, label_positions
 from treerules.data.adapters import is_lazy
 from treerules.data.columns import Column

@@ -10,7 +10,7 @@ from datetime import date, datetime, time, timedelta
 from random import Random
 from typing import Any, assert_never
 
-from treerules.analysis.solver.calculated import Calculated, Record
+from treerules.analysis.solver.derived_axes import Calculated, Record
 from treerules.model.algebra.axes import Axis, RangeAxis, first_member, members
 from treerules.model.algebra.formulas import TRUTH_CELLS
 from treerules.model.conditions import CompareNames, TextMatch

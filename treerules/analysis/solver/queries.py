@@ -10,8 +10,8 @@ from copy import copy
 from random import Random
 from typing import NamedTuple
 
-from treerules.analysis.solver.calculated import Calculated
-from treerules.analysis.solver.calculated import Record as Record
+from treerules.analysis.solver.derived_axes import Calculated
+from treerules.analysis.solver.derived_axes import Record as Record
 from treerules.analysis.solver.moves import Moves, some_value
 from treerules.analysis.solver.search import Solver
 from treerules.language.formatter import format_name

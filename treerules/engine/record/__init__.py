@@ -6,7 +6,7 @@ from typing import Any
 
 from treerules.engine.index import index_blocks
 from treerules.engine.layout import Layout, subject
-from treerules.engine.record.calculating import Calculator, ZeroDivisor
+from treerules.engine.record.calculations import Calculator, ZeroDivisor
 from treerules.engine.record.decision import NO_OUTPUTS, Decision, Draft, made_by
 from treerules.engine.record.matching import axis_values, look_up, try_in_turn
 from treerules.engine.record.program import Program

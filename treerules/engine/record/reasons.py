@@ -6,7 +6,7 @@ from typing import Any
 
 from treerules.engine.index import Block
 from treerules.engine.layout import Layout
-from treerules.engine.record.calculating import Calculator
+from treerules.engine.record.calculations import Calculator
 from treerules.engine.record.matching import axis_values, conditions_hold
 from treerules.engine.record.program import Program, as_tuple
 from treerules.engine.record.reading import validate

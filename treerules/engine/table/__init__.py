@@ -20,7 +20,7 @@ from treerules.engine.layout import SIDES, Layout, edge_name, subject
 from treerules.engine.record import RecordEngine
 from treerules.engine.scorecard import score_terms
 from treerules.engine.table.array_index import ArrayIndex, truth_name
-from treerules.engine.table.calculation import Calculation, Terms
+from treerules.engine.table.calculations import Calculation, Terms
 from treerules.engine.table.conditions import Columns, condition_mask, derived_truth, ready_to_compare
 from treerules.engine.table.probabilities import require_probabilities, row_probabilities
 from treerules.engine.table.results import (

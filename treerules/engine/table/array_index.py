@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from treerules.data.columns import Column
 from treerules.data.convert import stored
 from treerules.engine.index import Block
-from treerules.engine.table.calculation import cells_of_codes
+from treerules.engine.table.calculations import cells_of_codes
 from treerules.model.algebra.axes import ListAxis, RangeAxis
 from treerules.model.schema import InputType
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from treerules.data.columns import Column
 from treerules.engine.layout import Layout
 from treerules.engine.scorecard import score_terms
-from treerules.engine.table.calculation import Calculation
+from treerules.engine.table.calculations import Calculation
 from treerules.engine.table.conditions import Columns, Mask, condition_mask, ready_to_compare
 from treerules.model.expressions import Computed, Derived, Expression
 from treerules.model.rules import RuleModel

@@ -20,7 +20,7 @@ from treerules.formats.lowering import (
     text_markers,
     typed_markers,
 )
-from treerules.formats.standards.terms import MAX_TERMS, Operation, Part, Term, Terms
+from treerules.formats.standards.arithmetic import MAX_TERMS, Operation, Part, Term, Terms
 from treerules.model.conditions import (
     And,
     Comparator,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from treerules.analysis.evaluate.calibrate import fit_calibration, sum_by_score
+from treerules.analysis.evaluate.platt_scaling import fit_calibration, sum_by_score
 from treerules.data.columns import LabelledTable
 from treerules.engine.table import TableEngine
 from treerules.learn.compact.boosting import boost

@@ -14,7 +14,7 @@ import numpy as np
 from treerules.analysis.check.needless_tests import without_covered_parts
 from treerules.analysis.check.on_data import is_clear
 from treerules.analysis.check.reachability import redundant_rules
-from treerules.analysis.evaluate.budget import Flagging, counted_flagging
+from treerules.analysis.evaluate.flagging import Flagging, counted_flagging
 from treerules.analysis.evaluate.recount import measure
 from treerules.analysis.solver.queries import RecordFinder, too_large
 from treerules.analysis.terms import Terms, aims_at_a_rate

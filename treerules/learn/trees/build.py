@@ -10,13 +10,13 @@ from treerules.learn.core.problem import weigh_classes
 from treerules.learn.settings import Settings
 from treerules.learn.trees.freeze import freeze
 from treerules.learn.trees.grow import GrownTree
-from treerules.learn.trees.holdout import pose_tree_problem
 from treerules.learn.trees.presets import TreeSettings
 from treerules.learn.trees.prune.bottom_up import prune_mdl, prune_reduced_error, stop_at_insignificant
 from treerules.learn.trees.prune.cost_complexity import PruningPath, TreeSequence, simplest_best, typical_alphas
 from treerules.learn.trees.prune.subtree_replacement import collapse_useless_splits, prune_pessimistic
 from treerules.learn.trees.routing import compacted
 from treerules.learn.trees.rows import InMemory, TreeRows
+from treerules.learn.trees.validation_rows import pose_tree_problem
 from treerules.model.tree import Tree
 from treerules.support.compiled import map_threads
 from treerules.support.interrupts import interruptible

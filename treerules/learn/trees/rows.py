@@ -6,10 +6,10 @@ from typing import Protocol
 from treerules.learn.core.binning import Grid
 from treerules.learn.core.problem import Problem
 from treerules.learn.trees.grow import GrownTree, Sample, grow_tree
-from treerules.learn.trees.holdout import hold_out
 from treerules.learn.trees.prune.subtree_raising import prune_with_raising
 from treerules.learn.trees.routing import recounted
 from treerules.learn.trees.split import Growth
+from treerules.learn.trees.validation_rows import hold_out
 
 
 class TreeRows(Protocol):

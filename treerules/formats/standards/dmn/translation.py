@@ -19,9 +19,9 @@ from treerules.formats.lowering import (
     text_markers,
     typed_markers,
 )
+from treerules.formats.standards.arithmetic import Operation, Part, Term, Terms
 from treerules.formats.standards.dmn import feel
-from treerules.formats.standards.terms import Operation, Part, Term, Terms
-from treerules.formats.standards.text import caseless, needle_of
+from treerules.formats.standards.letter_case import caseless, needle_of
 from treerules.model.conditions import And, Comparator, Compare, CompareNames, InSet, IsMissing, Not, Or, TextMatch
 from treerules.model.expressions import Call, Expression, Reference, iter_references
 from treerules.model.rules import RuleModel

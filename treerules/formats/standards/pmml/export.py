@@ -6,7 +6,7 @@ from treerules.formats.executable import ExportError, answers, header, refuse_ch
 from treerules.formats.lowering import lower
 from treerules.formats.readable.english import outcome_name, title
 from treerules.formats.standards.pmml.data_dictionary import data_field, text
-from treerules.formats.standards.pmml.fields import Fields, compound
+from treerules.formats.standards.pmml.derived_fields import Fields, compound
 from treerules.formats.standards.xml_tree import NOT_XML, document, element
 from treerules.language.display import printable
 from treerules.model.conditions import Between, Condition, IsMissing, Or

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from treerules.language.lark_parser import KEYWORDS, Token, last_statement, scan
-from treerules.web.workbench.completion.options import Option, options_after
+from treerules.web.workbench.completion.choices import Option, options_after
 from treerules.web.workbench.completion.vocabulary import Vocabulary
 
 _QUOTES = '"`'

@@ -9,9 +9,9 @@ from xml.etree.ElementTree import Element
 
 from treerules.formats.executable import unique_name
 from treerules.formats.lowering import NEVER, Lowered, holds_text, lower, parts_of, typed_markers
+from treerules.formats.standards.arithmetic import Operation, Part, Term, Terms
+from treerules.formats.standards.letter_case import caseless, needle_of
 from treerules.formats.standards.pmml.data_dictionary import data_type, optype, text
-from treerules.formats.standards.terms import Operation, Part, Term, Terms
-from treerules.formats.standards.text import caseless, needle_of
 from treerules.formats.standards.xml_tree import element
 from treerules.language.display import printable
 from treerules.model.conditions import And, Comparator, Compare, CompareNames, InSet, IsMissing, Not, Or, TextMatch

@@ -10,7 +10,7 @@ from treerules.estimators.rule_regressor import RuleRegressor
 from treerules.language.display import TextResult
 from treerules.selection.baselines import GradientBoosting, LinearRegression, MeanGuess
 from treerules.selection.cross_validation import CrossValidation, TableModel
-from treerules.selection.numeric_errors import errors_of, share_of_variance, squared_errors
+from treerules.selection.numeric.figures import errors_of, share_of_variance, squared_errors
 
 _RULES, _CEILING = "rules", "gradient boosting"
 

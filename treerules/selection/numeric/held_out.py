@@ -14,7 +14,7 @@ from treerules.learn.settings import Settings
 from treerules.model.purpose import HeldOut
 from treerules.model.rules import RuleModel
 from treerules.selection.cross_validation import Trial, cross_validate
-from treerules.selection.numeric_errors import errors_of
+from treerules.selection.numeric.figures import errors_of
 from treerules.selection.splits import Plan, Split
 
 

@@ -7,7 +7,7 @@ from tests.generators import probe_records, random_model
 from treerules import parse
 from treerules.analysis.evaluate import evaluate
 from treerules.analysis.evaluate.histogram import threshold_histograms
-from treerules.analysis.usage import input_usage
+from treerules.analysis.input_usage import input_usage
 from treerules.data.frames import read_columns
 from treerules.engine.table.masks import condition_mask, with_lets
 from treerules.model.conditions import Compare

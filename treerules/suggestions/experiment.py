@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treerules.analysis.check.run_examples import run_example
-from treerules.analysis.evaluate.budget import flagged_label
+from treerules.analysis.evaluate.flagging import flagged_label
 from treerules.analysis.evaluate.tally import known_classes, no_label_matches, read_true_labels
 from treerules.analysis.terms import Terms
 from treerules.data.adapters import MemoryTable, is_lazy, open_table
@@ -29,8 +29,8 @@ from treerules.model.values import fold, shown
 from treerules.selection.design import TestRows, design_for
 from treerules.selection.splits import plan_validation
 from treerules.suggestions.columns import read_testable, stacked
-from treerules.suggestions.evidence import Sample
 from treerules.suggestions.goals import Budget, Goal
+from treerules.suggestions.significance import Sample
 from treerules.suggestions.trial import Trial
 
 _MOST_CROSS_VALIDATED_ROWS = 50_000

@@ -1,0 +1,1 @@
+"""Model selection where the target is a number."""
