@@ -156,3 +156,16 @@ def test_values_without_an_effect_are_not_listed():
     for seed in range(4):
         noisy = X.assign(job=np.random.default_rng(seed).choice(list("abcdefghijk"), len(X)))
         assert "job" not in {own.name for own in RuleClassifier(flag_rate=0.1).fit(noisy, Y).ruleset_.model.used_inputs}
+
+
+def test_a_precision_holds_for_new_customers():
+    def visits(seed, n):
+        rng, owners = np.random.default_rng(seed), np.repeat(np.arange(n), 12)
+        X = pd.DataFrame(rng.normal(size=(n, 6)).round(3)[owners]).add_prefix("x")
+        X = X.assign(spend=rng.normal(size=len(X)).round(2), customer_id=owners)
+        return X, X.x0 + 0.3 * X.spend + rng.normal(size=n)[owners] + 0.3 * rng.normal(size=len(X)) > 1.5
+
+    (new, bad), card = visits(99, 2000), RuleClassifier("points", min_precision=0.45)
+    with pytest.warns(TreeRulesWarning, match="customer_id"):
+        card.fit(*visits(1, 300))
+    assert bad[card.predict(new)].mean() > 0.45

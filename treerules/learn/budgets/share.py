@@ -16,7 +16,8 @@ from treerules.data.columns import LabelledTable
 from treerules.engine.table import TableEngine
 from treerules.learn.core.arrays import Flags
 from treerules.learn.core.copies import row_keys
-from treerules.learn.core.folds import FOLDS, stratified_folds
+from treerules.learn.core.folds import FOLDS, grouped_folds, stratified_folds
+from treerules.learn.core.groups import numbered
 from treerules.learn.settings import Settings
 from treerules.model.costs import class_position
 from treerules.model.errors import TreeRulesError
@@ -112,7 +113,8 @@ def _search(folds: "_Folds", most: float, wanted: float) -> list[_Trial]:
 class _Folds:
     def __init__(self, table: LabelledTable, flagged: int, flagger: Flagger, spent: Spent) -> None:
         order = np.argsort(row_keys(table), kind="stable")  # so that the order of the rows changes no fold
-        fold = stratified_folds(table.labels[order])
+        labels, groups = table.labels[order], None if table.groups is None else numbered(table.groups[order])
+        fold = stratified_folds(labels) if groups is None or groups.max() < FOLDS else grouped_folds(labels, groups)
         numbers = range(1 if len(table) > _ROWS_FOR_ONE_FOLD else min(FOLDS, len(table)))
         parts = [(table.take(order[fold != number]), order[fold == number]) for number in numbers]
         self._folds = [(flagger(training), training, table.take(rows)) for training, rows in parts]
@@ -130,6 +132,9 @@ class _Folds:
         weights = flags * (1.0 if tested.weights is None else tested.weights)
         precision = _precision(flags, tested, self._flagged, self._spent)
         evidence = weights.sum() ** 2 / np.square(weights).sum() if flags.any() else 0
+        if tested.groups is not None and 0 < precision < 1:  # the flags of one customer are right or wrong together
+            errors = np.bincount(tested.groups, weights * ((tested.labels == self._flagged) - precision))
+            evidence = min(evidence, precision * (1 - precision) * weights.sum() ** 2 / max(errors @ errors, 1e-12))
         evidence += self._spent.flagged * self.rows
         margins = _MARGIN + _FEW_FLAGS / (evidence or 1), _SURE
         assured, sure = (float(wilson_interval(precision, evidence or 1, z)[0]) for z in margins)

@@ -33,7 +33,7 @@ class Tuning:
     wide_price: float = 2.0  # for a line with several tests that holds for most rows
     value_price: float = 1.0
     noise_price: float = 0.0  # times how much noisier than others a line's rows are, if that makes more than 1
-    repeat_price: float = 1.0  # times what a column's design effect exceeds 1 by
+    repeat_price: float = 2.0  # scales design effects, since labels agree about half as much as what lies behind them
     outlier: float = 1e100  # in deviations: a residual pulls no further in proposing candidates
     # Two classes
     teacher_share: float = 0.75
@@ -66,5 +66,4 @@ FOR_NUMBERS = Tuning(
     line_price=0.7,
     noise_price=0.85,
     outlier=4.0,
-    repeat_price=2.0,  # the effect is measured on quartiles, which agree about half as much as the numbers
 )
