@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from treerules.selection.frontier import frontier, validate
     from treerules.selection.size_curve import size_curve
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "DataError",
     "Decision",
