@@ -363,3 +363,47 @@ def test_an_unknown_category_that_looks_like_a_marker_says_how_to_make_it_one():
     rules = parse('input x: category {"a"}\nif x != "a" then 1\ndefault 0')
     with pytest.warns(UserWarning, match='add `missing {"NA"}`'):
         rules.predict(pd.DataFrame({"x": ["NA"]}))
+
+
+@pytest.mark.parametrize("row", ["-,-", "---,-----", "[-],\u2013"])
+def test_a_first_row_of_dashes_is_no_record(decide, row):
+    rules = 'if x = "a" then "yes"\ndefault "no"'
+    assert "row 2: This row has only dashes" in decide(f"x,y\n{row}\na,1\nb,2\n", rules=rules)
+    assert decide(f"x,y\n{row}\na,1\nb,2\n", "--header-row", "1") == ["no", "yes", "no"]
+    assert decide("x,y\na,-\na,1\nb,2\n") == ["yes", "yes", "no"]
+
+
+@pytest.mark.parametrize(
+    ("number_format", "sign"),
+    [
+        ('_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)', "$"),
+        ("[$£-809]#,##0.00", "£"),
+        ("#,##0.00\\ [$USD]", "USD"),
+        ('#,##0\\ "kr"', "kr"),
+    ],
+)
+def test_a_currency_format_counts_as_a_typed_sign(learn, decide, number_format, sign):
+    rows = [[1.25, "low"], [1.5, "low"], [2.125, "high"], [2.5, "high"]] * 5
+    labels = [label for _, label in rows]
+    learn(sheet(rows, "#,##0.00\\ [$€-407]"))
+    assert 'written "unit €"' in Path("r.rules").read_text("utf-8")
+    for alike in ('0.00\\ "€"', "General", "[$-409]0.00", "#,##0.00\\ _$"):
+        assert decide(sheet(rows, alike)) == labels
+    refusal = f"row 2: In column 'x', the number is formatted as '{sign}', but the rules were written in '€'"
+    assert refusal in decide(sheet(rows, number_format))
+    book = openpyxl.load_workbook("in.xlsx")
+    book.active["A5"].number_format = "[$€-407]0"
+    book.save("in.xlsx")
+    mixed, refusal = (
+        Path("in.xlsx"),
+        f"row 5: In column 'x', the number is formatted as '€', but other rows are in '{sign}'",
+    )
+    assert refusal in learn(mixed)
+    assert refusal in decide(mixed, rules='if x > 2 then "high"\ndefault "low"')
+    assert decide(mixed, "--unit", "€") == labels
+
+
+@pytest.mark.parametrize(("word", "encoding"), [("Jõgeva", "cp850"), ("Toruń", "cp852"), ("Gdańsk", "mac-latin2")])
+def test_an_older_page_is_not_taken_for_a_baltic_one(learn, word, encoding):
+    data = table([word, "Bonn", "Paris"] * 8, ["a", "b", "b"] * 8).encode(encoding)
+    assert "the encoding matters" in learn(data)

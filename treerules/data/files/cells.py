@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -86,6 +87,8 @@ class Source(ABC):
     laid_out_by_hand = False  # whether titles, units and totals can stand around the records
     guessed_encoding: str | None = None  # a code page that nobody stated
     formulas: Collection[str] = ()  # those that stand in cells because they were never calculated
+    # By column, and then by `row_number`: the currency that a number is shown in, though its cell does not hold it.
+    currencies: Mapping[int, Mapping[int, str]] = MappingProxyType({})
     metadata: Mapping[bytes, bytes] | None = None
     needs_bom = False  # whether it came from a program that takes UTF-8 for a code page unless it is marked
 

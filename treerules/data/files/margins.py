@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treerules.data.files.cells import Cells, Source, is_text, join_cells
+from treerules.data.files.cells import Cells, Source, is_text, join_cells, python_values
 from treerules.data.files.expected import Expected
 from treerules.data.files.header import SAMPLE_ROWS, is_amount
 from treerules.data.files.values.numbers import number_readings
@@ -17,6 +17,7 @@ from treerules.model.values import fold, shown
 FOOTER = re.compile(
     r'(?i)\s*"?(((grand |sub)?total(s|e|es)?|totaal|sum|summe|gesamt(summe)?)\b|(sources?|notes?):|\(\d+ rows?\b)'
 )
+_DASHES = re.compile(r"[\[(:]?[-=\u2010-\u2015\u2212]+[\]):]?")
 
 
 def records(source: Source, expected: Sequence[Expected], stated_header: bool) -> Iterator[Cells]:
@@ -41,7 +42,11 @@ def records(source: Source, expected: Sequence[Expected], stated_header: bool) -
 
 
 def _refuse_units(source: Source, cells: Cells, expected: Sequence[Expected]) -> None:
-    """A first row without a number in any column of numbers, and with a word in some."""
+    """A first row of dashes, or one without a number in any column of numbers, and with a word in some."""
+    advice = "Delete the row or, if it is a record, state --header-row."
+    first = [str(cell).strip() for column in cells.columns for cell in python_values(column[:1]) if cell is not None]
+    if sum(map(bool, first)) > 1 and all(map(_DASHES.fullmatch, filter(None, first))):
+        raise source.cell_error(0, f"This row has only dashes, like a row of units or a line under a header. {advice}")
     words = []
     for column, own in zip(cells.columns, expected, strict=True):
         if not is_text(column):
@@ -56,7 +61,6 @@ def _refuse_units(source: Source, cells: Cells, expected: Sequence[Expected]) ->
                 return
             words.append(top[0])
     if words:
-        advice = "Delete the row or, if it is a record, state --header-row."
         raise source.cell_error(0, f"This looks like a row of units, with {shown(words[0])} above numbers. {advice}")
 
 

@@ -1,14 +1,15 @@
-"""What calamine does not tell of a sheet: formulas that were never calculated, and two kinds of number format."""
+"""What calamine does not tell of a sheet: formulas that were never calculated, and some kinds of number format."""
 
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 from zipfile import ZipFile, is_zipfile
 
 from treerules.data.files.cells import Percentage
+from treerules.data.written import CURRENCIES
 
 _BOOK, _LINKS, _STYLES = "xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/styles.xml"
 _LINK_ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
@@ -17,25 +18,45 @@ _CELL = rb'<c r="([A-Z]+)(\d+)"[^<>]*?'
 _FORMULA = re.compile(_CELL + rb">(<f>[^<]*</f>)(?:<v ?/>|<v>0?</v>)?</c>")
 _BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
+# [$€-407] names a currency and a locale, and [$-407] only a locale. A sign after _ or * is padding.
+_NAMED_CURRENCY = re.compile(r"\[\$([^\]-]+)")
+_NOT_SHOWN = re.compile(r'\[[^\]]*\]|[_*].|["\\]')
+_CURRENCY = re.compile(rf"[A-Z]{{0,2}}[{CURRENCIES}]|\b(?:[A-Z]{{3}}|kr|zł|Kč|Ft|lei|Fr|Rs|Rp)(?![A-Za-z])")
 
 
-def correct_cells(path: Path, sheet_name: str, origin: tuple[int, int], rows: list[list[Any]]) -> set[str]:
-    """Make `rows`, whose first cell is at `origin`, hold what a user sees. Returns the uncalculated formulas.
+class _Currency(NamedTuple):
+    sign: str
 
-    Each becomes its text, to be refused where it is used. As a blank or a zero it would change decisions.
+
+_Correction = str | _Currency | Callable[[Any], Any]
+
+
+def correct_cells(
+    path: Path, sheet_name: str, origin: tuple[int, int], rows: list[list[Any]]
+) -> tuple[set[str], dict[int, dict[int, str]]]:
+    """Make `rows`, whose first cell is at `origin`, hold what a user sees.
+
+    Returns the uncalculated formulas, and the currencies of numbers by column and row number. Such a formula becomes
+    its text, to be refused where it is used. As a blank or a zero it would change decisions.
     """
     formulas = set()
+    currencies: dict[int, dict[int, str]] = {}
     for letters, number, show in _corrections(path, sheet_name) if is_zipfile(path) else ():
         column = sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters))) - 1
         row, column = int(number) - 1 - origin[0], column - origin[1]
-        if 0 <= row < len(rows) and 0 <= column < len(rows[0]):
-            rows[row][column] = show if isinstance(show, str) else show(rows[row][column])
-            if isinstance(show, str):
-                formulas.add(show)
-    return formulas
+        if not (0 <= row < len(rows) and 0 <= column < len(rows[0])):
+            continue
+        if isinstance(show, str):
+            rows[row][column] = show
+            formulas.add(show)
+        elif not isinstance(show, _Currency):
+            rows[row][column] = show(rows[row][column])
+        elif type(rows[row][column]) in (int, float):
+            currencies.setdefault(column, {})[int(number)] = show.sign
+    return formulas, currencies
 
 
-def _corrections(path: Path, sheet_name: str) -> Iterator[tuple[bytes, bytes, str | Callable[[Any], Any]]]:
+def _corrections(path: Path, sheet_name: str) -> Iterator[tuple[bytes, bytes, _Correction]]:
     with ZipFile(path) as archive:
         if _BOOK not in archive.namelist():
             return
@@ -53,15 +74,17 @@ def _corrections(path: Path, sheet_name: str) -> Iterator[tuple[bytes, bytes, st
         yield letters, row, f"={ElementTree.fromstring(formula).text}"
 
 
-def _telling_formats(styles: bytes) -> dict[bytes, Callable[[Any], Any]]:
-    """By style number, for percentages and for codes with leading zeros, such as 00000 and 00000-0000."""
+def _telling_formats(styles: bytes) -> dict[bytes, _Correction]:
+    """By style number, for percentages, currencies and codes with leading zeros, such as 00000 and 00000-0000."""
     root = ElementTree.fromstring(styles)
     codes = _BUILT_IN_FORMATS | {e.get("numFmtId", ""): e.get("formatCode", "") for e in root.iterfind("{*}numFmts/*")}
-    formats: dict[bytes, Callable[[Any], Any]] = {}
+    formats: dict[bytes, _Correction] = {}
     for number, style in enumerate(root.iterfind("{*}cellXfs/*")):
         code = codes.get(style.get("numFmtId", ""), "")
         if "%" in _LITERAL.sub("", code):
             formats[b"%d" % number] = _as_percentage
+        elif signs := _NAMED_CURRENCY.findall(code) or _CURRENCY.findall(_NOT_SHOWN.sub("", code)):
+            formats[b"%d" % number] = _Currency(signs[0].strip())
         elif re.fullmatch(r"00[-0 ]*", code := code.replace("\\", "")):
             formats[b"%d" % number] = partial(_as_code, code)
     return formats

@@ -19,6 +19,7 @@ _RIVAL_SHARE = 0.5  # of the best candidate's confidence
 _OLDER_LETTERS = re.compile(rb"[A-Za-z][\x80-\xbf]|[\x80-\xbf][A-Za-z]")
 _OLDER_ERAS = EncodingEra.MODERN_WEB | EncodingEra.DOS | EncodingEra.LEGACY_MAC | EncodingEra.LEGACY_ISO
 _OLDER_SHARE = 0.85
+_DOS_PAGES = ("cp850", "cp852")  # of Excel's "CSV (MS-DOS)" in Europe, which have letters among those of Windows too
 _LATIN = re.compile("[A-Za-z\xc0-\u024f]")
 _MIXED_SCRIPTS = re.compile(
     "[A-Za-z][\u0370-\u1dff\u2500-\U0010ffff]|[\u0370-\u1dff\u2500-\U0010ffff][A-Za-z]|[\x80-\x9f]"
@@ -60,8 +61,7 @@ class TextSource(Source):
             # Confidence tells scripts apart, but not which accent a Latin letter has.
             least = 0 if _LATIN.search(text) else _RIVAL_SHARE * max(self._candidates.values())
             rivals = ["utf-8", *(name for name, confidence in self._candidates.items() if confidence >= least)]
-            if _OLDER_LETTERS.search(text.encode(self._encoding, "replace")):
-                rivals += self._older_rivals
+            rivals += self._older_rivals(text)
             for rival in rivals:
                 with suppress(UnicodeError):
                     other = text.encode(self._encoding).decode(rival)
@@ -74,15 +74,30 @@ class TextSource(Source):
                             "Correct the line, or name the encoding with --encoding."
                         )
 
-    @cached_property
-    def _older_rivals(self) -> list[str]:
-        found = _candidates(self._path, _OLDER_ERAS)
+    def _older_rivals(self, text: str) -> list[str]:
+        found, content = self._older_candidates, text.encode(self._encoding, "replace")
         least = _OLDER_SHARE * found.get(next(iter(self._candidates)), 0)
-        return [name for name, confidence in found.items() if confidence >= least]
+        likely = [name for name, confidence in found.items() if confidence >= least]
+        if _OLDER_LETTERS.search(content):
+            return likely
+        if not _LATIN.search(text):
+            return []
+        pages = [name for name in likely if name in _DOS_PAGES] if _is_wordlike(text) else list(found)
+        return [name for name in pages if _is_wordlike(content.decode(name, "replace"))]
+
+    @cached_property
+    def _older_candidates(self) -> dict[str, float]:
+        return _candidates(self._path, _OLDER_ERAS)
 
     def _first_line_not_in(self, encoding: str) -> int:
         with self._path.open(encoding=encoding, errors="replace") as stream:
             return next((number for number, line in enumerate(stream, 1) if "\ufffd" in line), 1)
+
+
+def _is_wordlike(text: str) -> bool:
+    """Whether all that is beyond ASCII are letters, in words whose capitals stand where capitals do."""
+    words = (word for word in re.findall("[A-Za-z\x80-\U0010ffff]+", text) if not word.isascii())
+    return all(word.isalpha() and (word.islower() or word.istitle() or word.isupper()) for word in words)
 
 
 def _candidates(path: Path, eras: EncodingEra) -> dict[str, float]:

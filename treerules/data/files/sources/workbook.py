@@ -38,7 +38,7 @@ class WorkbookSource(Source):
             raise self.error(f"This cannot be read as a workbook ({problem}).") from None
         if not rows or sheet.start is None:
             raise self.error(f"The sheet {sheet.name!r} is empty.")
-        self.formulas = correct_cells(path, sheet.name, sheet.start, rows)
+        self.formulas, self.currencies = correct_cells(path, sheet.name, sheet.start, rows)
         first_number = sheet.start[0] + 1
         if options.header_row is None:
             top = _as_text(rows[:SAMPLE_ROWS])

@@ -4,7 +4,7 @@ Categories pass as they are: their markers and spellings are read as in any tabl
 """
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -91,6 +91,8 @@ class Decoder:
                 return dates.serial_moments(days)
         array = _plain_type(cells.columns[position], expected.form)
         raw = self._from_text(array, cells, position, expected) if is_text(array) else open_column(array, expected.name)
+        if isinstance(raw, Numbers) and position in self._source.currencies:
+            self._note_currency(cells, self._source.currencies[position], expected)
         if expected.form is None and isinstance(raw, Coded) and raw.declared and not raw.ordered:
             # ARFF has no booleans, and declares them as two categories.
             raw = replace(raw, declared=not {str(value).lower() for value in raw.values} <= {"true", "false"})
@@ -200,6 +202,25 @@ class Decoder:
                     f"is in {unit!r}, but {whose} written in {allowed[0]!r}. {advice if recorded else ''}".strip(),
                 )
         return found if found.symbols else replace(found, units=earlier.units, percent=earlier.percent)
+
+    def _note_currency(self, cells: Cells, signs: Mapping[int, str], expected: Expected) -> None:
+        """A sign in a workbook's number format counts as one that is typed in the cell."""
+        name, notation = expected.name, self.notations.get(expected.name, Notation())
+        shown_in = [signs.get(self._source.row_number(record)) for record in cells.records.tolist()]
+        found = [sign for sign in dict.fromkeys(shown_in) if sign]
+        recorded = expected.written.symbols
+        allowed = recorded or (*(notation.symbols or found[:1]), *self._options.units)
+        for sign in found:
+            if sign not in allowed:
+                whose = "the rules were written" if recorded else "other rows are"
+                remedy = f"add `; unit {sign}` to the input's `written`" if recorded else f"add --unit {sign!r}"
+                raise CellError(
+                    f"In column {name!r}, the number is formatted as {sign!r}, but {whose} in {allowed[0]!r}. "
+                    f"Convert the values or, if it is the same unit, {remedy}.",
+                    name,
+                    shown_in.index(sign),
+                )
+        self.notations[name] = replace(notation, units=tuple(dict.fromkeys((*notation.units, *found))))
 
     def _assume(self, column: str, markers: list[str]) -> None:
         if markers:
