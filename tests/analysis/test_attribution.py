@@ -89,3 +89,31 @@ def test_an_edit_that_moves_a_number_or_a_cut_to_no_effect_has_no_part():
 def test_there_is_no_count_without_rows_or_for_what_decides_nothing():
     assert parse(RULES).diff(parse(RULES.replace(*EDITS[0]))).changes[0].rows is None
     assert counts(("let limit", "let unused = a * 2\nlet limit"))[0] == [None]
+
+
+def test_counted_rows_give_the_figures_of_their_cases():
+    old, new = parse(RULES), parse(RULES.replace(*EDITS[0]).replace(*EDITS[6]))
+    rows = ROWS.assign(n=ROWS.index % 4, y=["p", "q", "z"] * 110)
+    cases = rows.loc[rows.index.repeat(rows["n"])].reset_index(drop=True)
+    counted, plain = old.diff(new, rows, rows["y"], count="n"), old.diff(new, cases, cases["y"])
+    assert str(counted) == str(plain)
+    assert "has a part in" in str(counted)
+    assert rows["n"][counted.data.positions].min() == 1
+
+
+def test_rows_without_labels_need_no_recorded_count_column():
+    old, new = (parse(f'purpose counted by n if a > {cut} then "p" default "z"') for cut in (7, 8))
+    assert old.diff(new, ROWS).data.changed == 30
+    assert old.diff(new, ROWS.assign(n=2)).data.changed == 60
+
+
+def test_a_rule_that_would_have_caught_the_row_has_a_part():
+    old = parse('rule one: if a > 7 then "p" rule two: if a > 8 then "p" rule three: if a > 7 then "z" default "z"')
+    result = old.diff(parse('input a: number default "z"'), ROWS)
+    assert [change.rows for change in result.changes if change.subject == "rule"] == [60, 30, 0]
+
+
+def test_every_line_that_moves_a_computed_outcome_has_a_part():
+    old = "score s starts at 0 add 3 to s if a > 4 add 20 to s if b > 5 default s"
+    result = parse(old).diff(parse(old.replace("add 3", "add 4").replace("add 20", "add 10")), ROWS)
+    assert [change.rows for change in result.changes] == [(ROWS["a"] > 4).sum(), (ROWS["b"] > 5).sum()]

@@ -225,7 +225,7 @@ def test_a_zero_divisor_is_shown_unless_the_rules_handle_it():
     finding = only(text.format(""))
     assert (finding.kind, finding.rule, finding.record["income"]) == ("zero-divisor", "high", 5)
     assert finding.record["amount"] is not None
-    assert 'rule high is skipped, and the default gives "yes"' in finding.message
+    assert 'rule high is skipped: in one such case, the default gives "yes"' in finding.message
     assert findings(text.format('if lti is missing then "no"\n')) == []
     assert findings("input amount: number\ninput income: number between 6 and 9\n" + text.format("")) == []
     assert "gives a missing outcome" in only("input a: number\ninput b: number\ndefault a / b").message

@@ -73,7 +73,7 @@ def command(
         from treerules.data.files.write import write_rows
 
         write_rows(output, table, result.data.positions, added=result.data.columns)
-        say(f"Wrote {plural(result.data.changed, 'changed row')} to {output}")
+        say(f"Wrote {plural(len(result.data.positions), 'changed row')} to {output}")
     if as_json:
         emit_json(result.to_dict())
     else:

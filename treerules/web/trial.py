@@ -104,8 +104,9 @@ class Trial(ABC):
         return with_lets(self.model, self.columns, len(self.table))
 
     def rows_of(self, position: int, *, mistakes: bool) -> Positions:
-        """The rows that the decider at `position` decides, or only those that it gets wrong."""
-        rows = np.flatnonzero(self.first == position)
+        """The rows that the decider at `position` decides, or only those that it gets wrong. None has weight 0."""
+        rows, amounts = np.flatnonzero(self.first == position), self.weighting.amounts
+        rows = rows if amounts is None else rows[amounts[rows] > 0]
         return self.mistakes_among(rows) if mistakes else rows
 
     def mistakes_among(self, rows: Positions) -> Positions:
@@ -244,10 +245,11 @@ class TrialPair:
 
     def __init__(self, old: Trial, new: Trial) -> None:
         self.old, self.new = old, new
-        self.changed = np.zeros(0, np.intp) if old is new else changed_rows(old.decided, new.decided)
+        self.changed = np.zeros(0, np.intp) if old is new else changed_rows(old.decided, new.decided, new.cases)
         before, after = old.misses[self.changed], new.misses[self.changed]
-        self.mended = int(np.count_nonzero(after < before))
-        self.spoiled = int(np.count_nonzero(after > before))
+        cases = new.cases[self.changed]
+        self.n_changed = int(cases.sum())
+        self.mended, self.spoiled = int(cases[after < before].sum()), int(cases[after > before].sum())
         changes = [] if old is new else find_changes(old.model, new.model)
         self._edits = {change.name: change for change in changes if change.subject == "rule" and change.new}
         self._old_scores = {score.name: score for score in old.evaluation.rules}

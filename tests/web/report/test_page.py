@@ -81,10 +81,10 @@ def test_each_edit_is_in_plain_words_with_its_decisions_and_its_tag(page, tmp_pa
     new = new.replace("debt / income", "debt / income * 1.2").replace('"none"', '"fast"')
     page.goto(report(tmp_path, "--rows", "1", rules=new, data=LOANS, old=POLICY).as_uri())
     assert [" ".join(text.split()) for text in page.locator(".edit h4").all_text_contents()] == [
-        "Changed definition of burden changes 3 decisions",
-        "Changed rule risky changes 0 decisions",
-        "Moved rule risky from position 3 to 1 changes 0 decisions",
-        "Changed default changes 1 decision",
+        "Changed definition of burden has a part in 3 changed decisions",
+        "Changed rule risky has a part in 0 changed decisions",
+        "Moved rule risky from position 3 to 1 has a part in 0 changed decisions",
+        "Changed default has a part in 1 changed decision",
     ]
     assert page.locator(".edit ins").all_text_contents() == [" * 1.2", "13", '"fast"']
     assert text_of(page, "#by-outcome tbody tr") == "good bad 3 3 0"
@@ -137,10 +137,10 @@ def test_a_weighted_matrix_has_shares_of_the_weight(page, tmp_path):
     assert page.get_attribute(".matrix td", "style") == "--share:0.75"
 
 
-def test_counted_lines_are_not_called_rows(page, tmp_path):
+def test_counted_lines_give_the_figures_of_their_cases(page, tmp_path):
     rules, data = 'target y if x > 1 then "b" default "a"', "x,n,y\n,30,a\n2,50,b\n3,20,b\n"
     page.goto(report(tmp_path, "--count", "n", rules=rules, data=data, old=rules.replace("1", "2")).as_uri())
-    assert "changes on 1 of 3 lines" in text_of(page, "#changes")
+    assert "changes on 50 of 100 rows" in text_of(page, "#changes")
     assert text_of(page, "#inputs tbody") == "x a number 30.0% 1 70.0%"
 
 
@@ -166,3 +166,14 @@ def test_the_held_out_figure_is_shown_until_an_edit_makes_it_stale(page, tmp_pat
     assert "50 rows, by a test. Held-out AUC: 0.75." in text_of(page, "body")
     page.goto(report(tmp_path, rules=rules.replace("> 14", "> 13"), data=LOANS).as_uri())
     assert text_of(page, "#held-out b") == "Stale"
+
+
+def test_counted_rows_stand_for_their_cases_and_show_the_test_that_was_dropped(page, tmp_path):
+    old = 'target status\npurpose counted by n\nrule young: if age < 30 and home = "rent" then "bad"\ndefault "good"\n'
+    data = "age,home,n,status\n21,own,0,good\n20,own,7,good\n22,own,5,bad\n50,own,30,good\n20,rent,1,bad\n"
+    new = old.replace(' and home = "rent"', "")
+    page.goto(report(tmp_path, "--rows", "1", rules=new, data=data, old=old).as_uri())
+    assert "changes on 12 of 43 rows: 5 become right and 7 become wrong." in text_of(page, "#changes")
+    assert text_of(page, ".effect") == "changes 12 decisions"
+    assert text_of(page, "#changes .cases p:last-child") == "age 20 home own"
+    assert text_of(page, "#rule-1 .mistakes").startswith("Its 7 mistakes Row 2 stands for 7")

@@ -26,6 +26,6 @@ def test_any_policy_is_reported_against_an_edit_of_it(seed, tmp_path, monkeypatc
     assert main(["report", "new", "a.parquet", "-o", "r.html", *options]) == 0
     page = (tmp_path / "r.html").read_text("utf-8")
     total = re.search(r"changes on <b>(\d+)", page)
-    by_edit = [int(rows) for rows in re.findall(r"changes (\d+) decision", page)]
+    by_edit = [int(rows) for rows in re.findall(r"(?:changes|has a part in) (\d+) (?:changed )?decision", page)]
     assert max(by_edit) <= (int(total[1]) if total else 0) <= sum(by_edit)
     assert page.count('<tbody id="rule-') == 5

@@ -57,7 +57,9 @@ def zero_divisors(model: RuleModel) -> Iterator[Finding]:
             if answer.point:
                 record = finder.record(answer)
                 then = model.deciders[first_match(model, record)]
-                sequel = f", and {decider_text(then.name)} gives {format_given(then.outcome)}" * use.skipped
+                sequel = (
+                    f": in one such case, {decider_text(then.name)} gives {format_given(then.outcome)}" * use.skipped
+                )
                 message = f"Where the divisor {format_expression(divisor)} is 0, {use.effect}{sequel}."
                 yield Finding("zero-divisor", "info", message, use.rule, use.node.span, record)
                 break

@@ -25,9 +25,13 @@ def diff(
     changes, data = tuple(find_changes(old, new)), None
     if X is not None:
         from treerules.analysis.diff.attribution import with_rows
-        from treerules.analysis.diff.changed_rows import compare_on_data, decide_both
+        from treerules.analysis.diff.changed_rows import cases_of, compare_on_data, decide_both
+        from treerules.analysis.terms import Terms
 
         before, after = decide_both(old, new, X, y)
-        data = compare_on_data(before, after, X, y, sample_weight, count, costs)
-        changes = with_rows(changes, before, after, data.positions)
+        # Both are judged on the same terms, or the figures could not be compared.
+        terms = Terms.of(new if new.purpose else old, sample_weight, count, costs)
+        cases = cases_of(X, terms, optional=y is None and count is None)
+        data = compare_on_data(before, after, X, y, terms, cases)
+        changes = with_rows(changes, before, after, data.positions, cases)
     return Diff(changes, *compare_logic(old, new), data)

@@ -1,7 +1,8 @@
 """Which edits have a part in each changed decision.
 
-A decision changes because its old rule no longer holds, a new one does, the two swapped places, or the deciding rule
-gives something else. Each of these leads back to edits of those rules, or of the names that they use.
+A decision changes because its old rule no longer holds, a new one does, the two swapped places, a rule that would have
+caught it no longer does, or the deciding rule gives something else. Each of these leads back to edits of those rules,
+or of the names that they use.
 """
 
 from collections import defaultdict
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treerules.analysis.diff.changed_rows import Decided, Flags
+from treerules.analysis.diff.changed_rows import Cases, Decided, Flags
 from treerules.analysis.diff.edits import paired_adds, rule_origins
 from treerules.analysis.diff.results import Change
 from treerules.data.columns import Column
@@ -47,13 +48,15 @@ class _Side(NamedTuple):
         return amounts * condition_mask(add.condition, self.values) if add.condition else amounts
 
 
-def with_rows(changes: Sequence[Change], before: Decided, after: Decided, changed: Sequence[int]) -> tuple[Change, ...]:
-    """The `changes`, each with the number of the `changed` rows that it has a part in."""
-    counts = _Attribution(changes, before, after, np.array(changed, np.intp)).counts() if len(changed) else {}
-    return tuple(
-        replace(change, rows=counts.get(at, 0)) if at in counts or _can_decide(change, before, after) else change
-        for at, change in enumerate(changes)
-    )
+def with_rows(
+    changes: Sequence[Change], before: Decided, after: Decided, changed: Sequence[int], cases: Cases
+) -> tuple[Change, ...]:
+    """The `changes`, each with the number of cases in the `changed` rows that it has a part in."""
+    rows = np.array(changed, np.intp)
+    counts = {at: 0 for at, change in enumerate(changes) if _can_decide(change, before, after)}
+    if len(rows):
+        counts |= _Attribution(changes, before, after, rows).counts(cases[rows])
+    return tuple(replace(own, rows=counts.get(at), alone=len(counts) == 1) for at, own in enumerate(changes))
 
 
 def _can_decide(change: Change, before: Decided, after: Decided) -> bool:
@@ -95,7 +98,8 @@ class _Attribution:
         self._origins = rule_origins(before.model, after.model)
         self._heirs = {old: new for new, old in self._origins.items()}
         self._found: dict[int, list[Rows]] = defaultdict(list)
-        self._suspected: dict[str, list[Rows]] = defaultdict(list)  # where a name may have moved a decision
+        self._suspected: dict[str, list[Rows]] = defaultdict(list)  # where a name may have flipped a test
+        self._given: dict[str, list[Rows]] = defaultdict(list)  # where it is calculated into a result
         # Positions in `changes`, by the identity of the rule and by the name that they edit.
         self._edits: dict[int, int] = {}
         self._moves: dict[int, int] = {}
@@ -110,7 +114,7 @@ class _Attribution:
             ):
                 self._definitions[change.name].append(at)
 
-    def counts(self) -> dict[int, int]:
+    def counts(self, cases: Cases) -> dict[int, int]:
         old, new = self._old, self._new
         kept, held = np.zeros((2, len(old.deciders)), np.bool_)
         for position, rows in _groups(old.deciders):
@@ -125,8 +129,28 @@ class _Attribution:
         for side in (old, new):
             for position, rows in _groups(side.deciders[swapped]):
                 self._credit(self._moves.get(id(side.model.deciders[position])), swapped[rows])
-        self._trace_definitions()
-        return {at: len(np.unique(np.concatenate(parts))) for at, parts in self._found.items()}
+        self._trace_fallbacks(origin)
+        self._trace_definitions(given=True)
+        self._trace_definitions(given=False)
+        return {at: int(cases[np.unique(np.concatenate(parts))].sum()) for at, parts in self._found.items()}
+
+    def _trace_fallbacks(self, origin: NDArray[Any]) -> None:
+        """Credits the edits of rules that would have caught a row after its old rule let it go, and now do not."""
+        old, new = self._old, self._new
+        # Where the new rule of each row stands among the old ones. An added one stands before the next that stays.
+        places = np.array([self._origins.get(at, len(old.model.rules)) for at in range(len(new.model.deciders))])
+        limit = np.where(origin >= 0, origin, np.minimum.accumulate(places[::-1])[::-1][new.deciders])
+        results = [(rule.outcome, dict(rule.outputs)) for rule in new.model.deciders]
+        for position, rule in enumerate(old.model.rules):
+            if id(rule) not in self._edits and not self._definitions:
+                continue
+            rows = np.flatnonzero((old.deciders < position) & (position < limit))
+            if len(rows):
+                result = rule.outcome, dict(rule.outputs)
+                rows = rows[np.array([own != result for own in results])[new.deciders[rows]]]
+                rows = rows[condition_mask(rule.condition, old.take(rows).values)]
+            if len(rows):
+                self._trace_condition(position, self._heirs.get(position), rows)
 
     def _credit(self, edit: int | None, rows: Rows) -> None:
         if edit is not None:
@@ -178,32 +202,33 @@ class _Attribution:
         edit = self._edits.get(id(rule))
         if edit is not None and {"outcome", "outputs"} & set(self._changes[edit].parts):
             self._credit(edit, rows)
-        self._trace_names(names_given(rule), rows)
+        self._trace_names(names_given(rule), rows, given=True)
 
-    def _trace_names(self, names: Iterable[str], rows: Rows) -> None:
+    def _trace_names(self, names: Iterable[str], rows: Rows, *, given: bool = False) -> None:
         for name in set(names) if len(rows) and self._definitions else ():
-            self._suspected[name].append(rows)
+            (self._given if given else self._suspected)[name].append(rows)
 
-    def _trace_definitions(self) -> None:
+    def _trace_definitions(self, *, given: bool) -> None:
         """Credits the edits that moved the suspected names. Each `let` comes before the names that it uses."""
+        suspected = self._given if given else self._suspected
         old, new = ({let.name: let for let in side.model.lets} for side in (self._old, self._new))
         for name in (*reversed(new), *(self._definitions.keys() - new.keys())):
-            if name not in self._suspected:
+            if name not in suspected:
                 continue
-            rows = np.unique(np.concatenate(self._suspected[name]))
+            rows = np.unique(np.concatenate(suspected[name]))
             rows = rows[self._shift(name, rows) != 0]
             shift, before, after = self._shift(name, rows), self._old.take(rows), self._new.take(rows)
             for edit in self._definitions.get(name, ()):
-                self._credit(edit, rows[_pushes(self._changes[edit], shift, before, after)])
+                self._credit(edit, rows[_pushes(self._changes[edit], shift, before, after, given)])
             was, now = old.get(name), new.get(name)
             if isinstance(was, Score) and isinstance(now, Score) and self._is_number(name):
                 for one, other in paired_adds(was, now):
-                    pushed = rows[np.sign(after.points(other) - before.points(one)) == np.sign(shift)]
-                    self._trace_names(names_used(Computed(other.amount)), pushed)
+                    pushed = rows[_counts(after.points(other) - before.points(one), shift, given)]
+                    self._trace_names(names_used(Computed(other.amount)), pushed, given=given)
                     if one.condition and other.condition and len(pushed):
                         self._trace_tests(one.condition, other.condition, pushed)
             elif was and now:
-                self._trace_names(set(names_used(was)) & set(names_used(now)), rows)
+                self._trace_names(set(names_used(was)) & set(names_used(now)), rows, given=given)
 
     def _is_number(self, *names: str) -> bool:
         columns = (side.values.get(name) for side in (self._old, self._new) for name in names)
@@ -218,16 +243,22 @@ class _Attribution:
             return np.where((was == now) | (np.isnan(was) & np.isnan(now)), 0, now - was)
 
 
-def _pushes(change: Change, shift: NDArray[np.float64], old: _Side, new: _Side) -> Flags:
-    """Where the edit moves its name. Of the lines of a score, only those count that push the way that it went."""
+def _counts(push: Any, shift: NDArray[np.float64], given: bool) -> Flags:
+    """Any push on a score has a part in a result. Only one in the way that the score went can have flipped a test."""
+    counts: Flags = np.abs(push * shift) > 0 if given else push * shift > 0
+    return counts
+
+
+def _pushes(change: Change, shift: NDArray[np.float64], old: _Side, new: _Side, given: bool) -> Flags:
+    """Where the edit moves its name."""
     was, now = change.nodes
     pushes: Flags = shift != 0
     if change.subject in ("add", "score") and change.name in old.values and change.name in new.values:
         with np.errstate(all="ignore"):
             if change.subject == "add":
-                pushes = (new.points(now) - old.points(was)) * shift > 0
+                pushes = _counts(new.points(now) - old.points(was), shift, given)
             elif was and now:
-                pushes = (now.start - was.start) * shift > 0
+                pushes = _counts(now.start - was.start, shift, given)
     return pushes
 
 

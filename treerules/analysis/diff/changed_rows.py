@@ -22,20 +22,22 @@ from treerules.analysis.evaluate.tally import (
 )
 from treerules.analysis.terms import RowWeights, Terms
 from treerules.analysis.verdicts import outcome_key, plain_outcome
+from treerules.data.adapters import open_table
 from treerules.data.columns import Column
 from treerules.data.frames import read_columns, row_count
 from treerules.data.labels import refuse_misaligned
 from treerules.engine.table import TableEngine
 from treerules.engine.table.masks import with_lets
 from treerules.engine.table.results import passed_column
-from treerules.model.costs import Costs
 from treerules.model.errors import DataError
 from treerules.model.expressions import Computed, Given, Passed
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome, Target
 from treerules.model.tolerance import EPSILON, MOST_SLACK
+from treerules.model.values import fold
 
 Flags = NDArray[np.bool_]
+Cases = NDArray[np.int64]
 
 
 class Decided(NamedTuple):
@@ -77,19 +79,23 @@ def decide_both(old: RuleModel, new: RuleModel, X: Any, y: Any) -> tuple[Decided
     return _decide(old, X, n_rows), _decide(new, X, n_rows)
 
 
-def compare_on_data(
-    before: Decided, after: Decided, X: Any, y: Any, sample_weight: Any, count: Any, costs: Costs | None
-) -> DataDiff:
-    old, new, n_rows = before.model, after.model, len(before.deciders)
-    changed = changed_rows(before, after)
+def cases_of(X: Any, terms: Terms, *, optional: bool) -> Cases:
+    """How many cases each row stands for. Rows that await a decision need not have the recorded count column."""
+    if optional and terms.count is not None and fold(terms.count) not in map(fold, open_table(X).names):
+        terms = Terms()
+    counts = Terms(count=terms.count).read(X).counts
+    return np.ones(row_count(X), np.int64) if counts is None else counts
+
+
+def compare_on_data(before: Decided, after: Decided, X: Any, y: Any, terms: Terms, cases: Cases) -> DataDiff:
+    old, new = before.model, after.model
+    changed = changed_rows(before, after, cases)
     columns: dict[str, Sequence[Outcome | None]] = {}
     for age, side in (("old", before), ("new", after)):
         columns[f"{age}_outcome"] = side.values(None, changed)
         columns[f"{age}_rule"] = [side.model.deciders[position].name for position in side.deciders[changed].tolist()]
         for name in side.model.output_names:
             columns[f"{age}_{'with_' * (name in ('outcome', 'rule'))}{name}"] = side.values(name, changed)
-    # Both are judged on the same terms, or the figures could not be compared.
-    terms = Terms.of(new if new.purpose else old, sample_weight, count, costs)
     judged, accuracy, cost, errors = None, None, None, {}
     numeric = not any(isinstance(rule.outcome, str | bool) for rule in (*old.deciders, *new.deciders))
     if y is not None and (old.computes_outcome or new.computes_outcome):
@@ -98,10 +104,12 @@ def compare_on_data(
         weighting = terms.read(X)
         was, now = judged = _judge(before, new, y, terms, weighting), _judge(after, old, y, terms, weighting)
         accuracy, cost = Figure(was.accuracy, now.accuracy), Figure(was.cost, now.cost)
-    by_outcome, by_rule = (tuple(_shifts((before, after), judged, changed, by_rule)) for by_rule in (False, True))
+    by_outcome, by_rule = (
+        tuple(_shifts((before, after), judged, changed, cases[changed], by_rule)) for by_rule in (False, True)
+    )
     has_outputs, weighted = bool(old.output_names or new.output_names), terms.sample_weight is not None
     return DataDiff(
-        n_rows,
+        int(cases.sum()),
         by_outcome,
         by_rule,
         accuracy,
@@ -116,12 +124,13 @@ def compare_on_data(
     )
 
 
-def changed_rows(before: Decided, after: Decided) -> NDArray[np.intp]:
-    """The rows that get another outcome, or other outputs."""
+def changed_rows(before: Decided, after: Decided, cases: Cases) -> NDArray[np.intp]:
+    """The rows that stand for some case, and get another outcome or other outputs."""
     names = before.model.output_names
     if set(names) != set(after.model.output_names):
-        return np.arange(len(before.deciders))
-    return np.flatnonzero(np.logical_or.reduce([_differs(before, after, name) for name in (None, *names)]))
+        return np.flatnonzero(cases)
+    differs = np.logical_or.reduce([_differs(before, after, name) for name in (None, *names)])
+    return np.flatnonzero(differs & (cases > 0))
 
 
 def _differs(before: Decided, after: Decided, output: str | None) -> Flags:
@@ -196,7 +205,11 @@ def _errors(old: RuleModel, new: RuleModel, X: Any, y: Any, terms: Terms) -> dic
 
 
 def _shifts(
-    sides: tuple[Decided, Decided], judged: tuple[_Judged, _Judged] | None, changed: NDArray[Any], by_rule: bool
+    sides: tuple[Decided, Decided],
+    judged: tuple[_Judged, _Judged] | None,
+    changed: NDArray[Any],
+    cases: Cases,
+    by_rule: bool,
 ) -> Iterator[Shift]:
     """The changed rows in groups, the largest first."""
     keys = []
@@ -204,13 +217,14 @@ def _shifts(
         codes: dict[Hashable, int] = {}
         alike = [codes.setdefault(at if by_rule else own, len(codes)) for at, own in enumerate(side.given(None))]
         keys.append(np.array(alike, np.int64)[side.deciders[changed]])
-    _, firsts, groups, sizes = np.unique(
-        keys[0] << 32 | keys[1], return_index=True, return_inverse=True, return_counts=True
-    )
+    _, firsts, groups = np.unique(keys[0] << 32 | keys[1], return_index=True, return_inverse=True)
+    sizes = np.bincount(groups, cases)
     mended = spoiled = [None] * len(sizes)
     if judged:
         before, after = (own.right[changed] for own in judged)
-        mended, spoiled = (np.bincount(groups, own).astype(int).tolist() for own in (after & ~before, before & ~after))
+        mended, spoiled = (
+            np.bincount(groups, own * cases).astype(int).tolist() for own in (after & ~before, before & ~after)
+        )
     for group in np.argsort(-sizes, kind="stable").tolist():
         was, now = (side.model.deciders[side.deciders[changed[firsts[group]]]] for side in sides)
         names = (was.name, now.name) if by_rule else (None, None)

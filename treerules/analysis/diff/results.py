@@ -48,10 +48,20 @@ class Change:
     new_position: int | None = None
     rows: int | None = None
     nodes: tuple[Any, Any] = field(default=(None, None), repr=False, compare=False)
+    alone: bool = field(default=True, repr=False, compare=False)  # whether no other edit can change a decision
 
     def to_dict(self) -> dict[str, Any]:
-        written = {own.name: getattr(self, own.name) for own in fields(self) if own.name != "nodes"}
+        written = {own.name: getattr(self, own.name) for own in fields(self) if own.compare}
         return {**written, "parts": list(self.parts)}
+
+    @property
+    def effect(self) -> str:
+        """`rows` in words. Among other edits, they are not the decisions that it would change by itself."""
+        if self.rows is None:
+            return ""
+        if self.alone:
+            return f"changes {plural(self.rows, 'decision')}"
+        return f"has a part in {plural(self.rows, 'changed decision')}"
 
     def __str__(self) -> str:
         title = f"{self.kind} {self.subject}"
@@ -59,7 +69,7 @@ class Change:
             title += f" {format_name(self.name)}"
         elif self.subject == "add":
             title = f"{self.kind} line of score {format_name(self.name)}"
-        effect = "" if self.rows is None else f": changes {plural(self.rows, 'decision')}"
+        effect = self.effect and f": {self.effect}"
         if self.kind == "moved":
             return printable(f"{title} from position {self.old_position} to {self.new_position}{effect}")
         if self.old_name is not None and "name" in self.parts:
@@ -147,7 +157,10 @@ class Figure(NamedTuple):
 
 @dataclass(frozen=True)
 class DataDiff(TextResult):
-    """The effect on a table. `positions` are the changed rows, counted from 0, and `columns` describes each."""
+    """The effect on a table. `positions` are the changed rows, counted from 0, and `columns` describes each.
+
+    In `rows`, `changed` and the shifts, a row with a count stands for that many.
+    """
 
     rows: int
     by_outcome: tuple[Shift, ...]
@@ -164,7 +177,7 @@ class DataDiff(TextResult):
 
     @property
     def changed(self) -> int:
-        return len(self.positions)
+        return sum(shift.rows for shift in self.by_outcome)
 
     def to_dict(self) -> dict[str, Any]:
         return {

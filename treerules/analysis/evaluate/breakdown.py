@@ -106,7 +106,7 @@ class Breakdown(TextResult):
     def remarks(self) -> list[str]:
         remarks = ["Intervals are at 95%. A ratio is to the highest group's figure."]
         if left_out := len(self.measures) - len(self.shown):
-            remarks.append(f"Not shown: {plural(left_out, 'rarer kind')} of error. The JSON has all.")
+            remarks.append(f"Not shown: {plural(left_out, 'rarer kind')} of error, which `eval --json` lists.")
         return remarks + ["There are no labels, so errors are not counted."] * (not self.labelled)
 
     def __repr__(self) -> str:

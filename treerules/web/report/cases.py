@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treerules.analysis.diff.attribution import names_behind, names_given, names_tested
+from treerules.analysis.diff.edits import rule_origins
 from treerules.language.display import value_text
 from treerules.model.rules import Default, Rule, RuleModel
 from treerules.web.trial import Positions, Row, Trial, TrialPair
@@ -22,6 +23,7 @@ class Fact(NamedTuple):
 
 class Case(NamedTuple):
     row: Row
+    size: int  # of the cases that the row stands for
     facts: list[Fact]
 
 
@@ -31,7 +33,7 @@ def mistakes_by_rule(trial: Trial, most: int) -> dict[str, tuple[list[Case], int
     for at, rule in enumerate(trial.model.deciders if most else ()):
         wrong = trial.rows_of(at, mistakes=True)
         if len(wrong) and (trial.numeric or getattr(trial.evaluation.rules[at], "errors", None)):
-            found[rule.name] = _cases(trial, None, wrong[:most]), len(wrong)
+            found[rule.name] = _cases(trial, None, wrong[:most]), int(trial.cases[wrong].sum())
     return found
 
 
@@ -51,9 +53,15 @@ def changed_cases(pair: TrialPair, most: int) -> list[Case]:
 def _cases(trial: Trial, old: Trial | None, positions: Positions) -> list[Case]:
     trials = [trial, *([old] if old else [])]
     shown = trial.show(positions, [name for own in trials for name in own.columns], old)
+    # A rule that took a row, or let it go, is explained by its other version too.
+    versions: dict[int, Rule | Default] = {}
+    for now_at, was_at in rule_origins(old.model, trial.model).items() if old else ():
+        one, other = trial.model.deciders[now_at], trials[-1].model.deciders[was_at]
+        versions[id(one)], versions[id(other)] = other, one
     cases = []
     for row in shown.rows:
         rules = [verdict.rule for verdict in (row.verdict, row.old_verdict) if verdict]
+        rules += [versions[id(rule)] for rule in rules if id(rule) in versions]
         names = {name for own in trials for name in _names_of(rules, own.model)}
         # A mistake of the default is explained by no rule being true, which takes every input.
         everything = old is None and isinstance(rules[0], Default)
@@ -65,7 +73,7 @@ def _cases(trial: Trial, old: Trial | None, positions: Positions) -> list[Case]:
             for name, value in (was | now).items()
             if everything or name in names
         )
-        cases.append(Case(row, facts))
+        cases.append(Case(row, int(trial.cases[row.position]), facts))
     return cases
 
 

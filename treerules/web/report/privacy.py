@@ -65,7 +65,7 @@ class Discretion:
         """A column that `--by` names is meant to be shown, but a value that few rows have can point to a person."""
         if self.shows_cells:
             return groups
-        inputs = (item for model in self._models for item in model.schema.inputs if item.name == groups.column)
+        inputs = (item for model in self._models for item in model.used_inputs if item.name == groups.column)
         listed = {None, *(value for item in inputs for value in item.categories)}
         named: list[GroupFigures] = []
         small: list[GroupFigures] = []

@@ -165,8 +165,8 @@ def _rows(view: View, trial: Trial, every: Positions, leading: list[str], judged
     rows = trial.mistakes_among(every) if mistakes else every
     page = Page.of(view, len(rows), ROWS_PER_PAGE)
     return {
-        "n_rows": len(every),
-        "n_mistakes": int(np.count_nonzero(trial.misses[every])) if judged else None,
+        "n_rows": int(trial.cases[every].sum()),
+        "n_mistakes": int(trial.cases[every] @ (trial.misses[every] > 0)) if judged else None,
         "mistakes": mistakes,
         "page": page,
         "rows": trial.show(rows[page.start : page.end], _column_names(trial, leading)),
