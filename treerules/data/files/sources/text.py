@@ -82,7 +82,9 @@ class TextSource(Source):
             return likely
         if not _LATIN.search(text):
             return []
-        pages = [name for name in likely if name in _DOS_PAGES] if _is_wordlike(text) else list(found)
+        # Files in the Western page are so common that only a likely rival puts their words in doubt.
+        usual = [name for name in _DOS_PAGES if name in likely or self._encoding != "cp1252"]
+        pages = usual if _is_wordlike(text) else list(found)
         return [name for name in pages if _is_wordlike(content.decode(name, "replace"))]
 
     @cached_property
