@@ -161,6 +161,14 @@ def test_numbers_that_only_name_rows_are_left_out(name, values, learnable):
     assert labelled_table(X, y, types={name: "number"}).columns[0].learnable
 
 
+@pytest.mark.parametrize(
+    ("name", "n_values", "kind"), [("StoreID", 8, "category"), ("has_id", 2, "number"), ("bid", 8, "number")]
+)
+def test_numbers_that_name_a_few_shops_have_no_order(name, n_values, kind):
+    table = labelled_table({name: np.arange(200) % n_values}, np.arange(200) % 3)
+    assert table.columns[0].input.type.value == kind
+
+
 def test_a_column_of_frequencies_draws_a_note():
     X = {
         "dept": list("abcdef") * 4,

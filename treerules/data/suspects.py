@@ -23,7 +23,7 @@ _PRESENCE_ERRORS = 0.1  # of the blank or the filled rows, whichever are fewer
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id|key|no|nr|number|index)$|[a-z](Id|ID)$|^(?i:id)[\W_]")
 _ENTITY_NAME = re.compile(
     r"(^|[\W_])(?i:id|key|uuid)$|[a-z](Id|ID)$|^(?i:id)[\W_]|^(?i:nr|id(code|no|nr|num|number))$"
-    r"|^(?i:(customer|client|patient|account|user|subject|person|member|household|employee)[\W_]?(id|no|nr|number)?)$"
+    r"|^(?i:(customer|client|patient|account|user|subject|person|member|household|employee)[\W_]?(id|no|nr|number|code|name)?)$"
 )
 _ENDS_IN_ID = re.compile(r"(^|[\W_])(?i:id)$|[a-z](Id|ID)$|^(?i:nr|id(code|no|nr|num|number))$")
 _NUMBER_OF = re.compile(r"(?i)[a-z][\W_]?(no|nr|num|number)\.?$")
@@ -59,6 +59,14 @@ def is_numbering(column: Column) -> bool:
         return len(values) <= MOST_ROWS_EACH * distinct
     dense = np.ptp(values) < _MOST_SKIPPED * distinct or distinct >= _SAMPLED_ROWS
     return distinct == len(values) and bool(dense or _NUMBER_OF.search(name))
+
+
+def is_code(column: Column) -> bool:
+    """Whether whole numbers name shops or the like, for a column that is no `is_numbering`. They have no order."""
+    if column.input.type is not InputType.NUMBER or not _ENDS_IN_ID.search(column.input.name):
+        return False
+    values = np.unique(column.values[~missing_mask(column)])
+    return 2 < len(values) <= len(column.values) / 2 and bool(((values == np.floor(values)) & (values < 2**53)).all())
 
 
 def target_notes(classes: Sequence[Outcome], n_rows: int) -> list[str]:

@@ -16,7 +16,7 @@ from treerules.data.inference import infer_input, left_out
 from treerules.data.labels import is_quantity, learn_labels, learn_numbers, open_labels, refuse_misaligned
 from treerules.data.nested import follow_path
 from treerules.data.raw import Coded, Numbers, RawColumn
-from treerules.data.suspects import is_numbering, suspect_notes, target_notes
+from treerules.data.suspects import is_code, is_numbering, suspect_notes, target_notes
 from treerules.data.weights import read_weights
 from treerules.model.errors import DataError, TreeRulesError, TreeRulesWarning, did_you_mean
 from treerules.model.phrases import listing
@@ -74,6 +74,9 @@ def labelled_table(
             if name not in stated_types and is_numbering(column):
                 inferred = left_out(name, "its numbers are IDs. If they are amounts, give it the type number")
                 column = Column(inferred.input, np.where(missing_mask(column), MISSING_CODE, 0))
+            elif name not in stated_types and is_code(column):
+                inferred = infer_input(name, raw, "category", markers.get(name), keep_case)
+                column = typed_column(raw, inferred.input)
             if column.values.itemsize < 4 or not inferred.learnable or column.input.categories:
                 column = Column(column.input, column.values.astype(np.int32, copy=False), None, inferred.learnable)
             elif isinstance(raw, Numbers) and raw.values.dtype in (np.float16, np.float32):

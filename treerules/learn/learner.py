@@ -20,6 +20,7 @@ from treerules.learn.core.groups import with_groups
 from treerules.learn.evidence import counts_by_decider, expanded, without_copies
 from treerules.learn.pipeline import learn_rules
 from treerules.learn.purpose import purpose_of
+from treerules.learn.rules.assemble import without_idle_lists
 from treerules.learn.settings import Settings
 from treerules.model.expressions import Computed
 from treerules.model.rules import RuleModel
@@ -88,7 +89,7 @@ def learn_from(
     if searched is not table and table.numbers is None:
         deciders = TableEngine(model).match_columns(table.columns_by_name, len(table))
         model = model.with_counts(counts_by_decider(deciders, len(model.deciders), table))
-    model = with_rows_seen(model, table.columns_by_name, len(table), table.counts)
+    model = with_rows_seen(without_idle_lists(model), table.columns_by_name, len(table), table.counts)
     purpose = purpose_of(table, settings)
     return replace(model, purpose=purpose) if purpose else model
 

@@ -13,6 +13,7 @@ from treerules.data.labels import learn_numbers, open_labels, read_labels, refus
 from treerules.data.raw import Moments, Numbers, RawColumn
 from treerules.data.roles import Amounts, Role, find_role, read_groups, without
 from treerules.data.suspects import names_an_entity
+from treerules.learn.core.groups import with_groups
 from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.schema import Schema
 
@@ -77,7 +78,8 @@ def design_for(
     if group is not None:
         return replace(table, groups=read_groups(group.raw)), Design(group, time)
     codes = {name: read_groups(kept(raw)) for name, raw in (ignored or {}).items() if _may_identify(name, raw)}
-    return replace(table, identifiers={**table.identifiers, **codes}), Design(None, time, test)
+    # Guessed here once, since a fold may hold too few rows to show what the whole table does.
+    return with_groups(replace(table, identifiers={**table.identifiers, **codes})), Design(None, time, test)
 
 
 def read_design(

@@ -3,12 +3,14 @@ import pandas as pd
 import pytest
 
 from treerules import RuleClassifier, validate
+from treerules.data.roles import Amounts
 from treerules.data.training import labelled_table
 from treerules.learn.core.groups import design_effects
 from treerules.learn.core.near_copies import find_near_copies
 from treerules.learn.core.problem import pose_problem
 from treerules.learn.settings import Settings
 from treerules.model.conditions import iter_tests
+from treerules.selection.design import design_for
 
 pytestmark = pytest.mark.filterwarnings("ignore::treerules.TreeRulesWarning")
 
@@ -80,3 +82,10 @@ def test_columns_that_follow_from_another_make_no_near_copies(others):
     else:
         X = X.assign(branch=[f"b{owner}" for owner in owners])
     assert find_near_copies(labelled_table(X, y)) is None
+
+
+def test_folds_keep_the_groups_that_only_the_whole_table_shows():
+    X, y, _ = purchases(n_customers=55, each=5)
+    assert find_near_copies(labelled_table(X[:220], y[:220])) is None
+    table, _ = design_for(labelled_table(X, y), Amounts())
+    assert len(set(table.take(np.arange(220)).groups)) <= 44

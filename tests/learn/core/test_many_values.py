@@ -79,6 +79,21 @@ def test_p_values_are_near_the_exact_binomial_tail(rows, hits, share):
     assert 0.8 < found / (2 * exact) < 4  # for very few rows, they err on the safe side
 
 
+def test_one_odd_row_among_nearly_pure_strata_proves_nothing():
+    strata, shares = np.repeat([0, 1, 2], [5, 5, 1]), np.array([[1, 0], [0, 1], [0.98, 0.02]])
+    [found] = p_values(np.zeros(11, np.uint32), 1, np.repeat([0, 1], [5, 6]), np.ones(11), strata, shares)
+    assert found > 0.02  # the chance of that one row
+
+
 def test_discoveries_step_up():
     # With five null tests the limits are 0.02, 0.04, 0.06, ...: the second value passes and carries the first.
     assert discoveries(np.array([0.03, 0.9, 0.035, 0.07, 0.8]), 0.1).tolist() == [True, False, True, False, False]
+
+
+def test_an_unused_column_is_declared_without_its_many_values():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"job": codes(rng, 100, 600), "state": codes(rng, 20, 600), "age": rng.random(600)})
+    rules = RuleClassifier().fit(X, X.age > 0.5).ruleset_
+    assert [len(item.categories) for item in rules.model.schema.inputs] == [0, 20, 0]
+    assert not rules.model.stale
+    assert rules.decide({"job": "never seen", "age": 0.9}).outcome is True

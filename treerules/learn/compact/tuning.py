@@ -43,7 +43,7 @@ class Tuning:
 
     # Screening
     few_values: int = FEW_VALUES
-    false_discovery_rate: float = 0.25  # generous, since a value must still earn its price
+    false_discovery_rate: float = 0.4  # generous, since a value must still earn its price
     screening_trees: int = 12
     pilot_folds: int = 3
     rows_for_two_folds: int = 2000  # from here on, testing two folds fixes the error rate well enough

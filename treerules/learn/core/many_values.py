@@ -22,6 +22,7 @@ FALSE_DISCOVERY_RATE = 0.1
 _FAMILY_ERROR = 0.02  # the chance that one of the two tests keeps any value of a random column
 _STRATA_DEPTH = 5
 _MIN_STRATUM = 30.0
+_TILTS = np.geomspace(0.005, 15, 64)  # among which the saddlepoint is sought
 
 _upper_tail: Callable[[Floats], Floats] = np.vectorize(lambda z: NormalDist().cdf(-z), otypes=[float])
 
@@ -58,9 +59,8 @@ def p_values(
 ) -> Floats:
     """Per value, the chance of so many rows of some class, if each row had the class `shares` of its stratum.
 
-    The weighted count is taken as a binomial of the same mean and variance. Its tail comes from the signed root of
-    the deviance, which unlike a normal approximation holds for few rows and rare classes. `effect` rows are
-    worth one independent row.
+    The tail comes from the signed root of the deviance at the saddlepoint. Unlike a normal or binomial approximation,
+    that holds for few rows, rare classes and strata that are nearly pure. `effect` rows are worth one independent row.
     """
     n_strata, n_classes = shares.shape
     codes = codes.astype(np.intp)
@@ -69,14 +69,14 @@ def p_values(
         sums = np.bincount(codes * n_groups + groups, amounts, (n_values + 1) * n_groups)
         return sums.reshape(-1, n_groups)[:n_values].astype(float)
 
-    found = per_value(labels, n_classes, weights)
-    total = found.sum(axis=1, keepdims=True).clip(1e-12)
-    expected = (per_value(strata, n_strata, weights) @ shares / total).clip(1e-12, 1 - 1e-12)
-    variance = effect * per_value(strata, n_strata, weights**2) @ (shares * (1 - shares))
-    trials = (expected * (1 - expected) * total**2 / variance.clip(1e-12)).clip(1e-12)
-    seen = (found / total - 0.5 / trials).clip(expected, 1 - 1e-12)  # half a row less, as counts are whole
-    divergence = seen * np.log(seen / expected) + (1 - seen) * np.log((1 - seen) / (1 - expected))
-    deviance = (2 * trials * divergence).max(axis=1).clip(0)
+    rows = per_value(strata, n_strata, weights)
+    squares = per_value(strata, n_strata, weights**2).sum(axis=1, keepdims=True)
+    worth = rows.sum(axis=1, keepdims=True) / (effect * squares.clip(1e-24))  # of a unit of weight, in independent rows
+    found = per_value(labels, n_classes, weights) * worth - 0.5  # half a row less, as counts are whole
+    deviance = np.zeros(n_values)
+    for label in range(n_classes):
+        cumulants = (rows * worth) @ np.log1p(np.outer(shares[:, label], np.expm1(_TILTS)))
+        deviance = np.maximum(deviance, 2 * (np.outer(found[:, label], _TILTS) - cumulants).max(axis=1))
     chances: Floats = np.minimum(n_classes * _upper_tail(np.sqrt(deviance)), 1)
     return chances
 

@@ -104,7 +104,7 @@ def _key_from(start: int, table: LabelledTable) -> list[int] | None:
             and (_is_nominal(own) or not pairs.follows_key(own.values))
         ]
         fixed = [(chance, columns[at]) for (beyond, chance), at in related if beyond >= _FIXED]
-        if any(not _may_identify(own) and 2 * len(np.unique(own.values)) > numbers[-1] for _, own in fixed):
+        if any(not _may_identify(own) and len(np.unique(own.values)) > _FIXED * numbers[-1] for _, own in fixed):
             return None  # these are the towns, say, and rules are meant to name them
         if len(fixed) > 1 or any(chance <= _RARE_AGREEMENT for chance, _ in fixed):
             break

@@ -13,8 +13,9 @@ from treerules.learn.core.rule_list import RuleList
 from treerules.learn.rules.unbinning import Unbinner
 from treerules.model.counts import Counts
 from treerules.model.rules import Default, Rule, RuleModel
-from treerules.model.schema import Outcome, Schema
+from treerules.model.schema import Input, InputType, Outcome, Schema
 
+_MOST_IDLE_VALUES = 60
 _SIGN_WORDS = {
     **{"<=": "at most", "≤": "at most", "<": "under", ">=": "at least", "≥": "at least", ">": "over"},
     **{"+": "plus", "-": "minus"},
@@ -26,6 +27,19 @@ def schema_of(table: LabelledTable) -> Schema:
     """Every column is declared, used or not: an edit may need it, and arrays are matched by position."""
     inputs = (column.input for column in table.columns)
     return Schema(tuple(item if item.aware is None else replace(item, aware=None) for item in inputs), table.target)
+
+
+def without_idle_lists(model: RuleModel) -> RuleModel:
+    """Thousands of job titles that no rule reads would bury the rules, so such an input takes any text."""
+    used = {item.name for item in model.used_inputs}
+
+    def declared(item: Input) -> Input:
+        long = item.type is InputType.CATEGORY and len(item.categories) > _MOST_IDLE_VALUES
+        idle = long and item.name not in used and isinstance(item.categories[0], str)
+        return replace(item, categories=(), open=True) if idle else item
+
+    inputs = tuple(map(declared, model.schema.inputs))
+    return model if inputs == model.schema.inputs else replace(model, schema=replace(model.schema, inputs=inputs))
 
 
 def rule_names(outcomes: Sequence[Outcome]) -> list[str]:
