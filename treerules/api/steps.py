@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from treerules.data.columns import take_rows
 from treerules.data.convert import missing_mask
 from treerules.data.frames import read_columns, row_count
 from treerules.data.labels import read_labels
@@ -127,7 +128,7 @@ class _Training:
         weights = np.ones(n_rows) if given is None else effective_weights(unit_mean(given[kept]))
         # Unknown values are reported when the result is measured.
         columns = with_lets(self._model, read_columns(X, self._model, unknown={}), n_rows)
-        self._columns = {name: column.take(kept) for name, column in columns.items()}
+        self._columns = take_rows(columns, kept)
         self.all = pack(np.ones(len(kept), bool))
         self.weighing = Weighing.of(labels[kept].astype(np.uint16), len(self.classes), weights)
         self.class_weights = np.bincount(labels[kept], weights, len(self.classes)).astype(np.float64)

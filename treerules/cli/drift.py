@@ -4,7 +4,7 @@ import typer
 
 from treerules.cli.common import DataArgument, JsonOption, RulesArgument
 from treerules.cli.judging import CountOption, UnweightedOption, WeightOption, weight_arguments
-from treerules.cli.output import emit, emit_json, note, progress
+from treerules.cli.output import emit_result, note, progress
 from treerules.cli.reading import reads_data
 from treerules.data.files.options import ReadOptions
 
@@ -36,9 +36,6 @@ def command(
         result = drift_of_file(model, file, **weight_arguments(weight, count, unweighted))
     for text in file.decoder.notes():
         note(text)
-    if as_json:
-        emit_json(result.to_dict())
-    else:
-        emit(str(result))
+    emit_result(result, as_json)
     if result:
         raise typer.Exit(1)

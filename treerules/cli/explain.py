@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from treerules.cli.common import JsonOption, RulesArgument
-from treerules.cli.output import emit, emit_json
+from treerules.cli.output import emit_result
 from treerules.model.errors import DataError, did_you_mean
 from treerules.model.fields import path_root
 from treerules.model.json_objects import refusing_repeats
@@ -34,10 +34,7 @@ def command(
 
     model = load_model(rules)
     explanation = explain(model, _completed(_read_record(record), model, partial))
-    if as_json:
-        emit_json(explanation.to_dict())
-    else:
-        emit(str(explanation))
+    emit_result(explanation, as_json)
 
 
 def _read_record(argument: str) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -24,6 +25,14 @@ def emit_json(result: object) -> None:
     """Print a result as strict JSON: dates as ISO text, NaN and infinities as null."""
     lenient = json.dumps(result, default=lambda value: value.isoformat())
     emit(json.dumps(json.loads(lenient, parse_constant=lambda _: None), indent=2, ensure_ascii=False))
+
+
+def emit_result(result: Any, as_json: bool) -> None:
+    """Print a result that has a text and a `to_dict`."""
+    if as_json:
+        emit_json(result.to_dict())
+    else:
+        emit(str(result))
 
 
 def say(text: str) -> None:

@@ -53,6 +53,10 @@ class Column:
         return replace(self, values=self.values[rows], texts=texts, unlisted=unlisted, zoned=zoned)
 
 
+def take_rows(columns: Mapping[str, Column], rows: NDArray[Any] | slice) -> dict[str, Column]:
+    return {name: column.take(rows) for name, column in columns.items()}
+
+
 @dataclass(frozen=True)
 class LabelledTable:
     """Rows to learn from. `labels` are positions in `target.outcomes`; `weights` are all positive.

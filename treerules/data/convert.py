@@ -96,6 +96,14 @@ def stored(value: Value) -> float | int:
     return value
 
 
+def stored_moment(item: Input, number: int) -> date | time:
+    """The date, datetime or time that a `Column` of this input holds as `number`: the inverse of `stored`."""
+    if item.type is InputType.DATE:
+        return _EPOCH.date() + timedelta(days=number)
+    moment = _EPOCH + timedelta(microseconds=number)
+    return moment.time() if item.type is InputType.TIME else moment.replace(tzinfo=UTC if item.aware else None)
+
+
 def python_values(column: Column) -> list[Any]:
     """The typed value of each row, or None. Text comes back folded."""
     item, values = column.input, column.values

@@ -22,8 +22,8 @@ from treerules.model.conditions import (
     Or,
     all_of,
     constraint,
-    iter_tests,
     literals,
+    names_in,
     tested_names,
 )
 from treerules.model.expressions import Computed, names_used
@@ -117,7 +117,7 @@ class Layout:
 
     @cached_property
     def _names_by_decider(self) -> list[tuple[set[str], set[str]]]:
-        tested = [{name for test in iter_tests(r.condition) for name in tested_names(test)} for r in self.model.rules]
+        tested = [set(names_in(rule.condition)) for rule in self.model.rules]
         given = [{name for _, own in results for name in names_used(own)} for results in self.computed]
         return list(zip([*tested, set()], given, strict=True))
 

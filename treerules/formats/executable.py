@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from treerules.model.conditions import CompareNames, Condition, InSet, IsMissing, Not, TextMatch, literals
+from treerules.model.conditions import TextMatch, literals
 from treerules.model.errors import TreeRulesError
 from treerules.model.expressions import Given
 from treerules.model.rules import RuleModel
@@ -50,11 +50,6 @@ def answers(model: RuleModel, gives: str) -> list[Given]:
         choices = " or ".join(map(repr, ("outcome", "rule", *model.output_names)))
         raise TreeRulesError(f"An export gives {choices}, not {gives!r}.")
     return [dict(rule.outputs)[gives] for rule in model.deciders]
-
-
-def notices_blanks(test: Condition) -> bool:
-    """Whether a lowered test would take NaN or blank text for a value, unless it is made null first."""
-    return isinstance(test, IsMissing | CompareNames | TextMatch | Not) or (isinstance(test, InSet) and test.negated)
 
 
 def refuse_characters(model: RuleModel, given: Iterable[Given], forbidden: re.Pattern[str], target: str) -> None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TypeVar, assert_never, cast
 
 from treerules.model.conditions import (
+    OPPOSITE,
     Among,
     And,
     Between,
@@ -21,8 +22,7 @@ from treerules.model.conditions import (
     TextMatch,
     conjuncts,
     constraint,
-    iter_tests,
-    tested_names,
+    names_in,
 )
 from treerules.model.reference import COMPARISONS
 from treerules.model.schema import Input, InputType, Schema, Value
@@ -34,8 +34,6 @@ Lowered = LoweredTest | And | Or
 _Part = TypeVar("_Part", bound=Condition)
 
 NEVER = Or(())
-
-OPPOSITE: dict[Comparator, Comparator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 
 
 def joined(kind: type[And] | type[Or], parts: Iterable[_Part]) -> _Part | And | Or:
@@ -141,7 +139,7 @@ def by_input(condition: Condition) -> dict[str | None, list[Condition]]:
     """The parts that must all hold, by the one name that each tests; under None, those that test several."""
     groups: dict[str | None, list[Condition]] = {}
     for part in conjuncts(condition):
-        names = {name for test in iter_tests(part) for name in tested_names(test)}
+        names = set(names_in(part))
         groups.setdefault(names.pop() if len(names) == 1 else None, []).append(part)
     return groups
 

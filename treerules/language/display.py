@@ -8,7 +8,7 @@ from datetime import date, time
 from html import escape
 from typing import Any
 
-from treerules.language.literals import format_name, format_outcome, format_value, is_path
+from treerules.language.literals import format_name, format_value, is_path
 from treerules.model.rules import DEFAULT_RULE_NAME
 from treerules.model.schema import Outcome, Value
 from treerules.model.values import EXACT_INTEGERS
@@ -96,11 +96,6 @@ def value_text(value: Value | None) -> str:
 
 def decider_text(name: str) -> str:
     return "the default" if name == DEFAULT_RULE_NAME else f"rule {format_name(name)}"
-
-
-def verdict_text(outcome: Outcome, rule: str) -> str:
-    """`"bad" by rule high_debt`."""
-    return f"{format_outcome(outcome)} by {decider_text(rule)}"
 
 
 def json_value(value: Value | None) -> Outcome | None:

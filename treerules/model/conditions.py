@@ -16,6 +16,7 @@ from treerules.model.values import fold
 
 Comparator = Literal["<", "<=", ">", ">=", "=", "!="]
 TextOperator = Literal["contains", "starts with", "ends with"]
+OPPOSITE: dict[Comparator, Comparator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 
 
 @dataclass(frozen=True)
@@ -168,6 +169,11 @@ def iter_tests(condition: Condition) -> Iterator[Test]:
 
 def tested_names(test: Test) -> tuple[str, ...]:
     return (test.name, test.other) if isinstance(test, CompareNames) else (test.name,)
+
+
+def names_in(condition: Condition) -> Iterator[str]:
+    """The names that its tests are about, from left to right, with repeats."""
+    return (name for test in iter_tests(condition) for name in tested_names(test))
 
 
 def literals(test: Test) -> tuple[Value, ...]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, assert_never
 
-from treerules.model.conditions import Condition, iter_tests, tested_names
+from treerules.model.conditions import Condition, names_in
 from treerules.model.schema import InputType, Outcome
 from treerules.model.source import Node
 
@@ -152,4 +152,4 @@ def names_used(derived: Derived | Computed) -> Iterator[str]:
     for add in derived.adds:
         yield from (reference.name for reference in iter_references(add.amount))
         if add.condition:
-            yield from (name for test in iter_tests(add.condition) for name in tested_names(test))
+            yield from names_in(add.condition)

@@ -16,7 +16,7 @@ from treerules.model.conditions import (
     count_conditions,
     iter_tests,
     literals,
-    tested_names,
+    names_in,
 )
 from treerules.model.counts import Counts
 from treerules.model.expressions import Call, Computed, Derived, Expression, Outputs, Score, names_used, operands
@@ -195,8 +195,7 @@ class RuleModel(Node):
 
     def inputs_of(self, condition: Condition) -> list[str]:
         """The inputs that a part of a rule tests, directly or through a `let`, in the order of its text."""
-        tested = (name for test in iter_tests(condition) for name in tested_names(test))
-        return list(dict.fromkeys(name for own in tested for name in self.inputs_behind[own]))
+        return list(dict.fromkeys(name for own in names_in(condition) for name in self.inputs_behind[own]))
 
     @cached_property
     def inputs_behind(self) -> dict[str, list[str]]:
@@ -244,7 +243,7 @@ class RuleModel(Node):
     def calibrated(self) -> tuple[bool, ...]:
         """Per decider, whether `calibration` speaks for its rows: it does for rules on its score, and the default."""
         name = self.calibration and self.calibration.score
-        testing = [any(name in tested_names(test) for test in iter_tests(rule.condition)) for rule in self.rules]
+        testing = [name in names_in(rule.condition) for rule in self.rules]
         return (*testing, any(score.name == name for score in self.used_scores))
 
     @property

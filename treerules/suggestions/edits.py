@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, assert_never
 
 from treerules.language.display import decider_text
 from treerules.language.formatter import (
@@ -23,6 +23,7 @@ from treerules.model.conditions import (
     InSet,
     Not,
     Or,
+    Test,
     TextMatch,
     all_of,
     conjuncts,
@@ -103,7 +104,9 @@ def substituted(condition: Condition, change: Callable[[Condition], Condition]) 
         parts = tuple(substituted(part, change) for part in condition.parts)
         same = all(one is other for one, other in zip(parts, condition.parts, strict=True))
         return condition if same else type(condition)(parts)
-    return condition
+    if isinstance(condition, Test):
+        return condition
+    assert_never(condition)
 
 
 def move_threshold(model: RuleModel, line: Line, test: Compare | Between, position: int, value: Value) -> Edit:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from treerules.data.columns import take_rows
 from treerules.data.convert import missing_mask, stored
 from treerules.engine.table.masks import calculate_lets, condition_mask
 from treerules.learn.core.arrays import Flags
@@ -99,7 +100,7 @@ class Monotone:
 
     def _turns_back(self, model: RuleModel, rows: np.ndarray, name: str, steps: np.ndarray) -> Flags:
         size, repeated = len(rows) * len(steps), np.repeat(rows, len(steps))
-        columns = {own: column.take(repeated) for own, column in self._trial.inputs.items()}
+        columns = take_rows(self._trial.inputs, repeated)
         columns[name] = replace(columns[name], values=np.tile(steps, len(rows)), unlisted=None)
         columns = calculate_lets([let for let in model.lets if let.name in self._trial.columns], columns, size)
         raised = np.full(size, self._is_raised(model.default.outcome))

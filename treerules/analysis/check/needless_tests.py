@@ -9,7 +9,7 @@ from treerules.analysis.solver.search import size
 from treerules.language.formatter import format_condition, format_name
 from treerules.model.algebra.axes import members
 from treerules.model.algebra.formulas import ALWAYS, Formula
-from treerules.model.conditions import And, Condition, Not, Or, count_conditions
+from treerules.model.conditions import And, Condition, Not, Or, Test, count_conditions
 from treerules.model.rules import Rule, RuleModel
 
 _FREE_WORK = 200  # this much is allowed even when the solver's budget is spent
@@ -60,7 +60,7 @@ class _Deletions:
         """On the records of `context`, and no others, the rule fires just if the node has the value `truth`."""
         if isinstance(node, Not):
             return replace(node, part=self._simplified(node.part, not truth, context))
-        if not isinstance(node, And | Or):
+        if isinstance(node, Test):
             return node
         if self._work_left <= 0:
             self.doubt = WORK_LIMIT

@@ -32,6 +32,5 @@ def run_example(model: RuleModel, example: Example) -> Finding | None:
     rule, given = model.deciders[position], outcome(model, position, values)
     if same_value(given, example.outcome) and example.rule in (None, rule.name):
         return None
-    shown = value_text(given) if given is None or isinstance(given, float) else format_value(given)
-    message = f"{expected} {decider_text(rule.name)} gives {shown}."
+    message = f"{expected} {decider_text(rule.name)} gives {value_text(given)}."
     return Finding("failing-example", "error", message, rule.name, example.span, record)

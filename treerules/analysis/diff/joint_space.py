@@ -9,8 +9,17 @@ from operator import xor
 from typing import Any
 
 from treerules.analysis.diff.identities import Identities
-from treerules.analysis.solver.prefilter import masks_by_key
-from treerules.model.algebra.axes import RANGE_TYPES, Axis, ListAxis, RangeAxis, edges, make_axis, members, run
+from treerules.model.algebra.axes import (
+    RANGE_TYPES,
+    Axis,
+    ListAxis,
+    RangeAxis,
+    edges,
+    make_axis,
+    masks_by_key,
+    members,
+    run,
+)
 from treerules.model.algebra.formulas import Bound, DerivedTest, Space, derived_tests, group_tests, truth_axis
 from treerules.model.conditions import (
     Between,

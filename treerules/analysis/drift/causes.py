@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from treerules.analysis.drift.results import Comparison
 from treerules.analysis.drift.shifts import LARGE_FACTOR, recorded_rows
-from treerules.data.columns import MISSING_CODE, MISSING_TIME, Column
+from treerules.data.columns import MISSING_CODE, MISSING_TIME, Column, take_rows
 from treerules.data.convert import TIME_TYPES, missing_mask, stored
 from treerules.engine.table import TableEngine
 from treerules.engine.table.masks import condition_mask, with_lets
@@ -120,7 +120,7 @@ class _Trials:
             column, n_rows = columns[name], len(cases)
             versions = [column.values, *self._versions(column, values)]
             rows = np.tile(np.arange(n_rows), len(versions))
-            tiled = {key: own.take(rows) for key, own in columns.items()}
+            tiled = take_rows(columns, rows)
             if len(versions) > 1:
                 tiled[name] = replace(tiled[name], values=np.concatenate(versions), unlisted=None)
             with warnings.catch_warnings(action="ignore", category=TreeRulesWarning):

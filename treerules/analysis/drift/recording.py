@@ -7,6 +7,7 @@ from treerules.analysis.drift.profile import Profile, take_profile, with_profile
 from treerules.analysis.evaluate.distributed import sum_lazily, sum_of_frame
 from treerules.analysis.terms import Terms
 from treerules.data.adapters import is_lazy
+from treerules.data.columns import take_rows
 from treerules.data.frames import UnknownValues, read_columns, row_count
 from treerules.data.lazy.labelled import LabelledFrame
 from treerules.engine.table import TableEngine
@@ -34,6 +35,5 @@ def _profile_table(
     # Counting the labels has warned of unknown values already.
     columns, weighting, n_rows = read_columns(X, model, {}), terms.read(X, whole=False), row_count(X)
     if (kept := weighting.evidence()) is not None:
-        columns = {name: column.take(kept) for name, column in columns.items()}
-        n_rows, weighting = len(kept), weighting.take(kept)
+        columns, n_rows, weighting = take_rows(columns, kept), len(kept), weighting.take(kept)
     return take_profile(engine, model, columns, n_rows, weighting.counts)

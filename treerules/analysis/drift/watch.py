@@ -14,6 +14,7 @@ from treerules.analysis.drift.results import Comparison, Drift
 from treerules.analysis.drift.shifts import compare, has_record, recorded_rows
 from treerules.analysis.pieces import Piece, column_names, file_pieces, sum_pieces
 from treerules.analysis.terms import Terms
+from treerules.data.columns import take_rows
 from treerules.data.frames import UnknownValues
 from treerules.engine.table import TableEngine
 from treerules.language.formatter import format_name
@@ -72,14 +73,13 @@ def _sum(model: RuleModel, pieces: Iterable[Piece]) -> _Sums:
     for number, (columns, weighting, table) in enumerate(pieces):
         n_rows = table.n_rows
         if (kept := weighting.evidence()) is not None:
-            columns = {name: column.take(kept) for name, column in columns.items()}
-            n_rows, weighting = len(kept), weighting.take(kept)
+            columns, n_rows, weighting = take_rows(columns, kept), len(kept), weighting.take(kept)
         if n_rows:
             profile = take_profile(engine, model, columns, n_rows, weighting.counts)
             generator = np.random.default_rng([number, zlib.crc32(repr(profile.decided).encode())])
             rows = np.sort(generator.choice(n_rows, min(n_rows, _SAMPLE_ROWS), replace=False))
             cases = np.ones(len(rows)) if weighting.counts is None else weighting.counts[rows].astype(np.float64)
-            sample = Sample({name: column.take(rows) for name, column in columns.items()}, cases * n_rows / len(rows))
+            sample = Sample(take_rows(columns, rows), cases * n_rows / len(rows))
             sums = sums.joined(_Sums(profile, [(generator.exponential(1 / profile.rows), sample)]))
     return sums
 

@@ -3,29 +3,34 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, date, datetime, timedelta
+from datetime import date
 from decimal import Decimal
 from functools import cache, partial, reduce
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, assert_never
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treerules.analysis.evaluate.metrics import sum_by_pair
 from treerules.data.columns import Column
-from treerules.data.convert import missing_mask, stored
+from treerules.data.convert import missing_mask, stored, stored_moment
 from treerules.engine.table.masks import condition_mask
 from treerules.model.conditions import (
+    OPPOSITE,
     And,
     Between,
     Bounded,
     Comparator,
     Compare,
+    CompareNames,
     Condition,
+    InSet,
+    IsMissing,
     Not,
     Or,
     Test,
+    TextMatch,
     constraint,
 )
 from treerules.model.schema import Input, InputType, Value
@@ -40,17 +45,14 @@ TICKS, STOPS = 5, 100
 
 _MOST_DECIMALS = 4
 _FARTHEST = 1e300  # leaves room to calculate with places
-_EPOCH = datetime(1970, 1, 1)
-_MICROSECOND = timedelta(microseconds=1)
 _CLOCK_STEPS = [seconds * 1e6 for seconds in (1, 10, 60, 300, 900, 3600, 6 * 3600, 86_400)]
-_DAYS = (date.min - _EPOCH.date()).days, (date.max - _EPOCH.date()).days
+_DAYS = stored(date.min), stored(date.max)
 # The places that stand for a value.
 _LIMITS: dict[InputType, tuple[float, float]] = {
     InputType.DATE: _DAYS,
     InputType.DATETIME: (_DAYS[0] * _CLOCK_STEPS[-1], _DAYS[1] * _CLOCK_STEPS[-1]),
     InputType.TIME: (0, _CLOCK_STEPS[-1] - 1),
 }
-_OPPOSITE: dict[Comparator, Comparator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
 class Point(NamedTuple):
@@ -159,7 +161,9 @@ def _bounds(node: Condition, negated: bool) -> Iterator[Bound]:
             yield from _bounds(part, negated)
     elif isinstance(node, Compare | Between) and isinstance(asked := constraint(node), Bounded):
         for operand, (op, value) in enumerate(asked.bounds):
-            yield Bound(_OPPOSITE[op] if negated else op, value, node, operand)
+            yield Bound(OPPOSITE[op] if negated else op, value, node, operand)
+    elif not isinstance(node, Compare | Between | InSet | IsMissing | CompareNames | TextMatch):
+        assert_never(node)
 
 
 def _truth(node: Condition, negated: bool, of_test: Callable[[Test, bool], Any]) -> Any:
@@ -242,13 +246,7 @@ def _place(item: Input, value: Value) -> float:
 def _value(item: Input, number: Any) -> Value:
     if item.type is InputType.ORDERED:
         return item.categories[int(number)]
-    if item.type is InputType.DATE:
-        return _EPOCH.date() + timedelta(days=int(number))
-    if item.type is InputType.DATETIME:
-        return (_EPOCH + int(number) * _MICROSECOND).replace(tzinfo=UTC if item.aware else None)
-    if item.type is InputType.TIME:
-        return (_EPOCH + int(number) * _MICROSECOND).time()
-    return float(number)
+    return stored_moment(item, int(number)) if item.type in _LIMITS else float(number)
 
 
 def _axis(

@@ -1,6 +1,5 @@
 """Figures from a confusion matrix: `confusion[actual, predicted]`. A figure that has no value is NaN."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -58,10 +57,6 @@ def recall(confusion: NDArray[Any]) -> Floats:
 def f_beta(confusion: NDArray[Any], beta: float = 1.0) -> Floats:
     """Per class; recall counts `beta` times as much as precision."""
     return ratio((1 + beta**2) * np.diag(confusion), beta**2 * confusion.sum(axis=1) + confusion.sum(axis=0))
-
-
-def total_cost(confusion: NDArray[Any], costs: Sequence[Sequence[float]] | Floats) -> float:
-    return float((confusion * np.asarray(costs)).sum())
 
 
 def wilson_interval(share: ArrayLike, rows: ArrayLike, z: float = Z_95) -> tuple[Floats, Floats]:

@@ -14,7 +14,7 @@ from treerules.analysis.figures import NO_VALUE, amount
 from treerules.analysis.terms import Terms
 from treerules.analysis.text_table import text_table
 from treerules.analysis.verdicts import plain_outcome
-from treerules.data.columns import Column
+from treerules.data.columns import Column, take_rows
 from treerules.data.convert import CellError, typed_column
 from treerules.data.frames import UnknownValues, read_columns, row_count
 from treerules.data.labels import open_labels, refuse_misaligned
@@ -93,8 +93,7 @@ def given_numbers(
     starts = deciders[order].searchsorted(np.arange(len(given) + 1))
     for position, own in enumerate(given):
         if isinstance(own, Computed) and len(rows := order[starts[position] : starts[position + 1]]):
-            taken = {name: column.take(rows) for name, column in values.items()}
-            numbers[rows] = calculate_column(model, own.expression, taken, len(rows))
+            numbers[rows] = calculate_column(model, own.expression, take_rows(values, rows), len(rows))
     return numbers
 
 
@@ -110,8 +109,7 @@ def sum_errors(
         raise CellError(reason, None, int(finite.argmin()))
     columns, weights = read_columns(X, model, unknown), terms.read(X, whole=unknown is None)
     if (kept := weights.evidence()) is not None:
-        columns = {name: column.take(kept) for name, column in columns.items()}
-        truths, weights, n_rows = truths[kept], weights.take(kept), len(kept)
+        columns, truths, weights, n_rows = take_rows(columns, kept), truths[kept], weights.take(kept), len(kept)
     matches = find_matches(model, columns, n_rows, weights.counts)
     outcomes = [rule.outcome for rule in model.deciders]
     errors = given_numbers(model, outcomes, with_lets(model, columns, n_rows), matches.first) - truths

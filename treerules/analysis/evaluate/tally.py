@@ -12,7 +12,7 @@ from treerules.analysis.evaluate.metrics import sum_by_pair
 from treerules.analysis.evaluate.platt_scaling import ScoreSums, sum_by_score
 from treerules.analysis.terms import RowWeights, Terms, label_positions
 from treerules.data.adapters import is_lazy
-from treerules.data.columns import Column
+from treerules.data.columns import Column, take_rows
 from treerules.data.frames import UnknownValues, read_columns, row_count
 from treerules.data.labels import Labels, read_labels, refuse_misaligned
 from treerules.engine.table.masks import condition_mask, with_lets
@@ -83,8 +83,7 @@ def read_cases(model: RuleModel, X: Any, y: Any, terms: Terms, unknown: UnknownV
     weighting = terms.read(X, whole=unknown is None)
     columns = read_columns(X, model, unknown)
     if (kept := weighting.evidence()) is not None:
-        columns = {name: column.take(kept) for name, column in columns.items()}
-        labels, weighting = labels[kept], weighting.take(kept)
+        columns, labels, weighting = take_rows(columns, kept), labels[kept], weighting.take(kept)
     return Cases(columns, labels, classes, weighting)
 
 

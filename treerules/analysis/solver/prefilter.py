@@ -1,6 +1,6 @@
 """Narrows a long list of formulas down to those that may hold at a point, or within a box."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Sequence
 from functools import reduce
 from operator import or_
 
@@ -10,14 +10,6 @@ from treerules.model.algebra.formulas import NEVER, Formula, Space
 # An exact index has a bit for each cell and formula. Beyond this many, neighbouring cells share a bucket.
 MAX_BITS = 800_000_000
 _FAN_OUT = 16
-
-
-def masks_by_key(keys: Iterable[Hashable], start: int = 0) -> dict[Hashable, int]:
-    """For each key, the mask of the positions where it stands, counted from `start`."""
-    masks: dict[Hashable, int] = {}
-    for position, key in enumerate(keys, start):
-        masks[key] = masks.get(key, 0) | 1 << position
-    return masks
 
 
 class FormulaIndex:

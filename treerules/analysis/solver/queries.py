@@ -17,7 +17,7 @@ from treerules.analysis.solver.search import Solver
 from treerules.language.formatter import format_name
 from treerules.model.algebra.axes import first_member, run
 from treerules.model.algebra.formulas import NEVER, Formula, Space, group_tests
-from treerules.model.conditions import Condition, iter_tests, literals, tested_names
+from treerules.model.conditions import Condition, literals, names_in
 from treerules.model.rules import RuleModel
 
 RESTARTS = 16
@@ -54,8 +54,7 @@ class Answer(NamedTuple):
 
 
 def _obstacle_in(condition: Condition, obstacles: dict[str, str]) -> str | None:
-    names = (name for test in iter_tests(condition) for name in tested_names(test)) if obstacles else ()
-    return next(filter(None, map(obstacles.get, names)), None)
+    return next(filter(None, map(obstacles.get, names_in(condition))), None) if obstacles else None
 
 
 def _obstacles(lets: Calculated) -> dict[str, str]:

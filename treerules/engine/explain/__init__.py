@@ -128,7 +128,7 @@ class Explanation(TextResult):
         yield _verdict(decision.outcome, decision.rule) + confidence
         yield from (f"  {test}" for test in self.tests)
         if decision.outputs:
-            yield "Outputs: " + ", ".join(f"{format_name(n)} is {_text(v)}" for n, v in decision.outputs.items())
+            yield "Outputs: " + ", ".join(f"{format_name(n)} is {value_text(v)}" for n, v in decision.outputs.items())
         yield from (f"Reason: {format_value(reason)}" for reason in decision.reasons)
         yield from (f"Warning: {warning}" for warning in decision.warnings)
         for score, lines in groupby(self.points, lambda points: points.score):
@@ -151,12 +151,8 @@ class Explanation(TextResult):
             yield f"Undecided for {names}: `let` arithmetic or text patterns prevent a full search."
 
 
-def _text(value: Outcome | None) -> str:
-    return value_text(value) if value is None or isinstance(value, float) else format_value(value)
-
-
 def _verdict(outcome: Outcome | None, rule: str) -> str:
-    return f"{_text(outcome)} by {decider_text(rule)}"
+    return f"{value_text(outcome)} by {decider_text(rule)}"
 
 
 def explain(model: RuleModel, record: Any, engine: RecordEngine | None = None) -> Explanation:

@@ -14,7 +14,7 @@ from treerules.language.display import json_value, value_text
 from treerules.language.formatter import format_name
 from treerules.model.algebra.axes import Axis, ListAxis, RangeAxis, first_member, make_axis, members, neighbour, run
 from treerules.model.algebra.formulas import NEVER, Bound, Space, derived_tests, group_tests
-from treerules.model.conditions import CompareNames, Test, TextMatch, iter_tests, tested_names
+from treerules.model.conditions import CompareNames, Test, TextMatch, names_in, tested_names
 from treerules.model.errors import DataError
 from treerules.model.expressions import Given, Score
 from treerules.model.reference import Values, derive, first_true, given_value, truth
@@ -97,7 +97,7 @@ class _Varied:
         self._old: Any = values[item.name]
         self._lets = [let for let in model.used_lets if item.name in model.inputs_behind[let.name]]
         conditions = [rule.condition for rule in rules]
-        tested = {name for own in conditions for test in iter_tests(own) for name in tested_names(test)}
+        tested = {name for own in conditions for name in names_in(own)}
         conditions += [
             add.condition for let in self._lets if isinstance(let, Score) for add in let.adds if add.condition
         ]

@@ -9,14 +9,13 @@ from treerules.engine.index import Block
 from treerules.engine.record.program import Program, as_tuple
 from treerules.model.algebra.axes import MISSING, Axis, RangeAxis, edges, members
 from treerules.model.algebra.formulas import TRUTH_CELLS, DerivedTest, Formula, Space
-from treerules.model.conditions import CompareNames, Condition, TextMatch
+from treerules.model.conditions import OPPOSITE, CompareNames, Condition, TextMatch
 from treerules.model.schema import InputType
 from treerules.model.tolerance import MOST_SLACK
 
 _MOST_CELLS_SPELT_OUT = 100  # a binary search written as comparisons beats `bisect`, but takes time to compile
 _MOST_RANGES_TRIED = 4
 _MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
-_OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 _MATCHES = {"contains": "{1} in {0}", "starts with": "{0}.startswith({1})", "ends with": "{0}.endswith({1})"}
 # With the slack {2}, as `tolerance.equal` has it.
 _INEXACT = {
@@ -124,7 +123,7 @@ def _derived(program: Program, test: DerivedTest, truth: bool) -> str:
         return (
             f"({x} is not None and {'not ' * (not truth)}{_MATCHES[test.op].format(x, program.constant(test.needle))})"
         )
-    return f"({_compare_names(program, test, test.op if truth else _OPPOSITES[test.op])})"
+    return f"({_compare_names(program, test, test.op if truth else OPPOSITE[test.op])})"
 
 
 def _compare_names(program: Program, test: CompareNames, op: str) -> str:

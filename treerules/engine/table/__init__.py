@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treerules.data.adapters import is_lazy, map_in_threads, open_table
-from treerules.data.columns import MISSING_CODE, Column
+from treerules.data.columns import MISSING_CODE, Column, take_rows
 from treerules.data.convert import coded_texts, python_values, typed_column
 from treerules.data.frames import callers_level, find_columns, read_columns
 from treerules.data.raw import from_objects
@@ -220,7 +220,7 @@ class TableEngine:
     def _decide_piece(self, indexes: Any, columns: Columns, start: int, into: Decided, rows: slice) -> dict[str, int]:
         """Fills in these rows, and counts those that divide by zero."""
         layout, n_rows = self._layout, rows.stop - rows.start
-        own = columns if n_rows == len(into.deciders) else _take(columns, rows)
+        own = columns if n_rows == len(into.deciders) else take_rows(columns, rows)
         calculation = Calculation(self.model.tolerance, own, n_rows, compiled := indexes is not self._indexes)
         calculation.derive(self.model.used_lets, self._terms, self._tested.__contains__)
         columns = calculation.columns
@@ -284,7 +284,7 @@ class TableEngine:
         found = self._search_block(indexes, 0, columns, n_rows, start)
         for number in range(1, len(indexes)):
             rows = np.flatnonzero(found == len(self.model.rules))
-            found[rows] = self._search_block(indexes, number, _take(columns, rows), len(rows), start)
+            found[rows] = self._search_block(indexes, number, take_rows(columns, rows), len(rows), start)
         return found
 
     def _search_block(self, indexes: Any, number: int, columns: Columns, n_rows: int, start: int) -> NDArray[np.int32]:
@@ -323,10 +323,6 @@ def _as_read_by(item: Input, columns: Columns) -> Column:
     values = np.array([*codes, len(positions), MISSING_CODE], np.int32).take(column.values)
     unlisted = column.unlisted or (column.values, list(column.input.categories))
     return replace(column, input=item, values=values, unlisted=unlisted)
-
-
-def _take(columns: Columns, rows: NDArray[np.intp] | slice) -> dict[str, Column]:
-    return {name: column.take(rows) for name, column in columns.items()}
 
 
 def _as_array(values: Sequence[Given]) -> NDArray[Any]:

@@ -9,7 +9,7 @@ import numpy as np
 from treerules.analysis.check.run_examples import failing_examples
 from treerules.analysis.drift.profile import with_rows_seen
 from treerules.data.adapters import open_table
-from treerules.data.columns import MISSING_CODE, Column, LabelledTable
+from treerules.data.columns import MISSING_CODE, Column, LabelledTable, take_rows
 from treerules.data.frames import read_columns
 from treerules.data.labels import match_labels
 from treerules.data.roles import Amounts
@@ -134,7 +134,7 @@ class Relearner(Learner):
         if self.table.numbers is None:
             model = model.with_counts(counts_by_decider(self._decide(model), len(model.deciders), self.table))
         model = replace(model, measured=model.fingerprint, calibration=calibration)
-        columns = {name: own.take(self._kept) for name, own in read_columns(self._source, model, {}).items()}
+        columns = take_rows(read_columns(self._source, model, {}), self._kept)
         model = with_rows_seen(replace(model, seen=old.seen), columns, len(self.table), self.table.counts)
         model = replace(model, version=old.version if model.fingerprint == self._before else None, held_out=held_out)
         return parse_model(format_model(model))  # proves that the old parts and the new make one valid file

@@ -1,8 +1,8 @@
 """From clauses on bins to conditions on the user's own values."""
 
-from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
+from treerules.data.convert import stored_moment
 from treerules.learn.core.arrays import Ints
 from treerules.learn.core.binning import NOMINAL, ORDERED, Bins, Grid
 from treerules.learn.core.clauses import ABOVE, AMONG, AT_MOST, COLUMN, CUT, KIND, KNOWN, MISSING
@@ -11,8 +11,6 @@ from treerules.learn.core.value_sets import written_form
 from treerules.model.conditions import Between, Compare, Condition, IsMissing, all_of
 from treerules.model.schema import InputType, Value
 from treerules.model.tree import known_values, membership
-
-_EPOCH = datetime(1970, 1, 1)
 
 
 class Unbinner:
@@ -84,10 +82,9 @@ def _range(bins: Bins, above: int, at_most: int) -> list[Condition]:
     if isinstance(outside, float):
         low = -shortest_decimal(-first, -below, bins.narrow) + 0.0
     elif bins.input.type is InputType.DATE:
-        low = _EPOCH.date() + timedelta(days=(below + first) // 2 + 1)
+        low = stored_moment(bins.input, (below + first) // 2 + 1)
     else:
-        moment = _EPOCH - timedelta(microseconds=roundest_time(-first, -below))
-        low = moment.replace(tzinfo=outside.tzinfo) if isinstance(outside, datetime) else moment.time()
+        low = stored_moment(bins.input, -roundest_time(-first, -below))
     if _decimals(low) > _decimals(outside):
         return [Compare(name, ">", outside), Compare(name, "<=", high)]
     return [Compare(name, "=", low) if low == high else Between(name, low, high)]
@@ -106,12 +103,9 @@ def threshold(bins: Bins, cut: int) -> Value:
         case InputType.NUMBER:
             return shortest_decimal(below, above, bins.narrow)
         case InputType.DATE:
-            return date(1970, 1, 1) + timedelta(days=(below + above) // 2)
-        case InputType.DATETIME:
-            moment = _EPOCH + timedelta(microseconds=roundest_time(below, above))
-            return moment.replace(tzinfo=UTC) if bins.input.aware else moment
-        case InputType.TIME:
-            return (_EPOCH + timedelta(microseconds=roundest_time(below, above))).time()
+            return stored_moment(bins.input, (below + above) // 2)
+        case InputType.DATETIME | InputType.TIME:
+            return stored_moment(bins.input, roundest_time(below, above))
     return _level(bins, below)
 
 

@@ -14,12 +14,13 @@ from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cached_property
 from itertools import count
-from typing import Any, assert_never
+from typing import Any, TypeVar, assert_never
 
 from treerules.model.conditions import Among, Bounded, IsMissing, ValueTest, constraint, literals
 from treerules.model.schema import Input, InputType, Value
 from treerules.model.values import fold, plain
 
+Key = TypeVar("Key")
 MISSING = 1  # the set that holds only the missing value
 RANGE_TYPES = (InputType.NUMBER, InputType.DATE, InputType.DATETIME, InputType.TIME)
 _SOME_DAY = date(2000, 1, 1)  # times of day have no arithmetic of their own
@@ -45,6 +46,14 @@ def first_member(mask: int) -> int:
 def run(start: int, stop: int) -> int:
     """The mask of `range(start, stop)`."""
     return (1 << stop) - (1 << start) if start < stop else 0
+
+
+def masks_by_key(keys: Iterable[Key], start: int = 0) -> dict[Key, int]:
+    """For each key, the mask of the positions where it stands, counted from `start`."""
+    masks: dict[Key, int] = {}
+    for position, key in enumerate(keys, start):
+        masks[key] = masks.get(key, 0) | 1 << position
+    return masks
 
 
 class Axis(ABC):

@@ -10,7 +10,6 @@ from typing import assert_never
 from treerules.formats.executable import identifier, unique_name
 from treerules.formats.lowering import (
     NEVER,
-    OPPOSITE,
     Lowered,
     holds_numbers,
     holds_text,
@@ -22,7 +21,18 @@ from treerules.formats.lowering import (
 from treerules.formats.standards.arithmetic import Operation, Part, Term, Terms
 from treerules.formats.standards.dmn import feel
 from treerules.formats.standards.letter_case import caseless, needle_of
-from treerules.model.conditions import And, Comparator, Compare, CompareNames, InSet, IsMissing, Not, Or, TextMatch
+from treerules.model.conditions import (
+    OPPOSITE,
+    And,
+    Comparator,
+    Compare,
+    CompareNames,
+    InSet,
+    IsMissing,
+    Not,
+    Or,
+    TextMatch,
+)
 from treerules.model.expressions import Call, Expression, Reference, iter_references
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType, Value

@@ -11,8 +11,9 @@ from treerules.formats.code.sql.importer.inputs import Field, Inputs
 from treerules.formats.code.sql.importer.logic import ALWAYS, blank, every, not_true, some
 from treerules.formats.code.sql.importer.numbers import Choice, Derivations, Number, Term
 from treerules.formats.code.sql.importer.statement import Node, Statement
-from treerules.formats.lowering import NEVER, OPPOSITE
+from treerules.formats.lowering import NEVER
 from treerules.model.conditions import (
+    OPPOSITE,
     And,
     Between,
     Comparator,

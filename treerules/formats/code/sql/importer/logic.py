@@ -14,6 +14,7 @@ from treerules.model.conditions import (
     Or,
     conjuncts,
     iter_tests,
+    names_in,
     tested_names,
 )
 
@@ -33,7 +34,7 @@ def every(conditions: Iterable[Condition]) -> Condition:
     parts = list(dict.fromkeys(part for condition in conditions for part in conjuncts(condition)))
     # A true test has a value, so beside it `is missing` is false and `is not missing` says nothing.
     tests = [p for p in parts if not isinstance(p, And | Or | IsMissing) and not has_blank(p)]
-    valued = {name for part in tests for test in iter_tests(part) for name in tested_names(test)}
+    valued = {name for part in tests for name in names_in(part)}
     present = valued | {part.name for part in parts if isinstance(part, IsMissing) and part.negated}
     equal = {part.name: part.value for part in parts if isinstance(part, Compare) and part.op == "="}
     kept: list[Condition] = []
