@@ -15,7 +15,12 @@ import treerules
 from treerules.cli import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    ROOT / "examples" / "README.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 
 
@@ -75,7 +80,7 @@ def anchors_of(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-API = (ROOT / "docs" / "api.md").read_text("utf-8")
+API = (ROOT / "docs" / "reference.md").read_text("utf-8").split("\n## Python API\n")[1]
 # Cross-validation calls these on tables that it has typed once; users have no need of them.
 INTERNAL = {"read_table", "fit_table", "predict_table", "decide_table", "probabilities_of", "tree_settings"}
 
@@ -87,11 +92,11 @@ def words_in_code(text):
 @pytest.mark.parametrize("name", treerules.__all__)
 def test_the_api_page_has_every_public_name(name):
     public = getattr(treerules, name)
-    assert name in words_in_code(API) or f"\n## {name}\n" in API
+    assert name in words_in_code(API) or f"\n### {name}\n" in API
     if inspect.isfunction(public):
         assert parameters_of(public) == written_parameters(name, API)
     elif not issubclass(public, Exception):
-        section = API.split(f"\n## {name}\n")[1].split("\n## ")[0]
+        section = API.split(f"\n### {name}\n")[1].split("\n### ")[0]
         own = (kind for kind in public.__mro__ if kind.__module__.startswith("treerules"))
         members = {member: value for kind in own for member, value in vars(kind).items() if member[0] != "_"}
         members = {member: value for member, value in members.items() if member not in INTERNAL}

@@ -18,8 +18,8 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 def test_the_manual_names_every_option(name, capsys):
     assert main([name, "--help"]) == 0
     options = set(re.findall(r"^  (?:-\w, )?(--[a-z-]+)", capsys.readouterr().out, re.MULTILINE))
-    commands, files = ((EXAMPLES.parent / "docs" / page).read_text("utf-8") for page in ("commands.md", "files.md"))
-    manual = commands.split(f"\n## {name}\n")[1].split("\n## ")[0] + files.split("## Reading options")[1]
+    commands, files = ((EXAMPLES.parent / "docs" / page).read_text("utf-8") for page in ("reference.md", "files.md"))
+    manual = commands.split(f"\n### {name}\n")[1].split("\n##")[0] + files.split("## Reading options")[1]
     assert options - set(re.findall(r"`(--[a-z-]+)", manual)) == {"--help"}
 
 

@@ -26,7 +26,7 @@ from treerules.ruleset import RuleSet
 
 
 class RuleRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
-    """Learns a start value and `add` lines, kept as `ruleset_`, and predicts by running them. See docs/scores.md.
+    """Learns a start value and `add` lines, kept as `ruleset_`, and predicts by running them. See docs/learning.md.
 
     `max_rules` limits the `add` lines. From a Dask, Spark or lazy Polars frame it learns on `sample_size` rows.
     """

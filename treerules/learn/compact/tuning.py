@@ -28,7 +28,7 @@ class Tuning:
     max_search_cells: int = 8_000_000  # rows times classes
     candidate_rows: int = 8000
 
-    # Prices; docs/learning.md has the formulas
+    # Prices; docs/methods.md has the formulas
     noise_price: float = 0.15
     min_price: float = 0.24
     usual_length: int = 30  # conditions in a list
