@@ -39,9 +39,7 @@ def learn_tree_rules(
         growing = problem
         if validation_fraction is not None and held is None:
             growing, held = next(iter(hold_out(problem, validation_fraction)), (problem, None))
-        grown = (
-            default_tree(growing) if tree is None else build_tree(InMemory(growing), tree, held and InMemory(held))[0]
-        )
+        grown = default_tree(growing) if tree is None else build_tree(InMemory(growing), tree, held)[0]
     pruning_rows = None
     if validation_fraction is not None and held is not None:
         pruning_rows = replace(held, confidence=_NO_PESSIMISM, min_support=1)

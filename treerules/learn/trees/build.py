@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from treerules.data.columns import LabelledTable
-from treerules.learn.core.problem import weigh_classes
+from treerules.learn.core.problem import Problem, weigh_classes
 from treerules.learn.settings import Settings
 from treerules.learn.trees.freeze import freeze
 from treerules.learn.trees.grow import GrownTree
@@ -33,7 +33,7 @@ def learn_tree(
     """Of `settings`, the class weights and the threads apply."""
     table, validation = weigh_classes(table, settings), validation and weigh_classes(validation, settings)
     problem, held = pose_tree_problem(table, replace(settings, class_weight=None), tree, validation)
-    grown, path = build_tree(InMemory(problem), tree, held and InMemory(held))
+    grown, path = build_tree(InMemory(problem), tree, held)
     return freeze(grown, problem, table), path
 
 
@@ -44,9 +44,10 @@ def grow(rows: TreeRows, settings: TreeSettings) -> GrownTree:
 
 
 def build_tree(
-    rows: TreeRows, settings: TreeSettings, validation: TreeRows | None = None
+    rows: TreeRows, settings: TreeSettings, held: Problem | None = None
 ) -> tuple[GrownTree, PruningPath | None]:
     """Where pruning needs validation rows and none are given, it holds some out."""
+    validation = None if held is None else InMemory(held)
     if settings.pruning == "cost_complexity":
         return _by_cost_complexity(rows, settings, validation)
     if settings.pruning == "reduced_error":

@@ -25,7 +25,7 @@ from treerules.learn.trees.grow import GrownTree
 from treerules.learn.trees.presets import TreeSettings
 from treerules.learn.trees.prune.cost_complexity import PruningPath
 from treerules.learn.trees.prune.subtree_raising import sweep_until_settled
-from treerules.learn.trees.rows import InMemory, TreeRows
+from treerules.learn.trees.rows import TreeRows
 from treerules.learn.trees.split import Growth
 from treerules.model.schema import InputType
 from treerules.model.tree import Tree
@@ -72,7 +72,7 @@ def learn_frame_tree(
     factors = class_factors_of(replace(classes, weights=_class_totals(classes)), settings)
     validation = validation and weigh_classes(validation, settings)
     rows, grid, held = _pose(frame, sample, classes, factors, tree, validation)
-    grown, path = build_tree(_in_frame(rows, grid, classes), tree, held and InMemory(held))
+    grown, path = build_tree(_in_frame(rows, grid, classes), tree, held)
     model = freeze_uncounted(grown, rows.bins, sample)
     engine = TreeEngine(model)
     reader = Reader(engine.inputs, sample.target)
@@ -97,7 +97,7 @@ def grow_for_rules(
         weights = unit_mean(held.weights * posed.class_factors[held.labels])
         held_grid = grid._replace(codes=held.grid.codes)
         held = replace(problem, grid=held_grid, labels=held.labels, weights=weights, row_weights=held.weights)
-    return build_tree(_in_frame(rows, grid, classes), tree, held and InMemory(held))[0], problem, held
+    return build_tree(_in_frame(rows, grid, classes), tree, held)[0], problem, held
 
 
 def _pose(
@@ -119,7 +119,7 @@ def _pose(
     grid = binned(sample, rows.bins)
     if tree.discretize:
         grid.scales[[own.input.type is InputType.NUMBER for own in rows.bins]] = ORDERED
-    return rows, grid, validation and binned_problem(validation, rows.bins)
+    return rows, grid, None if validation is None else binned_problem(validation, rows.bins)
 
 
 def _in_frame(rows: BinnedFrame, grid: Grid, classes: LabelledTable) -> InFrame:
@@ -129,7 +129,7 @@ def _in_frame(rows: BinnedFrame, grid: Grid, classes: LabelledTable) -> InFrame:
 
 def _class_totals(classes: LabelledTable) -> Floats:
     assert classes.counts is not None
-    return classes.counts * (1.0 if classes.weights is None else classes.weights)
+    return classes.counts.astype(np.float64) * (1.0 if classes.weights is None else classes.weights)
 
 
 def _weight(problem: Problem) -> float:

@@ -60,7 +60,8 @@ class LevelGrower:
             totals = self._rows.sum(partial(_leaf_totals, self._guide(), np.array(level)))
             self._totals.update(zip(level, totals, strict=True))
         while small:
-            room, batch = FETCHED_CODES // (len(self._grid.n_bins) + 16), []  # 16 for a row's label, weight and node
+            room = FETCHED_CODES // (len(self._grid.n_bins) + 16)  # 16 for a row's label, weight and node
+            batch: list[_Siblings] = []
             while small and (not batch or small[-1].n_rows <= room):
                 batch.append(small.pop())
                 room -= batch[-1].n_rows

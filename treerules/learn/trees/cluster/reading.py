@@ -52,7 +52,8 @@ class Reader:
     def sum(self, frame: LabelledFrame, function: Callable[[Piece], Result | None]) -> Result:
         """Reads the frame once, and of its inputs only those needed."""
         used = dict.fromkeys(find_roots([item.name for item in self.inputs], frame.input_names))
-        return frame.sum_pieces(used, function, add_up)
+        total: Result = frame.sum_pieces(used, function, add_up)
+        return total
 
 
 def binned(table: LabelledTable, bins: Sequence[Bins]) -> Grid:
