@@ -56,6 +56,7 @@ def command(
     No edit raises the cost on DATA. Pinned rules, rules that few rows meet, and passing examples stay as they are.
     """
     from treerules.analysis.diff import diff
+    from treerules.analysis.evaluate.flagging import counted_rows
     from treerules.analysis.evaluate.tally import refuse_computed_outcome
     from treerules.language.formatter import format_model
     from treerules.language.parse import load_model
@@ -83,8 +84,7 @@ def command(
             **weights,
         )
         effect = diff(old, new, table.X, table.y, costs=costs, **weights)
-    counted = sum(rule.counts.total for rule in old.deciders if rule.counts)
-    if counted == len(table) and looks_like_leaves(old) and not rank_only:
+    if counted_rows(old) == len(table) and looks_like_leaves(old) and not rank_only:
         note("If a tree was grown on these rows, each of its leaves pays here and few can go. Prune it on other rows.")
     text = format_model(new)
     if output is not None:

@@ -64,6 +64,8 @@ class Tolerance:
             return Accuracy.EXACT
         if isinstance(expression, Arithmetic) and expression.op in "+-":
             return Accuracy.CANCELLING
+        if not isinstance(expression, Arithmetic | Negate | Call):
+            assert_never(expression)
         least = Accuracy.RELATIVE if isinstance(expression, Arithmetic) else Accuracy.EXACT
         return max([least, *map(self.accuracy, operands(expression))])
 

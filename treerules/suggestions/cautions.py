@@ -10,6 +10,7 @@ from treerules.data.suspects import suspect_notes
 from treerules.language.display import decider_text
 from treerules.language.formatter import format_given, format_name, format_outputs, format_value
 from treerules.learn.core.arrays import Floats, Ints
+from treerules.learn.purpose import derived_from
 from treerules.model.conditions import And, Condition, conjuncts, literals
 from treerules.model.expressions import Add, Score, names_used
 from treerules.model.phrases import plural, series
@@ -43,8 +44,7 @@ def cautions(tried: Tried, edited: RuleModel, goal: Goal, cases: Floats) -> Iter
     if edit.kind == "add rule" and old.output_names:
         yield "The new rule's outputs are copied from another. Check them."
     changed = {let.name for let, was in zip(edit.model.lets, old.lets, strict=True) if let != was}
-    for let in old.lets:
-        changed |= {let.name} if changed.intersection(names_used(let)) else set()
+    changed = derived_from(old, changed)
     if any(changed.intersection(names_used(given)) for given in old.computed):
         yield "Outputs that are calculated from the score change too."
 

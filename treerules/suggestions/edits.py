@@ -21,10 +21,10 @@ from treerules.model.conditions import (
     Compare,
     Condition,
     InSet,
+    LiteralTest,
     Not,
     Or,
     Test,
-    TextMatch,
     all_of,
     conjuncts,
     count_conditions,
@@ -252,7 +252,7 @@ def pinned_names(model: RuleModel) -> set[str]:
     """The `let`s, scores and constants that pinned rules depend on."""
     rules = tuple(rule for rule in model.rules if rule.pinned)
     pinned = replace(model, rules=rules, default=replace(model.default, outputs=()))
-    tests = (test for test in pinned.used_tests if isinstance(test, Compare | Between | InSet | TextMatch))
+    tests = (test for test in pinned.used_tests if isinstance(test, LiteralTest))
     return {let.name for let in pinned.used_lets} | {own.name for test in tests for own in test.constants if own}
 
 

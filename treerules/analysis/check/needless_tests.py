@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import assert_never
 
 from treerules.analysis.check.findings import Finding, Severity, listed
 from treerules.analysis.solver.queries import WORK_LIMIT, RecordFinder
@@ -62,6 +63,8 @@ class _Deletions:
             return replace(node, part=self._simplified(node.part, not truth, context))
         if isinstance(node, Test):
             return node
+        if not isinstance(node, And | Or):
+            assert_never(node)
         if self._work_left <= 0:
             self.doubt = WORK_LIMIT
             return node

@@ -11,7 +11,7 @@ from treerules.language.display import decider_text
 from treerules.language.formatter import format_expression, format_given, format_name
 from treerules.model.algebra.axes import run
 from treerules.model.algebra.formulas import ALWAYS, Formula, Space, space_of
-from treerules.model.conditions import Compare, Condition, IsMissing, iter_tests, tested_names
+from treerules.model.conditions import Compare, Condition, IsMissing, iter_tests, names_in
 from treerules.model.expressions import Arithmetic, Computed, Expression, Let, Reference, iter_references, operands
 from treerules.model.reference import first_match
 from treerules.model.rules import Rule, RuleModel
@@ -102,7 +102,7 @@ def _uses(model: RuleModel, space: Space, divisor: Expression, voided: set[str])
 
     def unknown(condition: Condition) -> Formula | None:
         """Where the condition is unknown although no input is missing. None if the divisor cannot make it so."""
-        if voided.isdisjoint(_names(condition)):
+        if voided.isdisjoint(names_in(condition)):
             return None
         undecided = (space.complement(space.formula(condition, truth)) for truth in (True, False))
         return space.all_of(*undecided, present(model.inputs_of(condition)))
@@ -120,7 +120,7 @@ def _uses(model: RuleModel, space: Space, divisor: Expression, voided: set[str])
                 effect = f"{who} gives a missing {'outcome' if name is None else format_name(name)}"
                 yield _Use(rule, effect, space.all_of(holds, operands_present(given.expression)), position, rule.name)
     derived = {let.name for let in model.used_lets}
-    earlier = next((at for at, rule in enumerate(model.rules) if not derived.isdisjoint(_names(rule.condition))), 0)
+    earlier = next((at for at, rule in enumerate(model.rules) if not derived.isdisjoint(names_in(rule.condition))), 0)
     for score in model.used_scores:
         for add in score.adds:
             where = unknown(add.condition) if add.condition else None
@@ -129,7 +129,3 @@ def _uses(model: RuleModel, space: Space, divisor: Expression, voided: set[str])
                 where = space.any_of(space.all_of(holds, operands_present(add.amount)), *filter(None, [where]))
             if where:
                 yield _Use(add, f"this line adds nothing to {format_name(score.name)}", where, earlier)
-
-
-def _names(condition: Condition) -> Iterator[str]:
-    return (name for test in iter_tests(condition) for name in tested_names(test))

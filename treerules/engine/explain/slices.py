@@ -1,9 +1,9 @@
 """For each input of a record, the parts of the rules that matter while only that input changes."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
-from treerules.model.conditions import And, Condition, Not, Or, conjuncts
+from treerules.model.conditions import And, Condition, Not, Or, Test, conjuncts
 from treerules.model.reference import Values, truth
 from treerules.model.rules import Rule, RuleModel
 
@@ -40,8 +40,10 @@ def _slices(node: Condition, values: Values, model: RuleModel) -> _Slices:
     if isinstance(node, Not):
         fixed, varied = _slices(node.part, values, model)
         return _Slices(Not(fixed), {name: Not(part) for name, part in varied.items()})
-    if not isinstance(node, And | Or):
+    if isinstance(node, Test):
         return _Slices(node, dict.fromkeys(model.inputs_of(node), node))
+    if not isinstance(node, And | Or):
+        assert_never(node)
     parts = [_slices(part, values, model) for part in node.parts]
     parts.sort(key=lambda part: _TRUTH_ORDER[truth(part.fixed, values, model.schema)], reverse=isinstance(node, Or))
     kept: dict[str, list[Condition]] = {}

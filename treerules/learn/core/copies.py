@@ -77,8 +77,8 @@ def _learnable(table: LabelledTable) -> list[Column]:
     return [column for column in table.columns if column.learnable]
 
 
-def _column_keys(columns: Iterable[Column], rows: Any = slice(None)) -> Iterator[Keys]:
-    return (scrambled(column.values[rows], column.input.name) for column in columns)
+def _column_keys(columns: Iterable[Column]) -> Iterator[Keys]:
+    return (scrambled(column.values, column.input.name) for column in columns)
 
 
 def _repeats(keys: Keys) -> int:

@@ -156,13 +156,12 @@ def derived_tests(conditions: Iterable[Condition]) -> list[DerivedTest]:
     return list(dict.fromkeys(test for test in tests if isinstance(test, DerivedTest)))
 
 
-def space_of(model: RuleModel, conditions: Iterable[Condition] | None = None) -> Space:
+def space_of(model: RuleModel) -> Space:
     """An axis for each used input, each used `let` or score, and each derived test, in this order.
 
-    They are cut by the tests of `conditions`: by default, those of all rules and `add` lines. The axes are independent,
-    so a `let` may be any number or missing whatever its inputs are.
+    They are cut by the tests of all rules and `add` lines. The axes are independent, so a `let` may be any number or
+    missing whatever its inputs are.
     """
-    conditions = model.used_conditions if conditions is None else list(conditions)
-    tests = group_tests(conditions)
+    tests = group_tests(model.used_conditions)
     items = (*model.used_inputs, *(Input(let.name, InputType.NUMBER) for let in model.used_lets))
-    return Space((make_axis(item, tests.get(item.name, ())) for item in items), derived_tests(conditions))
+    return Space((make_axis(item, tests.get(item.name, ())) for item in items), derived_tests(model.used_conditions))
