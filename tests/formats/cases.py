@@ -8,7 +8,8 @@ from datetime import UTC, date, datetime, timedelta
 from itertools import product
 
 from tests.generators import probe_records, random_model
-from treerules.language.formatter import format_model, format_value
+from treerules.language.formatter import format_model
+from treerules.language.literals import format_value
 from treerules.language.parse import parse_model
 from treerules.model.errors import DataError
 from treerules.model.reference import first_match

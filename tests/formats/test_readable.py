@@ -11,7 +11,7 @@ from treerules.formats.readable.english import describe_condition, describe_rule
 from treerules.formats.readable.xlsx.cells import is_plain_text
 from treerules.formats.targets import export
 from treerules.language.display import printable
-from treerules.language.formatter import format_value
+from treerules.language.literals import format_value
 from treerules.language.parse import parse_model
 from treerules.model.counts import Counts
 from treerules.model.errors import TreeRulesError

@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 
 from treerules import TreeRulesError
-from treerules.language.formatter import format_model, format_value
+from treerules.language.formatter import format_model
+from treerules.language.literals import format_value
 from treerules.language.parse import parse_model
 
 

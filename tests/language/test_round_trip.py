@@ -5,8 +5,9 @@ import struct
 import pytest
 
 from tests.generators import random_model, random_policy
-from treerules.language.formatter import format_model, format_name, format_value
+from treerules.language.formatter import format_model
 from treerules.language.lark_parser import SPELLINGS, scan
+from treerules.language.literals import format_name, format_value
 from treerules.language.parse import parse_model
 
 

@@ -64,8 +64,8 @@ def command(
     from treerules.analysis.terms import Terms
     from treerules.data.files.reader import TableReader
     from treerules.language.parse import load_model, parse_model
+    from treerules.language.rule_file import Revision, read_revision, replace_revision
     from treerules.language.statistics import rewrite_counts
-    from treerules.web.rule_file import Revision, read_revision, replace_revision
 
     weights = weight_arguments(weight, count, unweighted)
 

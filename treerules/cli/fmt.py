@@ -11,8 +11,8 @@ from treerules.cli.output import emit, emit_json, say
 from treerules.language.errors import RuleFileError
 from treerules.language.formatter import format_model
 from treerules.language.parse import is_json, parse_model, read_rule_stream, read_rule_text
+from treerules.language.rule_file import Revision
 from treerules.support.atomic import write_text
-from treerules.web.rule_file import Revision
 
 _STANDARD_INPUT = Path("-")
 

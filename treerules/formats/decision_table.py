@@ -14,7 +14,7 @@ from treerules.formats.executable import identifier, unique_name
 from treerules.formats.importing import checked
 from treerules.formats.overlaps import MAX_RULES, overlapping_pairs
 from treerules.language.errors import RuleFileError
-from treerules.language.formatter import format_name, format_outcome, format_value
+from treerules.language.literals import format_name, format_outcome, format_value
 from treerules.language.parse import parse_model
 from treerules.model.rules import DEFAULT_RULE_NAME, RuleModel
 from treerules.model.schema import Outcome, Value

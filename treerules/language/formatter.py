@@ -49,31 +49,6 @@ from treerules.model.schema import Input, NamedConstant, Target, Value
 from treerules.model.seen import Seen
 from treerules.model.source import Comments, Node
 
-__all__ = [
-    "as_written",
-    "format_add",
-    "format_calibration",
-    "format_condition",
-    "format_constant",
-    "format_counts",
-    "format_example",
-    "format_expression",
-    "format_given",
-    "format_held_out",
-    "format_input",
-    "format_let",
-    "format_model",
-    "format_name",
-    "format_outcome",
-    "format_outputs",
-    "format_purpose",
-    "format_rule",
-    "format_seen",
-    "format_target",
-    "format_value",
-    "with_bare_paths",
-]
-
 
 def format_model(model: RuleModel, *, counts: bool = True) -> str:
     """The text of a whole file, in the lowest format that holds it. With `counts=False` its statistics are left out."""

@@ -10,7 +10,6 @@ from treerules.language.syntax import parse_syntax
 from treerules.language.usage import ungrouped
 from treerules.model.source import Node, Span
 
-_LINE_END = re.compile(r"\r\n?|\n")
 _REST_OF_LINE = re.compile(r"[^\S\r\n]*(?:#[^\r\n]*)?(?:\r\n?|\n|\Z)")
 _BLANK_LINE = re.compile(r"[^\S\r\n]*(?:\r\n?|\n)")
 
@@ -33,7 +32,7 @@ class Rewriter:
     def __init__(self, text: str) -> None:
         self._text, self._source = text, SourceText(text)
         self._syntax = parse_syntax(self._source)
-        self._line_end = found[0] if (found := _LINE_END.search(text)) else "\n"
+        self._line_end = self._source.newline
 
     def replace(self, node: Node, new: str) -> TextEdit:
         return self._edit(*self._extent(node), new)

@@ -7,6 +7,8 @@ from typing import NoReturn, Protocol
 from treerules.language.errors import RuleFileError
 from treerules.model.source import Span
 
+LINE_END = re.compile(r"\r\n?|\n")
+
 
 class Located(Protocol):
     """Anything that covers `text[start:end]`."""
@@ -24,8 +26,9 @@ class SourceText:
     def __init__(self, text: str, filename: str | None = None) -> None:
         self.text = text
         self.filename = filename
+        self.newline = first[0] if (first := LINE_END.search(text)) else "\n"  # what new lines should end with
         self.start = int(text.startswith("\ufeff"))
-        self._line_starts = [self.start, *(match.end() for match in re.finditer(r"\r\n?|\n", text))]
+        self._line_starts = [self.start, *(match.end() for match in LINE_END.finditer(text))]
 
     def line_of(self, offset: int) -> int:
         return bisect_right(self._line_starts, offset)

@@ -8,7 +8,8 @@ import numpy as np
 
 from treerules.data.suspects import suspect_notes
 from treerules.language.display import decider_text
-from treerules.language.formatter import format_given, format_name, format_outputs, format_value
+from treerules.language.formatter import format_given, format_outputs
+from treerules.language.literals import format_name, format_value
 from treerules.learn.core.arrays import Floats, Ints
 from treerules.learn.purpose import derived_from
 from treerules.model.conditions import And, Condition, conjuncts, literals

@@ -5,14 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, assert_never
 
 from treerules.language.display import decider_text
-from treerules.language.formatter import (
-    format_add,
-    format_condition,
-    format_name,
-    format_rule,
-    format_value,
-    with_bare_paths,
-)
+from treerules.language.formatter import format_add, format_condition, format_rule, with_bare_paths
+from treerules.language.literals import format_name, format_value
 from treerules.language.rewriting import Rewriter, TextEdit
 from treerules.learn.core.thresholds import shortest_decimal
 from treerules.model.conditions import (

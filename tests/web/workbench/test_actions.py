@@ -24,8 +24,8 @@ from treerules.data.files.options import ReadOptions
 from treerules.data.files.reader import read_table
 from treerules.engine.record import RecordEngine
 from treerules.language.formatter import format_model
+from treerules.language.rule_file import ChangedOnDiskError, Revision
 from treerules.model.purpose import Purpose
-from treerules.web.rule_file import ChangedOnDiskError, Revision
 from treerules.web.server import listen, make_server, url_of
 from treerules.web.trial import try_rules
 from treerules.web.workbench.actions import Workbench

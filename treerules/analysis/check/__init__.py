@@ -9,7 +9,7 @@ from treerules.analysis.check.memorised_lists import lists_by_counts
 from treerules.analysis.check.reachability import logic_findings
 from treerules.analysis.check.run_examples import failing_examples
 from treerules.analysis.check.zero_divisors import zero_divisors
-from treerules.language.formatter import format_name
+from treerules.language.literals import format_name
 from treerules.model.costs import Costs
 from treerules.model.expressions import Let, Score
 from treerules.model.rules import RuleModel

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, overload
 
 from treerules.language.display import TextResult, json_record, printable, record_text
-from treerules.language.formatter import format_name
+from treerules.language.literals import format_name
 from treerules.model.phrases import listing, plural, series
 from treerules.model.schema import Value
 from treerules.model.source import Span

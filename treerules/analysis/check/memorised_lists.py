@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from treerules.analysis.check.findings import Finding, Severity
-from treerules.language.formatter import format_name
+from treerules.language.literals import format_name
 from treerules.model.conditions import InSet, conjuncts, iter_tests
 from treerules.model.phrases import plural
 from treerules.model.rules import Rule, RuleModel

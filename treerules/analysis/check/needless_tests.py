@@ -7,7 +7,8 @@ from typing import assert_never
 from treerules.analysis.check.findings import Finding, Severity, listed
 from treerules.analysis.solver.queries import WORK_LIMIT, RecordFinder
 from treerules.analysis.solver.search import size
-from treerules.language.formatter import format_condition, format_name
+from treerules.language.formatter import format_condition
+from treerules.language.literals import format_name
 from treerules.model.algebra.axes import members
 from treerules.model.algebra.formulas import ALWAYS, Formula
 from treerules.model.conditions import And, Condition, Not, Or, Test, count_conditions

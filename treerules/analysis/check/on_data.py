@@ -19,7 +19,7 @@ from treerules.analysis.terms import RowWeights, Terms, aims_at_a_rate, was_weig
 from treerules.data.columns import Column
 from treerules.data.frames import UnknownValues, read_columns, row_count
 from treerules.language.display import value_text
-from treerules.language.formatter import format_name, format_value
+from treerules.language.literals import format_name, format_value
 from treerules.model.conditions import InSet
 from treerules.model.costs import Costs
 from treerules.model.errors import DataError, did_you_mean

@@ -10,7 +10,8 @@ from treerules.analysis.check.findings import Finding, Kind, Severity, listed
 from treerules.analysis.check.needless_tests import redundant_conditions
 from treerules.analysis.solver.queries import TOO_LARGE, WORK_LIMIT, Answer, Record, RecordFinder, too_large
 from treerules.analysis.verdicts import outcome_key, verdict_key
-from treerules.language.formatter import format_condition, format_given, format_name
+from treerules.language.formatter import format_condition, format_given
+from treerules.language.literals import format_name
 from treerules.model.algebra.axes import first_member, masks_by_key, members, run
 from treerules.model.algebra.formulas import ALWAYS, Formula, space_of
 from treerules.model.conditions import Condition, all_of, conjuncts

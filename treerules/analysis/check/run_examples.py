@@ -3,7 +3,7 @@
 from treerules.analysis.check.findings import Finding
 from treerules.analysis.verdicts import same_value
 from treerules.language.display import decider_text, value_text
-from treerules.language.formatter import format_value
+from treerules.language.literals import format_value
 from treerules.model.errors import DataError
 from treerules.model.reference import first_true, outcome, read_record
 from treerules.model.rules import Example, RuleModel

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from treerules.analysis.check.findings import Finding
 from treerules.analysis.solver.queries import RecordFinder, too_large
 from treerules.language.display import decider_text
-from treerules.language.formatter import format_expression, format_given, format_name
+from treerules.language.formatter import format_expression, format_given
+from treerules.language.literals import format_name
 from treerules.model.algebra.axes import run
 from treerules.model.algebra.formulas import ALWAYS, Formula, Space, space_of
 from treerules.model.conditions import Compare, Condition, IsMissing, iter_tests, names_in

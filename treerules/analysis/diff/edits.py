@@ -19,8 +19,8 @@ from treerules.language.formatter import (
     format_outputs,
     format_purpose,
     format_target,
-    format_value,
 )
+from treerules.language.literals import format_value
 from treerules.model.conditions import iter_tests
 from treerules.model.expressions import Add, Score
 from treerules.model.rules import Default, Rule, RuleModel

@@ -8,7 +8,7 @@ from treerules.analysis.diff.joint_space import JointSpace
 from treerules.analysis.diff.results import Ruling, Verdict, Witness
 from treerules.analysis.solver.queries import TOO_LARGE, WORK_LIMIT, Record, RecordFinder, too_large
 from treerules.analysis.verdicts import same_outputs, same_value, verdict_key
-from treerules.language.formatter import format_name
+from treerules.language.literals import format_name
 from treerules.model.algebra.axes import first_member, masks_by_key, members, run
 from treerules.model.algebra.formulas import ALWAYS, Formula
 from treerules.model.errors import DataError

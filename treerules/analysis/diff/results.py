@@ -16,7 +16,7 @@ from treerules.language.display import (
     record_text,
     value_text,
 )
-from treerules.language.formatter import format_name, format_outcome
+from treerules.language.literals import format_name, format_outcome
 from treerules.model.phrases import plural
 from treerules.model.schema import Outcome, Value
 

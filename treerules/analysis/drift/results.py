@@ -7,7 +7,7 @@ from typing import Any, Literal
 from treerules.analysis.figures import amount, percent
 from treerules.analysis.text_table import text_table
 from treerules.language.display import TextResult, decider_text, printable
-from treerules.language.formatter import format_name, format_outcome
+from treerules.language.literals import format_name, format_outcome
 from treerules.model.phrases import listing, plural, series
 from treerules.model.schema import Outcome
 

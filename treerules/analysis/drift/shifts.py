@@ -14,7 +14,8 @@ from treerules.analysis.drift.profile import (
     outcome_name,
 )
 from treerules.analysis.drift.results import Comparison, Kind
-from treerules.language.formatter import format_condition, format_expression, format_name
+from treerules.language.formatter import format_condition, format_expression
+from treerules.language.literals import format_name
 from treerules.model.conditions import And, Condition, IsMissing, Not, Or, tested_names
 from treerules.model.errors import TreeRulesError
 from treerules.model.expressions import Computed

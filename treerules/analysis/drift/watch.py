@@ -17,7 +17,7 @@ from treerules.analysis.terms import Terms
 from treerules.data.columns import take_rows
 from treerules.data.frames import UnknownValues
 from treerules.engine.table import TableEngine
-from treerules.language.formatter import format_name
+from treerules.language.literals import format_name
 from treerules.model.errors import DataError
 from treerules.model.phrases import listing
 from treerules.model.rules import RuleModel

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from treerules.analysis.figures import NO_VALUE, amount, percent
 from treerules.analysis.text_table import text_table
 from treerules.language.display import TextResult, printable
-from treerules.language.formatter import format_outcome
+from treerules.language.literals import format_outcome
 from treerules.model.phrases import plural
 from treerules.model.schema import Outcome
 

@@ -14,7 +14,7 @@ from treerules.analysis.solver.derived_axes import Calculated
 from treerules.analysis.solver.derived_axes import Record as Record
 from treerules.analysis.solver.moves import Moves, some_value
 from treerules.analysis.solver.search import Solver
-from treerules.language.formatter import format_name
+from treerules.language.literals import format_name
 from treerules.model.algebra.axes import first_member, run
 from treerules.model.algebra.formulas import NEVER, Formula, Space, group_tests
 from treerules.model.conditions import Condition, literals, names_in

@@ -16,7 +16,8 @@ from treerules.language.display import (
     printable,
     value_text,
 )
-from treerules.language.formatter import format_add, format_condition, format_name, format_value
+from treerules.language.formatter import format_add, format_condition
+from treerules.language.literals import format_name, format_value
 from treerules.model.conditions import And, CompareNames, Condition, Not, Or
 from treerules.model.expressions import Add, Computed, Reference
 from treerules.model.fields import record_fields

@@ -11,7 +11,7 @@ from treerules.engine.explain.bisection import MOST_WORK, Bisection, OutOfWork
 from treerules.engine.explain.intervals import Region
 from treerules.engine.explain.slices import rules_in_play
 from treerules.language.display import json_value, value_text
-from treerules.language.formatter import format_name
+from treerules.language.literals import format_name
 from treerules.model.algebra.axes import Axis, ListAxis, RangeAxis, first_member, make_axis, members, neighbour, run
 from treerules.model.algebra.formulas import NEVER, Bound, Space, derived_tests, group_tests
 from treerules.model.conditions import CompareNames, Test, TextMatch, names_in, tested_names

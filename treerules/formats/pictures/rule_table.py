@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from treerules.formats.pictures.drawing import CHARACTER_WIDTH, LINE_HEIGHT, canvas, class_colour, dot_text
 from treerules.formats.readable.english import about, describe_given
 from treerules.language.display import bare_paths, printable
-from treerules.language.formatter import format_condition, format_expression, format_name, format_value
-from treerules.language.literals import braces
+from treerules.language.formatter import format_condition, format_expression
+from treerules.language.literals import braces, format_name, format_value
 from treerules.model.expressions import Computed, Let
 from treerules.model.rules import Rule, RuleModel
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from treerules.formats.pictures.drawing import class_colour, dot_text
 from treerules.language.display import bare_paths, printable
-from treerules.language.formatter import format_condition, format_outcome
+from treerules.language.formatter import format_condition
+from treerules.language.literals import format_outcome
 from treerules.model.errors import TreeRulesError
 from treerules.model.tree import Tree
 

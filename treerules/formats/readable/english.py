@@ -6,7 +6,8 @@ from typing import assert_never
 
 from treerules.formats.lowering import negated_match, without_not
 from treerules.language.display import for_reading, printable
-from treerules.language.formatter import format_condition, format_expression, format_outcome, format_value
+from treerules.language.formatter import format_condition, format_expression
+from treerules.language.literals import format_outcome, format_value
 from treerules.model.conditions import (
     And,
     Between,
@@ -18,6 +19,7 @@ from treerules.model.conditions import (
     LiteralTest,
     Not,
     Or,
+    Test,
     TextMatch,
     ValueTest,
 )
@@ -137,7 +139,9 @@ def _without_constants(condition: Condition) -> Condition:
         return replace(condition, parts=tuple(map(_without_constants, condition.parts)))
     if isinstance(condition, Not):
         return Not(_without_constants(condition.part))
-    return replace(condition, constants=()) if isinstance(condition, LiteralTest) else condition
+    if isinstance(condition, Test):
+        return replace(condition, constants=()) if isinstance(condition, LiteralTest) else condition
+    assert_never(condition)
 
 
 def describe_condition(condition: Condition, subject: bool = True) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from treerules.formats.readable import english
 from treerules.language.display import printable
-from treerules.language.formatter import format_expression, format_value
+from treerules.language.formatter import format_expression
+from treerules.language.literals import format_value
 from treerules.model.expressions import Let
 from treerules.model.rules import Rule, RuleModel
 

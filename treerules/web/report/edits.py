@@ -10,7 +10,7 @@ from treerules.analysis.diff.attribution import names_behind, names_given, names
 from treerules.analysis.diff.results import Change
 from treerules.formats.readable import english
 from treerules.language.display import for_reading, value_text
-from treerules.language.formatter import format_outcome
+from treerules.language.literals import format_outcome
 from treerules.model.expressions import Add, Let, Score
 from treerules.model.purpose import Purpose
 from treerules.model.rules import Default, Example, Rule, RuleModel

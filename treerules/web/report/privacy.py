@@ -8,7 +8,7 @@ from treerules.analysis.check.findings import Finding
 from treerules.analysis.drift.results import Comparison, Drift
 from treerules.analysis.evaluate.breakdown import Breakdown, Figure, GroupFigures
 from treerules.analysis.evaluate.performance import RuleScore
-from treerules.language.formatter import format_name
+from treerules.language.literals import format_name
 from treerules.model.phrases import plural
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome

@@ -15,6 +15,7 @@ from treerules.analysis.evaluate.recount import measure
 from treerules.data.files.options import ReadOptions
 from treerules.language.errors import RuleFileError
 from treerules.language.parse import is_json, parse_model
+from treerules.language.rule_file import ChangedOnDiskError, Revision, read_revision, replace_revision
 from treerules.language.statistics import rewrite_counts
 from treerules.model.conditions import iter_tests
 from treerules.model.costs import Costs
@@ -23,7 +24,6 @@ from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome
 from treerules.model.source import Span
 from treerules.web.rendering import Palette, gravest_first, render
-from treerules.web.rule_file import ChangedOnDiskError, Revision, read_revision, replace_revision
 from treerules.web.trial import CostReader, NumericTrial, Trial, TrialPair, costs_among, try_rules
 from treerules.web.workbench.colouring import token_styles
 from treerules.web.workbench.completion import complete

@@ -10,8 +10,8 @@ from fastapi import FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from treerules.language.limits import MAX_FILE_BYTES
+from treerules.language.rule_file import ChangedOnDiskError
 from treerules.model.errors import TreeRulesError
-from treerules.web.rule_file import ChangedOnDiskError
 from treerules.web.server import Refusal, read_body
 from treerules.web.workbench.actions import Workbench
 

@@ -9,8 +9,8 @@ from typing import NoReturn
 
 from treerules.formats.decision_table import Draft
 from treerules.language.errors import shorten
-from treerules.language.formatter import format_name, format_outcome, format_value
 from treerules.language.limits import MAX_CONDITION_DEPTH
+from treerules.language.literals import format_name, format_outcome, format_value
 from treerules.model.schema import Value
 from treerules.model.values import as_number, fold
 

@@ -13,7 +13,8 @@ from treerules.formats.lowering import by_input, joined, without_not
 from treerules.formats.readable import english
 from treerules.formats.readable.xlsx.cells import COMPUTED, is_plain_text
 from treerules.language.display import printable
-from treerules.language.formatter import format_expression, format_value
+from treerules.language.formatter import format_expression
+from treerules.language.literals import format_value
 from treerules.model.conditions import And, CompareNames, Condition, iter_tests
 from treerules.model.expressions import Computed, Constant, Given, Let
 from treerules.model.rules import RuleModel

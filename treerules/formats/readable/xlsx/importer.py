@@ -10,7 +10,7 @@ from treerules.formats.readable.xlsx import cells
 from treerules.formats.readable.xlsx.layout import Table, find_table
 from treerules.formats.readable.xlsx.sheets import Sheet, read_sheets
 from treerules.language.errors import RuleFileError, shorten
-from treerules.language.formatter import format_name
+from treerules.language.literals import format_name
 from treerules.model.errors import TreeRulesError
 from treerules.model.rules import DEFAULT_RULE_NAME, RuleModel
 from treerules.model.schema import Outcome

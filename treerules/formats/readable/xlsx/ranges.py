@@ -6,7 +6,7 @@ from datetime import date, time
 from typing import NamedTuple
 
 from treerules.formats.readable.xlsx import cells
-from treerules.language.formatter import format_value
+from treerules.language.literals import format_value
 from treerules.model.values import fold
 
 # The test that a word in a heading stands for. "to" does not say whether its end is included.

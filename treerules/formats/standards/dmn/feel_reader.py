@@ -16,7 +16,7 @@ from lark.exceptions import LarkError
 from treerules.formats.decision_table import Draft
 from treerules.formats.standards.letter_case import caseless
 from treerules.language.errors import shorten
-from treerules.language.formatter import format_name, format_value
+from treerules.language.literals import format_name, format_value
 from treerules.model.conditions import OPPOSITE
 from treerules.model.schema import Value
 

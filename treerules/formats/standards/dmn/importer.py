@@ -11,7 +11,8 @@ from treerules.formats.standards.dmn.export import EXTENSION
 from treerules.formats.standards.dmn.feel import seal
 from treerules.formats.standards.dmn.feel_reader import FeelReader
 from treerules.language.errors import RuleFileError
-from treerules.language.formatter import format_input, format_name, format_value
+from treerules.language.formatter import format_input
+from treerules.language.literals import format_name, format_value
 from treerules.language.parse import parse_model
 from treerules.model.errors import TreeRulesError, did_you_mean
 from treerules.model.rules import DEFAULT_RULE_NAME, RuleModel

@@ -5,9 +5,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from treerules.language.calculations import FUNCTION_NAMES
-from treerules.language.formatter import format_name, format_outcome, format_value
 from treerules.language.lark_parser import KEYWORDS, Token, last_statement, next_terminals
-from treerules.language.literals import is_path
+from treerules.language.literals import format_name, format_outcome, format_value, is_path
 from treerules.model.expressions import CALENDAR_FUNCTIONS, Constant, Let, Score
 from treerules.model.rules import RuleModel
 from treerules.model.schema import InputType

@@ -1,16 +1,15 @@
 """A rule file that other programs may change while we work on it."""
 
 import hashlib
-import re
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
 
 from treerules.language.parse import is_json, read_rule_text
+from treerules.language.source_text import LINE_END
 from treerules.model.errors import TreeRulesError
 from treerules.support.atomic import atomic_path
 
-_LINE_END = re.compile(r"\r\n?|\n")
 _BOM = "\ufeff"
 
 
@@ -30,11 +29,11 @@ class Revision(NamedTuple):
     @property
     def text(self) -> str:
         """As an editor holds it: with plain line ends and no byte order mark."""
-        return _LINE_END.sub("\n", self.content.removeprefix(_BOM))
+        return LINE_END.sub("\n", self.content.removeprefix(_BOM))
 
     def edited(self, text: str) -> "Revision":
         """An editor's `text` with this revision's byte order mark, in which each line that stays keeps its line end."""
-        lines, old_ends = _LINE_END.split(text), _LINE_END.findall(self.content)
+        lines, old_ends = LINE_END.split(text), LINE_END.findall(self.content)
         ends = [max(dict.fromkeys(old_ends), key=old_ends.count, default="\n")] * (len(lines) - 1)
         if len(set(old_ends)) > 1:
             matcher = SequenceMatcher(None, self.text.split("\n")[:-1], lines[:-1])
