@@ -7,8 +7,8 @@ import pytest
 
 import treerules
 from tests.formats import code_cases
+from tests.formats.code.test_sql import DATABASES, decisions
 from tests.formats.policies import PASSING, decide
-from tests.formats.test_sql import DATABASES, decisions
 from treerules.cli import main
 from treerules.formats.code.sql.dialects import DIALECTS
 

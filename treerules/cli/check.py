@@ -19,7 +19,7 @@ from treerules.cli.judging import (
     weight_arguments,
 )
 from treerules.cli.output import emit, emit_json, error, progress
-from treerules.cli.reading import reads_data
+from treerules.cli.read_options import reads_data
 from treerules.data.files.options import ReadOptions
 from treerules.language.errors import RuleFileError
 from treerules.language.parse import load_model

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from treerules.cli.output import note, progress
-from treerules.cli.reading import one_of, split_pair
+from treerules.cli.read_options import one_of, split_pair
 from treerules.data.files.options import ReadOptions
 from treerules.model.costs import Costs, class_position
 from treerules.model.errors import TreeRulesError

@@ -8,7 +8,7 @@ import typer
 from treerules.cli.common import DataArgument, ForceOption, JsonOption, WeightOption, refuse_to_replace
 from treerules.cli.holding_out import CountOption, GroupOption, Roles, TestOption, TimeOption, read_training
 from treerules.cli.output import emit, emit_json, progress, say
-from treerules.cli.reading import reads_data
+from treerules.cli.read_options import reads_data
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import TreeRulesError
 from treerules.support.atomic import atomic_path

@@ -5,7 +5,7 @@ import typer
 from treerules.cli.common import DataArgument, JsonOption, RulesArgument
 from treerules.cli.judging import CountOption, UnweightedOption, WeightOption, weight_arguments
 from treerules.cli.output import emit_result, note, progress
-from treerules.cli.reading import reads_data
+from treerules.cli.read_options import reads_data
 from treerules.data.files.options import ReadOptions
 
 

@@ -10,7 +10,7 @@ import typer
 from treerules.cli.common import DataArgument, RulesArgument, TargetOption
 from treerules.cli.judging import CostOption, CountOption, UnweightedOption, WeightOption, read_costs, weight_arguments
 from treerules.cli.output import emit, note, progress, say
-from treerules.cli.reading import reads_data
+from treerules.cli.read_options import reads_data
 from treerules.data.files.options import ReadOptions
 
 

@@ -7,7 +7,7 @@ import typer
 
 from treerules.cli.common import ForceOption, refuse_to_replace
 from treerules.cli.output import emit, say
-from treerules.cli.reading import split_pair
+from treerules.cli.read_options import split_pair
 from treerules.model.errors import TreeRulesError
 from treerules.model.phrases import plural
 from treerules.model.schema import Outcome

@@ -25,7 +25,7 @@ from treerules.cli.common import (
 from treerules.cli.holding_out import CountOption, GroupOption, Roles, TestOption, TimeOption, read_training
 from treerules.cli.judging import UnweightedOption
 from treerules.cli.output import emit, emit_json, note, progress, say
-from treerules.cli.reading import one_of, reads_data, split_pair
+from treerules.cli.read_options import one_of, reads_data, split_pair
 from treerules.data.files.options import ReadOptions
 from treerules.learn.settings import METHODS, Settings
 from treerules.model.errors import TreeRulesError

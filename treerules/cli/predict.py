@@ -10,7 +10,7 @@ import typer
 
 from treerules.cli.common import DataArgument, RulesArgument, refuse_to_replace
 from treerules.cli.output import note, progress, say, terminal_safe
-from treerules.cli.reading import one_of, reads_data
+from treerules.cli.read_options import one_of, reads_data
 from treerules.data.files.options import ReadOptions
 from treerules.engine.record.reasons import reasons_vary
 from treerules.model.errors import TreeRulesError

@@ -23,7 +23,7 @@ from treerules.cli.judging import (
     weight_arguments,
 )
 from treerules.cli.output import emit, emit_json, note, progress, say
-from treerules.cli.reading import reads_data
+from treerules.cli.read_options import reads_data
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import TreeRulesError
 from treerules.model.rules import RuleModel

@@ -24,7 +24,7 @@ from treerules.cli.judging import (
     weight_arguments,
 )
 from treerules.cli.output import progress, say
-from treerules.cli.reading import reads_data
+from treerules.cli.read_options import reads_data
 from treerules.data.files.options import ReadOptions
 from treerules.model.costs import Costs
 from treerules.model.errors import TreeRulesError

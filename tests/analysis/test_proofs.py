@@ -7,7 +7,7 @@ from itertools import product
 import pytest
 
 from tests.analysis.brute_force import all_records
-from tests.analysis.test_check import acted_on, findings, only, rows_where
+from tests.analysis.check.test_check import acted_on, findings, only, rows_where
 from tests.generators import probe_records, random_policy
 from treerules import parse
 from treerules.analysis.check import check
