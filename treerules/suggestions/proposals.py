@@ -163,10 +163,13 @@ class Proposer:
         values: tuple[Value, ...] = column.input.categories
         if column.input.type in (InputType.CATEGORY, InputType.ORDERED):
             gains = np.bincount(column.values[rows], savings, len(values) + 1)[:-1]
+            positions = column.input.positions
+            held = [positions[own] for own in listed if own in positions]
         else:  # no other value of a number or of free text is worth listing
             values, part = listed, {test.name: column.take(rows)}
             gains = np.array([savings @ condition_mask(Compare(test.name, "=", own), part) for own in listed])
-        gains = gains * np.where([own in set(listed) for own in values], -(len(listed) > 1), 1)
+            held = list(range(len(listed)))
+        gains[held] *= -(len(listed) > 1)
         if not len(gains) or gains.max() <= 0:
             return None
         return edits.toggle_value(self._model, line, test, values[int(gains.argmax())])

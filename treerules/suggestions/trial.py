@@ -38,7 +38,8 @@ class Trial:
         self.model, self.n_rows, self.n_examples = model, n_rows, n_examples
         self.inputs, self._lets = inputs, _calculable(model.lets, inputs)
         self.columns = calculate_lets(self._lets, inputs, n_rows)
-        self.blanks = [_blank_rule(model, outcome) for outcome in judged]
+        names = dict(zip(model.outcomes, rule_names(model.outcomes), strict=True))
+        self.blanks = [_blank_rule(model, outcome, names[outcome].removesuffix("1")) for outcome in judged]
         deciders, cited = (*model.deciders, *self.blanks), {example.rule for example in model.examples}
         codes: dict[Hashable, int] = {}
         keys = ((verdict_key(own), (own.name in cited or getattr(own, "pinned", 0)) and own.name) for own in deciders)
@@ -135,13 +136,12 @@ def _calculable(lets: Sequence[Derived], inputs: Mapping[str, Column]) -> list[D
     return found
 
 
-def _blank_rule(model: RuleModel, outcome: Outcome) -> Rule:
+def _blank_rule(model: RuleModel, outcome: Outcome, stem: str) -> Rule:
     """A new rule for this outcome, yet without its condition. It has the outputs that the file most often gives."""
     alike = tuple(rule for rule in model.rules if rule.outcome == outcome)
     precedents = replace(model, rules=alike) if alike or model.default.outcome == outcome else model
     outputs = as_action(Default(model.label_of(outcome)), precedents).outputs
     taken = {rule.name for rule in model.rules}
-    stem = rule_names(model.outcomes)[model.outcomes.index(outcome)].removesuffix("1")
     name = next(name for number in range(1, len(taken) + 2) if (name := f"{stem}{number}") not in taken)
     named = not model.rules or any(rule.named for rule in model.rules)
     return Rule(name, IsMissing(""), outcome, named=named, outputs=outputs)
