@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
+from benchmarks.everything.library import warm
 from benchmarks.everything.workload import SMALL, Case, timestamps, usual
 from benchmarks.service import ask, serving
 
@@ -131,8 +132,7 @@ def http_cases(large, servers):
         if id(w) not in ports:
             ports[id(w)] = servers.enter_context(serving(w.file("old.rules")))
         connection = servers.enter_context(closing(HTTPConnection("127.0.0.1", ports[id(w)])))
-        ask(connection, "/health")
-        return partial(ask, connection, path, body(w))
+        return warm(ask, connection, path, body(w))
 
     def edit(action, view, w):
         if id(w) not in editors:
@@ -142,11 +142,7 @@ def http_cases(large, servers):
         if action == "complete":
             more = {"before": w.text.rpartition("default")[0] + "if ", "after": "", "explicit": True}
 
-        def run():
-            post(action, text=f"{w.edited_text}# edit {next(edits)}\n", **more)
-
-        run()  # loads what the action needs
-        return run
+        return warm(lambda: post(action, text=f"{w.edited_text}# edit {next(edits)}\n", **more))
 
     for w in (SMALL, large.long_rules, *large.format_2_rules):
         for path, body in [
@@ -159,7 +155,7 @@ def http_cases(large, servers):
     for w in (SMALL, large.medium, large.scorecard):
         for title, action, view in [
             ("figures", "figures", lambda w: {"name": "rules"}),
-            ("histograms", "figures", lambda w: {"name": "rule", "line": w.rules.rules[-1].name}),
+            ("histograms", "figures", lambda w: {"name": "rule", "line": w.rules.rules[-1].name, "back": {}}),
             ("findings", "findings", None),
             ("suggestions", "suggestions", None),
             ("completions", "complete", None),
