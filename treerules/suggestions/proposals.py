@@ -295,7 +295,7 @@ class Proposer:
     def _seed_rules(self, prices: Floats) -> BinRules:
         """The learner's candidates for where the errors cluster."""
         assert self._refiner is not None
-        if (key := prices.tobytes()) not in self._seeds:
+        if (key := self._key(prices)) not in self._seeds:
             problem, rows = self._refiner.problem, self._rows
             labels, locked = self._goal.labels[rows], self._trial.locked[rows]
             wrong = (prices[labels, self._trial.now[rows]] > prices.min(axis=1)[labels]) & ~locked
@@ -366,11 +366,15 @@ class Proposer:
     def _saving(self, prices: Floats, rows: Ints, verdicts: Ints | int) -> Floats:
         return self._cost(prices, rows, self._trial.now[rows]) - self._cost(prices, rows, np.asarray(verdicts))
 
+    def _key(self, prices: Floats) -> bytes:
+        """Mostly they are the goal's own, and with many outcomes their bytes are megabytes."""
+        return b"" if prices is self._goal.prices else prices.tobytes()
+
     def _stake(self, prices: Floats, line: Line) -> _Stake:
         """Places come line by line, so only the latest line's arrays are kept."""
         if self._staked is None or self._staked.node is not line.node:
             self._staked, self._stakes, self._masks = line, {}, {}
-        if (key := prices.tobytes()) not in self._stakes:
+        if (key := self._key(prices)) not in self._stakes:
             holds, fails = self._verdicts(line)
             rows, savings = np.flatnonzero((holds != fails) & self._seen), np.zeros(self._trial.n_rows)
             savings[rows] = self._cost(prices, rows, fails[rows]) - self._cost(prices, rows, holds[rows])
