@@ -4,7 +4,8 @@ from xml.sax.saxutils import escape
 
 import pytest
 
-from tests.formats import cases, drools, policies
+from tests.formats import cases, policies
+from tests.formats.standards import drools
 from treerules.formats.standards.dmn.importer import read
 from treerules.formats.targets import export
 from treerules.language.formatter import format_model
