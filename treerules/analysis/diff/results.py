@@ -232,7 +232,7 @@ class DataDiff(TextResult):
         ]
         yield from ("", text_table([f"ranking {format_outcome(new.label)}", "old", "new"], rows))
         if new.fitted:
-            yield "Not both have fresh counts, so each ranks by its own results on these rows."
+            yield "A file lacks fresh counts, so all risks come from these same rows, which flatters them."
 
 
 @dataclass(frozen=True)

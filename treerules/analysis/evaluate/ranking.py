@@ -124,7 +124,7 @@ class Ranking(TextResult):
 
     def calibration_note(self) -> str:
         if self.brier is None or self.calibration_error is None:
-            return "Without fresh counts in the rules, the risks come from these same rows, which flatters them."
+            return "The rules had no fresh counts, so the risks come from these same rows, which flatters them."
         return (
             f"Brier score {self.brier:.4f}; predicted and observed are {100 * self.calibration_error:.1f} points apart"
         )
