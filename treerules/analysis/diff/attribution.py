@@ -6,7 +6,7 @@ or of the names that they use.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -140,16 +140,19 @@ class _Attribution:
         # Where the new rule of each row stands among the old ones. An added one stands before the next that stays.
         places = np.array([self._origins.get(at, len(old.model.rules)) for at in range(len(new.model.deciders))])
         limit = np.where(origin >= 0, origin, np.minimum.accumulate(places[::-1])[::-1][new.deciders])
-        results = [(rule.outcome, dict(rule.outputs)) for rule in new.model.deciders]
+        codes: dict[Hashable, int] = {}
+        was, now = (
+            np.array(
+                [codes.setdefault((own.outcome, frozenset(own.outputs)), len(codes)) for own in side.model.deciders]
+            )
+            for side in (old, new)
+        )
+        results = now[new.deciders]
         for position, rule in enumerate(old.model.rules):
             if id(rule) not in self._edits and not self._definitions:
                 continue
-            rows = np.flatnonzero((old.deciders < position) & (position < limit))
-            if len(rows):
-                result = rule.outcome, dict(rule.outputs)
-                rows = rows[np.array([own != result for own in results])[new.deciders[rows]]]
-                rows = rows[condition_mask(rule.condition, old.take(rows).values)]
-            if len(rows):
+            passing = (old.deciders < position) & (position < limit) & (results != was[position])
+            if passing.any() and len(rows := np.flatnonzero(passing & condition_mask(rule.condition, old.values))):
                 self._trace_condition(position, self._heirs.get(position), rows)
 
     def _credit(self, edit: int | None, rows: Rows) -> None:
