@@ -25,6 +25,7 @@ from treerules.model.expressions import names_used
 from treerules.model.rules import RuleModel
 from treerules.ruleset import RuleSet
 from treerules.suggestions.cautions import cautions
+from treerules.suggestions.effects import Effect
 from treerules.suggestions.experiment import Options, Setting, read_setting
 from treerules.suggestions.goals import Tried
 from treerules.suggestions.monotone import Monotone
@@ -32,7 +33,6 @@ from treerules.suggestions.proposals import Proposer, places
 from treerules.suggestions.refining import posed
 from treerules.suggestions.results import Suggestion, Suggestions
 from treerules.suggestions.significance import Gain, Judge, Sample, critical_value
-from treerules.suggestions.trial import Effect
 
 __all__ = ["Suggestion", "Suggestions", "suggest"]
 

@@ -29,9 +29,9 @@ from treerules.model.values import fold, shown
 from treerules.selection.design import TestRows, design_for
 from treerules.selection.splits import plan_validation
 from treerules.suggestions.columns import read_testable, stacked
+from treerules.suggestions.effects import Trial
 from treerules.suggestions.goals import Budget, Goal
 from treerules.suggestions.significance import Sample
-from treerules.suggestions.trial import Trial
 
 _MOST_CROSS_VALIDATED_ROWS = 50_000
 

@@ -10,7 +10,7 @@ import numpy as np
 from treerules.analysis.figures import percent
 from treerules.learn.core.arrays import Flags, Floats, Ints
 from treerules.suggestions.edits import Edit
-from treerules.suggestions.trial import Effect, Trial
+from treerules.suggestions.effects import Effect, Trial
 
 _SURE = NormalDist().inv_cdf(0.95)
 _BISECTIONS = 7

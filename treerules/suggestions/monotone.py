@@ -19,7 +19,7 @@ from treerules.model.expressions import Add, Computed, Constant, Score, names_us
 from treerules.model.rules import RuleModel
 from treerules.model.schema import InputType, Outcome
 from treerules.suggestions.edits import Line
-from treerules.suggestions.trial import Trial
+from treerules.suggestions.effects import Trial
 
 _PROBED_ROWS = 1000
 _QUANTILES = 24

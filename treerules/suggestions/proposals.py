@@ -38,11 +38,11 @@ from treerules.model.rules import Rule
 from treerules.model.schema import InputType, Value
 from treerules.suggestions import edits
 from treerules.suggestions.edits import Edit, Line
+from treerules.suggestions.effects import Effect, Trial
 from treerules.suggestions.goals import Goal, Tried
 from treerules.suggestions.monotone import Monotone
 from treerules.suggestions.refining import LONGEST_RULE, Refiner, best_threshold
 from treerules.suggestions.significance import Sample, even_variances
-from treerules.suggestions.trial import Effect, Trial
 
 _SEEDS = 3  # paths of a tree that are refined into a new rule, for each outcome
 _HARM_WEIGHTS = (0.1, 0.3, 1.0)  # a rule grown from nothing may at first spoil rows, or it would stay tiny

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from treerules.learn.core.arrays import Floats, Ints
+from treerules.suggestions.effects import Effect
 from treerules.suggestions.goals import Goal
-from treerules.suggestions.trial import Effect
 
 FALSE_ALARMS = 0.05  # the chance of offering any edit where none gains
 
