@@ -51,3 +51,12 @@ def test_class_weights_are_costs_and_leave_the_counts_alone(method):
     assert weighted.rules
     assert weighted.rules == RuleClassifier(method, costs={(True, False): 12}).fit(X, y).ruleset_.rules
     assert all(rule.counts.weights is None for rule in weighted.rules)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_no_rules_stand_in_for_the_default(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"year": rng.integers(7, size=3000), **{name: rng.random(3000).round(2) for name in "abc"}})
+    y = rng.random(3000) < np.where((X.a > 0.6) & (X.b > 0.5) & (X.c > 0.3), 0.03, 0.33)
+    rules = RuleClassifier(costs={(True, False): 6}).fit(X, y).ruleset_
+    assert [rule.outcome for rule in rules.model.deciders] == [False, True]

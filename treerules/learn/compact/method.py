@@ -17,6 +17,7 @@ from treerules.learn.compact.workspace import GAIN_TOLERANCE
 from treerules.learn.core.clauses import BinRules
 from treerules.learn.core.many_values import pool_values
 from treerules.learn.core.problem import Problem
+from treerules.learn.core.rule_list import RuleList
 from treerules.support.compiled import map_threads
 
 
@@ -66,8 +67,23 @@ def compact_rules(
         training, price = with_hard_labels(whole), factor * _noise_price(whole, pilot, tuning)
         best = ListBuilder(training, builder.no_rules, tuning).priced(best, price)
         best = _fit_residuals(training, best, whole, sample, price, tuning)
+    best = _or_last_class_as_default(best, ListBuilder(training, builder.no_rules, tuning), whole, price, tuning)
     best = _or_one_test(best, whole, price, tuning)
     return best.rules, best.default, price
+
+
+def _or_last_class_as_default(
+    best: Solution, builder: ListBuilder, problem: Problem, price: float, tuning: Tuning
+) -> Solution:
+    """The last rules may take nearly all that is left, as `year > 2020` and `year <= 2020` would: a clumsy default."""
+    labels = best.rules.labels
+    if problem.default_class is not None or not len(labels):
+        return best
+    listed = RuleList.of(best.rules, best.default, problem)
+    if (listed.positions[listed.deciders] == len(labels)).mean() > tuning.idle_default:
+        return best
+    kept = np.arange(np.flatnonzero(labels != labels[-1]).max(initial=-1) + 1)
+    return cheapest([best, builder.priced(Solution(best.rules.take(kept), int(labels[-1])), price)])
 
 
 def _or_one_test(best: Solution, problem: Problem, price: float, tuning: Tuning) -> Solution:

@@ -95,6 +95,7 @@ class Tuning:
     first_rounds: tuple[Round, ...] = (Round(9.0, group_price=2.0), Round(3.0, group_price=2.0), Round())
     n_defaults: int = 2
     rare_default_penalty: float = 0.03  # as a share of the cost
+    idle_default: float = 0.005  # a default that decides at most this share of the rows may give way to another
     restarts: int = 2
     lists_per_restart: int = 2
     dropped_share: float = 0.3  # of the rules, at a restart

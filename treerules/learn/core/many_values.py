@@ -46,7 +46,7 @@ def pool_values(problem: Problem, few_values: int = FEW_VALUES, rate: float = FA
         # Another column may stand in for this one and hide its effect, but the rules are shorter with this one.
         proven |= p_values(own, size, labels, weights, np.zeros_like(strata), overall, effect) < _FAMILY_ERROR / size
         if size - proven.sum() > 1:
-            proven |= discoveries(pairs.p_values(column, _FAMILY_ERROR), rate)
+            proven |= discoveries(pairs.p_values(int(column), _FAMILY_ERROR), rate)
         if size - proven.sum() > 1:
             bins[column] = _pooled(bins[column], proven, own)
             informative[column] = own.min() < own.max()
