@@ -62,5 +62,5 @@ def test_a_table_larger_than_the_search_sample():
     rules = RuleSet(model)
     assert "Refining on all rows" in steps
     assert (rules.predict(X) == y).mean() > 0.8
-    assert rules.measure(X, y).model == rules.model
+    assert rules.measure(X, y).model.deciders == model.deciders
     assert min(rule.counts.total for rule in rules.rules) >= 15
