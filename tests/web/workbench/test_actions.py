@@ -107,6 +107,14 @@ def test_a_histogram_counts_the_cases_that_each_row_stands_for(tmp_path):
     assert "1 p: 70 q: 3 2 q: 500" in panel
 
 
+def test_changed_decisions_and_mistakes_are_counted_in_cases(tmp_path):
+    text = 'target y\npurpose counted by n\nrule a: if x < 2 then "p"\ndefault "q"'
+    workbench = open_workbench(tmp_path, text, "x,n,y\n1,70,p\n2,3,p\n2,500,q\n2,0,q\n9,1,q\n")
+    shown = figures(workbench, text.replace("< 2", "< 3"), name="rule", line="a", at=0, back={})["figures"]
+    assert "Changed decisions 503 3 now right, 500 now wrong" in words(shown["summary"])
+    assert "Its rows 573 Its mistakes 500" in words(shown["panel"])
+
+
 def test_an_explanation_has_no_escape_codes(tmp_path):
     home = "می\u200cرود\u3000x"
     text = RULES.replace('"rent"', f'"{home}"')
