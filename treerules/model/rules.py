@@ -243,7 +243,7 @@ class RuleModel(Node):
     def calibrated(self) -> tuple[bool, ...]:
         """Per decider, whether `calibration` speaks for its rows: it does for rules on its score, and the default."""
         name = self.calibration.score if self.calibration else None
-        testing = [name in names_in(rule.condition) for rule in self.rules]
+        testing = [name is not None and name in names_in(rule.condition) for rule in self.rules]
         return (*testing, any(score.name == name for score in self.used_scores))
 
     @property
