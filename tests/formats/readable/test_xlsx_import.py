@@ -260,3 +260,21 @@ def test_ends_under_a_merged_name_and_ends_that_are_outputs():
     rules = RuleSet(imported(book))
     assert rules.decide({"Income": 1000}).outputs == {"Min rate": 0.05, "Max rate": 0.07}
     assert rules.decide({"Income": 999.99}).outcome == "no"
+
+
+def test_a_column_has_one_currency_which_the_input_records():
+    def table(second):
+        return workbook(["Amount", "Decision"], ["> $5000", "decline"], [second, "refer"], ["-", "accept"])
+
+    assert 'input Amount: number written "unit $"' in format_model(imported(table("> 1000")))
+    with pytest.raises(TreeRulesError, match=r"cell A3.*It is in €, and its column in \$"):
+        imported(table("> 1000 €"))
+
+
+def test_an_outcome_has_one_spelling_unless_it_is_quoted():
+    def table(second):
+        return workbook(["Age", "Decision"], ["< 18", "Refer"], ["> 70", second], ["-", "accept"])
+
+    with pytest.raises(TreeRulesError, match=r"cell B3.*'refer' is 'Refer' further up"):
+        imported(table("refer"))
+    assert set(imported(table('"refer"')).outcomes) == {"Refer", "refer", "accept"}

@@ -150,6 +150,11 @@ def is_number(value: object) -> bool:
     return type(value) in (int, float) or (isinstance(value, str) and bool(re.fullmatch(_AMOUNT, value.strip())))
 
 
+def currency_signs(value: object) -> list[str]:
+    """Those beside the numbers in a cell."""
+    return re.findall(r"[$€£¥](?= ?-?\.?\d)|(?:(?<=\d)|(?<=\d ))[$€£¥]", hide_quoted(str(value))[0])
+
+
 def is_single_value(value: object) -> bool:
     """Whether the cell could be an outcome as well as a test."""
     if not isinstance(value, str):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from treerules.formats.decision_table import Cell, Draft, Row
 from treerules.formats.overlaps import MAX_RULES, overlapping_pairs
@@ -13,7 +14,7 @@ from treerules.language.errors import RuleFileError, shorten
 from treerules.language.literals import format_name
 from treerules.model.errors import TreeRulesError
 from treerules.model.rules import DEFAULT_RULE_NAME, RuleModel
-from treerules.model.schema import Outcome
+from treerules.model.schema import InputType, Outcome
 from treerules.model.values import fold
 
 _POLICIES = ("FIRST", "UNIQUE", "ANY", "SUM")
@@ -48,18 +49,59 @@ def read(
     _read_title(draft, table)
     _read_scores(draft, points, starts)
     rows, names = _rows(draft, table), [column.name for column in table.having("result")]
+    currencies = _currencies(draft, table)
+    if not draft.inputs:  # an export's outcomes are those of its rules
+        _refuse_respelt_results(draft, table)
     policy = hit_policy.upper() if hit_policy else table.policy
     if policy == "SUM":
         if len(names) > 1:
             draft.fail(table.sheet.place(table.header), "A sum has one column of points.", "Name it with --outcome.")
         score, place = draft.unused_name(names[0]), table.sheet.place(table.header)
         draft.add_score(score, Cell("0", place), rows)
-        return draft.finish([Row(place, [], [Cell(format_name(score), place)])], names, "FIRST", None)
+        model = draft.finish([Row(place, [], [Cell(format_name(score), place)])], names, "FIRST", None)
+        return _with_units(model, currencies)
     model = draft.finish(rows, names, policy or "FIRST", default)
     if policy is None and fold(names[0]) in ("points", "score") and not draft.inputs and _may_overlap(model):
         message = "Several rows can match one record. Their points could add up, or the first could decide."
         draft.fail(table.sheet.place(table.header), message, "Give --hit-policy sum or --hit-policy first.")
-    return model
+    return _with_units(model, currencies)
+
+
+def _currencies(draft: Draft, table: Table) -> dict[str, str]:
+    """The sign of each column that has one. Numbers lose it, so a column cannot have two."""
+    found: dict[str, str] = {}
+    for column in table.having("input", "result"):
+        for row, value in zip(table.rows, column.values, strict=True):
+            amounts = column.role == "input" or cells.is_number(value)
+            for sign in cells.currency_signs(value) if amounts else ():
+                if (first := found.setdefault(column.name, sign)) != sign:
+                    hint = "Convert the amounts or, if another column tells the currency, delete the signs."
+                    draft.fail(
+                        table.sheet.place(row, column.number), f"It is in {sign}, and its column in {first}.", hint
+                    )
+    return found
+
+
+def _with_units(model: RuleModel, currencies: dict[str, str]) -> RuleModel:
+    """Records the signs, so that a data file in another currency is refused."""
+    inputs = tuple(
+        replace(item, written=f"unit {currencies[item.name]}")
+        if item.name in currencies and item.type is InputType.NUMBER and item.written is None
+        else item
+        for item in model.schema.inputs
+    )
+    return replace(model, schema=replace(model.schema, inputs=inputs)) if currencies else model
+
+
+def _refuse_respelt_results(draft: Draft, table: Table) -> None:
+    """A spreadsheet takes "Refer" and "refer" for one value, and a program would not."""
+    for column in table.having("result"):
+        spellings: dict[str, str] = {}
+        for row, value in zip(table.rows, column.values, strict=True):
+            plain = isinstance(value, str) and cells.is_plain_text(value)
+            if plain and (first := spellings.setdefault(fold(str(value)), str(value))) != value:
+                hint = "Spell them alike or, if they are two values, put them in double quotes."
+                draft.fail(table.sheet.place(row, column.number), f"{value!r} is {first!r} further up.", hint)
 
 
 def _may_overlap(model: RuleModel) -> bool:
