@@ -73,12 +73,12 @@ def _grow_trees(problem: Problem) -> None:
 
 def _search_list(problem: Problem) -> None:
     ListBuilder(with_hard_labels(problem), _NO_RULES, DEFAULT_TUNING).build(Solution(_NO_RULES, 0), 1.0, [])
-
-
-def _prune_and_rank(problem: Problem) -> None:
-    zero = np.zeros(1, np.int64)
-    candidate_rules([GrownTree(zero - 1, zero, zero, np.zeros((1, MASK), np.int64), np.ones((1, 2)))], problem)
     finish(_NO_RULES, 0, problem)
 
 
-_STEPS = _grow_trees, _search_list, _prune_and_rank  # the second takes about as long as the others together
+def _prune_paths(problem: Problem) -> None:
+    zero = np.zeros(1, np.int64)
+    candidate_rules([GrownTree(zero - 1, zero, zero, np.zeros((1, MASK), np.int64), np.ones((1, 2)))], problem)
+
+
+_STEPS = _grow_trees, _search_list, _prune_paths  # the second takes about as long as the others together
