@@ -1,7 +1,7 @@
 """`treerules diff`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -19,17 +19,14 @@ from treerules.cli.judging import (
     WeightOption,
     read_costs,
     read_judged,
+    true_numbers,
     weight_arguments,
 )
-from treerules.cli.output import emit, emit_json, progress, say
+from treerules.cli.output import emit_result, progress, say
 from treerules.cli.read_options import reads_data
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import TreeRulesError
 from treerules.model.phrases import plural
-from treerules.model.schema import Target
-
-if TYPE_CHECKING:
-    from treerules.data.files.reader import FileTable
 
 
 @reads_data
@@ -65,7 +62,9 @@ def command(
     table = None if data is None else read_judged(data, reading, [before, after], target, weights, "optional")
     X, y = (None, None) if table is None else (table.X, table.y)
     if table is not None and (before.computes_outcome or after.computes_outcome):
-        y = _true_numbers(table, target, after.schema.target or before.schema.target)
+        declared = after.schema.target or before.schema.target
+        present = declared.name if declared and table.file.layout.columns.find(declared.name) is not None else None
+        y = true_numbers(table, name) if (name := target or present) else None
     with progress("Comparing"):
         costs = read_costs(cost, [before, after])
         result = diff(before, after, X, y, costs=costs, **weights)
@@ -74,21 +73,6 @@ def command(
 
         write_rows(output, table, result.data.positions, added=result.data.columns)
         say(f"Wrote {plural(len(result.data.positions), 'changed row')} to {output}")
-    if as_json:
-        emit_json(result.to_dict())
-    else:
-        emit(str(result))
+    emit_result(result, as_json)
     if result.data.changed if result.data else not result.equivalent:
         raise typer.Exit(1)
-
-
-def _true_numbers(table: "FileTable", named: str | None, declared: Target | None) -> Any:
-    """None if the table lacks the rules' own target."""
-    from treerules.analysis.terms import find_column
-
-    name = named or (declared.name if declared else None)
-    if name is None or (named is None and table.file.layout.columns.find(name) is None):
-        return None
-    position = find_column(list(table.X.columns), name, "true number", advice="See --target.")
-    table.column(name)  # refuses numbers that can be read in two ways
-    return table.X.iloc[:, position]

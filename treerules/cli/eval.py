@@ -22,6 +22,7 @@ from treerules.cli.judging import (
     WeightOption,
     read_costs,
     read_judged,
+    true_numbers,
     weight_arguments,
 )
 from treerules.cli.output import emit, emit_json, error, note, progress, say
@@ -120,13 +121,10 @@ def command(
 
 def _with_true_numbers(table: "FileTable", model: RuleModel, target: str | None) -> tuple[Any, Any]:
     """The rows whose target is not blank, and their targets."""
-    from treerules.analysis.terms import find_column
-
     target = target or (model.schema.target.name if model.schema.target else None)
     if target is None:
         raise TreeRulesError("Name the column of true numbers with --target: the rules have no `target` line.")
-    truths = table.X.iloc[:, find_column(list(table.X.columns), target, "true number", advice="See --target.")]
-    table.column(target)  # refuses numbers that can be read in two ways
+    truths = true_numbers(table, target)
     filled = truths.notna()
     if not filled.all():
         note(f"Left out {plural(int((~filled).sum()), 'row')} with a blank target ({target!r}).")

@@ -69,6 +69,15 @@ def read_judged(
     return table
 
 
+def true_numbers(table: "FileTable", name: str) -> Any:
+    """The column that computed outcomes are compared with."""
+    from treerules.analysis.terms import find_column
+
+    position = find_column(list(table.X.columns), name, "true number", advice="See --target.")
+    table.column(name)  # refuses numbers that can be read in two ways
+    return table.X.iloc[:, position]
+
+
 def read_costs(
     texts: Sequence[str] | None, models: Iterable[RuleModel], labels: Iterable[Outcome] = ()
 ) -> Costs | None:

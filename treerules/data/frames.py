@@ -1,7 +1,7 @@
 """The inputs that a ruleset uses, read from a table in memory."""
 
+import inspect
 import os
-import sys
 import warnings
 from collections import Counter
 from collections.abc import Sequence
@@ -99,8 +99,8 @@ def warn_of_unknown(unknown: UnknownValues) -> None:
 
 def callers_level() -> int:
     """The `stacklevel` of the nearest code outside this package."""
-    level, frame = 1, sys._getframe(1)
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+    level, frame = 0, inspect.currentframe()
+    while frame and frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
         level, frame = level + 1, frame.f_back
     return level
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from treerules.data.adapters import MemoryTable, open_table
 from treerules.data.columns import MISSING_CODE, Column, LabelledTable
 from treerules.data.convert import CellError, missing_mask, typed_column
+from treerules.data.frames import callers_level
 from treerules.data.inference import infer_input, left_out
 from treerules.data.labels import is_quantity, learn_labels, learn_numbers, open_labels, refuse_misaligned
 from treerules.data.nested import follow_path
@@ -94,10 +95,9 @@ def labelled_table(
     )
 
 
-def warn_of_notes(notes: Iterable[str], stacklevel: int = 2) -> None:
-    """`stacklevel` counts from the caller, as if it called `warnings.warn` itself."""
+def warn_of_notes(notes: Iterable[str]) -> None:
     for note in notes:
-        warnings.warn(note, TreeRulesWarning, stacklevel=stacklevel + 1)
+        warnings.warn(note, TreeRulesWarning, stacklevel=callers_level())
 
 
 def _check_shape(source: MemoryTable) -> None:

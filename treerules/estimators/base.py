@@ -55,15 +55,38 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
             self.feature_names_in_ = np.array([column.input.name for column in table.columns], object)
 
 
+class LearningEstimator(TableEstimator):
+    """Reads the table that it is fitted to, by its `types` and `missing`."""
+
+    types: Any
+    missing: Any
+    _numeric_target = False
+
+    def read_table(self, X: Any, y: Any, amounts: Amounts) -> LabelledTable:
+        """The typed table that `fit` learns from."""
+        table = labelled_table(
+            X, y, sample_weight=amounts.weights, types=self.types, missing=self.missing, numeric=self._numeric_target
+        )
+        warn_of_notes(table.notes)
+        return amounts.applied_to(table)
+
+    def _read_arguments(self, X: Any, y: Any, sample_weight: Any, count: Any) -> LabelledTable:
+        if is_lazy(X):  # `fit` takes a lazy frame another way, unless there is a count
+            raise DataError("count needs a table in memory. Collect it, or give the column as sample_weight.")
+        if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
+            warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 3)
+        source = open_table(X)
+        refuse_misaligned(X, y, sample_weight=sample_weight, count=count)
+        amounts = Amounts.read(source, y, sample_weight, count)
+        return self.read_table(without(source, sample_weight, count), y, amounts)
+
+
 class Classifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
     pass
 
 
-class LearningClassifier(Classifier):
+class LearningClassifier(Classifier, LearningEstimator):
     """Cross-validation reads a table once, then calls `fit_table` and `predict_table` on parts of it."""
-
-    types: Any
-    missing: Any
 
     def fit(
         self,
@@ -80,22 +103,10 @@ class LearningClassifier(Classifier):
 
         `X_val` and `y_val` are validation rows for the kinds of pruning that use them.
         """
-        if is_lazy(X):
-            if count is not None:
-                raise DataError("count needs a table in memory. Collect it, or give the column as sample_weight.")
+        if is_lazy(X) and count is None:
             return self._fit_lazy(X, y, sample_weight, X_val=X_val, y_val=y_val, sample_weight_val=sample_weight_val)
-        warn_of_column_vector(y)
-        source = open_table(X)
-        refuse_misaligned(X, y, sample_weight=sample_weight, count=count)
-        amounts = Amounts.read(source, y, sample_weight, count)
-        table, validation = self.read_table(without(source, sample_weight, count), y, amounts), None
-        if X_val is not None or y_val is not None or sample_weight_val is not None:
-            from treerules.learn.trees.validation_rows import read_validation
-
-            if X_val is None or y_val is None:
-                raise TreeRulesError("Validation rows need both X_val and y_val.")
-            validation = read_validation(table, X_val, y_val, sample_weight_val)
-        self.fit_table(table, validation)
+        table = self._read_arguments(X, y, sample_weight, count)
+        self.fit_table(table, given_validation(table, X_val, y_val, sample_weight_val))
         warn_of_notes(self._notes_on_fit(table))
         self._record_inputs(X, table)
         return self
@@ -105,12 +116,6 @@ class LearningClassifier(Classifier):
 
     def _notes_on_fit(self, table: LabelledTable) -> list[str]:
         return []
-
-    def read_table(self, X: Any, y: Any, amounts: Amounts) -> LabelledTable:
-        """The typed table that `fit` learns from."""
-        table = labelled_table(X, y, sample_weight=amounts.weights, types=self.types, missing=self.missing)
-        warn_of_notes(table.notes, stacklevel=3)
-        return amounts.applied_to(table)
 
     @abstractmethod
     def fit_table(self, table: LabelledTable, validation: LabelledTable | None = None) -> Self:
@@ -134,9 +139,14 @@ class LearningClassifier(Classifier):
         """The number of rules, the default included, or of leaves; and the conditions that they have as rules."""
 
 
-def warn_of_column_vector(y: Any) -> None:
-    if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
-        warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 3)
+def given_validation(table: LabelledTable, X_val: Any, y_val: Any, sample_weight_val: Any) -> LabelledTable | None:
+    if X_val is None and y_val is None and sample_weight_val is None:
+        return None
+    if X_val is None or y_val is None:
+        raise TreeRulesError("Validation rows need both X_val and y_val.")
+    from treerules.learn.trees.validation_rows import read_validation
+
+    return read_validation(table, X_val, y_val, sample_weight_val)
 
 
 def fresh_copy(estimator: Any) -> LearningClassifier:

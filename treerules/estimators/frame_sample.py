@@ -6,10 +6,8 @@ from typing import Any
 from treerules.data.columns import LabelledTable
 from treerules.data.lazy.labelled import LabelledFrame, Piece
 from treerules.data.training import labelled_table, warn_of_notes
-from treerules.estimators.base import LearningClassifier
+from treerules.estimators.base import LearningClassifier, given_validation
 from treerules.learn.trees.cluster.survey import with_all_categories
-from treerules.learn.trees.validation_rows import read_validation
-from treerules.model.errors import TreeRulesError
 
 
 def read_sample(
@@ -24,12 +22,8 @@ def read_sample(
     """The sample, whose inputs list the categories of all rows, and the validation rows. `whole` if it is all rows."""
     stated = {"types": estimator.types, "missing": estimator.missing, "target_name": frame.target_name}
     table = labelled_table(sample.X, sample.y, sample_weight=sample.weights, **stated)
-    warn_of_notes(table.notes, stacklevel=4)
+    warn_of_notes(table.notes)
     table = replace(table, weight_column=frame.weight_name)
     if not whole:
         table = with_all_categories(table, sample, frame, estimator.missing)
-    if X_val is None and y_val is None and sample_weight_val is None:
-        return table, None
-    if X_val is None or y_val is None:
-        raise TreeRulesError("Validation rows need both X_val and y_val.")
-    return table, read_validation(table, X_val, y_val, sample_weight_val)
+    return table, given_validation(table, X_val, y_val, sample_weight_val)

@@ -1,6 +1,5 @@
 """`RuleClassifier`: the rule learners as a scikit-learn estimator."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any, Self
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treerules.data.columns import LabelledTable
+from treerules.data.training import warn_of_notes
 from treerules.engine.table import TableEngine
 from treerules.estimators.base import LearningClassifier
 from treerules.estimators.ruleset_classifier import RunsRules
@@ -17,7 +17,7 @@ from treerules.learn.learner import class_codes, learn_from
 from treerules.learn.remarks import remarks_on
 from treerules.learn.settings import Settings
 from treerules.model.costs import Costs
-from treerules.model.errors import TreeRulesError, TreeRulesWarning
+from treerules.model.errors import TreeRulesError
 from treerules.model.rules import RuleModel
 from treerules.ruleset import RuleSet
 
@@ -152,7 +152,7 @@ class RuleClassifier(RunsRules, LearningClassifier):
             how = "Learned from"
         if sample.X.n_rows < n_rows:
             note = f"{how} a stratified sample of {sample.X.n_rows:,} of the {n_rows:,} rows (see sample_size)."
-            warnings.warn(f"{note} The rules' counts are of all rows.", TreeRulesWarning, stacklevel=3)
+            warn_of_notes([f"{note} The rules' counts are of all rows."])
         model = self.ruleset_.model
         if sample_weight is not None:
             column = sample_weight if isinstance(sample_weight, str) else None

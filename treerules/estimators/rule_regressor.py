@@ -1,6 +1,5 @@
 """`RuleRegressor`: rules that add up to a number, as a scikit-learn estimator."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self
@@ -10,26 +9,25 @@ from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from treerules.data.adapters import is_lazy, open_table
+from treerules.data.adapters import is_lazy
 from treerules.data.columns import LabelledTable
-from treerules.data.labels import refuse_misaligned
-from treerules.data.roles import Amounts, without
-from treerules.data.training import labelled_table, warn_of_notes
-from treerules.estimators.base import TableEstimator, warn_of_column_vector
+from treerules.data.training import warn_of_notes
+from treerules.estimators.base import LearningEstimator
 from treerules.learn.core.checks import is_whole, require
 from treerules.learn.learner import estimates, learn_from
 from treerules.learn.remarks import remarks_on
 from treerules.learn.settings import Settings
-from treerules.model.errors import DataError, TreeRulesWarning
 from treerules.model.schema import Target
 from treerules.ruleset import RuleSet
 
 
-class RuleRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
+class RuleRegressor(RegressorMixin, LearningEstimator):  # type: ignore[misc]
     """Learns a start value and `add` lines, kept as `ruleset_`, and predicts by running them. See docs/learning.md.
 
     `max_rules` limits the `add` lines. From a Dask, Spark or lazy Polars frame it learns on `sample_size` rows.
     """
+
+    _numeric_target = True
 
     def __init__(
         self,
@@ -57,31 +55,17 @@ class RuleRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, count: Any = None) -> Self:
         """`count` gives the cases that each row stands for. It and `sample_weight` may name a column of `X`."""
         self._settings()  # a bad setting is reported before the table is read
-        if is_lazy(X):
-            if count is not None:
-                raise DataError("count needs a table in memory. Collect it, or give the column as sample_weight.")
+        if is_lazy(X) and count is None:
             return self._fit_lazy(X, y, sample_weight)
-        warn_of_column_vector(y)
-        source = open_table(X)
-        refuse_misaligned(X, y, sample_weight=sample_weight, count=count)
-        amounts = Amounts.read(source, y, sample_weight, count)
-        table = self.read_table(without(source, sample_weight, count), y, amounts)
+        table = self._read_arguments(X, y, sample_weight, count)
         self.fit_table(table)
         self._record_inputs(X, table)
-        for remark in remarks_on(self.ruleset_.model, table, self._settings()):
-            warnings.warn(remark, TreeRulesWarning, stacklevel=2)
+        warn_of_notes(remarks_on(self.ruleset_.model, table, self._settings()))
         return self
 
     def predict(self, X: Any) -> Any:
         X = self._checked(X)
         return self.ruleset_.predict(X)
-
-    def read_table(self, X: Any, y: Any, amounts: Amounts) -> LabelledTable:
-        """The typed table that `fit` learns from."""
-        options = {"types": self.types, "missing": self.missing}
-        table = labelled_table(X, y, sample_weight=amounts.weights, numeric=True, **options)
-        warn_of_notes(table.notes, stacklevel=3)
-        return amounts.applied_to(table)
 
     def fit_table(self, table: LabelledTable) -> Self:
         self.ruleset_ = RuleSet(learn_from(table, self._settings()))
@@ -104,8 +88,7 @@ class RuleRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
         sample, n_rows = frame.sample(self.sample_size, stratified=False)
         model = self.fit(sample.X, sample.y, sample.weights).ruleset_.model
         if sample.X.n_rows < n_rows:
-            note = f"Learned from a sample of {sample.X.n_rows:,} of the {n_rows:,} rows (see sample_size)."
-            warnings.warn(note, TreeRulesWarning, stacklevel=3)
+            warn_of_notes([f"Learned from a sample of {sample.X.n_rows:,} of the {n_rows:,} rows (see sample_size)."])
         if sample_weight is not None:
             column = sample_weight if isinstance(sample_weight, str) else None
             model = replace(model, purpose=replace(model.purpose, weighted=True, weight_column=column))

@@ -131,7 +131,7 @@ def compare(
 
     def read(inputs: MemoryTable, y: Any, amounts: Amounts) -> LabelledTable:
         table = labelled_table(inputs, y, sample_weight=amounts.weights, types=types, missing=missing, numeric=numeric)
-        warn_of_notes(table.notes, stacklevel=4)
+        warn_of_notes(table.notes)
         return amounts.applied_to(table)
 
     table, design = read_design(read, X, y, sample_weight, count, group, time, test)

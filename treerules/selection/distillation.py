@@ -97,7 +97,7 @@ def distill(
         table = labelled_table(inputs, y, sample_weight=amounts.weights, **options)
         # That a column gives the model's answer away is no leak, but what is being looked for.
         suspects = suspect_notes(table.columns, table.labels)
-        warn_of_notes([note for note in table.notes if note not in suspects], stacklevel=4)
+        warn_of_notes([note for note in table.notes if note not in suspects])
         return amounts.applied_to(table)
 
     table, design = read_design(read, X, answers, sample_weight, None, group, time)

@@ -187,7 +187,7 @@ def _open(
     if keep is not None:
         sample_weight, count = recorded_amounts(keep, X, sample_weight, count)
     table, design = read_design(read, X, y, sample_weight, count, *held)
-    warn_of_notes(table.notes, stacklevel=3)
+    warn_of_notes(table.notes)
     learners[0].table = table  # now with its groups
     return learners[0], design
 

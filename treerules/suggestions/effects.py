@@ -12,7 +12,7 @@ from treerules.engine.table.masks import calculate_lets, condition_mask
 from treerules.learn.core.arrays import Bits, Flags, Ints, pack, unpack
 from treerules.learn.revise.actions import as_action
 from treerules.learn.rules.assemble import rule_names
-from treerules.model.conditions import Condition, IsMissing, iter_tests, tested_names
+from treerules.model.conditions import Condition, IsMissing, names_in
 from treerules.model.expressions import Computed, Derived, names_used
 from treerules.model.rules import Default, Rule, RuleModel
 from treerules.model.schema import Outcome
@@ -97,7 +97,7 @@ class Trial:
 
         def cover(condition: Condition) -> Bits:
             known = self._covers.get(id(condition))
-            if known is None or (changed and any(changed.intersection(tested_names(t)) for t in iter_tests(condition))):
+            if known is None or (changed and not changed.isdisjoint(names_in(condition))):
                 return pack(condition_mask(condition, columns))
             return known
 

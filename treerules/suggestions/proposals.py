@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
 import numpy as np
 
@@ -24,14 +24,17 @@ from treerules.model.conditions import (
     Between,
     Comparator,
     Compare,
+    CompareNames,
     Condition,
     InSet,
+    IsMissing,
     Not,
     Or,
+    Test,
+    TextMatch,
     all_of,
     conjuncts,
-    iter_tests,
-    tested_names,
+    names_in,
 )
 from treerules.model.expressions import Add, Arithmetic, Constant, Let, names_used
 from treerules.model.rules import Rule
@@ -58,19 +61,19 @@ def places(trial: Trial) -> Iterator[Place]:
     model, pinned = trial.model, edits.pinned_names(trial.model)
     for position, rule in enumerate(model.rules):
         if not rule.pinned and not trial.unjudged[trial.verdicts[position]]:
-            yield from _places_in(trial, Line(rule))
+            yield from _places_in(Line(rule))
             yield partial(Proposer.removal, position=position)
             yield partial(Proposer.move, position=position)
     for score in model.used_scores:
         for add in score.adds if score.name not in pinned else ():
-            yield from _places_in(trial, Line(add, score.name))
+            yield from _places_in(Line(add, score.name))
             if number := _points_of(add):
                 yield partial(Proposer.points, line=Line(add, score.name), number=number)
     for blank in trial.blanks:
         yield partial(Proposer.new_rule, blank=blank)
 
 
-def _places_in(trial: Trial, line: Line) -> Iterator[Place]:
+def _places_in(line: Line) -> Iterator[Place]:
     if line.node.condition is None:
         return
     yield partial(Proposer.new_condition, line=line)
@@ -88,6 +91,8 @@ def _places_in(trial: Trial, line: Line) -> Iterator[Place]:
             yield partial(Proposer.threshold, line=line, test=node, position=0)
         elif isinstance(node, Compare | InSet):
             yield partial(Proposer.value, line=line, test=node)
+        elif not isinstance(node, IsMissing | CompareNames | TextMatch):  # no edit changes these
+            assert_never(node)
 
 
 def _points_of(add: Add) -> Constant | None:
@@ -194,7 +199,7 @@ class Proposer:
         if not len(clauses) or savings[self._rows[refiner.rows_of(clauses)]].sum() <= savings.sum() + 1e-9:
             return None
         test = self._polished(self._unbinner.conjunction(clauses), savings)
-        if line.score is not None and not self._above_score(line).issuperset(_names(test)):
+        if line.score is not None and not self._above_score(line).issuperset(names_in(test)):
             return None
         return edits.add_condition(self._model, line, test)
 
@@ -423,10 +428,8 @@ class Proposer:
             masks = [self._truth(own, wanted, part, assumed) for own in condition.parts]
             joined: Flags = (np.logical_and if isinstance(condition, And) == wanted else np.logical_or).reduce(masks)
             return joined
+        if not isinstance(condition, Test):
+            assert_never(condition)
         if (key := (id(condition), wanted)) not in self._masks:
             self._masks[key] = condition_mask(condition, self._trial.columns, wanted)
         return self._masks[key]
-
-
-def _names(condition: Condition) -> set[str]:
-    return {name for test in iter_tests(condition) for name in tested_names(test)}

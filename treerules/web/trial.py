@@ -25,7 +25,7 @@ from treerules.analysis.evaluate.ranking import Ranking
 from treerules.analysis.evaluate.recount import remeasured
 from treerules.analysis.evaluate.tally import find_matches, label_codes, read_true_labels, tally_matches, tally_table
 from treerules.analysis.terms import Terms
-from treerules.data.columns import Column
+from treerules.data.columns import Column, take_rows
 from treerules.data.convert import typed_column
 from treerules.data.files.reader import FileTable
 from treerules.data.frames import read_columns
@@ -157,7 +157,7 @@ class Trial(ABC):
     def _verdicts(self, positions: Positions) -> list[Verdict]:
         if not len(positions):
             return []
-        taken = {name: column.take(positions) for name, column in self.columns.items()}
+        taken = take_rows(self.columns, positions)
         decided, every = Decided(self.model, taken, self.first[positions]), np.arange(len(positions))
         outcomes = decided.values(None, every)
         outputs = {name: decided.values(name, every) for name in self.model.output_names}

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from treerules.analysis.diff.changed_rows import Cases, Decided, Flags
 from treerules.analysis.diff.edits import paired_adds, rule_origins
 from treerules.analysis.diff.results import Change
-from treerules.data.columns import Column
+from treerules.data.columns import Column, take_rows
 from treerules.engine.table.masks import calculate_column, condition_mask, with_lets
 from treerules.language.formatter import format_condition
 from treerules.model.conditions import Compare, Condition, LiteralTest, Not, iter_tests, tested_names
@@ -35,7 +35,7 @@ class _Side(NamedTuple):
     deciders: NDArray[Any]
 
     def take(self, rows: Rows) -> "_Side":
-        return _Side(self.model, {name: own.take(rows) for name, own in self.values.items()}, self.deciders[rows])
+        return _Side(self.model, take_rows(self.values, rows), self.deciders[rows])
 
     def truth(self, test: Condition) -> NDArray[np.int8]:
         """1 where it is true, -1 where it is false, and 0 where it is unknown."""
@@ -266,7 +266,7 @@ def _pushes(change: Change, shift: NDArray[np.float64], old: _Side, new: _Side, 
 
 
 def _side(decided: Decided, rows: Rows) -> _Side:
-    columns = {name: column.take(rows) for name, column in decided.columns.items()}
+    columns = take_rows(decided.columns, rows)
     return _Side(decided.model, with_lets(decided.model, columns, len(rows)), decided.deciders[rows])
 
 
