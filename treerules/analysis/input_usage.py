@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from treerules.analysis.evaluate.numeric import NumericEvaluation
 from treerules.analysis.evaluate.performance import Evaluation
+from treerules.analysis.verdicts import names_given
 from treerules.data.columns import Column
 from treerules.data.convert import missing_mask
-from treerules.model.expressions import Computed, names_used
 from treerules.model.rules import Rule, RuleModel
 from treerules.model.schema import Input
 
@@ -34,8 +34,7 @@ def input_usage(
     """Each used input, the one whose rules decide the most rows first."""
     decided: dict[str, list[int]] = {item.name: [] for item in model.used_inputs}
     for at, rule in enumerate(model.deciders):
-        computed = (own for own in (rule.outcome, *dict(rule.outputs).values()) if isinstance(own, Computed))
-        names = {name for own in computed for used in names_used(own) for name in model.inputs_behind[used]}
+        names = {name for used in names_given(rule) for name in model.inputs_behind[used]}
         for name in names.union(model.inputs_of(rule.condition) if isinstance(rule, Rule) else ()):
             decided[name].append(evaluation.rules[at].decided)
     missing = {name: float(np.average(missing_mask(columns[name]), weights=counts)) for name in decided}

@@ -1,11 +1,11 @@
 """What a rule gives: its outcome and its outputs, literal or computed."""
 
 import math
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Any
 
 from treerules.language.formatter import format_given
-from treerules.model.expressions import Computed, Expression, Given
+from treerules.model.expressions import Computed, Expression, Given, names_used
 from treerules.model.rules import Default, Rule
 from treerules.model.schema import Outcome
 from treerules.model.tolerance import EPSILON, equal
@@ -38,3 +38,9 @@ def same_outputs(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
 def plain_outcome(given: Given) -> Outcome:
     """For a table's cell: a literal as it is, an expression as its text."""
     return format_given(given) if isinstance(given, Computed) else given
+
+
+def names_given(rule: Rule | Default) -> Iterator[str]:
+    """The names in its computed outcome and outputs."""
+    given = (rule.outcome, *dict(rule.outputs).values())
+    return (name for own in given if isinstance(own, Computed) for name in names_used(own))

@@ -95,6 +95,12 @@ class LabelledTable:
     def __len__(self) -> int:
         return len(self.labels)
 
+    @property
+    def amounts(self) -> NDArray[np.float64]:
+        """What each row weighs, with all its cases."""
+        weights = np.ones(len(self)) if self.weights is None else self.weights
+        return weights if self.counts is None else weights * self.counts
+
     def take(self, rows: NDArray[Any]) -> "LabelledTable":
         """The rows at these positions, or where this mask is true, with the same inputs and classes."""
         return replace(

@@ -109,6 +109,11 @@ def json_value(value: Value | None) -> Outcome | None:
     return value
 
 
+def json_outcome(outcome: Outcome | None) -> Outcome | None:
+    """Unlike `json_value`, this keeps 1.0 apart from 1."""
+    return json_value(outcome) if isinstance(outcome, float) and math.isinf(outcome) else outcome
+
+
 def json_record(record: Mapping[str, Value | None]) -> dict[str, Outcome | None]:
     return {name: json_value(value) for name, value in record.items()}
 

@@ -106,12 +106,17 @@ def _text(model: RuleModel, counts: bool) -> str:
 
 def format_rule(rule: Rule | Default, *, counts: bool = True) -> str:
     """One rule, or the default, with its comments."""
-    outputs = f" with {format_outputs(rule.outputs)}" if rule.outputs else ""
-    verdict = format_given(rule.outcome) + outputs + _because(rule.reason)
+    verdict = format_verdict(rule)
     lines = _rule_lines(rule, verdict) if isinstance(rule, Rule) else [f"default {verdict}"]
     # Counts never move a line break, so measuring a formatted file leaves it formatted.
     statistics = f" {format_counts(rule.counts)}" if counts and rule.counts else ""
     return with_comments("\n".join(map(wrap, lines)) + statistics, rule.comments)
+
+
+def format_verdict(rule: Rule | Default, *, reason: bool = True) -> str:
+    """What follows `then` or `default`, without the counts."""
+    outputs = f" with {format_outputs(rule.outputs)}" if rule.outputs else ""
+    return format_given(rule.outcome) + outputs + _because(rule.reason if reason else None)
 
 
 def format_given(given: Given) -> str:

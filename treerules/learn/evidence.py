@@ -48,11 +48,7 @@ def tallies(
     """Per decider and class: the cases, and their weight if the rows have weights."""
     shape = n_deciders, len(table.classes)
     cases = sum_by_pair(deciders, table.labels, shape, table.counts)
-    if table.weights is None:
-        return cases, None
-    return cases, sum_by_pair(
-        deciders, table.labels, shape, table.weights * (1 if table.counts is None else table.counts)
-    )
+    return cases, None if table.weights is None else sum_by_pair(deciders, table.labels, shape, table.amounts)
 
 
 def counts_by_decider(deciders: NDArray[Any], n_deciders: int, table: LabelledTable) -> list[Counts]:

@@ -1,21 +1,21 @@
 """What a user should know about rules that were just learned."""
 
 from collections.abc import Iterator
-from datetime import date, datetime
+from datetime import date
 
 import numpy as np
 
 from treerules.analysis.evaluate.flagging import counted_flagging
 from treerules.analysis.figures import percent
 from treerules.data.columns import Column, LabelledTable
-from treerules.data.convert import missing_mask
+from treerules.data.convert import missing_mask, stored
 from treerules.learn.learner import given_labels
 from treerules.learn.points.outliers import fences
 from treerules.learn.settings import Settings
 from treerules.model.conditions import Between, Compare, conjuncts
 from treerules.model.phrases import listing, series
 from treerules.model.rules import RuleModel
-from treerules.model.schema import InputType, Outcome
+from treerules.model.schema import Outcome
 from treerules.model.size import learned_score
 
 _FEW_CLASSES = 4
@@ -34,8 +34,7 @@ def _far_targets(table: LabelledTable) -> Iterator[str]:
     assert table.numbers is not None
     held = table.numbers.clip(*fences(table.numbers))
     excess = table.numbers - held
-    weights = np.prod([np.ones(len(table)), *(own for own in (table.weights, table.counts) if own is not None)], 0)
-    if abs(shift := np.average(excess, weights=weights)) > _NOTABLE_SHIFT * held.std() and excess.any():
+    if abs(shift := np.average(excess, weights=table.amounts)) > _NOTABLE_SHIFT * held.std() and excess.any():
         yield (
             f"The target's value {table.numbers[np.abs(excess).argmax()]:,.12g} lies far from nearly all others. Such "
             f"values do not shape the lines, but they move every estimate by {float(f'{shift:.2g}'):+,.12g}. "
@@ -112,7 +111,4 @@ def _past_windows(model: RuleModel, table: LabelledTable, command: bool) -> Iter
 
 def _is_past(end: date, column: Column) -> bool:
     """Before the table's own last date, so that the same table always gets the same note."""
-    unit = "D" if column.input.type is InputType.DATE else "us"
-    last = column.values[~missing_mask(column)].max()
-    moment = np.datetime64(end.replace(tzinfo=None) if isinstance(end, datetime) else end)
-    return bool(moment.astype(f"datetime64[{unit}]").astype(np.int64) < last)
+    return bool(stored(end) < column.values[~missing_mask(column)].max())

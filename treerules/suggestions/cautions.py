@@ -8,14 +8,14 @@ import numpy as np
 
 from treerules.data.suspects import suspect_notes
 from treerules.language.display import decider_text
-from treerules.language.formatter import format_given, format_outputs
+from treerules.language.formatter import format_given, format_verdict
 from treerules.language.literals import format_name, format_value
 from treerules.learn.core.arrays import Floats, Ints
 from treerules.learn.purpose import derived_from
 from treerules.model.conditions import And, Condition, conjuncts, literals
 from treerules.model.expressions import Add, Score, names_used
 from treerules.model.phrases import plural, series
-from treerules.model.rules import Default, Rule, RuleModel
+from treerules.model.rules import Rule, RuleModel
 from treerules.suggestions.edits import Line
 from treerules.suggestions.goals import Goal, Tried
 
@@ -94,10 +94,6 @@ def _equal_verdicts(tried: Tried, goal: Goal, cases: Floats) -> Iterator[str]:
     size = len(trial.givers)
     pairs, kinds = np.unique(trial.now[rows] * size + verdicts, return_inverse=True)
     for pair, count in zip(pairs.tolist(), np.bincount(kinds, cases[rows]).tolist(), strict=True):
-        old, new = (_verdict_text(trial.givers[own]) for own in divmod(pair, size))
+        old, new = (format_verdict(trial.givers[own], reason=False) for own in divmod(pair, size))
         if count and old != new and (goal.prices[:, pair // size] == goal.prices[:, pair % size]).all():
             yield f"{plural(int(count), 'row')} would go from {old} to {new}, which the labels cannot tell apart."
-
-
-def _verdict_text(rule: Rule | Default) -> str:
-    return format_given(rule.outcome) + (f" with {format_outputs(rule.outputs)}" if rule.outputs else "")

@@ -190,7 +190,7 @@ class Budget(Goal):
     def _standing(self, weights: Floats) -> _Standing:
         slack, error = self._slack(weights, self.flags[self.trial.now])
         total = float(weights.sum())
-        needed = 0 if self.breached else min(slack, _SURE * error)  # room that only this sample shows is no room
+        needed = 0 if self.breached else min(slack, _SURE * error)  # slack within the sampling error may not be spent
         base_rate = float(weights @ self.wanted[self.labels]) / total
         return _Standing(slack, needed - 1e-9 * total, self._precision(weights), base_rate, total, weights)
 

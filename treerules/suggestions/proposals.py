@@ -50,7 +50,7 @@ from treerules.suggestions.significance import Sample, even_variances
 _SEEDS = 3  # paths of a tree that are refined into a new rule, for each outcome
 _HARM_WEIGHTS = (0.1, 0.3, 1.0)  # a rule grown from nothing may at first spoil rows, or it would stay tiny
 _CLAUSE_EVIDENCE = 2.5  # standard errors
-_MINOR_SHARE = 0.25  # of a new rule's gain; the test of the whole rule vouches for a clause that brings more
+_MINOR_SHARE = 0.25  # of a new rule's gain; a clause that brings more needs no test of its own
 _POINT_FACTORS = (-5, -2, -1, -0.5, 0, 0.1, 0.25, 0.5, 0.75, 1.25, 1.5, 2, 3, 5, 10)
 _ORDERED = (*RANGE_TYPES, InputType.ORDERED)
 
@@ -329,7 +329,7 @@ class Proposer:
         return clauses[kept]
 
     def _of_data(self, savings: Floats) -> Floats:
-        """Without the examples. Any test of an input that one leaves out would get round it, and defeat its purpose."""
+        """Without the examples. Otherwise an edit could avoid an example by testing an input that it omits."""
         return savings * (self._rows < self._trial.n_rows - self._trial.n_examples)
 
     def _polished(self, condition: Condition, savings: Floats) -> Condition:

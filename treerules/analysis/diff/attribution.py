@@ -16,12 +16,13 @@ from numpy.typing import NDArray
 from treerules.analysis.diff.changed_rows import Cases, Decided, Flags
 from treerules.analysis.diff.edits import paired_adds, rule_origins
 from treerules.analysis.diff.results import Change
+from treerules.analysis.verdicts import names_given
 from treerules.data.columns import Column, take_rows
 from treerules.engine.table.masks import calculate_column, condition_mask, with_lets
 from treerules.language.formatter import format_condition
 from treerules.model.conditions import Compare, Condition, LiteralTest, Not, iter_tests, tested_names
 from treerules.model.expressions import Add, Computed, Score, names_used
-from treerules.model.rules import Default, Rule, RuleModel
+from treerules.model.rules import Default, RuleModel
 from treerules.model.schema import InputType
 
 Rows = NDArray[np.intp]
@@ -83,12 +84,6 @@ def names_tested(condition: Condition) -> Iterator[str]:
     for test in iter_tests(condition):
         yield from tested_names(test)
         yield from (own.name for own in (test.constants if isinstance(test, LiteralTest) else ()) if own)
-
-
-def names_given(rule: Rule | Default) -> Iterator[str]:
-    """The names in its computed outcome and outputs."""
-    given = (rule.outcome, *dict(rule.outputs).values())
-    return (name for own in given if isinstance(own, Computed) for name in names_used(own))
 
 
 class _Attribution:

@@ -19,6 +19,7 @@ from treerules.language.formatter import (
     format_outputs,
     format_purpose,
     format_target,
+    format_verdict,
 )
 from treerules.language.literals import format_value
 from treerules.model.conditions import iter_tests
@@ -146,11 +147,9 @@ def _differing(was: _Facts, now: _Facts) -> tuple[str, ...]:
 
 
 def _text(rule: Rule | Default) -> str:
-    verdict = format_given(rule.outcome) + (f" with {format_outputs(rule.outputs)}" if rule.outputs else "")
-    verdict += "" if rule.reason is None else f" because {format_value(rule.reason)}"
     if isinstance(rule, Default):
-        return f"default {verdict}"
-    return f"{'pinned: ' * rule.pinned}if {format_condition(rule.condition)} then {verdict}"
+        return f"default {format_verdict(rule)}"
+    return f"{'pinned: ' * rule.pinned}if {format_condition(rule.condition)} then {format_verdict(rule)}"
 
 
 # From the surest sign that two rules are the same one to the weakest. None matches nothing. Logic comes before

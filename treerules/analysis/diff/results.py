@@ -1,6 +1,5 @@
 """What `diff` returns."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -10,8 +9,8 @@ from treerules.analysis.text_table import text_table
 from treerules.language.display import (
     TextResult,
     decider_text,
+    json_outcome,
     json_record,
-    json_value,
     printable,
     record_text,
     value_text,
@@ -91,22 +90,15 @@ class Ruling:
     outputs: Mapping[str, Outcome | None] = field(default_factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
-        def written(value: Outcome | None) -> Outcome | None:
-            return json_value(value) if isinstance(value, float) and math.isinf(value) else value
-
-        outputs = {name: written(value) for name, value in self.outputs.items()}
-        return {**asdict(self), "outcome": written(self.outcome), "outputs": outputs}
+        outputs = {name: json_outcome(value) for name, value in self.outputs.items()}
+        return {**asdict(self), "outcome": json_outcome(self.outcome), "outputs": outputs}
 
     def __str__(self) -> str:
         if self.rule is None:
             return f"refused: {self.refusal}"
-        outputs = ", ".join(f"{format_name(name)}: {_shown(value)}" for name, value in self.outputs.items())
+        outputs = ", ".join(f"{format_name(name)}: {value_text(value)}" for name, value in self.outputs.items())
         outputs = outputs and f" with {{{outputs}}}"
-        return f"{_shown(self.outcome)}{outputs} by {decider_text(self.rule)}"
-
-
-def _shown(value: Outcome | None) -> str:
-    return value_text(value) if value is None or isinstance(value, float) else format_outcome(value)
+        return f"{value_text(self.outcome)}{outputs} by {decider_text(self.rule)}"
 
 
 @dataclass(frozen=True)

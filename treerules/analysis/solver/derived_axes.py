@@ -82,7 +82,7 @@ class Calculated:
             present = formula(And(tuple(IsMissing(name, negated=True) for name in tested_names(test))))
             yield self.space.all_of(self.space.complement(present), self.space.complement(unknown))
             item = self.model.schema.by_name.get(test.name)
-            if item is None or item.type is not InputType.ORDERED:  # a stranger has no place in an order
+            if item is None or item.type is not InputType.ORDERED:  # an unknown value has no place in an order
                 yield self.space.all_of(present, unknown)
             if isinstance(test, TextMatch):
                 matched.setdefault(test.name, []).append(test)

@@ -1,10 +1,10 @@
 """What `decide` answers."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NoReturn, Protocol
 
+from treerules.language.display import json_outcome
 from treerules.model.schema import Outcome
 
 
@@ -84,12 +84,12 @@ class Decision(_Slots):
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "outcome": _finite(self.outcome),
+            "outcome": json_outcome(self.outcome),
             "rule": self.rule,
             "reason": self.reason,
             "confidence": self.confidence,
             "warnings": list(self.warnings),
-            "outputs": {name: _finite(value) for name, value in self.outputs.items()},
+            "outputs": {name: json_outcome(value) for name, value in self.outputs.items()},
             "reasons": list(self.reasons),
             "version": self.version,
             "digest": self.digest,
@@ -105,11 +105,6 @@ class Decision(_Slots):
 
     def _maker(self) -> Origin:
         return getattr(self, "_origin", None) or _Recorded(None, None, (self.reason,) if self.reason else ())
-
-
-def _finite(value: Outcome | None) -> Outcome | None:
-    """JSON has no infinity, so it is written as the text that an input reads as such."""
-    return ("1e999" if value > 0 else "-1e999") if isinstance(value, float) and math.isinf(value) else value
 
 
 def made_by(origin: Origin, *fields: Any) -> Decision:

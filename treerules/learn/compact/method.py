@@ -45,7 +45,7 @@ def compact_rules(
             boost(sample.without_costs, sample.index, tuning.candidate_trees, tuning)[0],
         )
     else:
-        # Where there is little to explain, boosting at full speed soon fits the noise and passes it on.
+        # With a weak signal, boosting at the full learning rate overfits, and so would the soft labels.
         rate = tuning.learning_rate / (1 + tuning.slowing * (1 - pilot.explained) ** 2)
         training, trees = with_soft_labels(problem, replace(tuning, learning_rate=rate))
 
@@ -55,7 +55,7 @@ def compact_rules(
     progress("Choosing and refining rules")
     builder, base_price = ListBuilder(training, candidates, tuning), _noise_price(problem, pilot, tuning)
     best = _first_solution(builder, problem, simplicity * base_price, tuning)
-    # Readers judge length by ratio: ten more conditions spoil a short list and are lost in a long one.
+    # Length is judged by ratio: ten more conditions matter in a short list, and hardly in a long one.
     relative_length = (len(best.rules.clauses) + tuning.length_offset) / tuning.usual_length
     factor = simplicity * relative_length**-tuning.length_discount
     price = factor * base_price

@@ -57,7 +57,7 @@ def run_pilot(problem: Problem, tuning: Tuning) -> Pilot:
 
 
 def _has_clear_split(problem: Problem, tuning: Tuning) -> bool:
-    """Whether one test gains more bits than it takes to name it. Deep trees can drown so weak a signal in noise."""
+    """Whether one test gains more bits than it takes to name it. Deep trees can miss so weak a signal."""
     weights = effective_weights(problem.weights) / problem.design_effects.max(initial=1)
     bits = math.log2(max(len(problem.bins), 1)) + tuning.signal_bits
     growth = Growth(INFORMATION_GAIN, max_depth=1, min_gain=bits / float(weights.sum()))

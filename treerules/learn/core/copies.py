@@ -113,7 +113,7 @@ def _beyond_chance(
     """Columns that go together make rows coincide, but then many more rows differ in just one column.
 
     Of the rows that agree on all other columns, chance lets a known share agree on the last one too.
-    `rows` all differ, and each occurs `sizes` times. Each has one vote, so that no common row drowns the rest.
+    `rows` all differ, and each occurs `sizes` times. Each counts once, so that no common row outweighs the rest.
     """
     repeats = (sizes - 1) * rare
     if repeats.sum() <= _BEYOND_CHANCE * math.prod(agreements) * sizes[rare].sum() * rare.sum():

@@ -19,7 +19,7 @@ from treerules.model.phrases import series
 
 Groups = NDArray[np.intp]
 
-LARGEST_GROUP = 0.2  # of the rows; a tie that nobody asked for must leave the folds about equal
+LARGEST_GROUP = 0.2  # of the rows; groups that were only guessed must leave the folds about equal
 _LEAST_EFFECT = 1.1
 
 

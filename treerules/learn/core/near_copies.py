@@ -23,9 +23,9 @@ _REPEATED_SHARE = 0.25  # of the rows
 _LARGEST_SHARE = 0.05  # a value that fills more of the table is its usual case, such as 0
 _FEWEST_PAIRS, _MOST_PAIRS = 200, 1500
 _FIXED, _RELATED = 0.9, 0.1  # agreement beyond chance
-_TELLING = 0.9  # a column on which strangers agree more often than this shows nothing
+_TELLING = 0.9  # a column on which unrelated rows agree more often than this shows nothing
 _VARIED = 0.2  # and one on which they agree more often than this does little to tell them apart
-_RARE_AGREEMENT = 1 / 16  # one attribute is enough if strangers share it this seldom
+_RARE_AGREEMENT = 1 / 16  # one attribute is enough if unrelated rows share it this seldom
 
 
 class NearCopies(NamedTuple):
@@ -52,7 +52,7 @@ class _Pairs(NamedTuple):
 
 
 def find_near_copies(table: LabelledTable) -> NearCopies | None:
-    """None too if they do not share their class beyond chance, since they then mislead nobody."""
+    """None too if they do not share their class beyond chance, since they then cannot bias a test."""
     columns = sorted((own for own in table.columns if own.learnable), key=lambda own: own.input.name)
     table = replace(table, columns=tuple(columns), identifiers={})
     likely = sorted((_likelihood(own), at) for at, own in enumerate(columns) if _may_identify(own))
@@ -80,11 +80,11 @@ def _sample(table: LabelledTable, column: int) -> LabelledTable:
 
 
 def _key_from(start: int, table: LabelledTable) -> list[int] | None:
-    """Strangers may share a rounded number. So the key grows by the column that agrees best, until others are fixed."""
+    """Unrelated rows may share a rounded number. So the key grows by the column that agrees best, until others are fixed."""
     columns, first, key = table.columns, table.columns[start], [start]
     known = np.flatnonzero(~missing_mask(first))
     if _shared_class(np.unique(first.values[known], return_inverse=True)[1], table.labels[known]) <= _RELATED / 2:
-        return None  # the usual way out. The limit is low, since strangers may still be among these rows
+        return None  # most tables end here. The limit is low, since unrelated rows may be among these
     order = known[np.unique(row_keys(table)[known], return_index=True)[1]]  # exact copies are found elsewhere
     order = order[first.values[order].argsort(kind="stable")]
     numbers = _numbered_runs(first.values[order])

@@ -100,7 +100,7 @@ class Proposer:
         return *clause[:MASK], *masks
 
     def with_narrow_sides(self, terms: Sequence[Term]) -> list[Term]:
-        """A lone test is put so that it holds for the fewer rows. A blank or a new value then counts as the many do."""
+        """A lone test is negated if most rows pass it. A blank or a new value then scores like the majority."""
         wide = (Basis.of(terms, self._problem, self._slopes).sizes > len(self._problem) / 2).tolist()
         return [
             Term((self._opposite(term.clauses[0]),))

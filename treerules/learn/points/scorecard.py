@@ -77,7 +77,7 @@ def _point_lines(
     weights, labels = problem.weights, (problem.labels == scored).astype(np.float64)
     problem = replace(problem, grid=problem.grid._replace(directions=problem.grid.directions * (2 * scored - 1)))
     share = np.average(labels, weights=weights)
-    # Chance gains more with uneven weights; and with many cases, much that is real is still not worth reading.
+    # The price rises with uneven weights, which add noise, and with the cases, to keep tiny effects out.
     unevenness = _unevenness(labels > 0, weights)
     cases = min(share, 1 - share) * len(problem) / unevenness
     price = simplicity * tuning.price * unevenness * math.cbrt(max(cases, 30) / 300)
@@ -103,7 +103,7 @@ def _point_lines(
 
 
 def _unevenness(hits: Flags, weights: Floats) -> float:
-    """How many times as much chance gains with these weights, scaled to a mean of 1, as with equal ones."""
+    """The factor by which these weights, scaled to a mean of 1, raise the variance over that of equal ones."""
     weights, errors = unit_mean(weights), hits - np.average(hits, weights=weights)
     return float(np.square(weights * errors).sum() / (weights @ np.square(errors)))
 
@@ -113,7 +113,7 @@ def _gain(loss: LogLoss, sums: Floats) -> float:
 
 
 def _best_gain(loss: LogLoss, fit: Fit, repeats: Floats) -> float:
-    """What the lines gain on average, or one alone does if that is more. In noise, both stay within luck."""
+    """The mean gain of the lines, or that of the best line alone if it is more. Without a signal, both are small."""
     errors, curvatures = loss.derivatives(np.full(len(fit.sums), loss.start()))
     inside, whole = fit.values[1:] @ curvatures, curvatures.sum()
     alone = np.square(fit.values[1:] @ errors) / (2 * (inside * (1 - inside / whole) + 1))
@@ -121,7 +121,7 @@ def _best_gain(loss: LogLoss, fit: Fit, repeats: Floats) -> float:
 
 
 def _taught_chances(problem: Problem, scored: int, tuning: Tuning) -> Floats:
-    """By boosted trees. These are smoother than the labels, so a scorecard fitted to them spends no lines on noise."""
+    """Probabilities from boosted trees. These are smoother than the labels, so a scorecard fitted to them spends no lines on noise."""
     shape = replace(DEFAULT_TUNING, tree_depth=tuning.teacher_depth, column_share=tuning.teacher_columns)
     boosting = replace(shape, learning_rate=tuning.teacher_rate, ridge=tuning.teacher_ridge)
     chances: Floats = boost(problem, problem.index, tuning.teacher_trees, boosting)[1][:, scored]

@@ -40,7 +40,7 @@ def with_sharp_cuts(search: Search, fit: Fit, loss: Loss, columns: Mapping[str, 
         without = fit.sums[rows] - fit.amounts[at] * fit.values[at, rows]
         saved = loss.of_rows(without, rows) - loss.of_rows(without + fit.amounts[at], rows)
         gains, below = -saved if kind == ABOVE else saved, codes[rows] == cut
-        # Noise may be far larger here than elsewhere. What even the best cut leaves tells how large.
+        # The noise may be far larger here than elsewhere, so it is estimated from the best cut's residuals.
         left = loss.of_rows(fit.sums[rows], rows).sum() + gains @ below - gains.cumsum().max(initial=0)
         noise = max(unit, 2 * left / max(len(rows), 1)) if loss.quadratic else unit
         found = _better_cut(values[rows], gains / noise, below, source)

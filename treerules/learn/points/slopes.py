@@ -11,7 +11,7 @@ from treerules.learn.core.arrays import Flags, Floats
 from treerules.learn.core.problem import Problem
 from treerules.learn.points.round_bins import is_quantity, roundest
 
-_FAR_OUT = 0.5  # beyond the middle 98% of the values by this share of their range, a value pulls no further
+_FAR_OUT = 0.5  # beyond the middle 98% of the values by this share of their range, a value is clipped
 _SIZES = 1e-100, 1e100  # of a range whose squares a float can hold
 
 

@@ -114,7 +114,7 @@ class Basis:
             linear += block @ (squares[rows] * scales[rows])
             square += np.square(block, out=block) @ squares[rows]
         means = hessian[0] / hessian[0, 0]
-        # What the term itself would explain, on the narrow side of its split, is no noise.
+        # The variance that the term itself explains, on the smaller side of its split, is not counted as noise.
         few = np.where(self.rules.labels == CONSTANT, np.minimum(self.sizes, self.n_rows - self.sizes), self.sizes)
         scatter = square - 2 * means * linear + means**2 * square[0] - gradient**2 / few.clip(1)
         even = (hessian.diagonal() - means * hessian[0]).clip(1e-3) * square[0] / hessian[0, 0]

@@ -38,7 +38,7 @@ def choices_made(old: RuleModel, new: RuleModel) -> Iterator[str]:
 
 
 def _precedents(old: RuleModel, label: Outcome) -> list[Rule | Default]:
-    """Pinned rules are exceptions, so they set the example only where nothing else does."""
+    """The old deciders for this label. Pinned rules are exceptions, so they count only if there is no other."""
     alike = [
         own for own in old.deciders if not isinstance(own.outcome, Computed) and old.label_of(own.outcome) == label
     ]

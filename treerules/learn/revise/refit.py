@@ -1,7 +1,7 @@
 """Pruning and ranking the rules of an existing file.
 
 Written rules lean on their order, so each is judged on the rows that reach it. No edit raises the cost on these rows,
-and each needs evidence or a proof: that no row speaks for a rule or a condition says nothing against it.
+and each needs evidence or a proof: a rule or condition that no row tests is kept.
 """
 
 from collections.abc import Iterator

@@ -103,7 +103,7 @@ class Relearner(Learner):
             return NOTHING_SPENT
         flagged = flagged_class(table, settings)
         flags = ~self._left & (class_codes(self._pinned, table.classes)[self._deciders] == flagged)
-        amounts = np.prod([np.ones(len(table)), *(own for own in (table.weights, table.counts) if own is not None)], 0)
+        amounts = table.amounts
         parts = ~self._left, flags, flags & (table.labels == flagged)
         return Spent(*(float(amounts[own].sum() / amounts[self._left].sum()) for own in parts))
 
@@ -211,7 +211,7 @@ class Relearner(Learner):
                 there.add(let.name)
                 varying.update([let.name] * bool(varying.intersection(used)))
         names = [let.name for let in self._old.lets if let.name in varying]
-        # A score that was learned knows the labels already.
+        # A score that was learned from these labels would leak them.
         names = [name for name in names if not (self._old_score and name == self._old_score.name)]
         tests = tuple(Rule(name, IsMissing(name), self._old.default.outcome) for name in names)
         probe = replace(self._old, rules=tests, default=Default(self._old.default.outcome))

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 
-from treerules.analysis.evaluate.metrics import sum_by_pair
 from treerules.data.columns import LabelledTable
 from treerules.learn.core.problem import Problem
 from treerules.learn.core.rule_list import RuleList
+from treerules.learn.evidence import counts_by_decider
 from treerules.learn.rules.unbinning import Unbinner
-from treerules.model.counts import Counts
 from treerules.model.rules import Default, Rule, RuleModel
 from treerules.model.schema import Input, InputType, Outcome, Schema
 
@@ -55,13 +54,7 @@ def rule_names(outcomes: Sequence[Outcome]) -> list[str]:
 
 def assemble(listed: RuleList, problem: Problem, table: LabelledTable) -> RuleModel:
     classes, binned, unbinner = table.classes, listed.rules(), Unbinner(problem.grid, problem.bins)
-    deciders, shape = listed.positions[listed.deciders], (len(binned) + 1, len(classes))
-    rows = sum_by_pair(deciders, table.labels, shape).tolist()
-    if table.weights is None:
-        counts = [Counts.of(classes, own) for own in rows]
-    else:
-        weights = sum_by_pair(deciders, table.labels, shape, table.weights).tolist()
-        counts = [Counts.of(classes, own, weighted) for own, weighted in zip(rows, weights, strict=True)]
+    counts = counts_by_decider(listed.positions[listed.deciders], len(binned) + 1, table)
     outcomes = [classes[label] for label in binned.labels.tolist()]
     rules = tuple(
         Rule(name, unbinner.conjunction(binned[position]), outcomes[position], counts=counts[position])

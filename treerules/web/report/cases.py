@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treerules.analysis.diff.attribution import names_behind, names_given, names_tested
+from treerules.analysis.diff.attribution import names_behind, names_tested
 from treerules.analysis.diff.edits import rule_origins
+from treerules.analysis.verdicts import names_given
 from treerules.language.display import value_text
 from treerules.model.rules import Default, Rule, RuleModel
 from treerules.web.trial import Positions, Row, Trial, TrialPair

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from treerules.analysis.diff.attribution import names_behind, names_given, names_tested
+from treerules.analysis.diff.attribution import names_behind, names_tested
 from treerules.analysis.diff.results import Change
+from treerules.analysis.verdicts import names_given
 from treerules.formats.readable import english
 from treerules.language.display import for_reading, value_text
 from treerules.language.literals import format_outcome

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treerules.analysis.diff.attribution import names_given, names_tested
+from treerules.analysis.diff.attribution import names_tested
 from treerules.analysis.evaluate.histogram import Histogram
 from treerules.analysis.evaluate.ranking import Ranking
+from treerules.analysis.verdicts import names_given
 from treerules.engine.explain import explain
 from treerules.engine.table.masks import condition_mask
 from treerules.language.formatter import format_add
