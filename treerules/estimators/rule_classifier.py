@@ -168,7 +168,7 @@ class RuleClassifier(RunsRules, LearningClassifier):
         self, table: LabelledTable, settings: Settings, validation: LabelledTable | None, frame: "LabelledFrame | None"
     ) -> RuleModel:
         from treerules.estimators.tree_classifier import TreeClassifier
-        from treerules.learn.c45_variants import learn_tree_rules
+        from treerules.learn.c45.variants import learn_tree_rules
 
         require(self, "method", self.method == "c45", '"c45" to use `tree` or validation rows')
         require(self, "tree", self.tree is None or isinstance(self.tree, TreeClassifier), "a TreeClassifier")

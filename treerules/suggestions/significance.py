@@ -36,7 +36,7 @@ def critical_value(n_tried: int) -> float:
 
 
 def even_variances(costs: Floats, old: Ints, new: Ints | int) -> Floats:
-    """The variance of each change's saving if its mean were 0. A sample may hold only the small gains, and miss a rare loss."""
+    """The variance of each change's saving if its mean were 0. A sample may miss the rare large loss."""
     pairs, kinds = np.unique(old * costs.shape[1] + new, return_inverse=True)
     saved = costs[:, pairs // costs.shape[1]] - costs[:, pairs % costs.shape[1]]
     variances: Floats = saved.max(axis=0).clip(0) * (-saved).max(axis=0).clip(0)

@@ -52,7 +52,7 @@ class _Pairs(NamedTuple):
 
 
 def find_near_copies(table: LabelledTable) -> NearCopies | None:
-    """None too if they do not share their class beyond chance, since they then cannot bias a test."""
+    """None too if they do not share their class beyond chance, since they then bias nothing."""
     columns = sorted((own for own in table.columns if own.learnable), key=lambda own: own.input.name)
     table = replace(table, columns=tuple(columns), identifiers={})
     likely = sorted((_likelihood(own), at) for at, own in enumerate(columns) if _may_identify(own))
@@ -84,7 +84,7 @@ def _key_from(start: int, table: LabelledTable) -> list[int] | None:
     columns, first, key = table.columns, table.columns[start], [start]
     known = np.flatnonzero(~missing_mask(first))
     if _shared_class(np.unique(first.values[known], return_inverse=True)[1], table.labels[known]) <= _RELATED / 2:
-        return None  # most tables end here. The limit is low, since unrelated rows may be among these
+        return None  # the usual case. The limit is low, since unrelated rows may still be among these
     order = known[np.unique(row_keys(table)[known], return_index=True)[1]]  # exact copies are found elsewhere
     order = order[first.values[order].argsort(kind="stable")]
     numbers = _numbered_runs(first.values[order])

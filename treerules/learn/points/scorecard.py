@@ -121,7 +121,7 @@ def _best_gain(loss: LogLoss, fit: Fit, repeats: Floats) -> float:
 
 
 def _taught_chances(problem: Problem, scored: int, tuning: Tuning) -> Floats:
-    """Probabilities from boosted trees. These are smoother than the labels, so a scorecard fitted to them spends no lines on noise."""
+    """Probabilities from boosted trees. They are smoother than the labels, so no line is spent on their noise."""
     shape = replace(DEFAULT_TUNING, tree_depth=tuning.teacher_depth, column_share=tuning.teacher_columns)
     boosting = replace(shape, learning_rate=tuning.teacher_rate, ridge=tuning.teacher_ridge)
     chances: Floats = boost(problem, problem.index, tuning.teacher_trees, boosting)[1][:, scored]
