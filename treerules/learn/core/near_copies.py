@@ -80,7 +80,7 @@ def _sample(table: LabelledTable, column: int) -> LabelledTable:
 
 
 def _key_from(start: int, table: LabelledTable) -> list[int] | None:
-    """Unrelated rows may share a rounded number. So the key grows by the column that agrees best, until others are fixed."""
+    """Unrelated rows may share a rounded number, so the key adds the column that agrees best until others agree."""
     columns, first, key = table.columns, table.columns[start], [start]
     known = np.flatnonzero(~missing_mask(first))
     if _shared_class(np.unique(first.values[known], return_inverse=True)[1], table.labels[known]) <= _RELATED / 2:
