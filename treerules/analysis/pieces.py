@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from treerules.analysis.terms import RowWeights, Terms, find_column
+from treerules.analysis.judging import RowWeights, Terms, find_column
 from treerules.data.adapters import MemoryTable, is_lazy, open_table
 from treerules.data.columns import Column
 from treerules.data.frames import UnknownValues, find_columns, read_columns

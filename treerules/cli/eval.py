@@ -62,7 +62,7 @@ def command(
     from treerules.analysis.evaluate.performance import Evaluation
     from treerules.analysis.evaluate.recount import remeasured
     from treerules.analysis.evaluate.tally import tally_table
-    from treerules.analysis.terms import Terms
+    from treerules.analysis.judging import Terms
     from treerules.data.files.reader import TableReader
     from treerules.language.parse import load_model, parse_model
     from treerules.language.rule_file import Revision, read_revision, replace_revision

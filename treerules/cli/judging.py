@@ -58,7 +58,7 @@ def read_judged(
     labels: Literal["required", "optional"] = "required",
 ) -> "FileTable":
     """The table to judge these rules on. It has no labels if they compute their outcome."""
-    from treerules.analysis.terms import Terms
+    from treerules.analysis.judging import Terms
 
     computed = any(model.computes_outcome for model in models)
     table = read_data(path, reading, models, target=target, labels="none" if computed else labels)
@@ -71,7 +71,7 @@ def read_judged(
 
 def true_numbers(table: "FileTable", name: str) -> Any:
     """The column that computed outcomes are compared with."""
-    from treerules.analysis.terms import find_column
+    from treerules.analysis.judging import find_column
 
     position = find_column(list(table.X.columns), name, "true number", advice="See --target.")
     table.column(name)  # refuses numbers that can be read in two ways

@@ -53,7 +53,7 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Write one self-contained, printable page on the rules and how they do on labelled rows."""
-    from treerules.analysis.terms import Terms
+    from treerules.analysis.judging import Terms
     from treerules.language.parse import load_model
     from treerules.support.atomic import write_text
     from treerules.web.report import Earlier, is_report, render_report

@@ -10,7 +10,7 @@ from treerules.analysis.verdicts import verdict_key
 from treerules.data.columns import Column
 from treerules.engine.table.masks import calculate_lets, condition_mask
 from treerules.learn.core.arrays import Bits, Flags, Ints, pack, unpack
-from treerules.learn.revise.actions import as_action
+from treerules.learn.revise.policy_actions import as_action
 from treerules.learn.rules.assemble import rule_names
 from treerules.model.conditions import Condition, IsMissing, names_in
 from treerules.model.expressions import Computed, Derived, names_used

@@ -9,7 +9,7 @@ import numpy as np
 from treerules.analysis.check.run_examples import run_example
 from treerules.analysis.evaluate.flagging import flagged_label
 from treerules.analysis.evaluate.tally import known_classes, no_label_matches, read_true_labels
-from treerules.analysis.terms import Terms
+from treerules.analysis.judging import Terms
 from treerules.data.adapters import MemoryTable, is_lazy, open_table
 from treerules.data.columns import Column, LabelledTable
 from treerules.data.convert import typed_column

@@ -24,7 +24,7 @@ from treerules.analysis.evaluate.performance import Evaluation, RuleScore
 from treerules.analysis.evaluate.ranking import Ranking
 from treerules.analysis.evaluate.recount import remeasured
 from treerules.analysis.evaluate.tally import find_matches, label_codes, read_true_labels, tally_matches, tally_table
-from treerules.analysis.terms import Terms
+from treerules.analysis.judging import Terms
 from treerules.data.columns import Column, take_rows
 from treerules.data.convert import typed_column
 from treerules.data.files.reader import FileTable

@@ -18,7 +18,7 @@ from treerules.analysis.evaluate.metrics import wilson_interval
 from treerules.analysis.evaluate.recount import measure
 from treerules.analysis.evaluate.tally import tally_table
 from treerules.analysis.figures import percent, points
-from treerules.analysis.terms import Terms
+from treerules.analysis.judging import Terms
 from treerules.model.reference import first_match, read_record, truth
 
 pytestmark = pytest.mark.filterwarnings("ignore::treerules.model.errors.UnknownValueWarning")

@@ -15,7 +15,7 @@ from treerules.analysis.evaluate.flagging import Flagging, counted_rows, flagged
 from treerules.analysis.evaluate.performance import Evaluation
 from treerules.analysis.evaluate.tally import Matches, find_matches, label_codes, read_cases, tally_matches
 from treerules.analysis.figures import amount
-from treerules.analysis.terms import RowWeights, Terms, aims_at_a_rate, was_weighted
+from treerules.analysis.judging import RowWeights, Terms, aims_at_a_rate, was_weighted
 from treerules.data.columns import Column
 from treerules.data.frames import UnknownValues, read_columns, row_count
 from treerules.language.display import value_text

@@ -26,7 +26,7 @@ def diff(
     if X is not None:
         from treerules.analysis.diff.attribution import with_rows
         from treerules.analysis.diff.changed_rows import cases_of, compare_on_data, decide_both
-        from treerules.analysis.terms import Terms
+        from treerules.analysis.judging import Terms
 
         before, after = decide_both(old, new, X, y)
         # Both are judged on the same terms, or the figures could not be compared.

@@ -20,7 +20,7 @@ from treerules.analysis.evaluate.tally import (
     read_true_labels,
     tally_matches,
 )
-from treerules.analysis.terms import RowWeights, Terms
+from treerules.analysis.judging import RowWeights, Terms
 from treerules.analysis.verdicts import outcome_key, plain_outcome
 from treerules.data.adapters import open_table
 from treerules.data.columns import Column

@@ -5,7 +5,7 @@ from typing import Any
 
 from treerules.analysis.drift.profile import Profile, take_profile, with_profile
 from treerules.analysis.evaluate.distributed import sum_lazily, sum_of_frame
-from treerules.analysis.terms import Terms
+from treerules.analysis.judging import Terms
 from treerules.data.adapters import is_lazy
 from treerules.data.columns import take_rows
 from treerules.data.frames import UnknownValues, read_columns, row_count

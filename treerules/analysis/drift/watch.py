@@ -12,8 +12,8 @@ from treerules.analysis.drift.causes import Sample, with_causes
 from treerules.analysis.drift.profile import Profile, take_profile
 from treerules.analysis.drift.results import Comparison, Drift
 from treerules.analysis.drift.shifts import compare, has_record, recorded_rows
+from treerules.analysis.judging import Terms
 from treerules.analysis.pieces import Piece, column_names, file_pieces, sum_pieces
-from treerules.analysis.terms import Terms
 from treerules.data.columns import take_rows
 from treerules.data.frames import UnknownValues
 from treerules.engine.table import TableEngine

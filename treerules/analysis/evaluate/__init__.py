@@ -14,7 +14,7 @@ from treerules.analysis.evaluate.numeric import NumericEvaluation, sum_errors, s
 from treerules.analysis.evaluate.performance import AbsentOutcome, ClassScore, Evaluation, Removal, RuleScore
 from treerules.analysis.evaluate.ranking import has_risks, label_of_interest, ranking_of
 from treerules.analysis.evaluate.tally import Groups, Tally, known_classes, label_codes, tally_table
-from treerules.analysis.terms import Terms
+from treerules.analysis.judging import Terms
 from treerules.analysis.verdicts import plain_outcome
 from treerules.data.adapters import is_lazy
 from treerules.model.costs import Costs

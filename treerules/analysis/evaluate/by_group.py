@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from treerules.analysis.evaluate.breakdown import Breakdown, Figure, GroupFigures, Kind, Measure
 from treerules.analysis.evaluate.metrics import Z_95, wilson_interval
 from treerules.analysis.evaluate.tally import known_classes, no_label_matches, outcome_codes, read_true_labels
+from treerules.analysis.judging import Terms, find_column
 from treerules.analysis.pieces import Piece, column_names, file_pieces, sum_pieces
-from treerules.analysis.terms import Terms, find_column
 from treerules.data.adapters import is_lazy, open_column
 from treerules.data.convert import typed_column
 from treerules.data.frames import UnknownValues, warn_of_unknown

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from treerules.analysis.evaluate.tally import Tally, tally_table
-from treerules.analysis.terms import Terms, find_column
+from treerules.analysis.judging import Terms, find_column
 from treerules.data.frames import UnknownValues, find_columns, warn_of_unknown
 from treerules.data.lazy.labelled import LabelledFrame, Piece
 from treerules.data.lazy.partitions import open_lazy

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from treerules.analysis.evaluate.metrics import ratio
 from treerules.analysis.evaluate.tally import find_matches
 from treerules.analysis.figures import NO_VALUE, amount
-from treerules.analysis.terms import Terms
+from treerules.analysis.judging import Terms
 from treerules.analysis.text_table import text_table
 from treerules.analysis.verdicts import plain_outcome
 from treerules.data.columns import Column, take_rows

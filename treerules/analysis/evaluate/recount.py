@@ -6,7 +6,7 @@ from typing import Any
 from treerules.analysis.drift.recording import with_table_seen
 from treerules.analysis.evaluate.platt_scaling import refitted
 from treerules.analysis.evaluate.tally import Groups, Tally, known_classes, tally_table
-from treerules.analysis.terms import Terms
+from treerules.analysis.judging import Terms
 from treerules.model.counts import Counts
 from treerules.model.errors import DataError
 from treerules.model.expressions import Computed

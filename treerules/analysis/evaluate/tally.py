@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from treerules.analysis.evaluate.metrics import sum_by_pair
 from treerules.analysis.evaluate.platt_scaling import ScoreSums, sum_by_score
-from treerules.analysis.terms import RowWeights, Terms, label_positions
+from treerules.analysis.judging import RowWeights, Terms, label_positions
 from treerules.data.adapters import is_lazy
 from treerules.data.columns import Column, take_rows
 from treerules.data.frames import UnknownValues, read_columns, row_count

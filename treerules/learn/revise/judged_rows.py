@@ -7,7 +7,7 @@ import numpy as np
 
 from treerules.analysis.check.run_examples import example_record, run_example
 from treerules.analysis.evaluate.tally import label_codes, no_label_matches, outcome_codes, read_cases
-from treerules.analysis.terms import Terms
+from treerules.analysis.judging import Terms
 from treerules.analysis.verdicts import verdict_key
 from treerules.engine.table.masks import condition_mask, with_lets
 from treerules.learn.core.arrays import Bits, Flags, Floats, Ints, pack, unpack

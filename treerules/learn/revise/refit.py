@@ -16,8 +16,8 @@ from treerules.analysis.check.on_data import is_clear
 from treerules.analysis.check.reachability import redundant_rules
 from treerules.analysis.evaluate.flagging import Flagging, counted_flagging
 from treerules.analysis.evaluate.recount import measure
+from treerules.analysis.judging import Terms, aims_at_a_rate
 from treerules.analysis.solver.queries import RecordFinder, too_large
-from treerules.analysis.terms import Terms, aims_at_a_rate
 from treerules.language.formatter import format_model, format_rule
 from treerules.language.literals import format_value
 from treerules.language.parse import parse_model

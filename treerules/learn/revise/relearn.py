@@ -32,8 +32,8 @@ from treerules.learn.learner import (
     predict_columns,
 )
 from treerules.learn.purpose import derived_from, purpose_of, with_directions, with_purpose
-from treerules.learn.revise.actions import as_action, choices_made
 from treerules.learn.revise.learned_score import without_learned_score
+from treerules.learn.revise.policy_actions import as_action, choices_made
 from treerules.learn.rules.assemble import rule_names
 from treerules.learn.settings import Settings
 from treerules.model.conditions import IsMissing

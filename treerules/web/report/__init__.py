@@ -14,7 +14,7 @@ from treerules.analysis.drift.watch import drift
 from treerules.analysis.evaluate.breakdown import Breakdown
 from treerules.analysis.evaluate.by_group import evaluate_by
 from treerules.analysis.input_usage import input_usage
-from treerules.analysis.terms import Terms
+from treerules.analysis.judging import Terms
 from treerules.formats.readable import english
 from treerules.model.rules import RuleModel
 from treerules.web.rendering import Palette, gravest_first, render

@@ -8,7 +8,7 @@ from treerules.formats.decision_table import Cell, Draft, Row
 from treerules.formats.overlaps import MAX_RULES, overlapping_pairs
 from treerules.formats.readable import english
 from treerules.formats.readable.xlsx import cells
-from treerules.formats.readable.xlsx.layout import Table, find_table
+from treerules.formats.readable.xlsx.locating import Table, find_table
 from treerules.formats.readable.xlsx.sheets import Sheet, read_sheets
 from treerules.language.errors import RuleFileError, shorten
 from treerules.language.literals import format_name
