@@ -202,3 +202,13 @@ def test_repeated_customers_are_not_memorised():
     rules = learn(X, y)
     assert rules.n_conditions <= 8
     assert r2_score(X.x0 + 0.3 * X.spend, rules.predict(X)) > 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_large_amount_is_not_spread_over_lines_that_say_the_same(seed):
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame({"smoker": random.random(1300) < 0.2, "bmi": random.integers(16, 45, 1300)})
+    y = 8000 + 14_000 * X.smoker + 20_000 * (X.smoker & (X.bmi > 30)) + random.normal(0, 4000, 1300)
+    rules = learn(X, y.rename("charges"))
+    assert sum(line.startswith("add ") and "smoker" in line for line in rules.to_text().splitlines()) == 2
+    assert r2_score(y, rules.predict(X)) > 0.85

@@ -180,3 +180,13 @@ def test_noise_gives_no_scorecard():
     X, y, _ = loans()
     shuffled = (np.random.default_rng(seed).permutation(y) for seed in range(8))
     assert sum(learn(X, own).n_conditions > 0 for own in shuffled) <= 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_decisive_test_is_not_written_twice(seed):
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame({"blocked": random.choice(["yes", "no"], 1000), "late": random.random(1000) < 0.3})
+    y = random.random(1000) < np.where(X.blocked == "yes", 0.97, np.where(X.late, 0.1, 0.02))
+    lines = RuleClassifier("points").fit(X, y).ruleset_.to_text().splitlines()
+    tests = [line.partition(" if ")[2] for line in lines if line.startswith("add ")]
+    assert 1 <= len(tests) == len(set(tests))

@@ -19,6 +19,7 @@ from treerules.learn.points.terms import CONSTANT, IMPOSSIBLE, Basis, Singles, T
 from treerules.learn.points.tuning import Tuning
 from treerules.support.interrupts import stop_if_interrupted
 
+_NO_RIDGE = 1e-6  # but enough to solve for terms that repeat each other
 _NOISE_SETTLED = 0.7  # a round that leaves less of the dispersion than this has lowered the prices, so more may pay
 
 
@@ -91,9 +92,8 @@ class Search:
         pulls = gradient + hessian[:, :size] @ fit.amounts
         n_parts = basis.rules.lengths + [term.slope != CONSTANT and not term.hinge for term in terms]
         ridges = self._ridges(n_parts, hessian, pulls)
-        matrix = np.zeros((len(terms) + 1, len(terms) + 1))
-        matrix[:-1, :-1] = with_ridge(hessian, ridges * dispersion)
-        matrix[-1, :-1] = matrix[:-1, -1] = pulls
+        ridges[:size] = np.minimum(ridges[:size], fit.ridges)
+        matrix = _bordered(with_ridge(hessian, ridges * dispersion), pulls)
         lengths = rule_prices(basis.rules.clauses, basis.rules.starts, problem.grid, self._lengths)
         # Two tests that most rows pass stand for an "or" of their opposites, which no reader sees.
         wide = (basis.rules.lengths > 1) & (basis.sizes > len(problem) / 2)
@@ -103,13 +103,26 @@ class Search:
         allowed = (basis.sizes >= self._min_rows) & (signs != IMPOSSIBLE)
         chosen, most_terms = np.arange(len(terms)) < size, min(problem.max_rules, self.tuning.max_lines)
         stepwise(matrix, chosen, np.where(allowed, prices, np.inf), signs, most_terms, most_adds)
-        kept, amounts = np.flatnonzero(chosen), matrix[-1, :-1][chosen]
+        kept, loose = self._needed(np.flatnonzero(chosen), hessian, pulls, signs, price)
+        # What is left of a large amount must not be shrunk so hard that spreading it pays again.
+        ridges[kept] = np.minimum(ridges[kept], 2 * self.tuning.most_shrinking / np.square(loose).clip(1e-12))
+        amounts = np.linalg.solve(with_ridge(hessian[np.ix_(kept, kept)], ridges[kept] * dispersion), pulls[kept])
         while True:
             fit = self._refit([terms[at] for at in kept], amounts, ridges[kept], dispersion)
             if (right := fit.amounts * signs[kept] >= 0).all():
                 new_cost = penalised(self.loss, fit.sums, fit.amounts, fit.ridges * dispersion) + prices[kept[1:]].sum()
                 return fit, float(cost - new_cost)
             kept, amounts = kept[right], fit.amounts[right]
+
+    def _needed(self, kept: Ints, hessian: Floats, pulls: Floats, signs: Ints, price: float) -> tuple[Ints, Floats]:
+        """The terms that pay their price without a ridge too, and their amounts then.
+
+        Under a ridge it pays to spread a large amount over several lines that say the same.
+        """
+        matrix = _bordered(with_ridge(hessian[np.ix_(kept, kept)], np.full(len(kept), _NO_RIDGE)), pulls[kept])
+        needed, prices = np.ones(len(kept), bool), np.full(len(kept), price * (1 + self.tuning.line_price))
+        stepwise(matrix, needed, prices, signs[kept], len(kept), 0)
+        return kept[needed], matrix[-1, :-1][needed]
 
     def _refit(self, terms: list[Term], amounts: Floats, ridges: Floats, dispersion: float) -> Fit:
         values = Basis.of(terms, self.problem, self.slopes).values()
@@ -141,3 +154,11 @@ class Search:
                 amounts[inner] += amounts[outer]
                 return self._unnested(replace(fit, terms=terms, amounts=amounts, values=values))
         return fit
+
+
+def _bordered(hessian: Floats, pulls: Floats) -> Floats:
+    """The normal equations, as `stepwise` takes them."""
+    matrix = np.zeros((len(pulls) + 1, len(pulls) + 1))
+    matrix[:-1, :-1] = hessian
+    matrix[-1, :-1] = matrix[:-1, -1] = pulls
+    return matrix

@@ -1,6 +1,5 @@
 """The constants of the additive learner, in one place so that a benchmark can vary them."""
 
-import math
 from dataclasses import dataclass
 
 
@@ -25,7 +24,7 @@ class Tuning:
     split_ridge: float = 1.0  # in proposing candidates
     ridge: float = 1.0
     joint_ridge: float = 3.0  # for a line with several tests, or a test and another input's slope
-    most_shrinking: float = math.inf  # what a ridge may cost a term that is strong on its own
+    most_shrinking: float = 16.0  # what a ridge may cost a term that is strong on its own
     price: float = 1.2
     least_explained: float = 0.003  # by a condition: a share of what the teacher explains, or of a number's variance
     line_price: float = 0.0  # this and the next three are shares of a condition's price
@@ -58,7 +57,6 @@ FOR_NUMBERS = Tuning(
     least_explained=1e-4,
     split_ridge=50.0,
     ridge=50.0,
-    most_shrinking=16.0,
     joint_ridge=200.0,
     joint_price=1.2,
     value_price=0.6,
