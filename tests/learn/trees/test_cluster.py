@@ -7,6 +7,7 @@ import pytest
 
 from treerules import RuleClassifier, TreeClassifier, TreeRulesError
 from treerules.data.columns import Column
+from treerules.learn.trees import large_holdout
 from treerules.learn.trees.cluster import build, distinct, levels
 from treerules.model.errors import TreeRulesWarning
 from treerules.model.schema import Input, InputType
@@ -83,6 +84,32 @@ def test_pruning_on_validation_rows(pruning):
     assert model.fit(frame, "status").score(other, other.status) > given - 0.04  # holds rows out itself
     assert model.tree_.n_leaves < 150
     assert sum(model.tree_.model.decided_rows) == len(table)
+
+
+@pytest.mark.parametrize(
+    ("pruning", "shuffled_rows", "weight"),
+    [("cost_complexity", 300, "weight"), ("reduced_error", 300, None), ("cost_complexity", 5_000, "weight")],
+)
+def test_the_same_rows_are_held_out_as_in_memory(monkeypatch, pruning, shuffled_rows, weight):
+    monkeypatch.setattr(large_holdout, "SHUFFLED_ROWS", shuffled_rows)
+    monkeypatch.setattr(large_holdout, "COMMON_ONE_IN", 400)
+    table = orders() if weight else orders().drop(columns="weight")
+    frame = dd.from_pandas(table.sort_values("status", ignore_index=True), npartitions=2)
+    model = TreeClassifier("cart", pruning=pruning, max_bins=4, max_depth=6)
+    expected = model.fit(table.drop(columns="status"), table.status, weight).pruning_path_
+    assert_same_tree(model, frame, table, weight)
+    if pruning == "cost_complexity":
+        np.testing.assert_allclose(model.pruning_path_.validation_errors, expected.validation_errors)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_common_rows_fall_on_both_sides(monkeypatch, seed):
+    monkeypatch.setattr(large_holdout, "SHUFFLED_ROWS", 300)
+    member = np.arange(4_000) % 2 == 0
+    status = member ^ (np.arange(4_000) % 5 == 0)
+    model = TreeClassifier("cart", random_state=seed).fit(pd.DataFrame({"member": member}), status)
+    assert model.tree_.n_leaves == 2
+    assert model.pruning_path_.validation_errors[0] == pytest.approx(0.2, abs=0.04)
 
 
 def test_rules_take_their_paths_from_the_tree_of_all_rows():

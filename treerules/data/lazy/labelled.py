@@ -26,7 +26,6 @@ class Piece(NamedTuple):
     X: MemoryTable
     y: RawColumn
     weights: NDArray[np.float64] | None
-    place: tuple[int, int] = (0, 0)  # the number of its partition, and the rows before it there
 
 
 class Sample(NamedTuple):
@@ -113,14 +112,12 @@ def _take(table: Any, rows: NDArray[Any]) -> Any:
 
 def _on_pieces(function: Callable[..., Any], n_inputs: int, number: int, tables: Iterable[Any]) -> Any:
     def pieces() -> Iterator[Piece]:
-        before = 0
         for table in tables:
             piece = _piece(table, n_inputs)
             if piece.weights is not None and not piece.weights.all():
                 piece = _piece(_take(table, np.flatnonzero(piece.weights)), n_inputs)
             if piece.X.n_rows:
-                yield piece._replace(place=(number, before))
-            before += piece.X.n_rows
+                yield piece
 
     return function(number, pieces())
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from treerules.learn.core.arrays import Codes, Floats, Ints, Labels
 from treerules.learn.core.binning import Bins, Grid
+from treerules.learn.core.copies import scrambled
 from treerules.support.compiled import kernel, subkernel
 
 Hashes = NDArray[np.uint64]
@@ -41,6 +42,12 @@ def row_order(grid: Grid, labels: Labels, weights: Floats) -> Ints:
     if (weights == weights[0]).all():
         return hashes.argsort()
     return np.lexsort((weights, hashes))  # not hashed, since another unit changes a weight's last digit
+
+
+def input_hashes(grid: Grid, seed: int) -> Hashes:
+    """For a grid whose columns are in order: per row, a random number that only its codes and the seed decide."""
+    tags = np.random.default_rng(seed).integers(2**64, size=len(grid.codes), dtype=np.uint64)
+    return scrambled(_row_hashes(grid.codes, tags, np.zeros(grid.codes.shape[1], np.uint16)))
 
 
 @subkernel

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from treerules.learn.core.binning import Grid
 from treerules.learn.core.problem import Problem
+from treerules.learn.trees import large_holdout
 from treerules.learn.trees.grow import GrownTree, Sample, grow_tree
 from treerules.learn.trees.prune.subtree_raising import prune_with_raising
 from treerules.learn.trees.routing import recounted
@@ -49,5 +50,10 @@ class InMemory:
         return prune_with_raising(tree, self._problem, confidence)
 
     def hold_out(self, fraction: float, seed: int, limit: int = 1) -> Sequence[tuple[TreeRows, TreeRows]]:
-        pairs = hold_out(self._problem, fraction, seed, limit)
+        problem = self._problem
+        if len(problem) > large_holdout.SHUFFLED_ROWS:
+            sides = large_holdout.sides(lambda function: function(problem), len(problem), fraction, seed)
+            training, held = (InMemory(side.of(problem)) for side in sides)
+            return [(training, held)] if len(training) and len(held) else []
+        pairs = hold_out(problem, fraction, seed, limit)
         return [(InMemory(training), InMemory(held)) for training, held in pairs]

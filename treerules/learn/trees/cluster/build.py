@@ -15,6 +15,7 @@ from treerules.learn.core.arrays import Floats
 from treerules.learn.core.binning import ORDERED, Grid
 from treerules.learn.core.problem import Problem, class_factors_of, pose_problem, unit_mean, weigh_classes
 from treerules.learn.settings import Settings
+from treerules.learn.trees import large_holdout
 from treerules.learn.trees.build import build_tree
 from treerules.learn.trees.cluster.levels import LevelGrower
 from treerules.learn.trees.cluster.raising import frame_totals, swept
@@ -25,7 +26,7 @@ from treerules.learn.trees.grow import GrownTree
 from treerules.learn.trees.presets import TreeSettings
 from treerules.learn.trees.prune.cost_complexity import PruningPath
 from treerules.learn.trees.prune.subtree_raising import sweep_until_settled
-from treerules.learn.trees.rows import TreeRows
+from treerules.learn.trees.rows import InMemory, TreeRows
 from treerules.learn.trees.split import Growth
 from treerules.model.schema import InputType
 from treerules.model.tree import Tree
@@ -55,9 +56,21 @@ class InFrame:
         return sweep_until_settled(tree, partial(swept, self._rows, confidence))
 
     def hold_out(self, fraction: float, seed: int, limit: int = 1) -> Sequence[tuple[TreeRows, TreeRows]]:
-        held, training = (replace(self._rows, draws=own, seed=seed) for own in ((0.0, fraction), (fraction, 1.0)))
-        weight = held.sum(_weight)
-        return [(InFrame(training, self.grid, self.weight - weight), InFrame(held, self.grid, weight))]
+        if len(self) <= large_holdout.SHUFFLED_ROWS:
+            return InMemory(self._fetched()).hold_out(fraction, seed, limit)
+        sides = large_holdout.sides(self._rows.sum, len(self), fraction, seed)
+        weights = self._rows.sum(partial(_side_weights, sides))
+        training, held = (
+            InFrame(replace(self._rows, side=side), self.grid, weight)
+            for side, weight in zip(sides, weights, strict=True)
+        )
+        return [(training, held)] if all(weights) else []
+
+    def _fetched(self) -> Problem:
+        parts = self._rows.sum(_listed)
+        grid = self.grid._replace(codes=np.hstack([part.grid.codes for part in parts]))
+        labels, weights = np.hstack([part.labels for part in parts]), np.hstack([part.weights for part in parts])
+        return replace(parts[0], grid=grid, bins=self._rows.bins, labels=labels, weights=weights, row_weights=weights)
 
 
 def learn_frame_tree(
@@ -132,8 +145,12 @@ def _class_totals(classes: LabelledTable) -> Floats:
     return classes.counts.astype(np.float64) * (1.0 if classes.weights is None else classes.weights)
 
 
-def _weight(problem: Problem) -> float:
-    return float(problem.weights.sum())
+def _side_weights(sides: list[large_holdout.Side], problem: Problem) -> tuple[float, ...]:
+    return tuple(float(side.of(problem).weights.sum()) for side in sides)
+
+
+def _listed(problem: Problem) -> list[Problem]:
+    return [replace(problem, bins=[])]  # the driver has the bins
 
 
 def _tallies(reader: Reader, engine: TreeEngine, piece: Piece) -> tuple[Any, Any, Profile]:

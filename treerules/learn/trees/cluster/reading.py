@@ -15,8 +15,8 @@ from treerules.data.lazy.partitions import Result
 from treerules.data.nested import find_roots
 from treerules.learn.core.arrays import Floats
 from treerules.learn.core.binning import Bins, Grid, assign_bins, grid_of
-from treerules.learn.core.copies import scrambled
 from treerules.learn.core.problem import Problem
+from treerules.learn.trees.large_holdout import Side
 from treerules.model.errors import DataError
 from treerules.model.schema import Input, Schema, Target
 
@@ -73,29 +73,21 @@ def binned_problem(table: LabelledTable, bins: list[Bins]) -> Problem:
 
 @dataclass(frozen=True)
 class BinnedFrame:
-    """Each row draws a number from 0 to 1 by its place and the `seed`. Those within `draws` take part."""
+    """All rows of a frame, or one `side` of them."""
 
     frame: LabelledFrame
     reader: Reader
     bins: list[Bins]
-    draws: tuple[float, float] = (0.0, 1.0)
-    seed: int = 0
+    side: Side | None = None
 
     def sum(self, function: Callable[[Problem], Result]) -> Result:
-        return self.reader.sum(self.frame, partial(_on_bins, function, self.reader, self.bins, self.draws, self.seed))
+        return self.reader.sum(self.frame, partial(_on_bins, function, self.reader, self.bins, self.side))
 
 
 def _on_bins(
-    function: Callable[[Problem], Result],
-    reader: Reader,
-    bins: list[Bins],
-    draws: tuple[float, float],
-    seed: int,
-    piece: Piece,
+    function: Callable[[Problem], Result], reader: Reader, bins: list[Bins], side: Side | None, piece: Piece
 ) -> Result | None:
-    table = reader.table(piece)
-    if draws != (0.0, 1.0):
-        partition, before = piece.place
-        drawn = scrambled(before + np.arange(len(table)), f"{seed} {partition}") / 2.0**64
-        table = table.take((draws[0] <= drawn) & (drawn < draws[1]))
-    return function(binned_problem(table, bins)) if len(table) else None
+    problem = binned_problem(reader.table(piece), bins)
+    if side is not None:
+        problem = side.of(problem)
+    return function(problem) if len(problem) else None
