@@ -27,6 +27,7 @@ _NOT_PLAIN = TEXT_MARKERS | {""}
 OTHER_MARKERS = frozenset({*map(fold, TEXT_MARKERS), "none", "nat", "-", "--", "."})
 _IDENTIFIER_SHARE, _IDENTIFIER_ROWS = 0.9, 10
 _ALL_DIFFER = "nearly all its values differ, as in an ID or free text"
+NO_VALUES = "it has no values"
 _PROBES = 1_000
 _TYPED_SHARE, _MANY_VALUES, _FEW_WORDS = 0.8, 10, 3
 
@@ -194,7 +195,7 @@ class _Cells:
         self.notes += self.padded_notes
         categories = self._categories(kind, order) if listed else ()
         if listed and not categories:
-            return left_out(self.name, "it has no values")
+            return left_out(self.name, NO_VALUES)
         aware = None
         if kind in (InputType.DATE, InputType.DATETIME):
             moments = [moment for value in self.values.values() if (moment := as_datetime(value))]

@@ -48,7 +48,7 @@ def labelled_table(
     _check_shape(source)
     raws, notes = _by_path(source)
     stated_types = _by_column(types, list(raws), "types")
-    markers = _markers_by_column(missing, list(raws))
+    markers = markers_by_column(missing, list(raws))
     raw_labels = open_labels(y, source.n_rows)
     refuse_misaligned(X, y, sample_weight=sample_weight)
     weights = read_weights(sample_weight, source.n_rows)
@@ -151,7 +151,7 @@ def _by_column(setting: Mapping[Any, Any] | None, names: list[str], option: str)
     return {str(name): value for name, value in setting.items()}
 
 
-def _markers_by_column(missing: Any, names: list[str]) -> dict[str, list[Any]]:
+def markers_by_column(missing: Any, names: list[str]) -> dict[str, list[Any]]:
     if missing is None:
         return {}
     stated = _by_column(missing, names, "missing") if isinstance(missing, Mapping) else dict.fromkeys(names, missing)

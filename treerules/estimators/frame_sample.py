@@ -7,7 +7,7 @@ from treerules.data.columns import LabelledTable
 from treerules.data.lazy.labelled import LabelledFrame, Piece
 from treerules.data.training import labelled_table, warn_of_notes
 from treerules.estimators.base import LearningClassifier, given_validation
-from treerules.learn.trees.cluster.survey import with_all_categories
+from treerules.learn.trees.cluster.inputs import with_all_categories, with_types_of_all_rows
 
 
 def read_sample(
@@ -22,8 +22,9 @@ def read_sample(
     """The sample, whose inputs list the categories of all rows, and the validation rows. `whole` if it is all rows."""
     stated = {"types": estimator.types, "missing": estimator.missing, "target_name": frame.target_name}
     table = labelled_table(sample.X, sample.y, sample_weight=sample.weights, **stated)
-    warn_of_notes(table.notes)
     table = replace(table, weight_column=frame.weight_name)
     if not whole:
+        table = with_types_of_all_rows(table, sample, frame, estimator.types, estimator.missing)
         table = with_all_categories(table, sample, frame, estimator.missing)
+    warn_of_notes(table.notes)
     return table, given_validation(table, X_val, y_val, sample_weight_val)

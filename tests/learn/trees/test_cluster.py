@@ -120,6 +120,21 @@ def test_rules_take_their_paths_from_the_tree_of_all_rows():
     assert (model.predict(table) == (table.amount > 137)).all()  # 20 rows could not place the cut
 
 
+@pytest.mark.filterwarnings("error:.*it has no values")
+@pytest.mark.parametrize(
+    ("usual", "rare"),
+    [(None, "fraud"), (None, True), ("NA", "7"), (pd.Timestamp("2024-01-01"), pd.Timestamp("2024-01-01 05:00"))],
+)
+def test_a_type_that_only_rows_beyond_the_sample_show(monkeypatch, usual, rare):
+    monkeypatch.setattr(build, "SAMPLE_ROWS", 20)
+    table = pd.DataFrame({"note": [usual] * 2_997 + [rare] * 3, "status": [0, 0, 1] * 999 + [1] * 3})
+    model = TreeClassifier("id3", missing_tests=True)
+    expected = model.fit(table[["note"]], table.status).tree_
+    found = model.fit(pl.from_pandas(table).lazy(), "status").tree_
+    assert found.n_leaves == 2
+    assert (found.model.schema, found.model.tests) == (expected.model.schema, expected.model.tests)
+
+
 def test_a_bad_value_beyond_the_sample_is_named():
     amounts = [str(number % 50) for number in range(20_000)]
     frame = pl.LazyFrame({"amount": [*amounts, "plenty"], "status": np.arange(20_001) % 2})

@@ -1,8 +1,6 @@
-"""The first passes over a frame: its categories, class weights and bins, as a table in memory would give them."""
+"""The first passes over a frame: its class weights and bins, as a table in memory would give them."""
 
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,10 +8,7 @@ import numpy as np
 
 from treerules.data.columns import Column, LabelledTable
 from treerules.data.convert import TIME_TYPES
-from treerules.data.frames import UnknownValues, read_inputs
-from treerules.data.inference import MAX_CATEGORIES, infer_input
 from treerules.data.lazy.labelled import LabelledFrame, Piece
-from treerules.data.raw import from_objects
 from treerules.learn.core.arrays import Floats, Ints
 from treerules.learn.core.binning import Bins, bin_ends, category_bins, category_counts
 from treerules.learn.core.canonical import Hashes, column_hashes, order_by_hashes
@@ -22,40 +17,7 @@ from treerules.learn.trees.cluster.distinct import Distinct
 from treerules.learn.trees.cluster.reading import BinnedFrame, Reader, add_up, binned_problem
 from treerules.learn.trees.discretize import counted_frequency_cuts, equal_width_cuts, interval_bins
 from treerules.learn.trees.presets import TreeSettings
-from treerules.model.errors import DataError
-from treerules.model.schema import Input, InputType, Schema, Value
-
-
-def with_all_categories(table: LabelledTable, sample: Piece, frame: LabelledFrame, missing: Any) -> LabelledTable:
-    """`table` is the typed `sample`. Its inputs gain the categories that only other rows of the frame have."""
-    nominal = tuple(own.input for own in table.columns if own.learnable and own.input.type is InputType.CATEGORY)
-    if not nominal:
-        return table
-    reader, columns = Reader(nominal, table.target), table.columns_by_name
-    for item, rare in zip(nominal, reader.sum(frame, partial(_unknown_values, reader)), strict=True):
-        if rare:
-            wider = _widened(item, rare, guess_markers=missing is None)
-            columns[item.name] = read_inputs(sample.X, [wider], Schema((wider,)), {})[item.name]
-    return replace(table, columns=tuple(columns.values()))
-
-
-def _unknown_values(reader: Reader, piece: Piece) -> tuple[Counter[Value], ...]:
-    unknown: UnknownValues = {}
-    reader.table(piece, unknown)
-    for item in reader.inputs:
-        _refuse_too_many(item, unknown[item.name])
-    return tuple(unknown[item.name] for item in reader.inputs)
-
-
-def _refuse_too_many(item: Input, rare: Counter[Value]) -> None:
-    if len(item.categories) + len(rare) > MAX_CATEGORIES:
-        raise DataError(f"Column {item.name!r} has more than {MAX_CATEGORIES:,} categories. Leave it out.", item.name)
-
-
-def _widened(item: Input, rare: Counter[Value], guess_markers: bool) -> Input:
-    _refuse_too_many(item, rare)
-    values = from_objects([*item.categories, *item.missing_markers, *sorted(rare)])
-    return infer_input(item.name, values, "category", None if guess_markers else item.missing_markers).input
+from treerules.model.schema import InputType
 
 
 def class_table(table: LabelledTable, frame: LabelledFrame) -> LabelledTable:
