@@ -15,7 +15,7 @@ def saved():
     return pickle.loads((Path(__file__).parent / "first_release.pickle").read_bytes())
 
 
-@pytest.mark.parametrize("name", ["tree", "rules", "given"])
+@pytest.mark.parametrize("name", ["tree", "cart", "rules", "given"])
 def test_an_estimator_predicts_prints_and_clones(saved, name):
     estimator = saved[name]
     assert estimator.predict(X).tolist() == Y

@@ -44,7 +44,7 @@ def learn_estimate(table: LabelledTable, settings: Settings, tuning: Tuning = FO
         model = RuleModel(schema, (), Default(Computed(Reference(name))), (Score(name, float(f"{mean:.13g}")),))
         return replace(model, measured=model.fingerprint)
 
-    # Chance gains more with uneven weights; and with many rows, much that is real is still not worth reading.
+    # The price rises with uneven weights, which add noise, and with the rows, to keep tiny effects out.
     price = tuning.price * float(np.square(weights).mean()) * max(len(rows) / 1000, 1) ** (1 / 3)
     least_price = tuning.least_explained * len(rows) / 2
     loss = SquaredLoss(targets / deviation, weights)

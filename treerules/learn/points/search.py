@@ -62,7 +62,7 @@ class Search:
         return np.array([term.sign(directions) for term in terms] if any(directions) else [0] * len(terms), np.int64)
 
     def repeats(self, terms: Sequence[Term]) -> Floats:
-        """How many times as much chance gains for each term, where rows of one customer confirm each other."""
+        """Per term, the design effect: the factor by which correlated rows of one group raise its variance."""
         effects = (1 + self.tuning.repeat_price * (self.problem.design_effects - 1)).tolist()
         if max(effects, default=1) == 1:
             return np.ones(len(terms))
@@ -95,7 +95,7 @@ class Search:
         ridges[:size] = np.minimum(ridges[:size], fit.ridges)
         matrix = _bordered(with_ridge(hessian, ridges * dispersion), pulls)
         lengths = rule_prices(basis.rules.clauses, basis.rules.starts, problem.grid, self._lengths)
-        # Two tests that most rows pass stand for an "or" of their opposites, which no reader sees.
+        # Two tests that most rows pass amount to an "or" of their opposites, which is hard to read.
         wide = (basis.rules.lengths > 1) & (basis.sizes > len(problem) / 2)
         lengths += self.tuning.joint_price * (n_parts - 1).clip(0) + self.tuning.wide_price * wide
         prices = lengths * np.maximum(price, luck * (self.tuning.noise_price * noise).clip(1) * self.repeats(terms))
@@ -130,7 +130,7 @@ class Search:
         return Fit(terms, amounts, ridges, values, sums)
 
     def _turned(self, fit: Fit) -> Fit:
-        """The same sums, from tests that are put the narrow way."""
+        """The same sums, with each lone test on the side that fewer rows pass."""
         terms, amounts = self._proposer.with_narrow_sides(fit.terms), fit.amounts.copy()
         turned = np.array([new != old for new, old in zip(terms, fit.terms, strict=True)])
         amounts[0] += amounts[turned].sum()

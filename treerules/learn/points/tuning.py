@@ -32,8 +32,8 @@ class Tuning:
     wide_price: float = 2.0  # for a line with several tests that holds for most rows
     value_price: float = 1.0
     noise_price: float = 0.0  # times how much noisier than others a line's rows are, if that makes more than 1
-    repeat_price: float = 2.0  # scales design effects, since labels agree about half as much as what lies behind them
-    outlier: float = 1e100  # in deviations: a residual pulls no further in proposing candidates
+    repeat_price: float = 2.0  # scales design effects: labels correlate about half as much as their probabilities
+    outlier: float = 1e100  # in deviations: residuals are clipped here when candidates are proposed
     # Two classes
     teacher_share: float = 0.75
     teacher_trees: int = 150
