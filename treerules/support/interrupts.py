@@ -5,6 +5,8 @@ So the work runs in other threads while the main one waits. When the wait is cut
 at their next `stop_if_interrupted`.
 """
 
+import os
+import time
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar, copy_context
 from functools import partial, wraps
@@ -32,6 +34,18 @@ def interruptible(function: Callable[Arguments, Result]) -> Callable[Arguments, 
 def stop_if_interrupted() -> None:
     if (interrupted := _interrupted.get(None)) and interrupted.is_set():
         raise KeyboardInterrupt
+
+
+def end_with_parent(parent: int) -> None:
+    """For a child process, which an interrupted parent may have no time to kill. Windows does not tell."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WAKE_SECONDS)
+        os._exit(1)
+
+    if os.name == "posix":
+        Thread(target=watch, daemon=True).start()
 
 
 def in_background(tasks: Sequence[Callable[[], Result]], threads: int) -> list[Result]:

@@ -1,8 +1,11 @@
 """The steps that other processes compile ahead are those that learning needs."""
 
+import os
 import subprocess
+import sys
 
 import numpy as np
+import pytest
 
 from treerules import RuleClassifier
 from treerules.learn.compact import warm_up
@@ -32,3 +35,10 @@ def test_helpers_succeed_and_the_rules_stay_the_same(monkeypatch):
     assert [helper.returncode for helper in helpers] == [0]
     warm_up.run_share(0, 1)
     assert [kernel.signatures for kernel in kernels] == signatures
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows does not tell that a parent has ended")
+def test_a_helper_ends_without_the_process_that_started_it():
+    code = warm_up._HELPER.format(parent=-1, module=warm_up.__name__, share=1, shares=2)
+    ended = subprocess.run([sys.executable, "-c", code, *sys.path], capture_output=True)
+    assert (ended.returncode, ended.stderr) == (1, b"")

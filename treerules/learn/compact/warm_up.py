@@ -4,6 +4,7 @@ numba compiles one function at a time in a process. So other processes each run 
 which leaves those steps' kernels in the cache. If one fails, its kernels are simply compiled when they are called.
 """
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -31,6 +32,14 @@ from treerules.support.kernel_cache import awaits_compiling
 
 _NO_RULES = BinRules(np.zeros((0, MASK), np.int64), np.zeros(1, np.int64), np.zeros(0, np.int64))
 _first_call = Lock()
+_HELPER = """
+import sys
+sys.path[:] = sys.argv[1:]
+from treerules.support.interrupts import end_with_parent
+end_with_parent({parent})
+from {module} import run_share
+run_share({share}, {shares})
+"""
 
 
 @contextmanager
@@ -44,7 +53,7 @@ def warming_up(cores: int) -> Iterator[None]:
     shares = min(cores, len(_STEPS))
     with ExitStack() as helpers:
         for share in range(1, shares):
-            code = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as m; m.run_share({share}, {shares})"
+            code = _HELPER.format(parent=os.getpid(), module=__name__, share=share, shares=shares)
             command, silent = [sys.executable, "-c", code, *map(str, sys.path)], subprocess.DEVNULL
             with suppress(OSError):
                 helper = helpers.enter_context(subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent))
