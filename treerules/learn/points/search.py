@@ -106,7 +106,8 @@ class Search:
         kept, loose = self._needed(np.flatnonzero(chosen), hessian, pulls, signs, price)
         # What is left of a large amount must not be shrunk so hard that spreading it pays again.
         ridges[kept] = np.minimum(ridges[kept], 2 * self.tuning.most_shrinking / np.square(loose).clip(1e-12))
-        amounts = np.linalg.solve(with_ridge(hessian[np.ix_(kept, kept)], ridges[kept] * dispersion), pulls[kept])
+        shrunk = with_ridge(hessian[np.ix_(kept, kept)], ridges[kept] * dispersion)
+        amounts = np.asarray(np.linalg.solve(shrunk, pulls[kept]), np.float64)
         while True:
             fit = self._refit([terms[at] for at in kept], amounts, ridges[kept], dispersion)
             if (right := fit.amounts * signs[kept] >= 0).all():
