@@ -34,14 +34,13 @@ assert decision.rule in str(rules.explain(RECORD))
 assert not rules.check().at_least("error")
 assert not rules.diff(treerules.parse('default "good"')).equivalent
 
-exports = ("python", "json", "jsonlogic", "pmml", "markdown", "english")
+exports = ("python", "json", "jsonlogic", "dmn", "pmml", "markdown", "english")
 for command in (
     ["--version"],
     ["fmt", "--check", RULES],
     ["check", RULES],
     ["diff", RULES, RULES],
     ["explain", RULES, json.dumps(RECORD)],
-    ["export", RULES, "--to", "dmn", "--decimal-lets"],
     ["export", RULES, "--force", "-o", "rules.xlsx"],
     *(["export", RULES, "--to", target] for target in exports),
 ):
