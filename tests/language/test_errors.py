@@ -171,6 +171,7 @@ def test_the_text_of_an_error_underlines_the_fault_and_survives_pickling():
         "            ^^",
         "Hint: Write '<='.",
     ]
+    pickle.dumps(caught.value.__context__)  # as Dask does when it sends an error from a worker
     copy = pickle.loads(pickle.dumps(caught.value))
     assert (str(copy), copy.span) == (str(caught.value), caught.value.span)
 

@@ -38,8 +38,10 @@ def parse_syntax(source: SourceText) -> Syntax:
             comments.append(token)
             continue
         try:
-            tree = feed(parser, token)
+            tree, fits = feed(parser, token), True
         except UnexpectedToken:
+            fits = False
+        if not fits:  # raised out here: Dask pickles an error with its context, and Lark's cannot be pickled
             explain_mistake(source, tokens, token)
         depth += (kind == "LPAR") - (kind == "RPAR")
         if depth > MAX_PARENTHESES or len(stack) > _MAX_STACK:

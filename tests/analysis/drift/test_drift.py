@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -207,6 +208,7 @@ def test_the_report_has_both_tables_and_no_cell_but_the_group_names(tmp_path):
     assert main(["report", str(rules), str(data), "-o", str(page), "--by", "team", "--drift"]) == 0
     text = page.read_text("utf-8")
     assert "&lt;Team A&gt;" in text
-    assert "shifted</span> <bdi>home</bdi>" in text
+    shifted = text.partition("<h3>Shifted</h3>")[2].partition("</table>")[0]
+    assert "Unknown value of home" in re.sub("<[^>]*>", "", shifted)
     assert "secret" not in text
     assert "private" not in text
