@@ -1,5 +1,6 @@
 """Saved files of format 2 must keep their meaning, and a file states the lowest format that holds it."""
 
+import pickle
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -53,6 +54,17 @@ def test_a_file_with_every_feature(name):
         cover = reference.outputs(model, at, values)["cover"]
         found = reference.outcome(model, at, values), model.deciders[at].name, cover, reasons(model, at, values)
         assert found == tuple(expected), change
+
+
+@pytest.mark.parametrize("name", ["scorecard.rules", "scorecard.json", "scorecard.pickle"])
+def test_a_learned_scorecard(name):
+    path = SAMPLES / name
+    rules = pickle.loads(path.read_bytes()) if path.suffix == ".pickle" else load(path)
+    assert rules.to_text() == (SAMPLES / "scorecard.rules").read_text("utf-8")
+    assert (rules.fingerprint, rules.stale) == ("6373922cb2cb7944", False)
+    decision = rules.decide({"debt_ratio": 0.5, "home": "rent", "income": 30000, "late_payments": True})
+    odds = 0.272 / 0.728 * 2 ** ((14 - 1) / 2.04)
+    assert (decision.outcome, decision.confidence) == ("bad", pytest.approx(odds / (1 + odds)))
 
 
 def test_a_computed_outcome():
