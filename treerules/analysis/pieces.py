@@ -1,6 +1,5 @@
 """A table in memory, a lazy frame or a file, as pieces of typed rows that are summed one at a time."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from treerules.analysis.judging import RowWeights, Terms, find_column
 from treerules.data.adapters import MemoryTable, is_lazy, open_table
 from treerules.data.columns import Column
-from treerules.data.frames import UnknownValues, find_columns, read_columns
+from treerules.data.frames import UnknownValues, add_unknown, find_columns, read_columns
 from treerules.data.lazy.partitions import open_lazy
 from treerules.model.errors import DataError
 from treerules.model.rules import RuleModel
@@ -52,8 +51,7 @@ def sum_pieces(
     positions = list(dict.fromkeys(positions)) or [0]  # some column must tell the number of rows
     parts = frame.map_partitions(positions, partial(_sum_partition, summing, model, terms))
     for _, strangers in parts:
-        for name, counts in strangers.items():
-            unknown.setdefault(name, Counter()).update(counts)
+        add_unknown(unknown, strangers)
     return [sums for sums, _ in parts]
 
 

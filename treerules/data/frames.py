@@ -82,6 +82,11 @@ def _strings(array: Any) -> Any:
     return array
 
 
+def add_unknown(total: UnknownValues, part: UnknownValues) -> None:
+    for name, counts in part.items():
+        total.setdefault(name, Counter()).update(counts)
+
+
 def warn_of_unknown(unknown: UnknownValues) -> None:
     def counted(entry: tuple[Value, int]) -> str:
         return f"{shown(entry[0])} ({plural(entry[1], 'row')})"

@@ -129,8 +129,7 @@ def frontier(
 ) -> Frontier:
     """Rulesets from one rule upward, each with its held-out accuracy. The arguments are those of `validate`."""
     chosen = settings_for(keep, settings)
-    numeric = False if numeric is None and chosen.about_classes else numeric
-    learner, design = _open(X, y, sample_weight, count, (group, time, test), types, missing, keep, numeric)
+    learner, design = _open(X, y, sample_weight, count, (group, time, test), types, missing, keep, numeric, chosen)
     return trace_frontier(learner, chosen, design)
 
 
@@ -156,8 +155,7 @@ def validate(
     place of the guess. See docs/evaluation.md.
     """
     chosen = settings_for(keep, settings)
-    numeric = False if numeric is None and chosen.about_classes else numeric
-    learner, design = _open(X, y, sample_weight, count, (group, time, test), types, missing, keep, numeric)
+    learner, design = _open(X, y, sample_weight, count, (group, time, test), types, missing, keep, numeric, chosen)
     return _points(learner, chosen, design, lambda: {chosen.max_rules: learner.learn(chosen)})[0]
 
 
@@ -171,7 +169,9 @@ def _open(
     missing: Any,
     keep: RuleSet | None,
     numeric: bool | None,
+    settings: Settings,
 ) -> tuple[Learner, Design]:
+    numeric = False if numeric is None and settings.about_classes else numeric
     learners: list[Learner] = []
 
     def read(inputs: MemoryTable, y: Any, amounts: Amounts) -> LabelledTable:

@@ -1,13 +1,12 @@
 """The figures of a Dask, Spark or lazy Polars frame, counted where the rows are."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, TypeVar
 
 from treerules.analysis.evaluate.tally import Tally, tally_table
 from treerules.analysis.judging import Terms, find_column
-from treerules.data.frames import UnknownValues, find_columns, warn_of_unknown
+from treerules.data.frames import UnknownValues, add_unknown, find_columns, warn_of_unknown
 from treerules.data.lazy.labelled import LabelledFrame, Piece
 from treerules.data.lazy.partitions import open_lazy
 from treerules.model.errors import DataError
@@ -48,8 +47,7 @@ def sum_of_frame(
     found = []
     for sums, strangers in frame.map_partitions(columns, partial(_sum_partition, summing, model, count)):
         found += sums
-        for name, counts in strangers.items():
-            unknown.setdefault(name, Counter()).update(counts)
+        add_unknown(unknown, strangers)
     return found
 
 

@@ -14,8 +14,8 @@ _WORD_START = re.compile(r'[\w"`]')
 _WORD_REST = re.compile(r"\w*(?:\.\w+)*")
 _HYPHENATED_REST = re.compile(r"[\w.-]*")
 _HYPHENATED = re.compile(r"(?<![\w.-])[^\W\d][\w.]*-[\w.-]*\Z")
-_QUOTED_VALUE = re.compile(r'"(?:[^"\\]|\\.)*"')
 _UP_TO_QUOTE = {'"': re.compile(r'(?:[^"\\]|\\.)*"'), "`": re.compile(r"(?:[^`]|``)*`")}
+_QUOTED_VALUE = re.compile('"' + _UP_TO_QUOTE['"'].pattern)
 
 
 def complete(before: str, after: str, known: Vocabulary, explicit: bool) -> dict[str, Any]:
