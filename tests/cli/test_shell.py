@@ -19,8 +19,10 @@ def test_the_manual_names_every_option(name, capsys):
     assert main([name, "--help"]) == 0
     options = set(re.findall(r"^  (?:-\w, )?(--[a-z-]+)", capsys.readouterr().out, re.MULTILINE))
     commands, files = ((EXAMPLES.parent / "docs" / page).read_text("utf-8") for page in ("reference.md", "files.md"))
-    manual = commands.split(f"\n### {name}\n")[1].split("\n##")[0] + files.split("## Reading options")[1]
-    assert options - set(re.findall(r"`(--[a-z-]+)", manual)) == {"--help"}
+    own = set(re.findall(r"`(--[a-z-]+)", commands.split(f"\n| [`{name} ")[1].split("\n")[0]))
+    shared = commands.split("## Shared options")[1].split("\n##")[0] + files.split("## Reading options")[1]
+    assert options - own - set(re.findall(r"`(--[a-z-]+)", shared)) == {"--help"}
+    assert own - options <= {"--no-browser"}
 
 
 def test_version_and_mistakes(capsys):
