@@ -99,6 +99,9 @@ def test_evaluate(engine):
     weighted = RULES.evaluate(frame, engine.column(frame, "status"), sample_weight="weight")
     kept = table.filter(table["weight"].to_numpy() > 0)
     assert weighted == RULES.evaluate(kept, kept["status"], sample_weight=kept["weight"])
+    by_age = parse('if `age.years` < 40 then "bad" default "good"')  # an input may give the weights too
+    expected = by_age.evaluate(table, table["status"], sample_weight="age.years")
+    assert by_age.evaluate(frame, "status", sample_weight="age.years") == expected
 
 
 def test_errors_reach_the_caller(engine):

@@ -3,28 +3,51 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeVar
 
 from treerules.analysis.judging import RowWeights, Terms, find_column
 from treerules.data.adapters import MemoryTable, is_lazy, open_table
-from treerules.data.columns import Column
-from treerules.data.frames import UnknownValues, add_unknown, find_columns, read_columns
-from treerules.data.lazy.partitions import open_lazy
-from treerules.model.errors import DataError
+from treerules.data.columns import Column, take_rows
+from treerules.data.frames import UnknownValues, add_unknown, find_columns, read_columns, warn_of_unknown
+from treerules.data.labels import refuse_misaligned
+from treerules.data.lazy.partitions import open_lazy, rows_at
 from treerules.model.rules import RuleModel
 
 if TYPE_CHECKING:
     from treerules.data.files.reader import TableReader
 
-Sums = TypeVar("Sums")
+
+class _Addable(Protocol):
+    def __add__(self, other: Self, /) -> Self: ...
 
 
-class Piece(NamedTuple):
-    """`columns` are the used inputs. `table` has the other columns that were asked for."""
+Sums = TypeVar("Sums", bound=_Addable)
+
+
+class Cases(NamedTuple):
+    """The rows that count, with the used inputs as `columns`. They are those `kept` of `table` and its labels `y`."""
 
     columns: dict[str, Column]
     weighting: RowWeights
+    n_rows: int
+    kept: Any
     table: MemoryTable
+    y: Any
+
+    @classmethod
+    def of(cls, columns: dict[str, Column], weighting: RowWeights, table: MemoryTable, y: Any = None) -> "Cases":
+        if (kept := weighting.evidence()) is None:
+            return cls(columns, weighting, table.n_rows, slice(None), table, y)
+        return cls(take_rows(columns, kept), weighting.take(kept), len(kept), kept, table, y)
+
+
+def read_cases(
+    model: RuleModel, X: Any, y: Any, terms: Terms, unknown: UnknownValues | None, *, whole: bool = False
+) -> Cases:
+    """Of a table in memory. `unknown` is as in `read_columns`, and `whole` as in `Terms.read`."""
+    refuse_misaligned(X, y)
+    weighting = terms.read(X, whole=whole)
+    return Cases.of(read_columns(X, model, unknown), weighting, open_table(X), y)
 
 
 def column_names(X: Any) -> list[str]:
@@ -32,32 +55,40 @@ def column_names(X: Any) -> list[str]:
 
 
 def sum_pieces(
-    summing: Callable[[Iterable[Piece]], Sums],
+    summing: Callable[[Cases], Sums],
+    zero: Sums,
     model: RuleModel,
     X: Any,
+    y: Any,
     terms: Terms,
-    unknown: UnknownValues,
+    unknown: UnknownValues | None = None,
     others: Sequence[str] = (),
-) -> list[Sums]:
-    """The sums of each partition. Unknown categories are counted in `unknown`. `others` are exact column names."""
+) -> Sums:
+    """A lazy frame is summed where its rows are. `others` name further columns that `summing` needs of it."""
     if not is_lazy(X):
-        return [summing([Piece(read_columns(X, model, unknown), terms.read(X), open_table(X))])]
-    frame = open_lazy(X)
+        return summing(read_cases(model, X, y, terms, unknown, whole=True))
+    frame, names = open_lazy(X), dict[str, Any]()
     positions = [*find_columns(frame.names, model), *map(frame.names.index, others)]
-    for role, name in (("weight", terms.sample_weight), ("count", terms.count)):
-        if not isinstance(name, str | None):
-            raise DataError(f"With a lazy or distributed table, the {role}s are given as the name of a column.")
-        positions += [] if name is None else [find_column(frame.names, name, role)]
-    positions = list(dict.fromkeys(positions)) or [0]  # some column must tell the number of rows
-    parts = frame.map_partitions(positions, partial(_sum_partition, summing, model, terms))
+    for role, given in (("y", y), ("sample_weight", terms.sample_weight), ("count", terms.count)):
+        if isinstance(given, str) and role != "y":
+            given = frame.names[find_column(frame.names, given, role.removeprefix("sample_"))]
+        if given is not None:
+            frame, position = frame.locate(given, role)
+            names[role] = frame.names[position]
+            positions.append(position)
+    work = partial(_sum_partition, summing, zero, model, names.pop("y", None), Terms(**names))
+    parts = frame.map_partitions(list(dict.fromkeys(positions)) or [0], work)  # some column must count the rows
+    found: UnknownValues = {} if unknown is None else unknown
     for _, strangers in parts:
-        add_unknown(unknown, strangers)
-    return [sums for sums, _ in parts]
+        add_unknown(found, strangers)
+    if unknown is None:
+        warn_of_unknown(found)
+    return sum((sums for sums, _ in parts), zero)
 
 
 def file_pieces(
     file: "TableReader", terms: Terms, unknown: UnknownValues, others: Sequence[int] = ()
-) -> Iterator[Piece]:
+) -> Iterator[Cases]:
     """Batch by batch, so the file need not fit in memory. `others` are the positions of further columns."""
     roles = {"weight": terms.sample_weight, "count": terms.count}
     names = file.layout.columns.names
@@ -69,13 +100,23 @@ def file_pieces(
         table = MemoryTable([names[at] for at in positions + others], len(cells), raws.__getitem__)
         with file.decoder.locating(cells):
             weighting = terms.read(table, whole=False)
-        yield Piece(columns, weighting, table)
+        yield Cases.of(columns, weighting, table)
 
 
 def _sum_partition(
-    summing: Callable[[Iterable[Piece]], Sums], model: RuleModel, terms: Terms, _number: int, tables: Iterable[Any]
+    summing: Callable[[Cases], Sums],
+    total: Sums,
+    model: RuleModel,
+    y: str | None,
+    terms: Terms,
+    _number: int,
+    tables: Iterable[Any],
 ) -> tuple[Sums, UnknownValues]:
     unknown: UnknownValues = {}
-    filled = (table for table in map(open_table, tables) if table.n_rows)
-    pieces = (Piece(read_columns(table, model, unknown), terms.read(table, whole=False), table) for table in filled)
-    return summing(pieces), unknown
+    for rows in tables:
+        # As in learning from the frame, a row of weight 0 is not read.
+        kept = Terms(terms.sample_weight).read(rows, whole=False).evidence()
+        if (table := open_table(rows if kept is None else rows_at(rows, kept))).n_rows:
+            labels = None if y is None else table.column(table.names.index(y))
+            total = total + summing(read_cases(model, table, labels, terms, unknown))
+    return total, unknown

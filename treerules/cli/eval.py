@@ -7,12 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from treerules.cli.common import (
-    DataArgument,
-    JsonOption,
-    RulesArgument,
-    TargetOption,
-)
+from treerules.cli.common import DataArgument, JsonOption, RulesArgument, TargetOption
 from treerules.cli.judging import (
     NO_TARGET,
     ByOption,
@@ -100,7 +95,7 @@ def command(
             if groups is not None:
                 breakdown = evaluate_by(model, X, y, groups, name=by, quiet=True, **weights)
         if old:
-            new = Revision(rewrite_counts(old.content, remeasured(model, tally, X, y, terms)))
+            new = Revision(rewrite_counts(old.content, remeasured(model, tally, X, terms)))
             if new != old:
                 replace_revision(rules, old, new)
             say(f"Updated the counts in {rules}" if new != old else f"The counts in {rules} are up to date")

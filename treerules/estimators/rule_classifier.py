@@ -157,7 +157,7 @@ class RuleClassifier(RunsRules, LearningClassifier):
         if sample_weight is not None:
             column = sample_weight if isinstance(sample_weight, str) else None
             model = replace(model, purpose=replace(model.purpose, weighted=True, weight_column=column))
-        self.ruleset_ = RuleSet(measure_on_all_rows(model, frame))
+        self.ruleset_ = RuleSet(measure_on_all_rows(model, X, y, sample_weight, frame.target_name))
         self.feature_names_in_ = np.array(frame.input_names, object)
         return self
 

@@ -3,25 +3,24 @@
 from dataclasses import replace
 from typing import Any
 
-from treerules.analysis.drift.recording import with_frame_seen
-from treerules.analysis.evaluate.distributed import tally_frame
-from treerules.analysis.evaluate.recount import with_tally
+from treerules.analysis.evaluate.recount import remeasured
+from treerules.analysis.evaluate.tally import tally_table
+from treerules.analysis.judging import Terms
 from treerules.data.frames import UnknownValues, warn_of_unknown
 from treerules.data.inference import MAX_CATEGORIES
-from treerules.data.lazy.labelled import LabelledFrame
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType, Target
 
 
-def measure_on_all_rows(model: RuleModel, frame: LabelledFrame) -> RuleModel:
+def measure_on_all_rows(model: RuleModel, X: Any, y: Any, sample_weight: Any, target_name: str | None) -> RuleModel:
     """The counts that learning would have given these rules on all rows."""
     unknown: UnknownValues = {}
-    tally = tally_frame(model, frame, unknown)
+    tally = tally_table(model, X, y, Terms(sample_weight), unknown)
     inputs = tuple(_with_rare_categories(item, unknown) for item in model.schema.inputs)
     warn_of_unknown(unknown)
-    target = Target(frame.target_name, model.outcomes) if frame.target_name else model.schema.target
+    target = Target(target_name, model.outcomes) if target_name else model.schema.target
     model = replace(model, schema=replace(model.schema, inputs=inputs, target=target))
-    return with_frame_seen(with_tally(model, tally), frame)
+    return remeasured(model, tally, X, Terms(sample_weight))
 
 
 def _with_rare_categories(item: Input, unknown: UnknownValues) -> Input:

@@ -19,23 +19,23 @@ from treerules.analysis.evaluate.numeric import (
     given_numbers,
     sum_errors,
     summarise_errors,
+    true_numbers,
 )
 from treerules.analysis.evaluate.performance import Evaluation, RuleScore
 from treerules.analysis.evaluate.ranking import Ranking
-from treerules.analysis.evaluate.recount import remeasured
-from treerules.analysis.evaluate.tally import find_matches, label_codes, read_true_labels, tally_matches, tally_table
+from treerules.analysis.evaluate.tally import find_matches, label_codes, read_true_labels, tally_cases, tally_matches
 from treerules.analysis.judging import Terms
+from treerules.analysis.pieces import Cases
+from treerules.data.adapters import open_table
 from treerules.data.columns import Column, take_rows
-from treerules.data.convert import typed_column
 from treerules.data.files.reader import FileTable
 from treerules.data.frames import read_columns
-from treerules.data.labels import open_labels
 from treerules.engine.table.masks import with_lets
 from treerules.language.display import value_text
 from treerules.model.conditions import Condition
 from treerules.model.costs import Costs
 from treerules.model.rules import Default, Rule, RuleModel
-from treerules.model.schema import Input, InputType, Outcome
+from treerules.model.schema import Outcome
 from treerules.model.values import plain
 
 # Costs are typed as text, and can only be read once the classes are known.
@@ -154,6 +154,9 @@ class Trial(ABC):
         ]
         return Rows(names, rows, self.numeric)
 
+    def _counted(self, y: Any) -> Cases:
+        return Cases.of(self.columns, self.weighting, open_table(self.table.X), y)
+
     def _verdicts(self, positions: Positions) -> list[Verdict]:
         if not len(positions):
             return []
@@ -188,20 +191,15 @@ class ClassTrial(Trial):
         self.classes = classes
         super().__init__(model, table, sample_weight, count)
         if self.weighting.evidence() is None:
-            self.tally = tally_matches(model, self._matches, self.labels, classes, self.weighting)
+            tally = tally_matches(model, self._matches, self.labels, classes, self.weighting)
         else:
-            self.tally = tally_table(model, table.X, table.y, self.terms, unknown={})
+            tally = tally_cases(model, self._counted(table.y))
         self.costs = read_costs(tuple(dict.fromkeys((*classes, *model.outcomes))))
-        self.evaluation = summarise(model, self.tally, costs=self.costs)
+        self.evaluation = summarise(model, tally, costs=self.costs)
         self.misses = (label_codes(model)[self.first] != self.labels).astype(np.int8)
 
     def truth(self, position: int) -> Outcome:
         return self.classes[int(self.labels[position])]
-
-    def measured(self) -> RuleModel:
-        """The rules with the counts of these rows."""
-        Terms.of(self.model, self.weights["sample_weight"], recounting=True)
-        return remeasured(self.model, self.tally, self.table.X, None, self.terms)
 
 
 class NumericTrial(Trial):
@@ -214,8 +212,8 @@ class NumericTrial(Trial):
     def __init__(self, model: RuleModel, table: FileTable, sample_weight: Any = None, count: Any = None) -> None:
         super().__init__(model, table, sample_weight, count)
         self.truths = _true_numbers(table)
-        sums = sum_errors(model, table.X, self.truths, self.terms, unknown={})
-        self.evaluation = summarise_errors(model, [sums], self.terms.sample_weight is not None)
+        sums = sum_errors(model, self._counted(self.truths))
+        self.evaluation = summarise_errors(model, sums, self.terms.sample_weight is not None)
         self.outcomes = given_numbers(model, self.decided.given(None), self.values, self.first)
         self.errors = self.outcomes - self.truths
         self.errors[np.isinf(self.errors)] = np.nan
@@ -229,7 +227,7 @@ class NumericTrial(Trial):
 @lru_cache(maxsize=1)
 def _true_numbers(table: FileTable) -> NDArray[np.float64]:
     """Kept, since reading them takes longer than all else that the workbench does after a keystroke."""
-    return typed_column(open_labels(table.y, len(table)), Input("y", InputType.NUMBER)).values
+    return true_numbers(table.y, len(table))
 
 
 def try_rules(

@@ -13,9 +13,10 @@ from treerules.analysis.check.memorised_lists import lists_by_rows
 from treerules.analysis.evaluate import summarise
 from treerules.analysis.evaluate.flagging import Flagging, counted_rows, flagged_label
 from treerules.analysis.evaluate.performance import Evaluation
-from treerules.analysis.evaluate.tally import Matches, find_matches, label_codes, read_cases, tally_matches
+from treerules.analysis.evaluate.tally import Matches, case_labels, find_matches, label_codes, tally_matches
 from treerules.analysis.figures import amount
 from treerules.analysis.judging import RowWeights, Terms, aims_at_a_rate, was_weighted
+from treerules.analysis.pieces import read_cases
 from treerules.data.columns import Column
 from treerules.data.frames import UnknownValues, read_columns, row_count
 from treerules.language.display import value_text
@@ -43,7 +44,8 @@ def data_findings(
         columns, weighting = read_columns(X, model, unknown), RowWeights()
     else:
         cases = read_cases(model, X, y, terms, unknown)
-        columns, weighting, n_rows = cases.columns, cases.weighting, len(cases.labels)
+        columns, weighting, n_rows = cases.columns, cases.weighting, cases.n_rows
+        labels, classes = case_labels(model, cases)
     matches = find_matches(model, columns, n_rows, weighting.counts)
     yield from _unknown_values(model, unknown)
     yield from _idle_rules(model, matches, weighting.counts)
@@ -52,7 +54,7 @@ def data_findings(
     if cases or terms.count is None:
         yield from lists_by_rows(model, partial(_rows_by_value, columns, weighting.counts))
     if cases:
-        tally = tally_matches(model, matches, cases.labels, cases.classes, weighting)
+        tally = tally_matches(model, matches, labels, classes, weighting)
         evaluation = summarise(model, tally, costs=costs)
         yield from _unknown_labels(model, evaluation)
         yield from _over_budget(evaluation.flagging)
@@ -63,7 +65,7 @@ def data_findings(
         # The rules aim at something else than what is measured here, so what looks like harm may be meant.
         unweighted = was_weighted(model) and terms.sample_weight is None and not terms.has_costs
         other_aim = unweighted or (aims_at_a_rate(model) and not costs)
-        dearest_error = mean_weight * float(terms.prices(model, cases.classes).max())
+        dearest_error = mean_weight * float(terms.prices(model, classes).max())
         yield from _harmful_rules(model, evaluation, dearest_error, other_aim)
 
 

@@ -21,6 +21,7 @@ from treerules.analysis.evaluate.tally import (
     tally_matches,
 )
 from treerules.analysis.judging import RowWeights, Terms
+from treerules.analysis.pieces import read_cases
 from treerules.analysis.verdicts import outcome_key, plain_outcome
 from treerules.data.adapters import open_table
 from treerules.data.columns import Column
@@ -199,7 +200,8 @@ def _rankings(was: _Judged, now: _Judged) -> tuple[Ranking, Ranking] | None:
 
 def _errors(old: RuleModel, new: RuleModel, X: Any, y: Any, terms: Terms) -> dict[str, Figure]:
     was, now = (
-        summarise_errors(own, [sum_errors(own, X, y, terms, {}, blanks=True)], False).to_dict() for own in (old, new)
+        summarise_errors(own, sum_errors(own, read_cases(own, X, y, terms, {}), blanks=True), False).to_dict()
+        for own in (old, new)
     )
     return {name: Figure(was[name], now[name]) for name in ("r2", "mae", "rmse") if None not in (was[name], now[name])}
 

@@ -4,11 +4,12 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from treerules.analysis.evaluate.metrics import Moments
+from treerules.analysis.pieces import Cases
 from treerules.data.columns import Column
 from treerules.data.convert import missing_mask
 from treerules.engine.table import TableEngine
@@ -19,36 +20,7 @@ from treerules.model.schema import Input, InputType
 from treerules.model.seen import Seen
 
 Columns = Mapping[str, Column]
-Cases = NDArray[np.int64] | None
-_FARTHEST = 1e140  # its square can be summed
-
-
-class Moments(NamedTuple):
-    """Of the finite values of a number. `squares` is their sum of squares around the mean."""
-
-    rows: float = 0
-    mean: float = 0.0
-    squares: float = 0.0
-
-    @classmethod
-    def of(cls, values: NDArray[Any], amounts: NDArray[Any] | None = None) -> "Moments":
-        finite = np.abs(values) < _FARTHEST
-        values, amounts = values[finite], None if amounts is None else amounts[finite]
-        if not (rows := len(values) if amounts is None else float(amounts.sum())):
-            return cls()
-        mean = float(np.average(values, weights=amounts))
-        return cls(rows, mean, rows * float(np.average((values - mean) ** 2, weights=amounts)))
-
-    def joined(self, other: "Moments") -> "Moments":
-        if not (self.rows and other.rows):
-            return self if self.rows else other
-        rows, step = self.rows + other.rows, other.mean - self.mean
-        between = step**2 * self.rows * other.rows / rows
-        return Moments(rows, self.mean + step * other.rows / rows, self.squares + other.squares + between)
-
-    @property
-    def spread(self) -> float:
-        return math.sqrt(self.squares / self.rows) if self.rows else 0.0
+RowCounts = NDArray[np.int64] | None
 
 
 @dataclass
@@ -74,8 +46,13 @@ class Profile:
         )
 
 
-def take_profile(engine: TableEngine, model: RuleModel, columns: Columns, n_rows: int, cases: Cases) -> Profile:
+def profile_cases(engine: TableEngine, cases: Cases) -> Profile:
+    return _take_profile(engine, cases.columns, cases.n_rows, cases.weighting.counts)
+
+
+def _take_profile(engine: TableEngine, columns: Columns, n_rows: int, cases: RowCounts) -> Profile:
     """`columns` are the used inputs, and each row stands for its `cases`."""
+    model = engine.model
     profile = count_gaps(model.used_inputs, columns, n_rows, cases)
     if not n_rows:
         return profile
@@ -94,10 +71,10 @@ def take_profile(engine: TableEngine, model: RuleModel, columns: Columns, n_rows
     return profile
 
 
-def with_rows_seen(model: RuleModel, columns: Columns, n_rows: int, cases: Cases = None) -> RuleModel:
+def with_rows_seen(model: RuleModel, columns: Columns, n_rows: int, cases: RowCounts = None) -> RuleModel:
     """The ruleset with a record of these rows, which must be those of its counts."""
     if model.used_scores or model.default.counts is None:
-        return with_profile(model, take_profile(TableEngine(model), model, columns, n_rows, cases))
+        return with_profile(model, _take_profile(TableEngine(model), columns, n_rows, cases))
     return with_profile(model, count_gaps(model.used_inputs, columns, n_rows, cases))
 
 
@@ -145,7 +122,7 @@ def lists_its_values(item: Input) -> bool:
     return item.type in (InputType.CATEGORY, InputType.ORDERED) and not item.open
 
 
-def count_gaps(inputs: Iterable[Input], columns: Columns, n_rows: int, cases: Cases) -> Profile:
+def count_gaps(inputs: Iterable[Input], columns: Columns, n_rows: int, cases: RowCounts) -> Profile:
     """A profile of the blanks and unknown values alone."""
     profile = Profile(n_rows if cases is None else int(cases.sum()))
     for item in inputs:
@@ -156,7 +133,7 @@ def count_gaps(inputs: Iterable[Input], columns: Columns, n_rows: int, cases: Ca
     return profile
 
 
-def _total(mask: NDArray[np.bool_], cases: Cases) -> int:
+def _total(mask: NDArray[np.bool_], cases: RowCounts) -> int:
     return int(np.count_nonzero(mask) if cases is None else cases[mask].sum())
 
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from treerules.analysis.drift.profile import (
-    Moments,
     Profile,
     calculated_inputs,
     conditional_adds,
@@ -14,6 +13,7 @@ from treerules.analysis.drift.profile import (
     outcome_name,
 )
 from treerules.analysis.drift.results import Comparison, Kind
+from treerules.analysis.evaluate.metrics import Moments
 from treerules.language.formatter import format_condition, format_expression
 from treerules.language.literals import format_name
 from treerules.model.conditions import And, Condition, IsMissing, Not, Or, tested_names

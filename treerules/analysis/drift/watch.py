@@ -1,19 +1,19 @@
 """Reads new rows, and compares them with what the rule file records."""
 
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from treerules.analysis.drift.causes import Sample, with_causes
-from treerules.analysis.drift.profile import Profile, take_profile
+from treerules.analysis.drift.profile import Profile, profile_cases
 from treerules.analysis.drift.results import Comparison, Drift
 from treerules.analysis.drift.shifts import compare, has_record, recorded_rows
 from treerules.analysis.judging import Terms
-from treerules.analysis.pieces import Piece, column_names, file_pieces, sum_pieces
+from treerules.analysis.pieces import Cases, column_names, file_pieces, sum_pieces
 from treerules.data.columns import take_rows
 from treerules.data.frames import UnknownValues
 from treerules.engine.table import TableEngine
@@ -30,13 +30,14 @@ _SAMPLE_ROWS, _SAMPLED_PIECES = 2_000, 4
 _FEW_ROWS = 100
 
 
-class _Sums(NamedTuple):
+@dataclass(frozen=True)
+class _Sums:
     """The samples with the lowest draws are kept, so that they come from anywhere in the table."""
 
-    profile: Profile
-    samples: list[tuple[float, Sample]]
+    profile: Profile = field(default_factory=Profile)
+    samples: Sequence[tuple[float, Sample]] = ()
 
-    def joined(self, other: "_Sums") -> "_Sums":
+    def __add__(self, other: "_Sums") -> "_Sums":
         samples = sorted([*self.samples, *other.samples], key=lambda drawn: drawn[0])
         return _Sums(self.profile + other.profile, samples[:_SAMPLED_PIECES])
 
@@ -46,14 +47,16 @@ def drift(model: RuleModel, X: Any, *, sample_weight: Any = None, count: Any = N
     recorded_rows(model)
     terms = _terms(model, column_names(X), sample_weight, count)
     unknown: UnknownValues = {}
-    return _judge(model, sum_pieces(partial(_sum, model), model, X, terms, unknown), terms, unknown)
+    sums = sum_pieces(partial(_sum, TableEngine(model)), _Sums(), model, X, None, terms, unknown)
+    return _judge(model, sums, terms, unknown)
 
 
 def drift_of_file(model: RuleModel, file: "TableReader", *, sample_weight: Any = None, count: Any = None) -> Drift:
     recorded_rows(model)
     terms = _terms(model, file.layout.columns.names, sample_weight, count)
     unknown: UnknownValues = {}
-    return _judge(model, [_sum(model, file_pieces(file, terms, unknown))], terms, unknown)
+    sums = sum(map(partial(_sum, TableEngine(model)), file_pieces(file, terms, unknown)), _Sums())
+    return _judge(model, sums, terms, unknown)
 
 
 def _terms(model: RuleModel, names: Sequence[str], sample_weight: Any, count: Any) -> Terms:
@@ -68,26 +71,18 @@ def _terms(model: RuleModel, names: Sequence[str], sample_weight: Any, count: An
     return Terms.of(model, *given, costs={})
 
 
-def _sum(model: RuleModel, pieces: Iterable[Piece]) -> _Sums:
-    engine, sums = TableEngine(model), _Sums(Profile(), [])
-    for number, (columns, weighting, table) in enumerate(pieces):
-        n_rows = table.n_rows
-        if (kept := weighting.evidence()) is not None:
-            columns, n_rows, weighting = take_rows(columns, kept), len(kept), weighting.take(kept)
-        if n_rows:
-            profile = take_profile(engine, model, columns, n_rows, weighting.counts)
-            generator = np.random.default_rng([number, zlib.crc32(repr(profile.decided).encode())])
-            rows = np.sort(generator.choice(n_rows, min(n_rows, _SAMPLE_ROWS), replace=False))
-            cases = np.ones(len(rows)) if weighting.counts is None else weighting.counts[rows].astype(np.float64)
-            sample = Sample(take_rows(columns, rows), cases * n_rows / len(rows))
-            sums = sums.joined(_Sums(profile, [(generator.exponential(1 / profile.rows), sample)]))
-    return sums
+def _sum(engine: TableEngine, cases: Cases) -> _Sums:
+    n_rows, counts, profile = cases.n_rows, cases.weighting.counts, profile_cases(engine, cases)
+    if not n_rows:
+        return _Sums()
+    generator = np.random.default_rng([0, zlib.crc32(repr(profile.decided).encode())])
+    rows = np.sort(generator.choice(n_rows, min(n_rows, _SAMPLE_ROWS), replace=False))
+    each = np.ones(len(rows)) if counts is None else counts[rows].astype(np.float64)
+    sample = Sample(take_rows(cases.columns, rows), each * n_rows / len(rows))
+    return _Sums(profile, [(generator.exponential(1 / profile.rows), sample)])
 
 
-def _judge(model: RuleModel, parts: list[_Sums], terms: Terms, unknown: UnknownValues) -> Drift:
-    sums = _Sums(Profile(), [])
-    for part in parts:
-        sums = sums.joined(part)
+def _judge(model: RuleModel, sums: _Sums, terms: Terms, unknown: UnknownValues) -> Drift:
     if not sums.profile.rows:
         raise DataError("There are no rows to compare with the counts.")
     found = compare(model, sums.profile, by_weight=model.purpose.weighted and terms.sample_weight is None)

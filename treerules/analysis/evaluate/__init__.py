@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 
 from treerules.analysis.evaluate import metrics
 from treerules.analysis.evaluate.flagging import Flagging, flagged_label
-from treerules.analysis.evaluate.numeric import NumericEvaluation, sum_errors, summarise_errors
+from treerules.analysis.evaluate.numeric import NumericEvaluation, evaluate_numbers
 from treerules.analysis.evaluate.performance import AbsentOutcome, ClassScore, Evaluation, Removal, RuleScore
 from treerules.analysis.evaluate.ranking import has_risks, label_of_interest, ranking_of
 from treerules.analysis.evaluate.tally import Groups, Tally, known_classes, label_codes, tally_table
 from treerules.analysis.judging import Terms
 from treerules.analysis.verdicts import plain_outcome
-from treerules.data.adapters import is_lazy
 from treerules.model.costs import Costs
 from treerules.model.errors import TreeRulesError
 from treerules.model.rules import RuleModel
@@ -39,13 +38,7 @@ def evaluate(
         return summarise(model, tally_table(model, X, y, terms), costs=costs, beta=beta)
     if costs:
         raise TreeRulesError("Costs are for classes, and these rules compute their outcome.")
-    if is_lazy(X):
-        from treerules.analysis.evaluate.distributed import sum_lazily
-
-        pieces = sum_lazily(sum_errors, model, X, y, terms)
-    else:
-        pieces = [sum_errors(model, X, y, terms)]
-    return summarise_errors(model, pieces, terms.sample_weight is not None)
+    return evaluate_numbers(model, X, y, terms)
 
 
 def summarise(model: RuleModel, tally: Tally, *, costs: Costs | None = None, beta: float = 1.0) -> Evaluation:
@@ -72,7 +65,7 @@ def summarise(model: RuleModel, tally: Tally, *, costs: Costs | None = None, bet
         error_rate=(whole - right) / whole,
         balanced_accuracy=metrics.balanced_accuracy(confusion),
         majority_accuracy=metrics.majority_accuracy(confusion),
-        accuracy_on_rest=_known(metrics.ratio(right, (confusion * is_class).sum())),
+        accuracy_on_rest=metrics.or_none(metrics.ratio(right, (confusion * is_class).sum())),
         cost=cost,
         mean_cost=cost / whole,
         has_costs=terms.has_costs,
@@ -93,10 +86,6 @@ def _flagging(model: RuleModel, groups: Groups) -> Flagging | None:
     return Flagging.of(model, label, flags, wanted, groups.amounts, int(groups.rows.sum()))
 
 
-def _known(figure: Any) -> float | None:
-    return None if math.isnan(figure) else float(figure)
-
-
 def _class_scores(
     classes: tuple[Outcome, ...], counted: NDArray[Any], confusion: NDArray[Any], beta: float
 ) -> Iterator[ClassScore]:
@@ -104,7 +93,7 @@ def _class_scores(
         classes,
         counted.sum(axis=1).tolist(),
         counted.sum(axis=0).tolist(),
-        map(_known, metrics.precision(confusion)),
+        map(metrics.or_none, metrics.precision(confusion)),
         metrics.recall(confusion).tolist(),
         metrics.f_beta(confusion).tolist(),
         metrics.f_beta(confusion, beta).tolist(),
@@ -149,9 +138,9 @@ def _rule_scores(
             errors=int(errors[at]) if judged[at] else None,
             coverage=float(coverage[at]),
             coverage_interval=(float(least[at]), float(most[at])),
-            precision=_known(precision[at]),
+            precision=metrics.or_none(precision[at]),
             interval=None if math.isnan(precision[at]) else (float(low[at]), float(high[at])),
-            lift=_known(lift[at]),
+            lift=metrics.or_none(lift[at]),
             removal=removals[at],
         )
 

@@ -1,7 +1,7 @@
 """The figures of a ruleset for each value of a column, or each month of a date."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -12,18 +12,18 @@ from numpy.typing import NDArray
 
 from treerules.analysis.evaluate.breakdown import Breakdown, Figure, GroupFigures, Kind, Measure
 from treerules.analysis.evaluate.metrics import Z_95, wilson_interval
-from treerules.analysis.evaluate.tally import known_classes, no_label_matches, outcome_codes, read_true_labels
+from treerules.analysis.evaluate.numeric import true_numbers
+from treerules.analysis.evaluate.tally import case_labels, known_classes, no_label_matches, outcome_codes
 from treerules.analysis.judging import Terms, find_column
-from treerules.analysis.pieces import Piece, column_names, file_pieces, sum_pieces
+from treerules.analysis.pieces import Cases, column_names, file_pieces, sum_pieces
 from treerules.data.adapters import is_lazy, open_column
-from treerules.data.convert import typed_column
 from treerules.data.frames import UnknownValues, warn_of_unknown
-from treerules.data.labels import open_labels, refuse_misaligned
+from treerules.data.labels import refuse_misaligned
 from treerules.data.raw import Coded, Moments, RawColumn
 from treerules.engine.table import TableEngine
 from treerules.model.errors import DataError
 from treerules.model.rules import RuleModel
-from treerules.model.schema import Input, InputType, Outcome
+from treerules.model.schema import Outcome
 from treerules.model.values import as_datetime, fold, plain
 
 if TYPE_CHECKING:
@@ -34,7 +34,13 @@ MAX_GROUPS = 1_000
 _Cell = tuple[Any, int | None, Outcome | None]
 # What is summed over the rows of a cell. The last five are only for computed outcomes, with e for outcome minus truth.
 _CASES, _WEIGHT, _WEIGHT_SQUARED, _GIVEN, _GIVEN_SQUARED, _ERROR, _ABSOLUTE, _ERROR_SQUARED = range(8)
-_Sums = dict[_Cell, NDArray[np.float64]]
+
+
+class _Sums(dict[_Cell, NDArray[np.float64]]):
+    def __add__(self, other: "_Sums") -> "_Sums":
+        sums = _Sums(self | {cell: self.get(cell, 0) + own for cell, own in other.items()})
+        _refuse_too_many(len({_identity(group) for group, _, _ in sums}))
+        return sums
 
 
 class _Month(NamedTuple):
@@ -65,12 +71,11 @@ def evaluate_by(
         by = name = names[find_column(names, by, "group", advice="")]
     if isinstance(y, str):
         y = names[find_column(names, y, "label", advice="")]
-    unknown: UnknownValues = {}
     others = [given for given in (by, y) if isinstance(given, str)]
-    parts = sum_pieces(partial(_sum, model, by, y), model, X, terms, unknown, others)
-    warn_of_unknown({} if quiet else unknown)
+    summing = partial(_sum, TableEngine(model), by, y)
+    sums = sum_pieces(summing, _Sums(), model, X, None, terms, {} if quiet else None, others)
     title = name or getattr(by, "name", None)
-    return _summarise(model, _joined(parts), str(title or "group"), y is not None, terms.sample_weight is not None)
+    return _summarise(model, sums, str(title or "group"), y is not None, terms.sample_weight is not None)
 
 
 def rates_of_file(
@@ -82,56 +87,43 @@ def rates_of_file(
     unknown: UnknownValues = {}
     kinds: set[type] = set()
 
-    def pieces() -> Iterator[Piece]:
+    def sum_batches() -> _Sums:
         unknown.clear()
+        engine, sums = TableEngine(model), _Sums()
         for piece in file_pieces(file, terms, unknown, [at]):
             raw = piece.table.column(piece.table.names.index(name))
             if not isinstance(raw, Coded) or any(plain(value) is not None for value in raw.values):
                 kinds.add(type(raw))
-            yield piece
+            sums += _sum(engine, raw, None, piece)
+        return sums
 
-    sums = _sum(model, name, None, pieces())
+    sums = sum_batches()
     if len(kinds) > 1:  # numbers or dates in one batch and words in another: the column as a whole is text
         expected[at] = replace(expected[at], form="text")
-        sums = _sum(model, name, None, pieces())
+        sums = sum_batches()
     warn_of_unknown(unknown)
     return _summarise(model, sums, by, False, terms.sample_weight is not None)
 
 
-def _sum(model: RuleModel, by: Any, y: Any, pieces: Iterable[Piece]) -> _Sums:
-    engine = TableEngine(model)
-    return _joined(_sum_piece(engine, by, y, piece) for piece in pieces)
-
-
-def _joined(parts: Iterable[_Sums]) -> _Sums:
-    sums: _Sums = {}
-    for part in parts:
-        for cell, own in part.items():
-            sums[cell] = sums[cell] + own if cell in sums else own
-        _refuse_too_many(len({_identity(group) for group, _, _ in sums}))
-    return sums
-
-
-def _sum_piece(engine: TableEngine, by: Any, y: Any, piece: Piece) -> _Sums:
-    model, (columns, weighting, table) = engine.model, piece
-    n_rows = table.n_rows
+def _sum(engine: TableEngine, by: Any, y: Any, piece: Cases) -> _Sums:
+    model, (columns, weighting, n_rows, kept, table, _) = engine.model, piece
     by, y = (table.column(table.names.index(given)) if isinstance(given, str) else given for given in (by, y))
-    if len(raw := open_column(by, "by")) != n_rows:
-        raise DataError(f"The table has {n_rows:,} rows, but by has {len(raw):,} values.")
+    if len(raw := open_column(by, "by")) != table.n_rows:
+        raise DataError(f"The table has {table.n_rows:,} rows, but by has {len(raw):,} values.")
     if not n_rows:
-        return {}
+        return _Sums()
     group_codes, groups = _read_groups(raw)
     decided = engine.decide_columns(columns, n_rows, (None,) if model.computes_outcome else ())
     cases = np.ones(n_rows) if weighting.counts is None else weighting.counts.astype(np.float64)
     weights = np.ones(n_rows) if weighting.weights is None else weighting.weights
     amounts = cases * weights
-    summed = [cases * (weights > 0), amounts, amounts * weights]
+    summed = [cases, amounts, amounts * weights]
     labels: NDArray[Any] = np.zeros(n_rows, np.intp)
     classes: Sequence[Outcome | None] = [None]
     outcomes: Sequence[int | None] = range(len(model.outcomes))
     if model.computes_outcome:
         given = decided.computed[None]
-        errors = np.zeros(n_rows) if y is None else given - _true_numbers(y, n_rows)
+        errors = np.zeros(n_rows) if y is None else given - true_numbers(y, table.n_rows)[kept]
         missing = ~np.isfinite(given)
         given, errors = np.where(missing, 0, given), np.where(missing, 0, errors)
         summed += [amounts * own for own in (given, given**2, errors, np.abs(errors), errors**2)]
@@ -139,19 +131,13 @@ def _sum_piece(engine: TableEngine, by: Any, y: Any, piece: Piece) -> _Sums:
     else:
         given_codes = outcome_codes(model)[decided.deciders]
         if y is not None:
-            labels, classes = read_true_labels(model, y, n_rows)
+            labels, classes = case_labels(model, piece._replace(y=y))
     shape = (len(groups), len(outcomes), len(classes))
-    keys, cell_of_row = np.unique(np.ravel_multi_index((group_codes, given_codes, labels), shape), return_inverse=True)
+    cell_codes = np.ravel_multi_index((group_codes[kept], given_codes, labels), shape)
+    keys, cell_of_row = np.unique(cell_codes, return_inverse=True)
     totals = np.array([np.bincount(cell_of_row, own) for own in summed]).T
     cells = zip(*(part.tolist() for part in np.unravel_index(keys, shape)), totals, strict=True)
-    return {(groups[group], outcomes[at], classes[label]): own for group, at, label, own in cells if own[_WEIGHT]}
-
-
-def _true_numbers(y: Any, n_rows: int) -> NDArray[np.float64]:
-    truths = typed_column(open_labels(y, n_rows), Input("y", InputType.NUMBER)).values
-    if blank := int(np.count_nonzero(~np.isfinite(truths))):
-        raise DataError(f"The true value is blank or infinite in {blank:,} of the rows. Leave those out.")
-    return truths
+    return _Sums({(groups[group], outcomes[at], classes[label]): own for group, at, label, own in cells})
 
 
 def _read_groups(raw: RawColumn) -> tuple[NDArray[np.intp], list[Any]]:
@@ -200,7 +186,8 @@ def _summarise(model: RuleModel, sums: _Sums, column: str, labelled: bool, weigh
         raise DataError("There are no rows to measure the rules on.")
     by_group: dict[Any, _Sums] = {}
     for cell, own in sums.items():
-        by_group.setdefault(_identity(cell[0]), {})[cell] = own
+        by_group.setdefault(_identity(cell[0]), _Sums())[cell] = own
+    _refuse_too_many(len(by_group))
     order = sorted(by_group, key=lambda key: (key is None, isinstance(key, str), isinstance(key, _Month), key or 0))
     parts = [by_group[key] for key in order]
     if model.computes_outcome:

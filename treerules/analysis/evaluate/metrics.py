@@ -1,6 +1,7 @@
-"""Figures from a confusion matrix: `confusion[actual, predicted]`. A figure that has no value is NaN."""
+"""Figures from sums, such as `confusion[actual, predicted]`. A figure that has no value is NaN."""
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,6 +9,39 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 
 Z_95 = 1.959963984540054
+_FARTHEST = 1e140  # its square can be summed
+
+
+class Moments(NamedTuple):
+    """Of the finite values of a number. `squares` is their sum of squares around the mean."""
+
+    rows: float = 0
+    mean: float = 0.0
+    squares: float = 0.0
+
+    @classmethod
+    def of(cls, values: NDArray[Any], amounts: NDArray[Any] | None = None) -> "Moments":
+        finite = np.abs(values) < _FARTHEST
+        values, amounts = values[finite], None if amounts is None else amounts[finite]
+        if not (rows := len(values) if amounts is None else float(amounts.sum())):
+            return cls()
+        mean = float(np.average(values, weights=amounts))
+        return cls(rows, mean, rows * float(np.average((values - mean) ** 2, weights=amounts)))
+
+    def joined(self, other: "Moments") -> "Moments":
+        if not (self.rows and other.rows):
+            return self if self.rows else other
+        rows, step = self.rows + other.rows, other.mean - self.mean
+        between = step**2 * self.rows * other.rows / rows
+        return Moments(rows, self.mean + step * other.rows / rows, self.squares + other.squares + between)
+
+    @property
+    def spread(self) -> float:
+        return math.sqrt(self.squares / self.rows) if self.rows else 0.0
+
+
+def or_none(figure: Any) -> float | None:
+    return None if math.isnan(figure) else float(figure)
 
 
 def ratio(part: ArrayLike, whole: ArrayLike) -> Floats:

@@ -1,23 +1,24 @@
 """How close computed outcomes come to the true numbers."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treerules.analysis.evaluate.metrics import ratio
+from treerules.analysis.evaluate.metrics import Moments, or_none, ratio
 from treerules.analysis.evaluate.tally import find_matches
 from treerules.analysis.figures import NO_VALUE, amount
 from treerules.analysis.judging import Terms
+from treerules.analysis.pieces import Cases, sum_pieces
 from treerules.analysis.text_table import text_table
 from treerules.analysis.verdicts import plain_outcome
 from treerules.data.columns import Column, take_rows
 from treerules.data.convert import CellError, typed_column
-from treerules.data.frames import UnknownValues, read_columns, row_count
-from treerules.data.labels import open_labels, refuse_misaligned
+from treerules.data.labels import open_labels
 from treerules.engine.table.masks import calculate_column, with_lets
 from treerules.language.display import TextResult
 from treerules.model.errors import DataError
@@ -75,13 +76,28 @@ class NumericEvaluation(TextResult):
         return f"R² {r2}, MAE {amount(self.mae)}, RMSE {amount(self.rmse)} on {rows}"
 
 
-class ErrorSums(NamedTuple):
-    """Of one piece of a table."""
-
+@dataclass(frozen=True)
+class ErrorSums:
     # Per decider: rows matched, decided and without a number; then the weight, and the sums of e, |e| and e².
     by_decider: NDArray[np.float64]
-    mean: float  # of the truths
-    spread: float  # their sum of squares around it
+    truths: Moments
+
+    def __add__(self, other: "ErrorSums") -> "ErrorSums":
+        return ErrorSums(self.by_decider + other.by_decider, self.truths.joined(other.truths))
+
+
+def evaluate_numbers(model: RuleModel, X: Any, y: Any, terms: Terms) -> NumericEvaluation:
+    zero = ErrorSums(np.zeros((7, len(model.deciders))), Moments())
+    sums = sum_pieces(partial(sum_errors, model), zero, model, X, y, terms)
+    return summarise_errors(model, sums, terms.sample_weight is not None)
+
+
+def true_numbers(y: Any, n_rows: int, *, blanks: bool = False) -> NDArray[np.float64]:
+    truths = typed_column(open_labels(y, n_rows), Input("y", InputType.NUMBER)).values
+    if not (blanks or (finite := np.isfinite(truths)).all()):
+        reason = f"The true value is blank or infinite, as in {int((~finite).sum()):,} of the rows. Leave those out."
+        raise CellError(reason, None, int(finite.argmin()))
+    return truths
 
 
 def given_numbers(
@@ -97,54 +113,37 @@ def given_numbers(
     return numbers
 
 
-def sum_errors(
-    model: RuleModel, X: Any, y: Any, terms: Terms, unknown: UnknownValues | None = None, *, blanks: bool = False
-) -> ErrorSums:
+def sum_errors(model: RuleModel, cases: Cases, *, blanks: bool = False) -> ErrorSums:
     """With `blanks`, a row without a true number counts like one without an outcome."""
-    n_rows = row_count(X)
-    refuse_misaligned(X, y)
-    truths = typed_column(open_labels(y, n_rows), Input("y", InputType.NUMBER)).values
-    if not (blanks or (finite := np.isfinite(truths)).all()):
-        reason = f"The true value is blank or infinite, as in {int((~finite).sum()):,} of the rows. Leave those out."
-        raise CellError(reason, None, int(finite.argmin()))
-    columns, weights = read_columns(X, model, unknown), terms.read(X, whole=unknown is None)
-    if (kept := weights.evidence()) is not None:
-        columns, truths, weights, n_rows = take_rows(columns, kept), truths[kept], weights.take(kept), len(kept)
+    columns, weights, n_rows = cases.columns, cases.weighting, cases.n_rows
+    truths = true_numbers(cases.y, cases.table.n_rows, blanks=blanks)[cases.kept]
     matches = find_matches(model, columns, n_rows, weights.counts)
     outcomes = [rule.outcome for rule in model.deciders]
     errors = given_numbers(model, outcomes, with_lets(model, columns, n_rows), matches.first) - truths
     known = np.isfinite(errors)
-    errors[~known], truths = 0, np.where(known, truths, 0)
-    cases = np.ones(n_rows) if weights.counts is None else weights.counts
+    errors[~known] = 0
+    counts = np.ones(n_rows) if weights.counts is None else weights.counts
     amounts = known * (1.0 if weights.amounts is None else weights.amounts)
-    summed = (cases, cases * ~known, amounts, amounts * errors, amounts * np.abs(errors), amounts * errors**2)
+    summed = (counts, counts * ~known, amounts, amounts * errors, amounts * np.abs(errors), amounts * errors**2)
     sums = [np.bincount(matches.first, own, len(outcomes)) for own in summed]
-    mean = float(np.average(truths, weights=amounts)) if amounts.any() else 0.0
-    return ErrorSums(np.array([(*matches.matched, cases.sum()), *sums]), mean, float(amounts @ (truths - mean) ** 2))
+    return ErrorSums(np.array([(*matches.matched, counts.sum()), *sums]), Moments.of(truths, amounts))
 
 
-def summarise_errors(model: RuleModel, pieces: Iterable[ErrorSums], weighted: bool) -> NumericEvaluation:
-    pieces = list(pieces)
-    sizes = np.array([piece.by_decider[3].sum() for piece in pieces])
-    if not sizes.any():
+def summarise_errors(model: RuleModel, sums: ErrorSums, weighted: bool) -> NumericEvaluation:
+    matched, decided, missing, weight, signed, absolute, squared = sums.by_decider
+    if not weight.any():
         raise DataError("There are no rows that get a number from the rules, so there is nothing to measure.")
-    matched, decided, missing, weight, signed, absolute, squared = np.sum([own.by_decider for own in pieces], axis=0)
-    means = np.array([piece.mean for piece in pieces])
-    mean = np.average(means, weights=sizes)
-    spread = sum(piece.spread for piece in pieces) + sizes @ (means - mean) ** 2
-    varied = spread > weight.sum() * (1e-14 * mean) ** 2
-    figures = np.array([ratio(signed, weight), ratio(absolute, weight), np.sqrt(ratio(squared, weight))]).T.tolist()
+    varied = sums.truths.spread > 1e-14 * abs(sums.truths.mean)
+    figures = zip(ratio(signed, weight), ratio(absolute, weight), np.sqrt(ratio(squared, weight)), strict=True)
     rules = (
-        RuleError(rule.name, plain_outcome(rule.outcome), int(matched[at]), int(decided[at]), *figures[at])
-        if weight[at]
-        else RuleError(rule.name, plain_outcome(rule.outcome), int(matched[at]), int(decided[at]), None, None, None)
-        for at, rule in enumerate(model.deciders)
+        RuleError(rule.name, plain_outcome(rule.outcome), int(matched[at]), int(decided[at]), *map(or_none, own))
+        for at, (rule, own) in enumerate(zip(model.deciders, figures, strict=True))
     )
     return NumericEvaluation(
         rows=int(decided.sum()),
         missing=int(missing.sum()),
         weighted=weighted,
-        r2=float(1 - squared.sum() / spread) if varied else None,
+        r2=float(1 - squared.sum() / sums.truths.squares) if varied else None,
         mae=float(absolute.sum() / weight.sum()),
         rmse=math.sqrt(squared.sum() / weight.sum()),
         rules=tuple(rules),

@@ -1,12 +1,15 @@
 """Fresh counts for a ruleset."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from treerules.analysis.drift.recording import with_table_seen
+from treerules.analysis.drift.profile import Profile, profile_cases, with_profile
 from treerules.analysis.evaluate.platt_scaling import refitted
 from treerules.analysis.evaluate.tally import Groups, Tally, known_classes, tally_table
 from treerules.analysis.judging import Terms
+from treerules.analysis.pieces import sum_pieces
+from treerules.engine.table import TableEngine
 from treerules.model.counts import Counts
 from treerules.model.errors import DataError
 from treerules.model.expressions import Computed
@@ -18,20 +21,24 @@ from treerules.model.values import shown
 def measure(model: RuleModel, X: Any, y: Any, *, sample_weight: Any = None, count: Any = None) -> RuleModel:
     """A copy in which each rule carries the class counts of the rows that it decides here, and a record of the rows."""
     terms = Terms.of(model, sample_weight, count, recounting=True)
-    return remeasured(model, None if model.computes_outcome else tally_table(model, X, y, terms), X, y, terms)
+    return remeasured(model, None if model.computes_outcome else tally_table(model, X, y, terms), X, terms)
 
 
-def remeasured(model: RuleModel, tally: Tally | None, X: Any, y: Any, terms: Terms) -> RuleModel:
+def remeasured(model: RuleModel, tally: Tally | None, X: Any, terms: Terms) -> RuleModel:
     """The same, where the tally of these rows is at hand. Rules that compute their outcome have none."""
     if tally is None:
         rules = tuple(replace(rule, counts=None) for rule in model.rules)
         counted = replace(model, rules=rules, default=replace(model.default, counts=None))
     else:
-        counted = replace(with_tally(model, tally), seen=model.seen)
-    return with_table_seen(counted, X, y, terms)
+        counted = replace(_with_tally(model, tally), seen=model.seen)
+    # Counting the labels has warned of unknown values already.
+    profile = sum_pieces(partial(profile_cases, TableEngine(counted)), Profile(), counted, X, None, terms, {})
+    if not profile.rows:
+        raise DataError("There are no rows to measure the rules on.")
+    return with_profile(counted, profile)
 
 
-def with_tally(model: RuleModel, tally: Tally) -> RuleModel:
+def _with_tally(model: RuleModel, tally: Tally) -> RuleModel:
     """The counts alone, from the tally of all rows."""
     groups = Groups(model, tally)
     example = next(iter(model.means.values()), model.labels[0])

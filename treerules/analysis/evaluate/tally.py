@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +12,10 @@ from numpy.typing import NDArray
 from treerules.analysis.evaluate.metrics import sum_by_pair
 from treerules.analysis.evaluate.platt_scaling import ScoreSums, sum_by_score
 from treerules.analysis.judging import RowWeights, Terms, label_positions
-from treerules.data.adapters import is_lazy
-from treerules.data.columns import Column, take_rows
-from treerules.data.frames import UnknownValues, read_columns, row_count
-from treerules.data.labels import Labels, read_labels, refuse_misaligned
+from treerules.analysis.pieces import Cases, sum_pieces
+from treerules.data.columns import Column
+from treerules.data.frames import UnknownValues
+from treerules.data.labels import Labels, read_labels
 from treerules.engine.table.masks import condition_mask, with_lets
 from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.expressions import Given
@@ -67,24 +68,9 @@ def _added(left: Mapping[Group, Any], right: Mapping[Group, Any]) -> dict[Group,
     return dict(total)
 
 
-class Cases(NamedTuple):
-    """The rows of a table that count, typed. `labels` are positions in `classes`."""
-
-    columns: dict[str, Column]
-    labels: NDArray[np.int32]
-    classes: tuple[Outcome, ...]
-    weighting: RowWeights
-
-
-def read_cases(model: RuleModel, X: Any, y: Any, terms: Terms, unknown: UnknownValues | None = None) -> Cases:
-    """A row of weight 0 is left out. `unknown` is as in `read_columns`."""
-    refuse_misaligned(X, y)
-    labels, classes = read_true_labels(model, y, row_count(X))
-    weighting = terms.read(X, whole=unknown is None)
-    columns = read_columns(X, model, unknown)
-    if (kept := weighting.evidence()) is not None:
-        columns, labels, weighting = take_rows(columns, kept), labels[kept], weighting.take(kept)
-    return Cases(columns, labels, classes, weighting)
+def case_labels(model: RuleModel, cases: Cases) -> Labels:
+    labels, classes = read_true_labels(model, cases.y, cases.table.n_rows)
+    return labels[cases.kept], classes
 
 
 def read_true_labels(model: RuleModel, y: Any, n_rows: int | None = None) -> Labels:
@@ -121,21 +107,14 @@ def known_classes(model: RuleModel) -> set[Outcome]:
     return {*counted, *model.means.values(), *dict(model.purpose.class_weights)}
 
 
-def tally_table(
-    model: RuleModel,
-    X: Any,
-    y: Any,
-    terms: Terms = Terms(),  # noqa: B008 (immutable)
-    unknown: UnknownValues | None = None,
-) -> Tally:
-    """The counts of a table. `unknown` is as in `read_columns`."""
-    if is_lazy(X):
-        from treerules.analysis.evaluate.distributed import tally_lazy
+def tally_table(model: RuleModel, X: Any, y: Any, terms: Terms, unknown: UnknownValues | None = None) -> Tally:
+    """The counts of a table, in memory or lazy. `unknown` is as in `read_columns`."""
+    return sum_pieces(partial(tally_cases, model), Tally((0,) * len(model.rules), {}), model, X, y, terms, unknown)
 
-        return tally_lazy(model, X, y, terms)
-    columns, labels, classes, weighting = read_cases(model, X, y, terms, unknown)
-    matches = find_matches(model, columns, len(labels), weighting.counts)
-    return tally_matches(model, matches, labels, classes, weighting)
+
+def tally_cases(model: RuleModel, cases: Cases) -> Tally:
+    matches = find_matches(model, cases.columns, cases.n_rows, cases.weighting.counts)
+    return tally_matches(model, matches, *case_labels(model, cases), cases.weighting)
 
 
 def outcome_codes(model: RuleModel) -> NDArray[np.int32]:
@@ -173,11 +152,7 @@ def find_matches(
 
 
 def tally_matches(
-    model: RuleModel,
-    matches: Matches,
-    labels: NDArray[np.int32],
-    classes: Sequence[Outcome],
-    weighting: RowWeights = RowWeights(),  # noqa: B008 (immutable)
+    model: RuleModel, matches: Matches, labels: NDArray[np.int32], classes: Sequence[Outcome], weighting: RowWeights
 ) -> Tally:
     """`labels` are positions in `classes`."""
     shape = (len(model.deciders), len(model.outcomes), len(classes))

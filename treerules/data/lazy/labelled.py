@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treerules.data.adapters import MemoryTable, library, open_table
+from treerules.data.adapters import MemoryTable, open_table
 from treerules.data.labels import Labels, learn_labels, refuse_too_many_classes
-from treerules.data.lazy.partitions import Add, Result, open_lazy
+from treerules.data.lazy.partitions import Add, Result, open_lazy, rows_at
 from treerules.data.raw import RawColumn
 from treerules.data.weights import read_weights
-from treerules.model.errors import DataError, did_you_mean
+from treerules.model.errors import DataError
 from treerules.model.schema import Outcome
 
 
@@ -39,9 +39,11 @@ class LabelledFrame:
     def __init__(self, X: Any, y: Any, sample_weight: Any = None) -> None:
         self._frame = open_lazy(X)
         n_columns = len(self._frame.names)
-        self._roles = [self._find(y, "y")]
+        self._frame, position = self._frame.locate(y, "y")
+        self._roles = [position]
         if sample_weight is not None:
-            self._roles.append(self._find(sample_weight, "sample_weight"))
+            self._frame, position = self._frame.locate(sample_weight, "sample_weight")
+            self._roles.append(position)
         self._inputs = [position for position in range(n_columns) if position not in self._roles]
         self.input_names = [self._frame.names[position] for position in self._inputs]
         self.weight_name = sample_weight if isinstance(sample_weight, str) else None
@@ -81,21 +83,9 @@ class LabelledFrame:
         order = np.lexsort((np.concatenate(draws), labels))
         starts = labels[order].searchsorted(np.arange(len(classes) + 1))
         chosen = [order[starts[code] : starts[code + 1]][: quotas[label]] for code, label in enumerate(classes)]
-        return Sample(_piece(_take(fetched.table, np.sort(np.concatenate(chosen))), len(self._inputs)), counts.total())
-
-    def _find(self, column: Any, role: str) -> int:
-        names = self._frame.names
-        if isinstance(column, str):
-            if names.count(column) != 1:
-                problem = "several columns have that name." if column in names else "there is no such column."
-                hint = "" if column in names else did_you_mean(column, names)
-                raise DataError(f"{role} names {column!r}, but {problem} {hint}".strip(), column)
-            return names.index(column)
-        widened = self._frame.with_column(self._frame.unused_name(role), column)
-        if widened is None:
-            raise DataError(f"With a lazy or distributed table, {role} is the name of one of its columns.")
-        self._frame = widened
-        return len(names)
+        return Sample(
+            _piece(rows_at(fetched.table, np.sort(np.concatenate(chosen))), len(self._inputs)), counts.total()
+        )
 
 
 def _piece(table: Any, n_inputs: int) -> Piece:
@@ -106,16 +96,12 @@ def _piece(table: Any, n_inputs: int) -> Piece:
     return Piece(table, inputs, source.column(n_inputs), weights)
 
 
-def _take(table: Any, rows: NDArray[Any]) -> Any:
-    return table[rows] if library(table) == "polars" else table.take(rows)
-
-
 def _on_pieces(function: Callable[..., Any], n_inputs: int, number: int, tables: Iterable[Any]) -> Any:
     def pieces() -> Iterator[Piece]:
         for table in tables:
             piece = _piece(table, n_inputs)
             if piece.weights is not None and not piece.weights.all():
-                piece = _piece(_take(table, np.flatnonzero(piece.weights)), n_inputs)
+                piece = _piece(rows_at(table, np.flatnonzero(piece.weights)), n_inputs)
             if piece.X.n_rows:
                 yield piece
 
@@ -160,5 +146,5 @@ def _draw(
         labels, classes = strata(piece.y)
         draws = generator.random(len(labels))
         rows = np.flatnonzero(draws < np.array([limits.get(label, 0.0) for label in classes])[labels])
-        drawn.append((_take(piece.table, rows), draws[rows]))
+        drawn.append((rows_at(piece.table, rows), draws[rows]))
     return drawn

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from treerules.data.adapters import library
 from treerules.data.convert import CellError
-from treerules.model.errors import DataError, TreeRulesError
+from treerules.model.errors import DataError, TreeRulesError, did_you_mean
 
 Result = TypeVar("Result")
 # Takes a partition's number and its rows, as one or more tables in memory.
@@ -41,6 +41,19 @@ class LazyFrame(ABC):
         while name.lower() in taken:
             name += "_"
         return name
+
+    def locate(self, column: Any, role: str) -> "tuple[LazyFrame, int]":
+        """The position of the column of this name or, in a frame that has it added, of this expression."""
+        names = self.names
+        if isinstance(column, str):
+            if names.count(column) != 1:
+                problem = "several columns have that name." if column in names else "there is no such column."
+                hint = "" if column in names else did_you_mean(column, names)
+                raise DataError(f"{role} names {column!r}, but {problem} {hint}".strip(), column)
+            return self, names.index(column)
+        if (widened := self.with_column(self.unused_name(role), column)) is None:
+            raise DataError(f"With a lazy or distributed table, {role} is the name of one of its columns.")
+        return widened, len(names)
 
     def map_partitions(self, positions: Sequence[int], function: PartitionFunction[Result]) -> list[Result]:
         """Run now, on these columns. An error about the data is raised here, whichever process met it."""
@@ -93,8 +106,11 @@ class LazyFrame(ABC):
     def _sum_partitions(self, positions: Sequence[int], function: PartitionFunction[Any], total: _Total) -> Any:
         return total(self._map_partitions(positions, function))
 
-    @abstractmethod
-    def _map_rows(self, positions: Sequence[int], function: RowFunction, name: str, like: NDArray[Any]) -> Any: ...
+    def _map_rows(self, positions: Sequence[int], function: RowFunction, name: str, like: NDArray[Any]) -> Any:
+        import pyarrow as pa
+
+        field = pa.field(name, pa.array(like.tolist()).type)
+        return self._map_to_columns(positions, partial(_one_column, function, field), pa.schema([field]))
 
 
 def open_lazy(X: Any) -> LazyFrame:
@@ -108,6 +124,11 @@ def open_lazy(X: Any) -> LazyFrame:
         return _Spark(X, X.columns)
     hint = "Convert it with .to_spark()." if package == "pyspark" else "Convert it to a Dask DataFrame."
     raise DataError(f"A {type(X).__module__}.{type(X).__name__} is not a table that rules can run on. {hint}")
+
+
+def rows_at(table: Any, rows: NDArray[Any]) -> Any:
+    """Of a table that a partition function was given."""
+    return table[rows] if library(table) == "polars" else table.take(rows)
 
 
 def _without_row_number(function: Callable[..., Result], *arguments: Any) -> Result:
@@ -247,12 +268,6 @@ class _Spark(LazyFrame):
 
         return self._run(positions, run, lambda _: "result binary")
 
-    def _map_rows(self, positions: Sequence[int], function: RowFunction, name: str, like: NDArray[Any]) -> Any:
-        import pyarrow as pa
-
-        field = pa.field(name, pa.array(like.tolist()).type)
-        return self._map_to_columns(positions, partial(_one_column, function, field), pa.schema([field]))
-
     def _map_to_columns(self, positions: Sequence[int], function: Callable[[Any], Any], schema: Any) -> Any:
         import pyarrow as pa
         from pyspark.sql import functions, types
@@ -312,17 +327,6 @@ class _Polars(LazyFrame):
         import polars as pl
 
         return [function(0, self.frame.select(pl.nth(positions)).collect_batches())]
-
-    def _map_rows(self, positions: Sequence[int], function: RowFunction, name: str, like: NDArray[Any]) -> Any:
-        import polars as pl
-
-        dtype = pl.Series(like.tolist()).dtype
-        column = pl.struct(pl.nth(positions or [0])).map_batches(
-            lambda rows: pl.Series(function(rows.struct.unnest()), dtype=dtype, nan_to_null=True),
-            dtype,
-            is_elementwise=True,
-        )
-        return self.frame.with_columns(column.alias(name))
 
     def _map_to_columns(self, positions: Sequence[int], function: Callable[[Any], Any], schema: Any) -> Any:
         import polars as pl

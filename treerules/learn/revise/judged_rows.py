@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treerules.analysis.check.run_examples import example_record, run_example
-from treerules.analysis.evaluate.tally import label_codes, no_label_matches, outcome_codes, read_cases
+from treerules.analysis.evaluate.tally import case_labels, label_codes, no_label_matches, outcome_codes
 from treerules.analysis.judging import Terms
+from treerules.analysis.pieces import read_cases
 from treerules.analysis.verdicts import verdict_key
 from treerules.engine.table.masks import condition_mask, with_lets
 from treerules.learn.core.arrays import Bits, Flags, Floats, Ints, pack, unpack
@@ -48,7 +49,8 @@ class JudgedRows:
 
     def __init__(self, model: RuleModel, X: Any, y: Any, terms: Terms) -> None:
         # Unknown values are reported when the result is measured.
-        columns, labels, classes, weighting = read_cases(model, X, y, terms, unknown={})
+        read = read_cases(model, X, y, terms, unknown={})
+        columns, weighting, (labels, classes) = read.columns, read.weighting, case_labels(model, read)
         if not (n_rows := len(labels)):
             raise DataError("There are no rows to judge the rules on.")
         if labels.min() >= len(model.labels):
