@@ -12,7 +12,7 @@ from treerules.model.errors import TreeRulesError
 
 _TO_HELP = f"One of {', '.join(TARGETS)}. Without it, the extension of --output decides."
 _DIALECT_HELP = "For SQL: standard (the default), sqlite, duckdb, postgres, spark, or another that the manual lists."
-_GIVES_HELP = "For SQL, JSONLogic and DMN: outcome (the default), rule, or an output's name. For SQL also all."
+_GIVES_HELP = "For SQL, JSONLogic, DMN and PMML: outcome (the default), rule, or an output's name. For SQL also all."
 _DOTTED_HELP = "For SQL and JSONLogic: whether a name with a dot is a path into nested values, or one key."
 
 

@@ -18,7 +18,7 @@ _RIVAL_SHARE = 0.5  # of the best candidate's confidence
 # Where DOS, Mac and ISO pages have letters and those of Windows mostly signs. Excel still offers the first two.
 _OLDER_LETTERS = re.compile(rb"[A-Za-z][\x80-\xbf]|[\x80-\xbf][A-Za-z]")
 _OLDER_ERAS = EncodingEra.MODERN_WEB | EncodingEra.DOS | EncodingEra.LEGACY_MAC | EncodingEra.LEGACY_ISO
-_OLDER_SHARE = 0.85
+_OLDER_SHARE = 0.85  # these need not lead, since chardet is often surest of a Windows page on a DOS or Mac file
 _DOS_PAGES = ("cp850", "cp852")  # of Excel's "CSV (MS-DOS)" in Europe, which have letters among those of Windows too
 _LATIN = re.compile("[A-Za-z\xc0-\u024f]")
 _MIXED_SCRIPTS = re.compile(
