@@ -8,18 +8,9 @@ import typer
 
 from treerules.analysis.check import check
 from treerules.analysis.check.findings import CheckResult
-from treerules.cli.common import JsonOption, TargetOption
-from treerules.cli.judging import (
-    CostOption,
-    CountOption,
-    UnweightedOption,
-    WeightOption,
-    read_costs,
-    read_judged,
-    weight_arguments,
-)
+from treerules.cli.common import JsonOption
+from treerules.cli.judging import Judging
 from treerules.cli.output import emit, emit_json, error, progress
-from treerules.cli.read_options import reads_data
 from treerules.data.files.options import ReadOptions
 from treerules.language.errors import RuleFileError
 from treerules.language.parse import load_model
@@ -33,24 +24,19 @@ class Threshold(StrEnum):
     INFO = "info"
 
 
-@reads_data
 def command(
+    *,
     files: Annotated[list[Path], typer.Argument(metavar="RULES [DATA]", help=_FILES_HELP)],
     overlaps: Annotated[bool, typer.Option("--overlaps", help="List where order decides between outcomes.")] = False,
     fail_on: Annotated[Threshold, typer.Option(help="The least severity that gives exit code 1.")] = Threshold.WARNING,
-    target: TargetOption = None,
-    weight: WeightOption = None,
-    count: CountOption = None,
-    unweighted: UnweightedOption = False,
-    cost: CostOption = None,
+    judging: Judging,
     as_json: JsonOption = False,
-    *,
     reading: ReadOptions,
 ) -> None:
     """Find dead, redundant and harmful rules, stale statistics and failing examples."""
     data = files.pop() if len(files) > 1 and files[-1].suffix.lower() != ".rules" else None
     results: dict[str, CheckResult] = {}
-    unreadable, weights = False, weight_arguments(weight, count, unweighted)
+    unreadable = False
     for path in files:
         try:
             model = load_model(path)
@@ -58,10 +44,10 @@ def command(
             error(str(problem))
             unreadable = True
             continue
-        table = None if data is None else read_judged(data, reading, [model], target, weights, "optional")
+        table = None if data is None else judging.read(data, reading, [model], "optional")
         X, y = (None, None) if table is None else (table.X, table.y)
         with progress(f"Checking {path}"):
-            results[str(path)] = check(model, X, y, overlaps=overlaps, costs=read_costs(cost, [model]), **weights)
+            results[str(path)] = check(model, X, y, overlaps=overlaps, costs=judging.costs([model]), **judging.weights)
     whole = CheckResult(tuple(finding for result in results.values() for finding in result))
     if as_json and not unreadable:
         findings = [{"file": name, **finding.to_dict()} for name, result in results.items() for finding in result]

@@ -8,7 +8,6 @@ import typer
 from treerules.cli.common import DataArgument, ForceOption, JsonOption, WeightOption, refuse_to_replace
 from treerules.cli.holding_out import CountOption, GroupOption, Roles, TestOption, TimeOption, read_training
 from treerules.cli.output import emit, emit_json, progress, say
-from treerules.cli.read_options import reads_data
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import TreeRulesError
 from treerules.support.atomic import atomic_path
@@ -16,8 +15,8 @@ from treerules.support.atomic import atomic_path
 _PICTURE_FORMATS = ("png", "svg", "pdf")
 
 
-@reads_data
 def command(
+    *,
     data: DataArgument,
     target: Annotated[str, typer.Option("--target", "-t", metavar="COLUMN", help="The column to predict.")],
     weight: WeightOption = None,
@@ -38,7 +37,6 @@ def command(
     ] = None,
     force: ForceOption = False,
     as_json: JsonOption = False,
-    *,
     reading: ReadOptions,
 ) -> None:
     """Cross-validate rules, a scorecard, trees, Bayesian models and gradient boosting on a table."""

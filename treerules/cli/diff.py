@@ -5,32 +5,16 @@ from typing import Annotated
 
 import typer
 
-from treerules.cli.common import (
-    ForceOption,
-    JsonOption,
-    OptionalDataArgument,
-    TargetOption,
-    refuse_to_replace,
-)
-from treerules.cli.judging import (
-    CostOption,
-    CountOption,
-    UnweightedOption,
-    WeightOption,
-    read_costs,
-    read_judged,
-    true_numbers,
-    weight_arguments,
-)
+from treerules.cli.common import ForceOption, JsonOption, OptionalDataArgument, refuse_to_replace
+from treerules.cli.judging import Judging, true_numbers
 from treerules.cli.output import emit_result, progress, say
-from treerules.cli.read_options import reads_data
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import TreeRulesError
 from treerules.model.phrases import plural
 
 
-@reads_data
 def command(
+    *,
     old: Annotated[Path, typer.Argument(metavar="OLD", help="The rule file before the edit.")],
     new: Annotated[Path, typer.Argument(metavar="NEW", help="The rule file after it.")],
     data: OptionalDataArgument = None,
@@ -38,13 +22,8 @@ def command(
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the rows whose outcome changes here.")
     ] = None,
     force: ForceOption = False,
-    target: TargetOption = None,
-    weight: WeightOption = None,
-    count: CountOption = None,
-    unweighted: UnweightedOption = False,
-    cost: CostOption = None,
+    judging: Judging,
     as_json: JsonOption = False,
-    *,
     reading: ReadOptions,
 ) -> None:
     """Show what was edited, and which decisions it changes.
@@ -58,16 +37,15 @@ def command(
         raise TreeRulesError("--output writes the changed rows of DATA, so it needs DATA.")
     refuse_to_replace(output, force, [old, new, data])
     before, after = load_model(old), load_model(new)
-    weights = weight_arguments(weight, count, unweighted)
-    table = None if data is None else read_judged(data, reading, [before, after], target, weights, "optional")
+    table = None if data is None else judging.read(data, reading, [before, after], "optional")
     X, y = (None, None) if table is None else (table.X, table.y)
     if table is not None and (before.computes_outcome or after.computes_outcome):
         declared = after.schema.target or before.schema.target
         present = declared.name if declared and table.file.layout.columns.find(declared.name) is not None else None
-        y = true_numbers(table, name) if (name := target or present) else None
+        y = true_numbers(table, name) if (name := judging.target or present) else None
     with progress("Comparing"):
-        costs = read_costs(cost, [before, after])
-        result = diff(before, after, X, y, costs=costs, **weights)
+        costs = judging.costs([before, after])
+        result = diff(before, after, X, y, costs=costs, **judging.weights)
     if output is not None and table is not None and result.data is not None:
         from treerules.data.files.write import write_rows
 

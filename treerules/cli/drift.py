@@ -5,19 +5,17 @@ import typer
 from treerules.cli.common import DataArgument, JsonOption, RulesArgument
 from treerules.cli.judging import CountOption, UnweightedOption, WeightOption, weight_arguments
 from treerules.cli.output import emit_result, note, progress
-from treerules.cli.read_options import reads_data
 from treerules.data.files.options import ReadOptions
 
 
-@reads_data
 def command(
+    *,
     rules: RulesArgument,
     data: DataArgument,
     weight: WeightOption = None,
     count: CountOption = None,
     unweighted: UnweightedOption = False,
     as_json: JsonOption = False,
-    *,
     reading: ReadOptions,
 ) -> None:
     """Compare new rows with those that the rules were measured on. Exits with 1 if something has shifted.

@@ -7,25 +7,19 @@ from typing import Annotated
 
 import typer
 
-from treerules.cli.common import DataArgument, RulesArgument, TargetOption
-from treerules.cli.judging import CostOption, CountOption, UnweightedOption, WeightOption, read_costs, weight_arguments
+from treerules.cli.common import DataArgument, RulesArgument
+from treerules.cli.judging import Judging
 from treerules.cli.output import emit, note, progress, say
-from treerules.cli.read_options import reads_data
 from treerules.data.files.options import ReadOptions
 
 
-@reads_data
 def command(
+    *,
     rules: RulesArgument,
     data: DataArgument,
-    target: TargetOption = None,
-    weight: WeightOption = None,
-    count: CountOption = None,
-    unweighted: UnweightedOption = False,
-    cost: CostOption = None,
+    judging: Judging,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1; 0 takes a free one.")] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page in the browser.")] = True,
-    *,
     reading: ReadOptions,
 ) -> None:
     """Edit rules in the browser, beside their effect on labelled rows."""
@@ -38,8 +32,7 @@ def command(
         from treerules.web.workbench.actions import Workbench
         from treerules.web.workbench.app import create_app
 
-        weights = weight_arguments(weight, count, unweighted)
-        workbench = Workbench(rules, data, reading, target, partial(read_costs, cost, ()), **weights)
+        workbench = Workbench(rules, data, reading, judging.target, partial(judging.costs, ()), **judging.weights)
     for text in workbench.notes:
         note(text)
     # A check runs in one thread while another computes the figures, and waits for the GIL after each numpy call.

@@ -7,21 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from treerules.cli.common import DataArgument, JsonOption, RulesArgument, TargetOption
-from treerules.cli.judging import (
-    NO_TARGET,
-    ByOption,
-    CostOption,
-    CountOption,
-    UnweightedOption,
-    WeightOption,
-    read_costs,
-    read_judged,
-    true_numbers,
-    weight_arguments,
-)
+from treerules.cli.common import DataArgument, JsonOption, RulesArgument
+from treerules.cli.judging import NO_TARGET, ByOption, Judging, true_numbers
 from treerules.cli.output import emit, emit_json, error, note, progress, say
-from treerules.cli.read_options import reads_data
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import TreeRulesError
 from treerules.model.phrases import plural
@@ -33,21 +21,16 @@ if TYPE_CHECKING:
 _POLL_SECONDS = 0.1
 
 
-@reads_data
 def command(
+    *,
     rules: RulesArgument,
     data: DataArgument,
-    target: TargetOption = None,
-    weight: WeightOption = None,
-    count: CountOption = None,
-    unweighted: UnweightedOption = False,
-    cost: CostOption = None,
+    judging: Judging,
     beta: Annotated[float, typer.Option(help="Also give F-beta, where recall counts beta times as much.")] = 1.0,
     by: ByOption = None,
     update: Annotated[bool, typer.Option("--update", help="Write these counts into RULES, and nothing else.")] = False,
     watch: Annotated[bool, typer.Option("--watch", help="Measure again whenever RULES or DATA is saved.")] = False,
     as_json: JsonOption = False,
-    *,
     reading: ReadOptions,
 ) -> None:
     """Measure rules on labelled rows: together, by class and one by one."""
@@ -63,37 +46,35 @@ def command(
     from treerules.language.rule_file import Revision, read_revision, replace_revision
     from treerules.language.statistics import rewrite_counts
 
-    weights = weight_arguments(weight, count, unweighted)
-
     def run() -> None:
         old = read_revision(rules) if update else None
         model = parse_model(old.content, str(rules)) if old else load_model(rules)
-        labelled_by = target or (model.schema.target and model.schema.target.name)
+        labelled_by = judging.target or (model.schema.target and model.schema.target.name)
         with progress(f"Reading {data}"):
             file = TableReader.open(data, reading, [model], [labelled_by] if labelled_by else [])
-        if by and not (update or target or (labelled_by and file.layout.columns.find(labelled_by) is not None)):
+        if by and not (update or judging.target or (labelled_by and file.layout.columns.find(labelled_by) is not None)):
             with progress("Measuring"):
-                rates = rates_of_file(model, file, by, **weights)
+                rates = rates_of_file(model, file, by, **judging.weights)
             for text in (*file.decoder.notes(), NO_TARGET):
                 note(text)
             return emit_json({"by": rates.to_dict()}) if as_json else emit(str(rates))
-        table = read_judged(file, reading, [model], target, weights)
-        terms = Terms.of(model, **weights, recounting=update)
+        table = judging.read(file, reading, [model])
+        terms = Terms.of(model, **judging.weights, recounting=update)
         X, y, groups = table.X, table.y, None if by is None else table.column(by, "which --by names")
         if model.computes_outcome:
-            X, y = _with_true_numbers(table, model, target)
+            X, y = _with_true_numbers(table, model, judging.target)
             groups = None if groups is None else groups.take(table.X.index.get_indexer(X.index))
         evaluation: Evaluation | NumericEvaluation
         tally = breakdown = None
         with progress("Measuring"):
             if model.computes_outcome:
-                evaluation = evaluate(model, X, y, costs=read_costs(cost, [model]), **weights)
+                evaluation = evaluate(model, X, y, costs=judging.costs([model]), **judging.weights)
             else:
                 tally = tally_table(model, X, y, terms)
-                costs = read_costs(cost, [model], (label for _, _, label in tally.rows))
+                costs = judging.costs([model], (label for _, _, label in tally.rows))
                 evaluation = summarise(model, tally, costs=costs, beta=beta)
             if groups is not None:
-                breakdown = evaluate_by(model, X, y, groups, name=by, quiet=True, **weights)
+                breakdown = evaluate_by(model, X, y, groups, name=by, quiet=True, **judging.weights)
         if old:
             new = Revision(rewrite_counts(old.content, remeasured(model, tally, X, terms)))
             if new != old:

@@ -1,12 +1,13 @@
 """The options that overrule what a rule file records of its weights, counts and costs."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from treerules.cli.common import parse_costs, read_data
+from treerules.cli.common import TargetOption, parse_costs, read_data
 from treerules.cli.output import note
 from treerules.data.files.options import ReadOptions
 from treerules.model.costs import Costs
@@ -49,24 +50,46 @@ def weight_arguments(weight: str | None, count: str | None, unweighted: bool) ->
     return {"sample_weight": fallback if weight is None else weight, "count": fallback if count is None else count}
 
 
-def read_judged(
-    path: "Path | TableReader",
-    reading: ReadOptions,
-    models: Sequence[RuleModel],
-    target: str | None,
-    weights: dict[str, Any],
-    labels: Literal["required", "optional"] = "required",
-) -> "FileTable":
-    """The table to judge these rules on. It has no labels if they compute their outcome."""
-    from treerules.analysis.judging import Terms
+@dataclass(frozen=True)
+class Judging:
+    """The options of the commands that judge rules on labelled rows."""
 
-    computed = any(model.computes_outcome for model in models)
-    table = read_data(path, reading, models, target=target, labels="none" if computed else labels)
-    for model in models if computed or table.y is not None else ():
-        Terms.of(model, **weights).refuse_doubtful_columns(table)
-    if not computed and table.y is None:
-        note(NO_TARGET)
-    return table
+    target: TargetOption = None
+    weight: WeightOption = None
+    count: CountOption = None
+    unweighted: UnweightedOption = False
+    cost: CostOption = None
+
+    @property
+    def weights(self) -> dict[str, Any]:
+        return weight_arguments(self.weight, self.count, self.unweighted)
+
+    def read(
+        self,
+        path: "Path | TableReader",
+        reading: ReadOptions,
+        models: Sequence[RuleModel],
+        labels: Literal["required", "optional"] = "required",
+    ) -> "FileTable":
+        """The table to judge these rules on. It has no labels if they compute their outcome."""
+        from treerules.analysis.judging import Terms
+
+        computed = any(model.computes_outcome for model in models)
+        table = read_data(path, reading, models, target=self.target, labels="none" if computed else labels)
+        for model in models if computed or table.y is not None else ():
+            Terms.of(model, **self.weights).refuse_doubtful_columns(table)
+        if not computed and table.y is None:
+            note(NO_TARGET)
+        return table
+
+    def costs(self, models: Iterable[RuleModel], labels: Iterable[Outcome] = ()) -> Costs | None:
+        """From the values of --cost, which may name outcomes and labels. None leaves the rules' own costs in force."""
+        if self.cost and "none" in self.cost:
+            if len(self.cost) > 1:
+                raise TreeRulesError("--cost none cannot go with other costs. Any --cost replaces those in the file.")
+            return {}
+        known = (name for model in models for name in (*model.labels, *model.outcomes))
+        return parse_costs(self.cost, tuple(dict.fromkeys((*known, *labels))))
 
 
 def true_numbers(table: "FileTable", name: str) -> Any:
@@ -76,15 +99,3 @@ def true_numbers(table: "FileTable", name: str) -> Any:
     position = find_column(list(table.X.columns), name, "true number", advice="See --target.")
     table.column(name)  # refuses numbers that can be read in two ways
     return table.X.iloc[:, position]
-
-
-def read_costs(
-    texts: Sequence[str] | None, models: Iterable[RuleModel], labels: Iterable[Outcome] = ()
-) -> Costs | None:
-    """From the values of --cost, which may name outcomes and labels. None leaves the rules' own costs in force."""
-    if texts and "none" in texts:
-        if len(texts) > 1:
-            raise TreeRulesError("--cost none cannot go with other costs. Any --cost replaces those in the file.")
-        return {}
-    known = (name for model in models for name in (*model.labels, *model.outcomes))
-    return parse_costs(texts, tuple(dict.fromkeys((*known, *labels))))

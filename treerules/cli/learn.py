@@ -25,9 +25,9 @@ from treerules.cli.common import (
 from treerules.cli.holding_out import CountOption, GroupOption, Roles, TestOption, TimeOption, read_training
 from treerules.cli.judging import UnweightedOption
 from treerules.cli.output import emit, emit_json, note, progress, say
-from treerules.cli.read_options import one_of, reads_data, split_pair
+from treerules.cli.read_options import one_of, split_pair
 from treerules.data.files.options import ReadOptions
-from treerules.learn.settings import METHODS, Settings
+from treerules.learn.settings import METHODS, Settings, about_classes
 from treerules.model.errors import TreeRulesError
 from treerules.model.phrases import plural
 from treerules.model.purpose import Purpose
@@ -51,8 +51,8 @@ def _option(*flags: str, metavar: str, help: str) -> Any:
     return typer.Option(*flags, metavar=metavar, help=help)
 
 
-@reads_data
 def command(
+    *,
     data: DataArgument,
     target: Annotated[str | None, _option("--target", "-t", metavar="COLUMN", help="The column to predict.")] = None,
     output: Annotated[Path | None, _option("--output", "-o", metavar="RULES", help="Save the rules here.")] = None,
@@ -104,7 +104,6 @@ def command(
     pick: Annotated[int | None, _option(metavar="N", help="From the frontier, take at most N rules.")] = None,
     skip_validation: Annotated[bool, typer.Option("--no-validate", help="Skip the held-out accuracy.")] = False,
     jobs: Annotated[int | None, _option(metavar="N", help="Threads to use; the default is all cores.")] = None,
-    *,
     reading: ReadOptions,
 ) -> None:
     """Learn rules from a table.
@@ -134,11 +133,14 @@ def command(
     old = None if keep is None else load(keep).model
     if method is None and old is not None and old.calibration:
         settings = replace(settings, method="points")
-    for_classes = settings.about_classes or class_weight or cost or default_class or method == "compact"
+    # These can be parsed only once the classes are known.
+    texts = {"class_weight": class_weight, "costs": cost, "default_class": default_class}
+    naming_classes = {name: text for name, text in texts.items() if text and text != ["none"]}
+    for_classes = about_classes(vars(settings) | naming_classes) or method == "compact"
     numeric = old.computes_outcome if old else False if for_classes else None
     learner, design = _prepare(data, reading, Roles(target, weight, count, group, time), test, old, unweighted, numeric)
     classes = learner.table.classes
-    if learner.table.numbers is not None and (class_weight or cost or default_class):
+    if learner.table.numbers is not None and naming_classes:
         raise TreeRulesError("--class-weight, --cost and --default-class are for classes, but the target is a number.")
     settings = replace(
         settings,

@@ -10,7 +10,7 @@ import typer
 
 from treerules.cli.common import DataArgument, RulesArgument, refuse_to_replace
 from treerules.cli.output import note, progress, say, terminal_safe
-from treerules.cli.read_options import one_of, reads_data
+from treerules.cli.read_options import one_of
 from treerules.data.files.options import ReadOptions
 from treerules.engine.record.reasons import reasons_vary
 from treerules.model.errors import TreeRulesError
@@ -19,8 +19,8 @@ from treerules.model.rules import RuleModel
 from treerules.ruleset import load
 
 
-@reads_data
 def command(
+    *,
     rules: RulesArgument,
     data: DataArgument,
     output: Annotated[
@@ -36,7 +36,6 @@ def command(
     ] = False,
     probabilities: Annotated[bool, typer.Option("--probabilities", help="Add each outcome's probability.")] = False,
     force: Annotated[bool, typer.Option("--force", hidden=True)] = False,
-    *,
     reading: ReadOptions,
 ) -> None:
     """Add the outcome, rule, confidence, outputs and scores to each row of a table.

@@ -5,33 +5,17 @@ from typing import Annotated
 
 import typer
 
-from treerules.cli.common import (
-    DataArgument,
-    ForceOption,
-    JsonOption,
-    RulesArgument,
-    TargetOption,
-    refuse_to_replace,
-)
-from treerules.cli.judging import (
-    CostOption,
-    CountOption,
-    UnweightedOption,
-    WeightOption,
-    read_costs,
-    read_judged,
-    weight_arguments,
-)
+from treerules.cli.common import DataArgument, ForceOption, JsonOption, RulesArgument, refuse_to_replace
+from treerules.cli.judging import Judging
 from treerules.cli.output import emit, emit_json, note, progress, say
-from treerules.cli.read_options import reads_data
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import TreeRulesError
 from treerules.model.rules import RuleModel
 from treerules.ruleset import RuleSet
 
 
-@reads_data
 def command(
+    *,
     rules: RulesArgument,
     data: DataArgument,
     output: Annotated[
@@ -42,13 +26,8 @@ def command(
     keep_order: Annotated[bool, typer.Option("--keep-order", help="Prune, but do not rank.")] = False,
     rank_only: Annotated[bool, typer.Option("--rank-only", help="Rank, but delete nothing.")] = False,
     confidence: Annotated[float, typer.Option(help="Between 0 and 1; lower prunes harder.")] = 0.25,
-    target: TargetOption = None,
-    weight: WeightOption = None,
-    count: CountOption = None,
-    unweighted: UnweightedOption = False,
-    cost: CostOption = None,
+    judging: Judging,
     as_json: JsonOption = False,
-    *,
     reading: ReadOptions,
 ) -> None:
     """Delete the conditions and rules that the data speaks against, rank the rest, and count afresh.
@@ -65,10 +44,9 @@ def command(
         raise TreeRulesError("--keep-order and --rank-only together leave nothing to do.")
     refuse_to_replace(output, force, [data])
     old = load_model(rules)
-    costs = read_costs(cost, [old])
+    costs = judging.costs([old])
     refuse_computed_outcome(old)
-    weights = weight_arguments(weight, count, unweighted)
-    table = read_judged(data, reading, [old], target, weights)
+    table = judging.read(data, reading, [old])
     with progress("Pruning"):
         from treerules.learn.revise.judged_rows import looks_like_leaves
         from treerules.learn.revise.refit import refit
@@ -81,9 +59,9 @@ def command(
             confidence=confidence,
             pruning=not rank_only,
             ranking=not keep_order,
-            **weights,
+            **judging.weights,
         )
-        effect = diff(old, new, table.X, table.y, costs=costs, **weights)
+        effect = diff(old, new, table.X, table.y, costs=costs, **judging.weights)
     if counted_rows(old) == len(table) and looks_like_leaves(old) and not rank_only:
         note("If a tree was grown on these rows, each of its leaves pays here and few can go. Prune it on other rows.")
     text = format_model(new)

@@ -1,8 +1,5 @@
 """The options that settle how a data file is read, the same for every command."""
 
-import inspect
-from collections.abc import Callable
-from functools import wraps
 from typing import Annotated, Any, get_args
 
 import typer
@@ -13,22 +10,6 @@ from treerules.model.errors import TreeRulesError, did_you_mean
 _TYPE_NAMES = ("number", "category", "text", "boolean", "date", "datetime", "time")
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 _DECIMAL_NAMES = {"point": ".", "comma": ","}
-
-
-def reads_data(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace the command's parameter `reading: ReadOptions` by the options that fill it."""
-    shared = inspect.signature(_read_options).parameters
-    own = [p for p in inspect.signature(command, eval_str=True).parameters.values() if p.name != "reading"]
-
-    @wraps(command)
-    def expanded(**options: Any) -> None:
-        reading = _read_options(**{name: options.pop(name) for name in shared})
-        command(**options, reading=reading)
-
-    parameters = [*own, *shared.values()]
-    expanded.__dict__["__signature__"] = inspect.Signature(parameters)
-    expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return expanded
 
 
 def one_of(flag: str, value: Any, choices: tuple[str, ...]) -> Any:
@@ -48,19 +29,15 @@ def split_pair(flag: str, text: str, form: str) -> tuple[str, str]:
     return name, value
 
 
-def _option(flag: str, metavar: str, help: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=help, show_default=False)
+def _option(flag: str, metavar: str, help: str, **limits: Any) -> Any:
+    return typer.Option(flag, metavar=metavar, help=help, show_default=False, **limits)
 
 
-def _read_options(
+def read_options(
     *,
     read_types: Annotated[
         list[str] | None,
-        _option(
-            "--type",
-            "COLUMN=TYPE",
-            "number, category, text, boolean, date, datetime, time, or 'low<mid<high'.",
-        ),
+        _option("--type", "COLUMN=TYPE", "number, category, text, boolean, date, datetime, time, or 'low<mid<high'."),
     ] = None,
     read_ignore: Annotated[list[str] | None, _option("--ignore", "COLUMN", "A column to leave out.")] = None,
     read_missing: Annotated[
@@ -75,14 +52,7 @@ def _read_options(
     ] = None,
     read_first_year: Annotated[
         int | None,
-        typer.Option(
-            "--first-year",
-            metavar="YEAR",
-            min=1000,
-            max=9900,
-            help="The earliest year that two digits stand for.",
-            show_default=False,
-        ),
+        _option("--first-year", "YEAR", "The earliest year that two digits stand for.", min=1000, max=9900),
     ] = None,
     read_decimal: Annotated[str | None, _option("--decimal", "point|comma", "The decimal mark.")] = None,
     read_units: Annotated[

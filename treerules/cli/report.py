@@ -7,24 +7,9 @@ from typing import Annotated
 
 import typer
 
-from treerules.cli.common import (
-    DataArgument,
-    RulesArgument,
-    TargetOption,
-    read_data,
-    refuse_to_replace,
-)
-from treerules.cli.judging import (
-    ByOption,
-    CostOption,
-    CountOption,
-    UnweightedOption,
-    WeightOption,
-    read_costs,
-    weight_arguments,
-)
+from treerules.cli.common import DataArgument, RulesArgument, read_data, refuse_to_replace
+from treerules.cli.judging import ByOption, Judging, weight_arguments
 from treerules.cli.output import progress, say
-from treerules.cli.read_options import reads_data
 from treerules.data.files.options import ReadOptions
 from treerules.model.costs import Costs
 from treerules.model.errors import TreeRulesError
@@ -32,8 +17,8 @@ from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome
 
 
-@reads_data
 def command(
+    *,
     rules: RulesArgument,
     data: DataArgument,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="PAGE", help="The HTML file to write.")],
@@ -43,13 +28,8 @@ def command(
     ] = 0,
     by: ByOption = None,
     drift: Annotated[bool, typer.Option("--drift", help="Compare the rows with those that RULES records.")] = False,
-    target: TargetOption = None,
-    weight: WeightOption = None,
-    count: CountOption = None,
-    unweighted: UnweightedOption = False,
-    cost: CostOption = None,
+    judging: Judging,
     force: Annotated[bool, typer.Option("--force", help="Replace PAGE even if it is not an earlier report.")] = False,
-    *,
     reading: ReadOptions,
 ) -> None:
     """Write one self-contained, printable page on the rules and how they do on labelled rows."""
@@ -65,15 +45,15 @@ def command(
     numeric = old.computes_outcome or new.computes_outcome
     if numeric and any(isinstance(rule.outcome, str | bool) for model in models for rule in model.deciders):
         raise TreeRulesError("One rule file computes a number and the other gives classes. Leave out --against.")
-    if numeric and cost:
+    if numeric and judging.cost:
         raise TreeRulesError("These rules compute a number, so there are no classes for --cost to price.")
-    table = read_data(data, reading, models, target=target)
+    table = read_data(data, reading, models, target=judging.target)
     # As in `diff`, both files are judged on the same rows.
-    terms = Terms.of(new if new.purpose else old, **weight_arguments(weight, count, unweighted))
+    terms = Terms.of(new if new.purpose else old, **judging.weights)
     weights = weight_arguments(terms.sample_weight, terms.count, unweighted=True)
 
     def costs_for(classes: Sequence[Outcome]) -> Costs | None:
-        return costs_among(read_costs(cost, models, classes), classes)
+        return costs_among(judging.costs(models, classes), classes)
 
     def trial_of(model: RuleModel) -> Trial:
         return NumericTrial(model, table, **weights) if numeric else ClassTrial(model, table, costs_for, **weights)

@@ -8,13 +8,16 @@ import warnings
 from collections.abc import Callable
 from functools import wraps
 from importlib import import_module
+from inspect import Signature, signature
 from keyword import iskeyword
 from typing import Annotated, Any
 
 import typer
 
 from treerules import __version__
+from treerules.cli.judging import Judging
 from treerules.cli.output import emit, error, note
+from treerules.cli.read_options import read_options
 from treerules.model.errors import TreeRulesError, TreeRulesWarning
 from treerules.support.libraries import MissingLibraryError, naming_missing_libraries
 
@@ -40,6 +43,8 @@ COMMANDS = {
     "compare": "Compare rules with other models on a table.",
     "serve": "Serve decisions over HTTP.",
 }
+# A command's parameter of such a name stands for a group of options: the arguments of what makes its value.
+_GROUPS: dict[str, Callable[..., Any]] = {"reading": read_options, "judging": Judging}
 
 
 def run(arguments: list[str] | None) -> int:
@@ -102,11 +107,17 @@ def _misplaced() -> None:
 
 
 def _guarded(command: Callable[..., Any]) -> Callable[..., None]:
+    """The command as Typer is to see it, with the options of each group in place of the group's parameter."""
+    own = signature(command).parameters
+    groups = {name: signature(make).parameters for name, make in _GROUPS.items() if name in own}
+
     @wraps(command)
     def guarded(**options: Any) -> None:
         try:
             try:
                 with naming_missing_libraries():
+                    for name, group in groups.items():
+                        options[name] = _GROUPS[name](**{option: options.pop(option) for option in group})
                     command(**options)
             finally:
                 sys.stdout.flush()
@@ -121,6 +132,9 @@ def _guarded(command: Callable[..., Any]) -> Callable[..., None]:
                 _discard_output()
             raise typer.Exit(BAD_INPUT) from None
 
+    parameters = [each for name in own for each in groups.get(name, {name: own[name]}).values()]
+    guarded.__dict__["__signature__"] = Signature([each.replace(kind=each.KEYWORD_ONLY) for each in parameters])
+    guarded.__annotations__ = {each.name: each.annotation for each in parameters}
     return guarded
 
 

@@ -5,27 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from treerules.cli.common import (
-    DataArgument,
-    JsonOption,
-    RulesArgument,
-    TargetOption,
-    parse_label,
-    parse_monotone,
-    parse_share,
-)
+from treerules.cli.common import DataArgument, JsonOption, RulesArgument, parse_label, parse_monotone, parse_share
 from treerules.cli.holding_out import GroupOption, TestOption
-from treerules.cli.judging import (
-    CostOption,
-    CountOption,
-    UnweightedOption,
-    WeightOption,
-    read_costs,
-    read_judged,
-    weight_arguments,
-)
+from treerules.cli.judging import Judging
 from treerules.cli.output import emit, emit_json, progress, say
-from treerules.cli.read_options import reads_data
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import TreeRulesError
 from treerules.model.phrases import plural
@@ -34,19 +17,15 @@ if TYPE_CHECKING:
     from treerules.suggestions import Suggestions
 
 
-@reads_data
 def command(
+    *,
     rules: RulesArgument,
     data: DataArgument,
     apply: Annotated[
         int | None, typer.Option("--apply", metavar="N", min=1, help="Make the Nth edit in RULES, and nothing else.")
     ] = None,
     top: Annotated[int, typer.Option("--top", metavar="N", min=1, help="List at most this many edits.")] = 5,
-    target: TargetOption = None,
-    weight: WeightOption = None,
-    count: CountOption = None,
-    unweighted: UnweightedOption = False,
-    cost: CostOption = None,
+    judging: Judging,
     flag_rate: Annotated[
         str | None, typer.Option("--flag-rate", metavar="SHARE", help="Catch the most, flagging at most this share.")
     ] = None,
@@ -68,7 +47,6 @@ def command(
     ] = None,
     test: TestOption = None,
     as_json: JsonOption = False,
-    *,
     reading: ReadOptions,
 ) -> None:
     """List the few edits that would help most, each with its gain on rows that did not choose it.
@@ -83,24 +61,25 @@ def command(
     refuse_computed_outcome(model)
     if apply is not None and is_json(text):
         raise TreeRulesError(f"{rules} is JSON, and --apply edits rule text only.")
-    weights = weight_arguments(weight, count, unweighted)
     options: dict[str, Any] = {
         "flag_rate": parse_share("--flag-rate", flag_rate),
         "min_precision": parse_share("--min-precision", min_precision),
         "monotone": parse_monotone(monotone),
     }
-    table = read_judged(data, reading, [model], target, weights)
+    table = judging.read(data, reading, [model])
     labels = table.y.dropna().unique().tolist()
     if default_class is not None:
         options["default_class"] = parse_label(default_class, [*model.labels, *labels], "--default-class")
     if test is not None:
-        tested = read_judged(test, reading, [model], target, weights)
+        tested = judging.read(test, reading, [model])
         options["test"] = tested.X, tested.y
     with progress("Trying edits"):
         from treerules.suggestions import suggest
 
-        costs = read_costs(cost, [model], labels)
-        found = suggest(text, table.X, table.y, top=top, costs=costs, group=group, time=time, **weights, **options)
+        costs = judging.costs([model], labels)
+        found = suggest(
+            text, table.X, table.y, top=top, costs=costs, group=group, time=time, **judging.weights, **options
+        )
     if apply is not None:
         _apply(found, apply, rules, text)
     if as_json:

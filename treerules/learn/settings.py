@@ -40,14 +40,8 @@ class Settings:
             raise TreeRulesError(f"There is no setting {name!r}. {did_you_mean(name, known)}".strip())
         return cls(**given)
 
-    @property
-    def about_classes(self) -> list[str]:
-        """The names of those given that have no meaning for a numeric target."""
-        names = "class_weight", "costs", "default_class", "flag_rate", "min_precision"
-        return ["method"] * (self.method == "c45") + [name for name in names if getattr(self, name) not in (None, {})]
-
     def refuse_classes(self) -> None:
-        for name in self.about_classes:
+        for name in about_classes(vars(self)):
             raise TreeRulesError(f"{name} {getattr(self, name)!r} is for classes, but the target is a number.")
 
     def __post_init__(self) -> None:
@@ -80,3 +74,9 @@ class Settings:
     @property
     def has_budget(self) -> bool:
         return self.flag_rate is not None or self.min_precision is not None
+
+
+def about_classes(given: Mapping[str, Any]) -> list[str]:
+    """The names of those settings that have no meaning for a numeric target, and so ask for classes."""
+    names = "class_weight", "costs", "default_class", "flag_rate", "min_precision"
+    return ["method"] * (given["method"] == "c45") + [name for name in names if given[name] not in (None, {})]

@@ -14,7 +14,7 @@ from treerules.data.training import labelled_table, warn_of_notes
 from treerules.language.display import TextResult
 from treerules.language.formatter import format_model
 from treerules.learn.learner import Learner, Progress
-from treerules.learn.settings import Settings
+from treerules.learn.settings import Settings, about_classes
 from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.rules import RuleModel
 from treerules.model.size import count_rules
@@ -171,7 +171,7 @@ def _open(
     numeric: bool | None,
     settings: Settings,
 ) -> tuple[Learner, Design]:
-    numeric = False if numeric is None and settings.about_classes else numeric
+    numeric = False if numeric is None and about_classes(vars(settings)) else numeric
     learners: list[Learner] = []
 
     def read(inputs: MemoryTable, y: Any, amounts: Amounts) -> LabelledTable:

@@ -13,7 +13,7 @@ from treerules.analysis.solver import queries as solver_records
 from treerules.analysis.solver import search as solver
 from treerules.language.parse import parse_model
 from treerules.model.conditions import And, Not, Or
-from treerules.model.errors import TreeRulesError
+from treerules.model.errors import TreeRulesError, UnknownValueWarning
 from treerules.model.schema import InputType
 
 
@@ -206,3 +206,11 @@ def test_rulesets_too_large_to_reason_about_are_undecided(monkeypatch):
     result = compare(OLD, NEW)
     assert (result.verdict, len(result.changes)) == ("undecided", 9)
     assert [finding.kind for finding in check(parse_model(OLD))] == ["undecided"]
+
+
+def test_unknown_values_draw_one_warning_for_both_rulesets():
+    inputs = 'input a: category {"x"}\ninput b: category {"x"}\n'
+    rows = pd.DataFrame({"a": ["x", "p"], "b": ["q", "q"]})
+    with pytest.warns(UnknownValueWarning) as caught:
+        compare(inputs + 'if a = "x" then 1 default 0', inputs + 'if a = "x" and b = "x" then 1 default 0', rows)
+    assert [str(own.message).partition(": ")[2] for own in caught] == ["'a' has 'p' (1 row); 'b' has 'q' (2 rows)."]

@@ -1,5 +1,6 @@
 """How the decisions on a table change from one ruleset to another."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -25,7 +26,7 @@ from treerules.analysis.pieces import read_cases
 from treerules.analysis.verdicts import outcome_key, plain_outcome
 from treerules.data.adapters import open_table
 from treerules.data.columns import Column
-from treerules.data.frames import read_columns, row_count
+from treerules.data.frames import UnknownValues, read_columns, row_count, warn_of_unknown
 from treerules.data.labels import refuse_misaligned
 from treerules.engine.table import TableEngine
 from treerules.engine.table.masks import with_lets
@@ -77,7 +78,10 @@ def decide_both(old: RuleModel, new: RuleModel, X: Any, y: Any) -> tuple[Decided
     if not (n_rows := row_count(X)):
         raise DataError("There are no rows to compare the rules on.")
     refuse_misaligned(X, y)
-    return _decide(old, X, n_rows), _decide(new, X, n_rows)
+    was, now = UnknownValues(), UnknownValues()
+    sides = _decide(old, X, n_rows, was), _decide(new, X, n_rows, now)
+    warn_of_unknown({name: was.get(name, Counter()) | now.get(name, Counter()) for name in was | now})
+    return sides
 
 
 def cases_of(X: Any, terms: Terms, *, optional: bool) -> Cases:
@@ -162,8 +166,8 @@ def _computes(given: Sequence[Given]) -> bool:
     return any(isinstance(own, Computed) for own in given)
 
 
-def _decide(model: RuleModel, X: Any, n_rows: int) -> Decided:
-    columns = read_columns(X, model)
+def _decide(model: RuleModel, X: Any, n_rows: int, unknown: UnknownValues) -> Decided:
+    columns = read_columns(X, model, unknown)
     return Decided(model, columns, TableEngine(model).match_columns(columns, n_rows))
 
 
