@@ -22,7 +22,7 @@ class DecisionTree:
 
     def with_rows_seen(self, table: LabelledTable) -> "DecisionTree":
         """A copy whose rules record the blanks of `table`, which must hold the rows that the tree counted."""
-        gaps = count_gaps(self.engine.inputs, table.columns_by_name, len(table), table.counts)
+        gaps = count_gaps(self._model.schema.inputs, table.columns_by_name, len(table), table.counts)
         return DecisionTree(self._model, self._purpose, gaps)
 
     @property

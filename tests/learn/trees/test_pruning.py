@@ -8,7 +8,7 @@ from treerules.learn.core.clauses import COLUMN
 from treerules.learn.trees.build import grow
 from treerules.learn.trees.presets import TreeSettings
 from treerules.learn.trees.prune.subtree_raising import prune_with_raising
-from treerules.learn.trees.routing import compacted, recounted
+from treerules.learn.trees.routing import recounted
 from treerules.learn.trees.rows import InMemory
 from treerules.learn.trees.validation_rows import held_out_rows
 
@@ -44,7 +44,7 @@ def test_raising_lifts_a_branch_over_a_needless_split():
     misleading = problem_of(X, X.needless & (X.real | (X.index % 10 > 0)), settings)
     tree = grow(InMemory(misleading), settings)
     assert tree.clauses[1:, COLUMN].tolist() == [0, 0, 1, 1]
-    raised = prune_with_raising(tree, problem_of(X, X.real, settings), 0.25)
+    raised = prune_with_raising(tree, InMemory(problem_of(X, X.real, settings)), 0.25)
     assert raised.clauses[1:, COLUMN].tolist() == [1, 1]
     assert raised.totals.tolist() == [[22, 22], [22, 0], [0, 22]]
 
@@ -57,12 +57,13 @@ def test_raising_keeps_the_class_weights_true(seed, blanks):
     problem = problem_of(X, y, settings)
     grown = grow(InMemory(problem), settings)
     before = [array.copy() for array in grown]
-    tree = prune_with_raising(grown, problem, 0.25)
+    tree = prune_with_raising(grown, InMemory(problem), 0.25)
     assert all((old == new).all() for old, new in zip(before, grown, strict=True))
     splits = np.flatnonzero(tree.n_children)
     below = [tree.totals[tree.first_children[node] :][: tree.n_children[node]].sum(axis=0) for node in splits]
     np.testing.assert_allclose(tree.totals[splits], below, atol=1e-6)
-    np.testing.assert_allclose(tree.totals, recounted(compacted(tree), problem).totals, atol=1.0 if blanks else 1e-9)
+    totals = recounted(tree, InMemory(problem).routed(tree)).totals
+    np.testing.assert_allclose(tree.totals, totals, atol=1.0 if blanks else 1e-9)
 
 
 def test_raising_gives_trees_with_fewer_expected_errors():

@@ -13,8 +13,9 @@ from treerules.learn.trees.grow import GrownTree
 from treerules.learn.trees.presets import TreeSettings
 from treerules.learn.trees.prune.bottom_up import prune_mdl, prune_reduced_error, stop_at_insignificant
 from treerules.learn.trees.prune.cost_complexity import PruningPath, TreeSequence, simplest_best, typical_alphas
+from treerules.learn.trees.prune.subtree_raising import prune_with_raising
 from treerules.learn.trees.prune.subtree_replacement import collapse_useless_splits, prune_pessimistic
-from treerules.learn.trees.routing import compacted
+from treerules.learn.trees.routing import compacted, recounted
 from treerules.learn.trees.rows import InMemory, TreeRows
 from treerules.learn.trees.validation_rows import pose_tree_problem
 from treerules.model.tree import Tree
@@ -56,7 +57,7 @@ def build_tree(
     if settings.pruning == "mdl":
         tree = prune_mdl(tree, rows.grid)
     elif settings.pruning == "pessimistic" and settings.subtree_raising:
-        tree = rows.prune_with_raising(collapse_useless_splits(tree), confidence)
+        tree = prune_with_raising(collapse_useless_splits(tree), rows, confidence)
     elif settings.pruning == "pessimistic":
         tree = prune_pessimistic(collapse_useless_splits(tree), confidence)
     return tree, None
@@ -66,7 +67,8 @@ def _by_reduced_error(rows: TreeRows, settings: TreeSettings, validation: TreeRo
     if validation is not None:
         return prune_reduced_error(grow(rows, settings), validation)
     for training, held in rows.hold_out(settings.validation_fraction, settings.random_state):
-        return rows.recounted(compacted(prune_reduced_error(grow(training, settings), held)))
+        tree = compacted(prune_reduced_error(grow(training, settings), held))
+        return recounted(tree, rows.routed(tree))
     return grow(rows, settings)
 
 

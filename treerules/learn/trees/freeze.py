@@ -22,24 +22,22 @@ from treerules.model.conditions import And, Compare, Condition, IsMissing
 from treerules.model.schema import InputType
 from treerules.model.tree import Tree, known_values
 
-Tallies = tuple[Ints, Floats | None]
 _NO_NODE = -1
 
 
 def freeze(tree: GrownTree, problem: Problem, table: LabelledTable) -> Tree:
-    """`problem` is `table`, binned."""
+    """With the rows that each leaf decides. `problem` is `table`, binned."""
     tree = compacted(tree)
-    frozen, order = _frozen(tree, problem.bins, table)
-    rows, weights = _decided(tree, order, problem, table)
-    return replace(frozen, decided_rows=rows, decided_weights=weights)
+    frozen, order = freeze_uncounted(tree, problem.bins, table)
+    if problem.grid.rare_as_missing.any():  # the bins do not tell a rare category from a blank, but the rules do
+        return frozen
+    numbers = np.zeros(len(tree.parents) + 1, np.int64)  # the last is for _NO_NODE
+    numbers[order] = np.arange(len(order))
+    deciders = np.where(tree.n_children > 0, 0, numbers[:-1])[route(tree, problem, divide=False).nodes]
+    return with_tallies(frozen, *tallies(deciders, len(order), table))
 
 
-def freeze_uncounted(tree: GrownTree, bins: list[Bins], table: LabelledTable) -> Tree:
-    """Without the rows that each leaf decides. `table` gives the inputs and the classes."""
-    return _frozen(compacted(tree), bins, table)[0]
-
-
-def leaf_tallies(engine: TreeEngine, table: LabelledTable) -> Tallies:
+def leaf_tallies(engine: TreeEngine, table: LabelledTable) -> tuple[Ints, Floats | None]:
     """Per node and class, the cases that its rule decides, and their weight. The root stands for the default."""
     stops = engine.stops(table.columns_by_name, len(table))
     is_leaf = np.array([not children for children in engine.tree.children])
@@ -51,8 +49,8 @@ def with_tallies(tree: Tree, cases: Ints, weights: Floats | None) -> Tree:
     return replace(tree, decided_rows=array("q", cases.tobytes()), decided_weights=weighed)
 
 
-def _frozen(tree: GrownTree, bins: list[Bins], table: LabelledTable) -> tuple[Tree, Ints]:
-    """The tree, and the node of the compacted `tree` that each of its nodes comes from."""
+def freeze_uncounted(tree: GrownTree, bins: list[Bins], table: LabelledTable) -> tuple[Tree, Ints]:
+    """The tree, and the node of `tree` that each of its nodes comes from. `table` gives the inputs and classes."""
     first_children, n_children = tree.first_children.tolist(), tree.n_children.tolist()
     splits = np.flatnonzero(tree.n_children)
     clauses = dict(zip(splits.tolist(), tree.clauses[tree.first_children[splits]].tolist(), strict=True))
@@ -86,20 +84,6 @@ def _frozen(tree: GrownTree, bins: list[Bins], table: LabelledTable) -> tuple[Tr
         array("d", weights.tobytes()),
     )
     return frozen, order
-
-
-def _decided(
-    tree: GrownTree, order: Ints, problem: Problem, table: LabelledTable
-) -> tuple["array[int] | None", "array[float] | None"]:
-    if problem.grid.rare_as_missing.any():  # the bins do not tell a rare category from a blank, but the rules do
-        return None, None
-    stops = route(tree, problem, divide=False).nodes
-    numbers = np.zeros(len(tree.parents) + 1, np.int64)
-    numbers[order] = np.arange(len(order))
-    cells = np.where(tree.n_children[stops] > 0, 0, numbers[stops]) * problem.n_classes + table.labels
-    size = len(order) * problem.n_classes
-    rows = array("q", np.bincount(cells, minlength=size).astype(np.int64).tobytes())
-    return rows, None if table.weights is None else array("d", np.bincount(cells, table.weights, size).tobytes())
 
 
 def _branches(bins: Bins, size: int, kind: int, cut: int, mask: tuple[int, ...]) -> list[Condition]:

@@ -1,11 +1,13 @@
 """Sending binned rows down a grown tree."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from treerules.learn.core.arrays import Floats, Ints, signed
-from treerules.learn.core.binning import Grid
+from treerules.analysis.evaluate.metrics import sum_by_pair
+from treerules.learn.core.arrays import Codes, Floats, Ints, signed
 from treerules.learn.core.clauses import COLUMN
 from treerules.learn.core.problem import Problem
 from treerules.learn.trees.grow import ALL_BRANCHES, GrownTree, branch_of
@@ -16,39 +18,48 @@ _MIN_FRAGMENT = Growth().min_fragment
 
 
 class Arrivals(NamedTuple):
-    """The parts of rows that reach each leaf. A row that lacks a tested value may have several."""
+    """The parts of rows at each node. A row that lacks a tested value may have several."""
 
     rows: Ints
     nodes: Ints
     weights: Floats
 
-    @classmethod
-    def allocate(cls, size: int) -> "Arrivals":
-        return cls(np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size))
+    def moved(self, nodes: Ints) -> "Arrivals":
+        """Each at the item of `nodes` for its own node. It is left out where that is negative."""
+        kept = np.flatnonzero((nodes >= 0).take(self.nodes))
+        return Arrivals(self.rows.take(kept), nodes.take(self.nodes.take(kept)), self.weights.take(kept))
+
+
+# Adds up a function of some rows and their arrivals at a tree's leaves, over all parts of a table.
+Summed = Callable[[Callable[[Problem, Arrivals], Any]], Any]
 
 
 def route(tree: GrownTree, problem: Problem, divide: bool = True) -> Arrivals:
     """Without `divide`, a row stays whole at the first node whose value it lacks."""
-    sizes, room = tree.totals.sum(axis=1), len(problem) + len(tree.parents)
+    at_root = Arrivals(np.arange(len(problem)), np.zeros(len(problem), np.int64), problem.weights)
+    return send_down(tree, tree.totals.sum(axis=1) if divide else np.empty(0), problem, at_root)
+
+
+def send_down(tree: GrownTree, sizes: Floats, problem: Problem, starts: Arrivals) -> Arrivals:
+    """A row that lacks a tested value is divided by the `sizes` of the branches, if there are any."""
+    room = len(starts.rows)
     while True:
-        arrivals = Arrivals.allocate(room := 2 * room)
-        count = _route(tree, problem.grid, sizes, problem.weights, divide, arrivals)
-        if count >= 0:
-            return Arrivals(*(array[:count] for array in arrivals))  # type: ignore[arg-type]
+        room = 4 * room + len(tree.parents)
+        arrivals = Arrivals(np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room))
+        if (count := _descend(tree, problem.grid.codes, problem.grid.n_bins, sizes, starts, arrivals)) >= 0:
+            return Arrivals(arrivals.rows[:count], arrivals.nodes[:count], arrivals.weights[:count])
 
 
-def class_totals(tree: GrownTree, arrivals: Arrivals, problem: Problem) -> Floats:
-    """(nodes, classes): the weight that passes through each node."""
-    cells = arrivals.nodes * problem.n_classes + problem.labels[arrivals.rows]
-    totals: Floats = np.bincount(cells, arrivals.weights, tree.totals.size).astype(np.float64, copy=False)
-    totals = totals.reshape(tree.totals.shape)
+def class_weights(n_nodes: int, problem: Problem, arrivals: Arrivals) -> Floats:
+    """(nodes, classes): the weight that has arrived at each node."""
+    return sum_by_pair(arrivals.nodes, problem.labels[arrivals.rows], (n_nodes, problem.n_classes), arrivals.weights)
+
+
+def recounted(tree: GrownTree, summed: Summed) -> GrownTree:
+    """The same splits, with the class weights of the rows that were routed."""
+    totals = summed(partial(class_weights, len(tree.parents))).copy()  # a cluster's result may be read-only
     _add_upwards(tree.parents, totals)
-    return totals
-
-
-def recounted(tree: GrownTree, problem: Problem) -> GrownTree:
-    """The same splits, with the class weights of these rows."""
-    return tree._replace(totals=class_totals(tree, route(tree, problem), problem))
+    return tree._replace(totals=totals)
 
 
 def compacted(tree: GrownTree) -> GrownTree:
@@ -62,54 +73,46 @@ def compacted(tree: GrownTree) -> GrownTree:
 
 
 @kernel
-def descend(tree: GrownTree, grid: Grid, sizes: Floats, divide: Any, arrivals: Arrivals, start: Any) -> int:
-    """Move the arrival at `start` down to the leaves, appending its parts. Returns the end of the arrivals."""
-    first_children, n_children, clauses = tree.first_children, tree.n_children, tree.clauses
-    codes, n_bins = grid.codes, grid.n_bins
-    rows, nodes, weights = arrivals
-    row, end = rows[start], start + 1
-    while start < end:
-        node = nodes[start]
-        while n_children[node]:
-            first = first_children[node]
-            column = clauses[first, COLUMN]
-            branch = branch_of(clauses, first, n_children[node], signed(codes[column, row]), n_bins[column])
-            if branch != ALL_BRANCHES:
-                node = first + branch
-                continue
-            if not divide:
-                break
-            # As in growing: the heaviest branch takes the parts that would be too small.
-            heaviest, whole, size = first, weights[start], 0.0
-            for child in range(first, first + n_children[node]):
-                heaviest = child if outweighs(sizes[child], sizes[heaviest]) else heaviest
-                size += sizes[child]
-            for child in range(first, first + n_children[node]):
-                part = whole * sizes[child] / size
-                if child != heaviest and part >= _MIN_FRAGMENT:
-                    rows[end], nodes[end], weights[end] = row, child, part
-                    weights[start] -= part
-                    end += 1
-            node = heaviest
-        nodes[start] = node
-        start += 1
-    return int(end)
-
-
-@kernel
-def _route(tree: GrownTree, grid: Grid, sizes: Floats, weights: Floats, divide: bool, arrivals: Arrivals) -> int:
-    """The number of arrivals, or -1 if they may not fit."""
-    end = np.int64(0)
-    for row in range(len(weights)):
-        if end + len(sizes) > len(arrivals.rows):
-            return -1
-        arrivals.rows[end], arrivals.nodes[end], arrivals.weights[end] = row, 0, weights[row]
-        end = np.int64(descend(tree, grid, sizes, divide, arrivals, end))
-    return int(end)
-
-
-@kernel
 def _add_upwards(parents: Ints, totals: Floats) -> None:
-    for node in range(len(parents) - 1, 0, -1):
+    for node in range(len(totals) - 1, 0, -1):
         for c in range(totals.shape[1]):
             totals[parents[node], c] += totals[node, c]
+
+
+@kernel
+def _descend(tree: GrownTree, codes: Codes, n_bins: Ints, sizes: Floats, starts: Arrivals, arrivals: Arrivals) -> int:
+    """The number of arrivals, or -1 if they may not fit."""
+    first_children, n_children, clauses = tree.first_children, tree.n_children, tree.clauses
+    rows, nodes, weights = arrivals
+    at = end = 0
+    for start, row in enumerate(starts.rows):
+        if end + len(n_children) > len(rows):
+            return -1
+        nodes[end], weights[end] = starts.nodes[start], starts.weights[start]
+        end += 1
+        while at < end:
+            node = nodes[at]
+            while n_children[node]:
+                first = first_children[node]
+                column = clauses[first, COLUMN]
+                branch = branch_of(clauses, first, n_children[node], signed(codes[column, row]), n_bins[column])
+                if branch != ALL_BRANCHES:
+                    node = first + branch
+                    continue
+                if not len(sizes):
+                    break
+                # As in growing: the heaviest branch takes the parts that would be too small.
+                heaviest, whole, size = first, weights[at], 0.0
+                for child in range(first, first + n_children[node]):
+                    heaviest = child if outweighs(sizes[child], sizes[heaviest]) else heaviest
+                    size += sizes[child]
+                for child in range(first, first + n_children[node]):
+                    part = whole * sizes[child] / size
+                    if child != heaviest and part >= _MIN_FRAGMENT:
+                        nodes[end], weights[end] = child, part
+                        weights[at] -= part
+                        end += 1
+                node = heaviest
+            rows[at], nodes[at] = row, node
+            at += 1
+    return end

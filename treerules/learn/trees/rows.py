@@ -7,8 +7,7 @@ from treerules.learn.core.binning import Grid
 from treerules.learn.core.problem import Problem
 from treerules.learn.trees import large_holdout
 from treerules.learn.trees.grow import GrownTree, Sample, grow_tree
-from treerules.learn.trees.prune.subtree_raising import prune_with_raising
-from treerules.learn.trees.routing import recounted
+from treerules.learn.trees.routing import Summed, route
 from treerules.learn.trees.split import Growth
 from treerules.learn.trees.validation_rows import hold_out
 
@@ -22,10 +21,7 @@ class TreeRows(Protocol):
 
     def grow(self, growth: Growth) -> GrownTree: ...
 
-    def recounted(self, tree: GrownTree) -> GrownTree:
-        """The same splits, with the class weights of these rows."""
-
-    def prune_with_raising(self, tree: GrownTree, confidence: float) -> GrownTree: ...
+    def routed(self, tree: GrownTree) -> Summed: ...
 
     def hold_out(self, fraction: float, seed: int, limit: int = 1) -> Sequence[tuple["TreeRows", "TreeRows"]]:
         """Up to `limit` pairs of training and validation rows."""
@@ -43,11 +39,9 @@ class InMemory:
         problem = self._problem
         return grow_tree(problem.grid, problem.labels, problem.n_classes, Sample.whole(problem.weights), growth)
 
-    def recounted(self, tree: GrownTree) -> GrownTree:
-        return recounted(tree, self._problem)
-
-    def prune_with_raising(self, tree: GrownTree, confidence: float) -> GrownTree:
-        return prune_with_raising(tree, self._problem, confidence)
+    def routed(self, tree: GrownTree) -> Summed:
+        arrivals = route(tree, self._problem)
+        return lambda function: function(self._problem, arrivals)
 
     def hold_out(self, fraction: float, seed: int, limit: int = 1) -> Sequence[tuple[TreeRows, TreeRows]]:
         problem = self._problem

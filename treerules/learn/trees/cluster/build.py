@@ -18,14 +18,13 @@ from treerules.learn.settings import Settings
 from treerules.learn.trees import large_holdout
 from treerules.learn.trees.build import build_tree
 from treerules.learn.trees.cluster.levels import LevelGrower
-from treerules.learn.trees.cluster.raising import frame_totals, swept
 from treerules.learn.trees.cluster.reading import BinnedFrame, Reader, binned, binned_problem
 from treerules.learn.trees.cluster.survey import bin_frame, class_table
 from treerules.learn.trees.freeze import freeze_uncounted, leaf_tallies, with_tallies
 from treerules.learn.trees.grow import GrownTree
 from treerules.learn.trees.presets import TreeSettings
 from treerules.learn.trees.prune.cost_complexity import PruningPath
-from treerules.learn.trees.prune.subtree_raising import sweep_until_settled
+from treerules.learn.trees.routing import Summed, compacted
 from treerules.learn.trees.rows import InMemory, TreeRows
 from treerules.learn.trees.split import Growth
 from treerules.model.schema import InputType
@@ -49,11 +48,8 @@ class InFrame:
     def grow(self, growth: Growth) -> GrownTree:
         return LevelGrower(self._rows, self.grid, growth).grow()
 
-    def recounted(self, tree: GrownTree) -> GrownTree:
-        return tree._replace(totals=frame_totals(self._rows, tree))
-
-    def prune_with_raising(self, tree: GrownTree, confidence: float) -> GrownTree:
-        return sweep_until_settled(tree, partial(swept, self._rows, confidence))
+    def routed(self, tree: GrownTree) -> Summed:
+        return self._rows.routed(tree)
 
     def hold_out(self, fraction: float, seed: int, limit: int = 1) -> Sequence[tuple[TreeRows, TreeRows]]:
         if len(self) <= large_holdout.SHUFFLED_ROWS:
@@ -86,7 +82,7 @@ def learn_frame_tree(
     validation = validation and weigh_classes(validation, settings)
     rows, grid, held = _pose(frame, sample, classes, factors, tree, validation)
     grown, path = build_tree(_in_frame(rows, grid, classes), tree, held)
-    model = freeze_uncounted(grown, rows.bins, sample)
+    model = freeze_uncounted(compacted(grown), rows.bins, sample)[0]
     engine = TreeEngine(model)
     reader = Reader(engine.inputs, sample.target)
     cases, weights, gaps = reader.sum(frame, partial(_tallies, reader, engine))

@@ -5,7 +5,7 @@ rows instead, a bounded number at a time, and are finished in memory.
 """
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from treerules.learn.core.clauses import COLUMN, clause_width
 from treerules.learn.core.problem import Problem
 from treerules.learn.trees.cluster.reading import BinnedFrame
 from treerules.learn.trees.grow import ALL_BRANCHES, GrownTree, Sample, branches_of_bins, grow_tree, split_histograms
-from treerules.learn.trees.routing import Arrivals, route
+from treerules.learn.trees.routing import Arrivals, class_weights
 from treerules.learn.trees.split import MAX_BRANCHES, Growth, Histogram, Proposals
 
 # What one pass may bring back: 32 MB either way.
@@ -57,8 +57,8 @@ class LevelGrower:
                 node for group, fetched in zip(groups, fetches, strict=True) if not fetched for node in group.nodes
             ]
         if level:
-            totals = self._rows.sum(partial(_leaf_totals, self._guide(), np.array(level)))
-            self._totals.update(zip(level, totals, strict=True))
+            totals = self._rows.routed(self._guide())(partial(class_weights, len(self._parents)))
+            self._totals.update(zip(level, totals[level], strict=True))
         while small:
             room = FETCHED_CODES // (len(self._grid.n_bins) + 16)  # 16 for a row's label, weight and node
             batch: list[_Siblings] = []
@@ -73,9 +73,15 @@ class LevelGrower:
         links = (np.array(own, np.int64) for own in (self._parents, self._first_children, self._n_children))
         return GrownTree._make([*links, np.concatenate(self._clauses), np.array(self._shares)[:, None]])
 
+    def _slots(self, nodes: list[int]) -> Ints:
+        """Per node, its position among these, or -1."""
+        slots = np.full(len(self._parents), -1)
+        slots[nodes] = np.arange(len(nodes))
+        return slots
+
     def _split(self, nodes: list[int], depth: int) -> list[_Siblings]:
         """One pass. Returns the children, which are at `depth`."""
-        histograms, sizes = self._rows.sum(partial(_histograms, self._guide(), np.array(nodes), self._starts))
+        histograms, sizes = self._rows.routed(self._guide())(partial(_histograms, self._slots(nodes), self._starts))
         groups = []
         for node, cells, n_rows in zip(nodes, histograms, sizes.tolist(), strict=True):
             self._totals[node] = totals = cells[: self._starts[1]].sum(axis=0)
@@ -99,7 +105,7 @@ class LevelGrower:
 
     def _finish(self, depths: dict[int, int]) -> None:
         """One pass, which fetches the rows of these nodes."""
-        parts = self._rows.sum(partial(_fetch, self._guide(), np.array(list(depths))))
+        parts = self._rows.routed(self._guide())(partial(_fetch, self._slots(list(depths))))
         codes, labels, weights, slots = (np.concatenate(own, axis=-1) for own in zip(*parts, strict=True))
         del parts
         order = slots.argsort(kind="stable")
@@ -125,31 +131,17 @@ class LevelGrower:
         return GrownTree._make(np.concatenate(arrays) for arrays in zip(*parts, strict=True))
 
 
-def _arrivals_at(guide: GrownTree, nodes: Ints, problem: Problem) -> Arrivals:
-    """Those at these leaves, which they name by position."""
-    arrivals, slots = route(guide, problem), np.full(len(guide.parents), -1)
-    slots[nodes] = np.arange(len(nodes))
-    wanted = np.flatnonzero(slots[arrivals.nodes] >= 0)
-    return Arrivals(arrivals.rows[wanted], slots[arrivals.nodes[wanted]], arrivals.weights[wanted])
-
-
-def _histograms(guide: GrownTree, nodes: Ints, starts: Ints, problem: Problem) -> tuple[Floats, Ints]:
-    """(nodes, bins of all columns, classes): the weight of the rows; and each node's number of rows."""
-    rows, slots, weights = _arrivals_at(guide, nodes, problem)
-    cells = np.empty((len(nodes), starts[-1], problem.n_classes))
-    groups, n_groups = slots * problem.n_classes + problem.labels[rows], len(nodes) * problem.n_classes
+def _histograms(slots: Ints, starts: Ints, problem: Problem, arrivals: Arrivals) -> tuple[Floats, Ints]:
+    """(slots, bins of all columns, classes): the weight of the rows; and each slot's number of rows."""
+    (rows, nodes, weights), n_slots = arrivals.moved(slots), slots.max() + 1
+    cells = np.empty((n_slots, starts[-1], problem.n_classes))
+    groups, n_groups = nodes * problem.n_classes + problem.labels[rows], n_slots * problem.n_classes
     for codes, start, end in zip(problem.grid.codes, starts, starts[1:], strict=False):
         sums = np.bincount(groups * (end - start) + codes[rows], weights, n_groups * (end - start))
-        cells[:, start:end] = sums.reshape(len(nodes), problem.n_classes, -1).transpose(0, 2, 1)
-    return cells, np.bincount(slots, minlength=len(nodes))
+        cells[:, start:end] = sums.reshape(n_slots, problem.n_classes, -1).transpose(0, 2, 1)
+    return cells, np.bincount(nodes, minlength=n_slots)
 
 
-def _leaf_totals(guide: GrownTree, nodes: Ints, problem: Problem) -> Any:
-    rows, slots, weights = _arrivals_at(guide, nodes, problem)
-    sums = np.bincount(slots * problem.n_classes + problem.labels[rows], weights, len(nodes) * problem.n_classes)
-    return sums.reshape(len(nodes), -1)
-
-
-def _fetch(guide: GrownTree, nodes: Ints, problem: Problem) -> list[tuple[Codes, Labels, Floats, Ints]]:
-    rows, slots, weights = _arrivals_at(guide, nodes, problem)
-    return [(problem.grid.codes.take(rows, axis=1), problem.labels[rows], weights, slots)]
+def _fetch(slots: Ints, problem: Problem, arrivals: Arrivals) -> list[tuple[Codes, Labels, Floats, Ints]]:
+    rows, nodes, weights = arrivals.moved(slots)
+    return [(problem.grid.codes.take(rows, axis=1), problem.labels[rows], weights, nodes)]

@@ -16,7 +16,9 @@ from treerules.data.nested import find_roots
 from treerules.learn.core.arrays import Floats
 from treerules.learn.core.binning import Bins, Grid, assign_bins, grid_of
 from treerules.learn.core.problem import Problem
+from treerules.learn.trees.grow import GrownTree
 from treerules.learn.trees.large_holdout import Side
+from treerules.learn.trees.routing import Arrivals, Summed, route
 from treerules.model.errors import DataError
 from treerules.model.schema import Input, Schema, Target
 
@@ -82,6 +84,13 @@ class BinnedFrame:
 
     def sum(self, function: Callable[[Problem], Result]) -> Result:
         return self.reader.sum(self.frame, partial(_on_bins, function, self.reader, self.bins, self.side))
+
+    def routed(self, tree: GrownTree) -> Summed:
+        return lambda function: self.sum(partial(_on_arrivals, function, tree))
+
+
+def _on_arrivals(function: Callable[[Problem, Arrivals], Result], tree: GrownTree, problem: Problem) -> Result:
+    return function(problem, route(tree, problem))
 
 
 def _on_bins(

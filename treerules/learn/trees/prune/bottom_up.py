@@ -9,7 +9,7 @@ from treerules.learn.core.clauses import AMONG, AT_MOST, COLUMN, KIND
 from treerules.learn.rules.extract import node_labels
 from treerules.learn.trees.grow import GrownTree
 from treerules.learn.trees.prune.subtree_replacement import collapse
-from treerules.learn.trees.routing import compacted
+from treerules.learn.trees.routing import compacted, recounted
 from treerules.learn.trees.rows import TreeRows
 
 
@@ -49,7 +49,7 @@ def prune_mdl(tree: GrownTree, grid: Grid) -> GrownTree:
 
 def validation_errors(tree: GrownTree, validation: TreeRows) -> Floats:
     """Per node of a compacted tree, the weight of the validation rows that it would get wrong as a leaf."""
-    totals = validation.recounted(tree).totals
+    totals = recounted(tree, validation.routed(tree)).totals
     errors: Floats = totals.sum(axis=1) - totals[np.arange(len(totals)), node_labels(tree)]
     return errors
 
