@@ -11,10 +11,11 @@ import pyarrow as pa
 import pytest
 
 from tests.generators import probe_records, random_model, random_policy
+from treerules.data import adapters
 from treerules.data.frames import read_columns
 from treerules.engine import index, record, table
 from treerules.engine.record import RecordEngine
-from treerules.engine.table import TableEngine
+from treerules.engine.table import TableEngine, compiled_index, scan
 from treerules.engine.table.masks import condition_mask, with_lets
 from treerules.model import reference
 from treerules.model.conditions import And
@@ -25,13 +26,15 @@ from treerules.model.schema import InputType
 pytestmark = pytest.mark.filterwarnings("ignore::treerules.model.errors.TreeRulesWarning")
 
 # Settings that force each path of the engines on rulesets of any size.
+COMPILED = [(table, "FEWEST_COMPILED_ROWS", 0), (table, "LOOKUPS_BEFORE_COMPILING", 0), (table, "ROWS_AT_ONCE", 13)]
 PATHS = {
     "usual": [],
-    "index": [
-        (record, "_MOST_TRIED_IN_TURN", -1),
-        (table, "FEWEST_COMPILED_ROWS", 0),
-        (table, "LOOKUPS_BEFORE_COMPILING", 0),
-        (table, "ROWS_AT_ONCE", 13),
+    "index": [*COMPILED, (record, "_MOST_TRIED_IN_TURN", -1), (compiled_index, "scan_if_quicker", lambda *_: None)],
+    "scan": [
+        *COMPILED,
+        (scan, "_INDEX_COST", 10**9),
+        (scan.Scan, "rows_at_once", 17),
+        (index, "_BOXES_PER_CONDITION", 0),
     ],
     "many blocks": [(index, "_BLOCK_CONDITIONS", 5)],
     "unexpanded or": [(index, "_BOXES_PER_CONDITION", 0)],
@@ -81,8 +84,8 @@ def test_engines_agree_with_the_reference():
         assert_engines_agree(model, records)
 
 
-@pytest.mark.parametrize("path", ["usual", "index"], indirect=True)
-@pytest.mark.parametrize("n_rules", [64, 65, 128, 129, 600])
+@pytest.mark.parametrize("path", ["usual", "index", "scan"], indirect=True)
+@pytest.mark.parametrize("n_rules", [64, 65, 255, 256, 600])
 def test_long_rulesets_whose_late_rules_decide(path, n_rules):
     rng = random.Random(n_rules)
     model = random_model(rng, n_rules=3 * n_rules, n_inputs=12, nesting=False, counts=False)
@@ -143,6 +146,19 @@ def test_every_kind_of_table(container):
         assert [(type(value), value) for value in engine.predict(X).tolist()] == [
             (type(rule.outcome), rule.outcome) for rule in deciders
         ]
+
+
+@pytest.mark.parametrize("path", ["index", "scan"], indirect=True)
+@pytest.mark.parametrize("container", ["pandas categorical", "arrow", "arrow in chunks", "arrow batch", "polars"])
+def test_long_tables_whose_buffers_are_read_in_place(path, container, monkeypatch):
+    monkeypatch.setattr(adapters, "_MANY_ROWS", 0)
+    for model, records in cases(30, loose_types=False):
+        X = CONTAINERS[container](pa.Table.from_pylist(records))
+        deciders = [model.deciders[reference.first_match(model, one)] for one in records]
+        engine = TableEngine(model)
+        for rows in (slice(None), slice(11, 38)):
+            assert engine.apply(X[rows]).tolist() == [rule.name for rule in deciders[rows]]
+            assert repr(engine.predict(X[rows]).tolist()) == repr([rule.outcome for rule in deciders[rows]])
 
 
 def test_a_row_gets_the_same_answer_alone():

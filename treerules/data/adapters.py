@@ -14,8 +14,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from treerules.data.columns import MISSING_CODE
-from treerules.data.raw import Coded, Moments, RawColumn, from_array, from_objects
+from treerules.data.raw import Coded, Moments, Numbers, RawColumn, from_array, from_objects
 from treerules.model.errors import DataError
 from treerules.model.fields import named_fields
 from treerules.model.values import EXACT_INTEGERS
@@ -33,8 +32,8 @@ _FLOAT64 = np.dtype(np.float64)
 class MemoryTable:
     """Columns are only converted when asked for. An array is not `named`: its names are made up.
 
-    `arrow` gives a column as an Arrow array if its library holds it so, and else None. `floats` gives those of some
-    columns that are float64, by position, if that is quicker than asking for each.
+    `arrow` gives a column as an Arrow array if its library holds it so, and else None. `at_hand` gives, by position,
+    those of some columns that it need not convert. Floats with Arrow's nulls are among them if they may stay masked.
     """
 
     names: list[str]
@@ -42,14 +41,18 @@ class MemoryTable:
     column: Callable[[int], RawColumn]
     named: bool = True
     arrow: Callable[[int], Any] = lambda position: None
-    floats: Callable[[list[int]], dict[int, Any]] = lambda positions: {}
+    at_hand: Callable[[list[int], bool], dict[int, RawColumn]] = lambda positions, masked: {}
 
     def columns_at(self, positions: Iterable[int]) -> Iterable[RawColumn]:
-        """Those of a long table are converted in threads, since Arrow hashes text without holding the GIL."""
-        return self.map_columns(self.column, positions)
+        return self.map_columns(self.column, [*positions])
 
-    def map_columns(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterable[Result]:
-        return map(function, items) if self.n_rows < _MANY_ROWS else map_in_threads(function, items)
+    def map_columns(self, function: Callable[[Item], Result], items: list[Item]) -> Iterable[Result]:
+        """Those of a long table are converted in threads, since Arrow hashes text without holding the GIL."""
+        return map_in_threads(function, items) if self.is_long and items[1:] else map(function, items)
+
+    @property
+    def is_long(self) -> bool:
+        return self.n_rows >= _MANY_ROWS
 
 
 def map_in_threads(
@@ -83,7 +86,7 @@ def open_table(X: Any) -> MemoryTable:
     if package == "polars" and hasattr(X, "to_series"):
         return _of_polars(X)
     if package == "pyarrow" and hasattr(X, "column_names"):
-        return MemoryTable(X.column_names, X.num_rows, lambda position: _arrow(X.column(position)), arrow=X.column)
+        return _in_arrow_memory(X.column_names, X.num_rows, lambda at: _arrow(X.column(at)), X.column)
     if package == "scipy":
         raise DataError("A sparse matrix is not supported. Convert it with .toarray().")
     if is_lazy(X):
@@ -123,7 +126,7 @@ def open_column(values: Any, role: str) -> RawColumn:
 
 
 def _of_pandas(frame: Any) -> MemoryTable:
-    labels = frame.columns.tolist()
+    labels, n_rows = frame.columns.tolist(), len(frame)
     # Finding a column by its label takes half the time of `iloc`, which counts on a small table.
     by_label = frame.columns.is_unique and all(type(label) is str for label in labels)
 
@@ -136,29 +139,49 @@ def _of_pandas(frame: Any) -> MemoryTable:
         array = series(position).array
         return array.__arrow_array__() if isinstance(array, pd.arrays.ArrowExtensionArray) else None
 
-    def floats(positions: list[int]) -> dict[int, Any]:
-        if len(positions) < _FEWEST_TAKEN_TOGETHER or len(frame) > _MOST_ROWS_COPIED:
-            return {}
-        dtypes = frame.dtypes.tolist()
-        positions = [position for position in positions if _is_float64(dtypes[position])]
+    def column(position: int) -> RawColumn:
+        own = series(position)
+        return _numpy(own.values) if isinstance(own.dtype, np.dtype) else _pandas(own.array)
+
+    def at_hand(positions: list[int], masked: bool) -> dict[int, RawColumn]:
         if len(positions) < _FEWEST_TAKEN_TOGETHER:
             return {}
-        return dict(zip(positions, frame.take(np.array(positions), axis=1).to_numpy().T, strict=True))
+        dtypes = frame.dtypes.tolist()
+        # An unpickled frame's float64 is another object.
+        floats = [at for at in positions if isinstance(dtypes[at], np.dtype) and dtypes[at] == _FLOAT64]
+        if len(floats) < _FEWEST_TAKEN_TOGETHER or n_rows > _MOST_ROWS_COPIED:
+            return {at: column(at) for at in (*floats, *(at for at in positions if dtypes[at].name == "category"))}
+        return dict(zip(floats, map(Numbers, frame.take(np.array(floats), axis=1).to_numpy().T), strict=True))
 
-    return MemoryTable(_names(labels), len(frame), lambda at: _pandas_series(series(at)), True, arrow, floats)
-
-
-def _is_float64(dtype: Any) -> bool:
-    return isinstance(dtype, np.dtype) and dtype == _FLOAT64  # that of an unpickled frame is another object
+    return MemoryTable(_names(labels), n_rows, column, True, arrow, at_hand)
 
 
 def _of_polars(frame: Any) -> MemoryTable:
     def arrow(position: int) -> Any:
         series = frame.to_series(position)
-        kind = type(series.dtype).__name__
-        return series.to_arrow() if kind == "String" else _views(series) if kind == "Struct" else None
+        return _views(series) if type(series.dtype).__name__ in ("String", "Struct", "Float64", "Enum") else None
 
-    return MemoryTable(frame.columns, frame.height, lambda position: _polars(frame.to_series(position)), arrow=arrow)
+    return _in_arrow_memory(frame.columns, frame.height, lambda at: _polars(frame.to_series(at)), arrow)
+
+
+def _in_arrow_memory(
+    names: list[str], n_rows: int, column: Callable[[int], RawColumn], arrow: Callable[[int], Any]
+) -> MemoryTable:
+    def at_hand(positions: list[int], masked: bool) -> dict[int, RawColumn]:
+        import pyarrow as pa
+
+        found: dict[int, RawColumn] = {}
+        for position in positions if n_rows >= _MANY_ROWS else ():
+            array, *others = getattr(whole := arrow(position), "chunks", None) or [whole]
+            if others or not isinstance(array, pa.Array):
+                continue
+            if pa.types.is_dictionary(array.type) or (pa.types.is_float64(array.type) and not array.null_count):
+                found[position] = column(position)
+            elif masked and pa.types.is_float64(array.type):
+                found[position] = Numbers(*_masked(array, _FLOAT64))
+        return found
+
+    return MemoryTable(names, n_rows, column, True, arrow, at_hand)
 
 
 def _names(labels: Iterable[object]) -> list[str]:
@@ -233,10 +256,6 @@ def _numpy(array: Any) -> RawColumn:
     return from_array(array)
 
 
-def _pandas_series(series: Any) -> RawColumn:
-    return _numpy(series.values) if isinstance(series.dtype, np.dtype) else _pandas(series.array)
-
-
 def _pandas(array: Any) -> RawColumn:
     import pandas as pd
 
@@ -288,7 +307,8 @@ def _arrow(array: Any) -> RawColumn:
     if pa.types.is_dictionary(kind):
         return Coded(*_dictionary(array), declared=True, ordered=kind.ordered)
     if pa.types.is_floating(kind):
-        return from_array(np.asarray(array))
+        slow_nulls = len(array) >= _MANY_ROWS and array.null_count and kind.bit_width > 16
+        return from_array(np.asarray(array.fill_null(np.nan) if slow_nulls else array))
     if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
         if not array.null_count:
             return from_array(np.asarray(array))
@@ -333,6 +353,17 @@ def _dictionary(array: Any) -> tuple[Any, list[Any]]:
         width = indices.type.bit_width
         fits = len(array.dictionary) <= 1 << (width - 1)
         indices = indices.view(f"int{width}") if fits else indices.cast("int64")
-    codes = indices.fill_null(MISSING_CODE) if indices.null_count else indices
+    if indices.null_count:
+        codes, blank = _masked(indices, indices.type.to_pandas_dtype())
+        codes = codes | -blank.view(np.int8)  # MISSING_CODE has every bit set
+    else:
+        codes = indices.to_numpy()
     narrow = str(array.dictionary.type) in ("float", "halffloat")
-    return codes.to_numpy(), [*np.asarray(array.dictionary)] if narrow else array.dictionary.to_pylist()
+    return codes, [*np.asarray(array.dictionary)] if narrow else array.dictionary.to_pylist()
+
+
+def _masked(array: Any, dtype: Any) -> tuple[Any, Any]:
+    """The numbers of one Arrow array with nulls, not copied, and a mask of the rows where they mean nothing."""
+    (valid, values), stop = array.buffers(), array.offset + len(array)
+    blank = np.unpackbits(~np.frombuffer(valid, np.uint8, (stop + 7) // 8)[array.offset // 8 :], bitorder="little")
+    return np.frombuffer(values, dtype, stop)[array.offset :], blank[array.offset % 8 :][: len(array)].view(np.bool_)

@@ -34,6 +34,8 @@ class Column:
     Codes do not tell unlisted values apart. So text has `texts`, an Arrow array of its folded values, and a category
     with unlisted values has `unlisted`: each row's position in a list of typed values, and that list. Where the input
     takes times both with and without a zone, `zoned` marks the rows that had one.
+
+    Only a caller that asks for it gets numbers with `blank`, which marks further missing rows, whatever they hold.
     """
 
     input: Input
@@ -43,6 +45,7 @@ class Column:
     texts: Any = None
     unlisted: tuple[NDArray[Any], list[Any]] | None = None
     zoned: NDArray[np.bool_] | None = None
+    blank: NDArray[np.bool_] | None = None
 
     def take(self, rows: NDArray[Any] | slice) -> "Column":
         texts = self.texts

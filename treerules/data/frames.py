@@ -12,7 +12,7 @@ from treerules.data.columns import Column
 from treerules.data.convert import MOST_UNKNOWN, text_column, typed_column
 from treerules.data.inference import TEXT_MARKERS
 from treerules.data.nested import find_roots, follow_path
-from treerules.data.raw import Numbers, from_objects
+from treerules.data.raw import from_objects
 from treerules.model.errors import DataError, UnknownValueWarning
 from treerules.model.fields import find_fields
 from treerules.model.phrases import listing, plural
@@ -34,12 +34,12 @@ def read_columns(X: Any, model: RuleModel, unknown: UnknownValues | None = None)
 
 
 def read_inputs(
-    X: Any, inputs: Sequence[Input], schema: Schema, unknown: UnknownValues | None = None
+    X: Any, inputs: Sequence[Input], schema: Schema, unknown: UnknownValues | None = None, masked: bool = False
 ) -> dict[str, Column]:
     """The typed column of each of `inputs`. `schema` gives the order of an array's columns.
 
     Unknown categories draw one warning. A caller that reads a table in pieces passes `unknown` to have them
-    counted there instead, and calls `warn_of_unknown` at the end.
+    counted there instead, and calls `warn_of_unknown` at the end. Only if `masked` may a column have `blank`.
     """
     source = open_table(X)
     if not source.n_rows and not source.names:  # an empty list of records
@@ -48,21 +48,23 @@ def read_inputs(
     for item in inputs:
         if item.categories and item.name not in found:
             found[item.name] = Counter()
-    positions = _positions(source, inputs, schema)
-    floats = source.floats(positions)
+    places, long = list(zip(inputs, _positions(source, inputs, schema), strict=True)), source.is_long
+    # Threads would only slow down a column that needs neither converting nor checking.
+    quick = [(item, at) for item, at in places if not (long and (item.valid or item.required or item.missing_markers))]
+    at_hand = source.at_hand([at for item, at in quick if source.names[at] == item.name], masked)
 
     def read(place: tuple[Input, int]) -> Column:
         table, (item, position) = source, place
         if source.named and source.names[position] != item.name:
             table, position = follow_path(source, position, item.name)
-        elif position in floats:
-            return typed_column(Numbers(floats[position]), item, found.get(item.name))
+        elif position in at_hand:
+            return typed_column(at_hand[position], item, found.get(item.name))
         if item.type is InputType.TEXT and (texts := _strings(table.arrow(position))) is not None:
             return text_column(texts, item)
         return typed_column(table.column(position), item, found.get(item.name))
 
-    places = zip(inputs, positions, strict=True)
-    columns = {column.input.name: column for column in source.map_columns(read, places)}
+    slow = iter(source.map_columns(read, [place for place in places if place[1] not in at_hand]))
+    columns = {item.name: read((item, at)) if at in at_hand else next(slow) for item, at in places}
     if unknown is None:
         warn_of_unknown(found)
     return columns

@@ -126,7 +126,23 @@ def test_long_columns_of_objects_read_as_short_ones(monkeypatch):
 
 
 @pytest.mark.usefixtures("path")
-@pytest.mark.parametrize("size", [126, 127, 128, 129, 255, 256, 257, 40_000])
+@pytest.mark.parametrize("library", [pa.table, pl.DataFrame])
+@pytest.mark.parametrize("kind", ["float64", "float32", "float16", "int64", "int8"])
+@pytest.mark.parametrize("index", ["int8", "uint8", "int32"])
+def test_what_lies_under_a_null_is_not_read(library, kind, index, monkeypatch):
+    monkeypatch.setattr(sources, "_MANY_ROWS", 0)
+    rules = parse('if x is missing and c = "b" then 1 if c is missing and x > 3 then 2 if x <= 1 then 3 default 0')
+    rng = np.random.default_rng(0)
+    x = rng.choice([1, 2, 5, np.nan, np.inf, -np.inf] if "float" in kind else [1, 2, 5], 300).astype(kind)
+    codes, (no_x, no_c) = rng.integers(2, size=300).astype(index), rng.random((2, 300)) < 0.3
+    c = pa.DictionaryArray.from_arrays(pa.array(codes, mask=no_c), ["b", "a"])
+    whole = pa.table({"x": pa.array(x, mask=no_x), "c": c})
+    for part in (whole, whole[3:], whole[8:297], whole[77:78], pa.concat_tables([whole[5:50], whole[101:]])):
+        assert rules.predict(library(part)).tolist() == [rules.decide(row).outcome for row in part.to_pylist()]
+
+
+@pytest.mark.usefixtures("path")
+@pytest.mark.parametrize("size", [126, 127, 128, 129, 254, 255, 256, 257, 40_000])
 def test_category_codes_at_the_edges_of_integer_types(size):
     words = [f"w{number}" for number in range(size)]
     rules = parse(f'if x = "{words[-1]}" then 1 if x is missing then 2 if x != "w0" then 3 default 0')
@@ -143,12 +159,13 @@ def test_category_codes_at_the_edges_of_integer_types(size):
     "thresholds",
     [
         np.arange(-20.0, 20),
+        np.arange(127.0),
         np.geomspace(1e-300, 1e300, 200),
         np.array([-1.7e308, -1.6e308, *range(20), 1.6e308, 1.7e308]),
         5e-324 * np.arange(30),
         np.sort(np.random.default_rng(0).lognormal(0, 3, 700)),
     ],
-    ids=["even", "every size", "widest", "narrowest", "skewed"],
+    ids=["even", "more", "every size", "widest", "narrowest", "skewed"],
 )
 def test_many_thresholds_on_one_input(thresholds):
     base = parse("if x <= 0 then 0 default -1").model

@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 from treerules.data.adapters import is_lazy, map_in_threads, open_table
 from treerules.data.columns import MISSING_CODE, Column, take_rows
 from treerules.data.convert import coded_texts, python_values, typed_column
-from treerules.data.frames import callers_level, find_columns, read_columns
+from treerules.data.frames import callers_level, find_columns, read_inputs
 from treerules.data.raw import from_objects
 from treerules.engine.index import index_blocks
 from treerules.engine.layout import SIDES, Layout, edge_name, subject
 from treerules.engine.record import RecordEngine
 from treerules.engine.scorecard import score_terms
-from treerules.engine.table.array_index import ArrayIndex, truth_name
+from treerules.engine.table.array_index import ArrayIndex, column_name, truth_name
 from treerules.engine.table.calculations import Calculation, Terms
 from treerules.engine.table.conditions import Columns, condition_mask, derived_truth, ready_to_compare
 from treerules.engine.table.probabilities import require_probabilities, row_probabilities
@@ -70,13 +70,13 @@ class TableEngine:
         if is_lazy(X):
             return self._lazily(X, TableEngine.predict, "outcome", np.zeros(1) if computed else self.outcomes)
         decided = self._decide_table(X, (None,))[1]
-        return decided.computed[None] if computed else self.outcomes.take(decided.deciders)
+        return decided.computed[None] if computed else self._spread(self.outcomes, decided.deciders)
 
     def apply(self, X: Any) -> Any:
         """The names of the deciding rules, in the same form."""
         if is_lazy(X):
             return self._lazily(X, TableEngine.apply, "rule", self.names)
-        return self.names.take(self.first_matches(X))
+        return self._spread(self.names, self.first_matches(X))
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """One column for each of `model.labels`."""
@@ -110,8 +110,7 @@ class TableEngine:
         """All results, or only those `wanted`: none, or `(None,)` for the outcome."""
         columns = self._as_read(columns)
         self._lookups += n_rows * self._lookups_per_row
-        large = n_rows >= FEWEST_COMPILED_ROWS and self._lookups >= LOOKUPS_BEFORE_COMPILING
-        indexes = self._compiled if large else self._indexes
+        indexes = self._compiled if self._compiles(n_rows) else self._indexes
         if not self._calculates:
             return Decided(self._search(indexes, columns, n_rows, start), {}, {}, Counter())
         columns |= ready_to_compare(self.model.name_comparisons, columns)
@@ -194,6 +193,16 @@ class TableEngine:
 
         return [CompiledIndex(index, self._n_jobs) for index in self._indexes]
 
+    def _compiles(self, n_rows: int) -> bool:
+        return n_rows >= FEWEST_COMPILED_ROWS and self._lookups >= LOOKUPS_BEFORE_COMPILING
+
+    def _spread(self, values: NDArray[Any], deciders: NDArray[np.int32]) -> NDArray[Any]:
+        if values.dtype == object and self._compiles(len(deciders)):
+            from treerules.engine.table.kernels import take_objects
+
+            return take_objects(values, deciders)
+        return values.take(deciders)
+
     def _lazily(self, X: Any, method: Callable[["TableEngine", Any], Any], name: str, like: NDArray[Any]) -> Any:
         from treerules.data.lazy.partitions import open_lazy
 
@@ -206,7 +215,9 @@ class TableEngine:
 
     def _decide_table(self, X: Any, wanted: Sequence[None] | None) -> tuple[Columns, Decided]:
         source = open_table(X)
-        columns = read_columns(source, self.model)
+        only_searched = wanted is not None and not self._calculates
+        masked = only_searched and self._compiles(source.n_rows) and self._compiled[0].takes_blanks
+        columns = read_inputs(source, self.model.used_inputs, self.model.schema, masked=masked)
         decided = self.decide_columns(columns, source.n_rows, wanted)
         warn_of_zero_divisors(decided.zero_divisors)
         return columns, decided
@@ -247,7 +258,9 @@ class TableEngine:
 
     @cached_property
     def _looked_up(self) -> set[str]:
-        return {lookup.name for index in self._indexes for lookup in index.lookups}
+        return {
+            column_name(own.block, axis) for own in self._indexes for rule in own.block.formulas for axis in rule.axes()
+        }
 
     @cached_property
     def _tested(self) -> set[str]:
@@ -289,7 +302,7 @@ class TableEngine:
 
     def _search_block(self, indexes: Any, number: int, columns: Columns, n_rows: int, start: int) -> NDArray[np.int32]:
         found: NDArray[np.int32] = indexes[number].search(columns, n_rows, start)
-        for position in self._indexes[number].block.unexpanded:
+        for position in indexes[number].unexpanded:
             if position >= start and (later := found > position).any():
                 found[later & condition_mask(self.model.rules[position].condition, columns)] = position
         return found

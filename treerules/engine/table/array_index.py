@@ -1,13 +1,13 @@
 """A block of the index as arrays, and its search by numpy alone."""
 
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treerules.data.columns import Column
+from treerules.data.columns import MISSING_TIME, Column
 from treerules.data.convert import stored
 from treerules.engine.index import Block
 from treerules.engine.table.calculations import cells_of_codes
@@ -17,9 +17,20 @@ from treerules.model.schema import InputType
 _WORDS_AT_ONCE = 1 << 16  # keeps the work arrays in the processor's cache
 
 
+def column_name(block: Block, axis: int) -> str:
+    return block.space.axes[axis].input.name if axis < len(block.space.positions) else truth_name(axis)
+
+
 def truth_name(axis: int) -> str:
     """The boolean column of a derived test."""
     return f"truth\n{axis}"
+
+
+def stored_starts(axis: RangeAxis) -> NDArray[Any]:
+    """The number of these that a value reaches is its cell. A missing time is the least integer, so it reaches none."""
+    if axis.input.type is InputType.NUMBER:
+        return np.array(axis.starts, np.float64)
+    return np.array([MISSING_TIME + 1, *map(stored, axis.starts[1:])], np.int64)
 
 
 class Lookup(NamedTuple):
@@ -46,6 +57,7 @@ class ArrayIndex:
     def __init__(self, block: Block, default: int) -> None:
         self.block = block
         self.default = default
+        self.unexpanded: Iterable[int] = block.unexpanded  # the rules that `search` leaves out
         self.words = max(1, -(-len(block.boxes) // 64))
         self.owners = np.full(64 * self.words + 1, default, np.int32)
         self.owners[: len(block.owners)] = block.owners
@@ -60,11 +72,7 @@ class ArrayIndex:
                 keys = np.array(
                     [distinct[mask] for mask in map(masks.__getitem__, cells_of_codes(axis, item))], np.uint32
                 )
-                self.lookups.append(
-                    Lookup(
-                        item.name if position < len(block.space.positions) else truth_name(position), item.type, keys
-                    )
-                )
+                self.lookups.append(Lookup(column_name(block, position), item.type, keys))
                 rows += distinct
                 continue
             assert isinstance(axis, RangeAxis)
@@ -73,9 +81,7 @@ class ArrayIndex:
                 self.lookups.append(Lookup(item.name, item.type, np.array([*axis.starts[1:], np.nan]), len(rows)))
                 rows += (*masks[1:], masks[0])
             else:
-                # A missing time is the least integer, so it alone reaches no start.
-                starts = [np.iinfo(np.int64).min + 1, *map(stored, axis.starts[1:])]
-                self.lookups.append(Lookup(item.name, item.type, np.array(starts, np.int64), len(rows)))
+                self.lookups.append(Lookup(item.name, item.type, stored_starts(axis), len(rows)))
                 rows += masks
         self.masks = self._as_words(rows)
 

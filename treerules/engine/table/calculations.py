@@ -92,7 +92,7 @@ class Calculation:
 
     def _on_paper_by_kernel(self, values: Any, expression: Expression) -> Any:
         from treerules.engine.table import score_kernels
-        from treerules.engine.table.compiled_index import as_read_only
+        from treerules.engine.table.kernels import as_read_only
 
         scale = np.broadcast_to(self._number(self._tolerance.scale(expression), None), self._n_rows)
         return score_kernels.on_paper(as_read_only(np.float64, values.view()), as_read_only(np.float64, scale))
@@ -166,7 +166,7 @@ class Calculation:
     def _add_by_kernel(self, term: Add | PointsTable, place: str, total: Any, scale: Any) -> bool:
         """Takes the terms of a regression: points for categories, and a factor times a number."""
         from treerules.engine.table import score_kernels
-        from treerules.engine.table.compiled_index import as_codes, as_read_only
+        from treerules.engine.table.kernels import as_codes, as_read_only
 
         if isinstance(term, PointsTable):
             if not isinstance(term.axis, ListAxis):

@@ -1,6 +1,6 @@
 """The search of an `ArrayIndex` by compiled loops on all cores, for large tables."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,90 +9,64 @@ from numpy.typing import NDArray
 from treerules.data.columns import Column
 from treerules.engine.table import kernels
 from treerules.engine.table.array_index import ArrayIndex, Lookup
+from treerules.engine.table.kernels import Locator, as_codes, as_read_only
+from treerules.engine.table.scan import scan_if_quicker
 from treerules.model.schema import InputType
 from treerules.support.compiled import map_threads, thread_count
 
 _CELLS_AT_ONCE = 500_000
 _FEWEST_AT_ONCE, _MOST_AT_ONCE = 1_000, 125_000
-_MOST_SINGLE_WORDS = 2
-_MOST_FLIPS = 24
 _BUCKETS_PER_START, _MOST_BUCKETS = 32, 16_384
-
-# Takes a piece of one column, and the array that receives the result.
-Step = Callable[[NDArray[Any], NDArray[Any]], None]
 
 
 class CompiledIndex:
-    """Short masks are ANDed word by word and column by column. Long ones are located, then ANDed row by row."""
+    """Piece by piece, each column's values are located in a line of a work array, and the lines are then matched."""
 
     def __init__(self, index: ArrayIndex, n_jobs: int | None) -> None:
-        self._index = index
+        scan = scan_if_quicker(index.block, index.default)
+        self._matcher = scan or _Groups(index)
         self._threads = thread_count(n_jobs)
-        if index.words <= _MOST_SINGLE_WORDS:
-            self._by_word = [[_narrowing(lookup, word) for lookup in index.lookups] for word in index.masks.T.copy()]
-            self._piece = _MOST_AT_ONCE
-        else:
-            self._steps = [_locating(lookup) for lookup in index.lookups]
-            self._piece = max(_FEWEST_AT_ONCE, min(_MOST_AT_ONCE, _CELLS_AT_ONCE // max(1, len(self._steps))))
-            self._groups = _in_groups(index.masks)
-            self._owners = np.append(index.owners, np.full(kernels.GROUP_SLOTS, index.default, np.int32))
+        self.takes_blanks = scan is not None
+        self.unexpanded = () if scan else index.unexpanded
 
     def search(self, columns: Mapping[str, Column], n_rows: int, start: int) -> NDArray[np.int32]:
         """The same as `ArrayIndex.search`."""
-        found = np.empty(n_rows, np.int32)
-        values = [columns[lookup.name].values for lookup in self._index.lookups]
-        wanted = self._index.slots_from(start)
-        pieces = [slice(first, first + self._piece) for first in range(0, n_rows, self._piece)]
+        matcher, found, size = self._matcher, np.empty(n_rows, np.int32), self._matcher.rows_at_once
+        pieces = [slice(first, min(first + size, n_rows)) for first in range(0, n_rows, size)]
         queue = iter(pieces)  # shared by the threads
-        search = self._search_words if self._index.words <= _MOST_SINGLE_WORDS else self._search_groups
+
+        def work(_: int) -> None:
+            lines = _aligned(matcher.n_lines, min(size, n_rows), matcher.dtype)
+            steps = [(locate, columns[name], lines[at]) for at, (name, locate) in enumerate(matcher.locators.items())]
+            for rows in queue:
+                for locate, column, line in steps:
+                    locate(column.values[rows], line)
+                    if column.blank is not None:
+                        line[: rows.stop - rows.start] &= column.blank[rows].view(np.uint8) - 1  # to cell 0
+                matcher.match(lines, start, found[rows])
+
         threads = min(self._threads, len(pieces))
-        map_threads(lambda _: search(queue, values, wanted, found), range(threads), threads)
+        map_threads(work, range(threads), threads)
         return found
 
-    def _search_words(self, pieces: Iterator[slice], columns: list[Any], wanted: Any, found: Any) -> None:
-        slots = np.empty(self._piece, np.uint64)
-        for piece in pieces:
-            found[piece] = self._index.default
-            for word, steps in enumerate(self._by_word):
-                slots.fill(wanted[word])
-                for narrow, values in zip(steps, columns, strict=True):
-                    narrow(values[piece], slots)
-                kernels.keep_first_owners(slots, self._index.owners[64 * word :], found[piece])
 
-    def _search_groups(self, pieces: Iterator[slice], columns: list[Any], wanted: Any, found: Any) -> None:
-        rows = np.empty((len(columns), self._piece), np.uint32)
-        for piece in pieces:
-            for locate, values, out in zip(self._steps, columns, rows, strict=True):
-                locate(values[piece], out)
-            kernels.search_groups(rows, self._groups, _in_groups(wanted[None]), self._owners, found[piece])
+class _Groups:
+    """The lines hold rows of the index's masks, which are ANDed a group of words at a time."""
 
+    dtype = np.uint32
 
-def _narrowing(lookup: Lookup, masks: NDArray[np.uint64]) -> Step:
-    """ANDs each value's mask into the result."""
-    if lookup.offset is None:
-        by_code = masks[lookup.keys]
-        return lambda codes, slots: kernels.narrow_by_codes(as_codes(codes), by_code, slots)
-    own = masks[lookup.offset :][: len(lookup.keys) + 1]
-    changes = np.flatnonzero(own[:-2] != own[1:-1])
-    if lookup.type is InputType.NUMBER and len(changes) <= _MOST_FLIPS:
-        padding = (0, -len(changes) % kernels.FLIPS_AT_ONCE if len(changes) else kernels.FLIPS_AT_ONCE)
-        starts, flips = np.pad(lookup.keys[changes], padding), np.pad(own[changes] ^ own[changes + 1], padding)
-        ends = own[0], own[-1]
-        return lambda values, slots: kernels.narrow_by_flips(
-            as_read_only(np.float64, values), starts, flips, *ends, slots
-        )
-    locate = _locating(lookup)
+    def __init__(self, index: ArrayIndex) -> None:
+        self.locators = {lookup.name: _locating(lookup) for lookup in index.lookups}
+        self.n_lines = len(self.locators)
+        self.rows_at_once = max(_FEWEST_AT_ONCE, min(_MOST_AT_ONCE, _CELLS_AT_ONCE // max(1, self.n_lines)))
+        self._index, self._masks = index, _in_groups(index.masks)
+        self._owners = np.append(index.owners, np.full(kernels.GROUP_SLOTS, index.default, np.int32))
 
-    def narrow(values: NDArray[Any], slots: NDArray[Any]) -> None:
-        rows = np.empty(len(values), np.uint32)
-        locate(values, rows)
-        kernels.narrow_by_codes(as_codes(rows.view(np.int32)), masks, slots)
-
-    return narrow
+    def match(self, lines: NDArray[Any], start: int, found: NDArray[np.int32]) -> None:
+        kernels.search_groups(lines, self._masks, _in_groups(self._index.slots_from(start)[None]), self._owners, found)
 
 
-def _locating(lookup: Lookup) -> Step:
-    """Puts each value's row of the masks in the result."""
+def _locating(lookup: Lookup) -> Locator:
     if lookup.offset is None:
         return lambda codes, rows: kernels.rows_of_codes(as_codes(codes), lookup.keys, rows)
     if lookup.type is not InputType.NUMBER:
@@ -103,27 +77,21 @@ def _locating(lookup: Lookup) -> Step:
     )
 
 
-def as_read_only(dtype: type, values: NDArray[Any]) -> NDArray[Any]:
-    """Contiguous and read-only, so that one compiled version serves all callers. `values` must be our own view."""
-    array: NDArray[Any] = np.ascontiguousarray(values, dtype)
-    array.setflags(write=False)
-    return array
-
-
-def as_codes(codes: NDArray[Any]) -> NDArray[Any]:
-    return as_read_only(np.int8 if codes.itemsize == 1 else np.int32, codes)
+def _aligned(n_lines: int, length: int, dtype: type) -> NDArray[Any]:
+    """Zeros that start on a cache line."""
+    size = n_lines * length * np.dtype(dtype).itemsize
+    space = np.zeros(size + 64, np.uint8)
+    return space[-space.ctypes.data % 64 :][:size].view(dtype).reshape(n_lines, length)
 
 
 def _in_groups(masks: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """One row for each group of words, with that part of every mask. It starts on a cache line."""
+    """One row for each group of words, with that part of every mask."""
     (n_masks, words), width = masks.shape, kernels.GROUP_WORDS
-    n_groups = -(-words // width)
-    space = np.zeros(n_groups * n_masks * width + 8, np.uint64)
-    groups = space[-space.ctypes.data % 64 // 8 :][: len(space) - 8].reshape(n_groups, n_masks, width)
+    groups = _aligned(-(-words // width), n_masks * width, np.uint64)
     for number, group in enumerate(groups):
         part = masks[:, number * width : (number + 1) * width]
-        group[:, : part.shape[1]] = part
-    return groups.reshape(n_groups, n_masks * width)
+        group.reshape(n_masks, width)[:, : part.shape[1]] = part
+    return groups
 
 
 class _Buckets(NamedTuple):

@@ -1,5 +1,6 @@
 """The loops of `CompiledIndex`. Each works on one piece of a table; its last argument receives the result."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,48 +8,92 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
-from treerules.support.compiled import kernel, lowest_bit
+from treerules.support.compiled import kernel
 
 GROUP_WORDS = 8  # one cache line
 GROUP_SLOTS = 64 * GROUP_WORDS
-FLIPS_AT_ONCE = 4
-_STRIP = 512  # rows whose work arrays fit the first-level cache
-u32, u64 = np.uint32, np.uint64  # numba checks signed indices for being negative, at a cost
+STARTS_AT_ONCE = 8
+_MOST_JOINED = 8
+FILL, AND, OR, DECIDE = range(4)
+_STRIP, _BYTE_STRIP = 512, 4096  # rows whose work arrays fit the first-level cache
+u8, u32, u64 = np.uint8, np.uint32, np.uint64  # numba checks signed indices for being negative, at a cost
+
+# Takes a piece of one column, and the line of the work array that receives the result.
+Locator = Callable[[NDArray[Any], NDArray[Any]], object]
+
+
+def as_read_only(dtype: type, values: NDArray[Any]) -> NDArray[Any]:
+    """Contiguous and read-only, so that one compiled version serves all callers. `values` must be our own view."""
+    array: NDArray[Any] = np.ascontiguousarray(values, dtype)
+    array.setflags(write=False)
+    return array
+
+
+def as_codes(codes: NDArray[Any]) -> NDArray[Any]:
+    return as_read_only(np.int8 if codes.itemsize == 1 else np.int32, codes)
 
 
 @kernel
-def narrow_by_codes(codes: Any, masks: Any, slots: Any) -> None:
-    last = u32(len(masks) - 1)
-    for i in range(len(codes)):
-        slots[i] &= masks[min(u32(codes[i]), last)]  # the missing code wraps round to a large number
+def count_starts(values: Any, starts: Any, counts: Any) -> None:
+    """How many of the sorted starts each value reaches. Its binary search has no jump, so it vectorises."""
+    for k in range(0, len(starts), STARTS_AT_ONCE):
+        first, a, b, c, d, e, f, g = starts[k : k + STARTS_AT_ONCE]
+        for i in range(len(values)):
+            x = values[i]
+            half = x >= d
+            low, middle, high = e if half else a, f if half else b, g if half else c
+            quarter = x >= middle
+            reached = (x >= first) + 4 * half + 2 * quarter + (x >= (high if quarter else low))
+            counts[i] = counts[i] + reached if k else reached
 
 
 @kernel
-def narrow_by_flips(values: Any, starts: Any, flips: Any, lowest: Any, missing: Any, slots: Any) -> None:
-    """A value's mask is `lowest` with the flips of every start that it reaches. No look-up, so it vectorises."""
-    masks = np.empty(_STRIP, np.uint64)
-    for first in range(0, len(values), _STRIP):
-        strip, out = values[first : first + _STRIP], slots[first : first + _STRIP]
-        for k in range(0, len(starts), FLIPS_AT_ONCE):
-            a, b, c, d = starts[k], starts[k + 1], starts[k + 2], starts[k + 3]
-            fa, fb, fc, fd = flips[k], flips[k + 1], flips[k + 2], flips[k + 3]
-            is_first, is_last = k == 0, k + FLIPS_AT_ONCE == len(starts)
-            for i in range(len(strip)):
-                x = strip[i]
-                mask = lowest if is_first else masks[i]
-                mask ^= (fa & -u64(x >= a)) ^ (fb & -u64(x >= b)) ^ (fc & -u64(x >= c)) ^ (fd & -u64(x >= d))
-                if is_last:
-                    out[i] &= mask ^ ((lowest ^ missing) & -u64(x != x))
-                else:
-                    masks[i] = mask
+def run_steps(steps: Any, lines: Any, decider: int, found: Any) -> None:
+    """See `Scan`. The loops have only bytes and no jump, so that one instruction serves up to 64 rows."""
+    for first in range(0, len(found), _BYTE_STRIP):
+        stop = min(first + _BYTE_STRIP, len(found))
+        for step in range(len(steps)):
+            action, target, source, low, high = steps[step]
+            given, out, low, width = lines[source, first:stop], lines[target, first:stop], u8(low), u8(high - low)
+            if action == FILL:
+                for i in range(len(out)):
+                    out[i] = low
+            elif action == AND:
+                for i in range(len(out)):
+                    out[i] &= u8(given[i] - low) <= width
+            elif action == OR:
+                for i in range(len(out)):
+                    out[i] |= u8(given[i] - low) <= width
+            else:
+                for i in range(len(out)):
+                    out[i] ^= (out[i] ^ low) & -given[i]
+        given, deciders = lines[decider, first:stop], found[first:stop]
+        for i in range(len(given)):
+            deciders[i] = given[i]
+
+
+def take_objects(values: NDArray[Any], positions: NDArray[np.int32]) -> NDArray[Any]:
+    """`values.take(positions)`. numpy is three times as quick if it takes four at once, from a table of all fours."""
+    numbers: dict[tuple[type, Any], int] = {}
+    digits = np.array([numbers.setdefault((type(value), value), len(numbers)) for value in values], u64)
+    if len(numbers) > _MOST_JOINED:
+        return values.take(positions)
+    fours = np.array([value for _, value in numbers], object).take(np.indices([len(numbers)] * 4).reshape(4, -1).T)
+    joined = np.empty(-(-len(positions) // 4), np.intp)
+    _join_in_fours(positions, digits, u64(len(numbers)), joined)
+    return fours.take(joined, axis=0).ravel()[: len(positions)]
 
 
 @kernel
-def keep_first_owners(slots: Any, owners: Any, found: Any) -> None:
-    for i in range(len(found)):
-        owner = owners[u64(lowest_bit(np.int64(slots[i])))]  # 64 if no bit is set
-        found[i] = min(found[i], owner | (np.int32(slots[i] == 0) << 30))  # no branch: it could not be predicted
+def _join_in_fours(positions: Any, digits: Any, base: Any, joined: Any) -> None:
+    last = len(positions) - 1
+    for i in range(len(joined)):
+        number = u64(0)
+        for k in range(4):
+            number = number * base + digits[u32(positions[u64(min(4 * i + k, last))])]
+        joined[i] = number
 
 
 @kernel

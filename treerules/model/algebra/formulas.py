@@ -44,11 +44,15 @@ class Formula(NamedTuple):
                 return not conjunctive
         return conjunctive
 
+    def all_bounds(self) -> Iterator[Bound]:
+        """Its own, and those of its parts."""
+        yield from self.bounds
+        for part in self.parts:
+            yield from part.all_bounds()
+
     def axes(self) -> Iterator[int]:
         """The axes that it restricts, with repeats."""
-        yield from (axis for axis, _ in self.bounds)
-        for part in self.parts:
-            yield from part.axes()
+        return (axis for axis, _ in self.all_bounds())
 
 
 ALWAYS = Formula(True)
