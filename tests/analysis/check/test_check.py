@@ -8,7 +8,7 @@ import pytest
 
 from tests.analysis.brute_force import all_records, decider, outcome
 from tests.generators import random_model
-from treerules.analysis.check import check
+from treerules.analysis.check import check, needless_tests
 from treerules.analysis.check import reachability as check_logic
 from treerules.analysis.evaluate.recount import measure
 from treerules.analysis.solver import search as solver
@@ -103,7 +103,10 @@ def test_dead_rules_and_overlaps_are_exactly_those_of_brute_force():
     assert seen == {1, 2}
 
 
-def test_redundancies_can_all_be_removed_together_and_none_is_left():
+@pytest.mark.parametrize("wide", [False, True])
+def test_redundancies_can_all_be_removed_together_and_none_is_left(wide, monkeypatch):
+    if wide:
+        monkeypatch.setattr(needless_tests, "_MOST_IN_ONE_GOAL", -1)
     kinds = set()
     for model, rows in small_models(2, 120, lets=False):
         result = check(model)
@@ -272,6 +275,10 @@ def test_long_look_up_tables_need_little_work_per_rule(test, monkeypatch):
     assert findings("".join(f"if {test.format(at)} then {at % 3}\n" for at in range(1, 600)) + "default 9") == []
 
 
-def test_a_rule_with_thousands_of_alternatives_is_undecided_at_once():
-    condition = " or ".join(f"x = {at} and y = {at}" for at in range(2000))
-    assert findings(f"rule long: if {condition} then 1\ndefault 0") == [("undecided", "long")]
+@pytest.mark.parametrize("alternative", ["x{0} < 0", "x0 = {0}", "x0 = {0} and x1 = {0}", "x{0} < 0 and y{0} < 0"])
+def test_a_long_or_needs_work_in_proportion(alternative, monkeypatch):
+    monkeypatch.setattr(solver, "SHARED_WORK", 200_000)
+    inputs = "".join(f"input {name}{at}: number required\n" for name in "xy" for at in range(1000))
+    condition = " or ".join(alternative.format(at) for at in [*range(1000), 7])
+    found = findings(f"{inputs}rule long: if {condition} then 1\nif x1 > 0 then 2\ndefault 0")
+    assert [own for own in found if own[0] != "unused-input"] == [("redundant-condition", "long")]

@@ -4,6 +4,7 @@ from itertools import product
 import pytest
 
 from treerules.analysis.solver import prefilter as solver_index
+from treerules.analysis.solver import search
 from treerules.analysis.solver.search import Solver
 from treerules.model.algebra.axes import ListAxis, members, run
 from treerules.model.algebra.formulas import ALWAYS, Space
@@ -17,8 +18,11 @@ def random_formula(rng, space, depth):
     return space.join(rng.random() < 0.8, [random_formula(rng, space, depth - 1) for _ in range(rng.randint(2, 3))])
 
 
-@pytest.mark.parametrize("bits", [10**9, 100])
-def test_searches_agree_with_trying_every_point(bits, monkeypatch):
+@pytest.mark.parametrize(("bits", "wide"), [(10**9, False), (100, False), (10**9, True)])
+def test_searches_agree_with_trying_every_point(bits, wide, monkeypatch):
+    if wide:
+        monkeypatch.setattr(search, "WIDE_EFFORT", 0)
+        monkeypatch.setattr(search, "STEPS_COMPARED", 0)
     monkeypatch.setattr(solver_index, "MAX_BITS", bits)
     monkeypatch.setattr(solver_index, "_FAN_OUT", 2)
     rng = random.Random(bits)

@@ -5,20 +5,22 @@ from dataclasses import replace
 from typing import assert_never
 
 from treerules.analysis.check.findings import Finding, Severity, listed
+from treerules.analysis.solver.prefilter import FormulaIndex
 from treerules.analysis.solver.queries import WORK_LIMIT, RecordFinder
-from treerules.analysis.solver.search import size
+from treerules.analysis.solver.search import BOUNDS_PER_WORK, size
 from treerules.language.formatter import format_condition
 from treerules.language.literals import format_name
 from treerules.model.algebra.axes import members
-from treerules.model.algebra.formulas import ALWAYS, Formula
-from treerules.model.conditions import And, Condition, Not, Or, Test, count_conditions
+from treerules.model.algebra.formulas import ALWAYS, NEVER, Formula, Space
+from treerules.model.conditions import And, Condition, Not, Or, Test, count_conditions, iter_tests
 from treerules.model.rules import Rule, RuleModel
 
 _FREE_WORK = 200  # this much is allowed even when the solver's budget is spent
 # One rule's share of the work grows only with its width.
 _WORK_PER_RULE = 120_000
-_WORK_PER_TEST = 20
+_WORK_PER_TEST = 40
 _MOST_IN_ONE_GROUP = 32
+_MOST_IN_ONE_GOAL = 32
 
 
 def redundant_conditions(model: RuleModel, rule: Rule, finder: RecordFinder, earlier: int) -> Iterator[Finding]:
@@ -48,6 +50,27 @@ def without_covered_parts(condition: Condition, finder: RecordFinder) -> Conditi
     return _Deletions(finder, condition, 0).rest
 
 
+class _Siblings:
+    """The parts of a wide `and` or `or`, each as the records on which it settles the result.
+
+    They are too many to put into every goal, so a goal takes in only those that the records found for it meet.
+    """
+
+    def __init__(self, space: Space, settling: list[Formula]) -> None:
+        self._indexed, self._settling = settling, list(settling)
+        self._index = FormulaIndex(space, settling)
+        self._rewritten = 0  # the index does not know these
+        self.effort = 1 + len({axis for formula in settling for axis in formula.axes()}) // BOUNDS_PER_WORK
+
+    def put(self, position: int, formula: Formula) -> None:
+        self._settling[position] = formula
+        self._rewritten |= (formula not in (NEVER, self._indexed[position])) << position
+
+    def met(self, point: list[int]) -> Formula | None:
+        candidates = members(self._index.at(point, -1) | self._rewritten)
+        return next((formula for at in candidates if (formula := self._settling[at]).holds(point)), None)
+
+
 class _Deletions:
     """Deletes redundant `parts` from right to left, each with the mask of the rules that make it so, leaving `rest`."""
 
@@ -56,6 +79,7 @@ class _Deletions:
         self.parts: list[tuple[Condition, int]] = []
         self.doubt: str | None = None
         self._work_left = _WORK_PER_RULE + _WORK_PER_TEST * count_conditions(condition)
+        self._siblings: list[_Siblings] = []  # of the wide nodes around the part in hand
         self.rest = self._simplified(condition, True, ALWAYS)
 
     def _simplified(self, node: Condition, truth: bool, context: Formula) -> Condition:
@@ -78,29 +102,42 @@ class _Deletions:
 
         own = [neutral(part) for part in node.parts]
         kept = dict(enumerate(node.parts))
-        for group in self._independent_groups(own, context):
+
+        def examine(position: int, decisive: Formula) -> Formula:
+            """Deletes or simplifies a part that alone gives the result on `decisive`, and says where it is neutral."""
+            part = kept[position]
+            if len(kept) > 1 and self._deleted(part, space.all_of(decisive, space.complement(own[position]))):
+                del kept[position]
+                return ALWAYS
+            if isinstance(part, Test):
+                return own[position]
+            kept[position] = self._simplified(part, truth, decisive)
+            return neutral(kept[position])
+
+        for group in self._independent_groups(node.parts, own, context):
+            together = space.all_of(context, *(own[at] for at in group))
+            if min(len(group), len(together.parts)) > _MOST_IN_ONE_GOAL:
+                self._siblings.append(siblings := _Siblings(space, [space.complement(own[at]) for at in group]))
+                for at in reversed(range(len(group))):
+                    if self._spent():
+                        break
+                    siblings.put(at, NEVER)
+                    siblings.put(at, space.complement(examine(group[at], context)))
+                self._siblings.pop()
             # Each part is compared with all others of its group, so the work grows with the square of the group.
-            if not self._spend(len(group) * size(space.all_of(context, *(own[at] for at in group))) // 4):
-                continue
-            before = [context]
-            for position in group[:-1]:
-                before.append(space.all_of(before[-1], own[position]))
-            after = ALWAYS
-            for position in reversed(group):
-                part, formula = node.parts[position], own[position]
-                decisive = space.all_of(before.pop(), after)
-                if len(kept) > 1 and self._deleted(part, space.all_of(decisive, space.complement(formula))):
-                    del kept[position]
-                    continue
-                if isinstance(part, And | Or | Not):
-                    kept[position] = self._simplified(part, truth, decisive)
-                    formula = neutral(kept[position])
-                after = space.all_of(after, formula)
+            elif self._spend(len(group) * size(together) // 4):
+                before, after = [context], ALWAYS
+                for position in group[:-1]:
+                    before.append(space.all_of(before[-1], own[position]))
+                for position in reversed(group):
+                    after = space.all_of(after, examine(position, space.all_of(before.pop(), after)))
         return next(iter(kept.values())) if len(kept) == 1 else replace(node, parts=tuple(kept.values()))
 
-    def _independent_groups(self, formulas: list[Formula], context: Formula) -> list[list[int]]:
-        """The positions of the formulas, in groups that have no bearing on each other."""
-        if len(formulas) <= _MOST_IN_ONE_GROUP:
+    def _independent_groups(
+        self, parts: tuple[Condition, ...], formulas: list[Formula], context: Formula
+    ) -> list[list[int]]:
+        """The positions of the parts that need a search, in groups that have no bearing on each other."""
+        if len(formulas) <= _MOST_IN_ONE_GROUP or self._siblings:
             return [list(range(len(formulas)))]
         leaders: dict[int, int] = {}
 
@@ -117,7 +154,19 @@ class _Deletions:
         groups: dict[int, list[int]] = {}
         for position, axes in enumerate(tested):
             groups.setdefault(leader(axes[0]), []).append(position)
-        return list(reversed(groups.values()))
+
+        def plainly_needed(group: list[int]) -> bool:
+            """Whether each test is the only one on its axis, so that nothing can stand in for it."""
+            axes = {axis for position in group for axis in tested[position]}
+            n_tests = sum(1 for position in group for _ in iter_tests(parts[position]))
+            return len(axes) == n_tests and leader(axes.pop()) != leader(-1)
+
+        return [group for group in reversed(groups.values()) if not plainly_needed(group)]
+
+    def _spent(self) -> bool:
+        if spent := self._work_left <= 0 or self._finder.exhausted:
+            self.doubt = WORK_LIMIT
+        return spent
 
     def _spend(self, work: int) -> bool:
         solver = self._finder.solver
@@ -129,7 +178,19 @@ class _Deletions:
         return True
 
     def _deleted(self, part: Condition, matters: Formula) -> bool:
-        answer = self._finder.find(matters, self._earlier)
+        solver, space = self._finder.solver, self._space
+        while True:
+            work_before = solver.work_left
+            answer = self._finder.find(matters, self._earlier)
+            if not self._siblings:
+                break
+            solver.work_left -= sum(siblings.effort for siblings in self._siblings)
+            self._work_left -= work_before - solver.work_left
+            if not (met := [own for level in self._siblings if answer.point and (own := level.met(answer.point))]):
+                break
+            if self._spent():
+                return False
+            matters = space.all_of(matters, *map(space.complement, met))
         self.doubt = self.doubt or answer.doubt
         if answer.causes is not None:
             self.parts.append((part, answer.causes))

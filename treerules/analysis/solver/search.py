@@ -7,12 +7,13 @@ This is conflict-driven clause learning on sets of cells; formulas that no visit
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from treerules.analysis.solver.prefilter import FormulaIndex
 from treerules.analysis.solver.scores import PointScore
 from treerules.model.algebra.axes import first_member
-from treerules.model.algebra.formulas import Box, Formula, Space, intersection
+from treerules.model.algebra.formulas import ALWAYS, Box, Formula, Space, intersection
 
 # Work is counted in formulas and gaps looked at, not in seconds, so that answers are the same on every machine.
 SHARED_WORK = 2_000_000
@@ -22,6 +23,8 @@ LEAST_WORK_PER_SEARCH = 50
 GAPS_COMPARED = 6
 KEPT_GAPS_PER_WORK = 8
 BOUNDS_PER_WORK = 12
+WIDE_EFFORT = 4  # of a formula whose alternatives are stepped out of in one pass
+STEPS_COMPARED = 32  # in a row without a conflict; later ones take gaps as they come, and exits in turn
 
 
 class Gap(NamedTuple):
@@ -97,12 +100,16 @@ class Solver:
         steps: list[tuple[int, int, Gap | None]] = []  # an axis, its cells before, and the gap that forced the step
         kept: list[Gap] = []
         stop_at = self.work_left - max(self._least_work, min(MOST_WORK_PER_SEARCH, self.work_left // 10))
+        gaps: Iterator[Gap] = iter(())  # as it goes on, it sees the point as that is by then
+        in_a_row = 0
         while self.work_left > stop_at:
-            self.work_left -= step_effort + len(kept) // KEPT_GAPS_PER_WORK
-            found = self._tightest(self._gaps(point, wanted, avoid, kept), box)
-            if found is None:
-                return Search(point)
+            if not (found := in_a_row > STEPS_COMPARED and self._tightest(gaps, box, 1)):
+                self.work_left -= step_effort + len(kept) // KEPT_GAPS_PER_WORK
+                gaps = self._gaps(point, wanted, avoid, kept)
+                if not (found := self._tightest(gaps, box, GAPS_COMPARED)):
+                    return Search(point)
             gap, exits = found
+            in_a_row = in_a_row + 1 if exits else 0
             while not exits:
                 if not steps:
                     return Search(causes=gap.causes)
@@ -114,7 +121,7 @@ class Solver:
                         exits = [axis]
                     else:
                         gap = _resolve(gap, forced_by, axis)
-            axis = exits[0]
+            axis = exits[in_a_row % len(exits) if in_a_row > STEPS_COMPARED else 0]
             steps.append((axis, box[axis], gap if len(exits) == 1 else None))
             narrow(axis, box[axis] & ~gap.box[axis])
         return Search()
@@ -134,14 +141,30 @@ class Solver:
             if formula.parts and formula.conjunctive:
                 # What the goal demands anyway need not shrink the gap: this keeps a repeated list of `or`s cheap.
                 formula = formula._replace(parts=tuple(part for part in formula.parts if part not in wanted))
-            yield Gap(self._same_truth(formula, True, point, {}), 1 << position)
+            if self._efforts[position] >= WIDE_EFFORT and (formula.parts or not formula.conjunctive):
+                yield from (Gap(box, 1 << position) for box in self._alternatives(formula, point))
+            else:
+                yield Gap(self._same_truth(formula, True, point, {}), 1 << position)
         for score in self._scores:
             self.work_left -= score.effort
             if box := score.gap(point, self._same_truth):
                 yield Gap(box, 0)
 
+    def _alternatives(self, formula: Formula, point: list[int]) -> Iterator[Box]:
+        """A box within the formula for each alternative of its longest `or` that holds."""
+        longest, rest = formula, ALWAYS
+        if formula.conjunctive:
+            longest = max(formula.parts, key=size)
+            rest = formula._replace(parts=tuple(part for part in formula.parts if part is not longest))
+        for alternative in chain((Formula(True, (bound,)) for bound in longest.bounds), longest.parts):
+            if alternative.holds(point):
+                if not rest.holds(point):
+                    return
+                yield self._same_truth(alternative, True, point, self._same_truth(rest, True, point, {}))
+                self.work_left -= effort(rest)
+
     @staticmethod
-    def _tightest(gaps: Iterator[Gap], box: list[int]) -> tuple[Gap, list[int]] | None:
+    def _tightest(gaps: Iterator[Gap], box: list[int], most: int) -> tuple[Gap, list[int]] | None:
         """Of the first few gaps, the one that leaves the least of the box, with its exits: the axes that lead out."""
         best, lowest = None, (len(box) + 1, 0)
         for count, gap in enumerate(gaps, start=1):
@@ -149,7 +172,7 @@ class Solver:
             score = len(exits), (box[exits[0]] & ~gap.box[exits[0]]).bit_count() if len(exits) == 1 else 0
             if score < lowest:
                 best, lowest = (gap, exits), score
-            if not exits or count == GAPS_COMPARED:
+            if not exits or count == most:
                 break
         return best
 
