@@ -6,6 +6,7 @@ import pytest
 from sklearn.model_selection import cross_val_predict
 
 import treerules
+from treerules import parse, validate
 from treerules.data.training import labelled_table
 from treerules.learn.core.folds import stratified_folds
 from treerules.learn.learner import Learner
@@ -59,3 +60,9 @@ def test_frontier_rises_to_the_true_size():
         points.pick(0)
     with pytest.raises(treerules.TreeRulesError, match="Did you mean 'max_rules'"):
         treerules.frontier(X, y, maxrules=2)
+
+
+def test_a_pinned_literal_counts_as_a_number_where_only_a_replaced_rule_computed():
+    X = pd.DataFrame({"a": np.arange(200.0) % 50})
+    keep = parse("rule top pinned: if a >= 40 then 1000\nrule rest: if a > 0 then a * 2\ndefault 0")
+    assert validate(X, np.where(X.a >= 40, 1000, X.a * 2), keep=keep).validation.mae < 5

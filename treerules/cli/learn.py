@@ -41,8 +41,7 @@ if TYPE_CHECKING:
     from treerules.learn.learner import Learner
     from treerules.selection.design import Design
     from treerules.selection.frontier import Frontier
-    from treerules.selection.held_out import Validation
-    from treerules.selection.numeric.held_out import NumericValidation
+    from treerules.selection.held_out import NumericValidation, Validation
 
 _DEFAULTS = Settings()
 

@@ -14,7 +14,7 @@ from treerules.data.columns import LabelledTable
 from treerules.data.training import warn_of_notes
 from treerules.estimators.base import LearningEstimator
 from treerules.learn.core.checks import is_whole, require
-from treerules.learn.learner import estimates, learn_from
+from treerules.learn.learner import learn_from, predict_columns
 from treerules.learn.remarks import remarks_on
 from treerules.learn.settings import Settings
 from treerules.model.schema import Target
@@ -72,7 +72,7 @@ class RuleRegressor(RegressorMixin, LearningEstimator):  # type: ignore[misc]
         return self
 
     def predict_table(self, table: LabelledTable) -> NDArray[np.float64]:
-        return estimates(self.ruleset_.model, table)
+        return predict_columns(self.ruleset_.model, table.columns_by_name, len(table), ()).outcomes
 
     @property
     def size_(self) -> tuple[int, int]:

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from treerules.analysis.drift.profile import with_rows_seen
 from treerules.analysis.evaluate.ranking import has_risks
 from treerules.data.columns import Column, LabelledTable
-from treerules.data.frames import read_columns, row_count
 from treerules.engine.table import TableEngine
 from treerules.learn.budgets.cuts import FlaggingCuts
 from treerules.learn.budgets.lists import FlaggingLists
@@ -55,9 +54,9 @@ class Part(NamedTuple):
 
 
 class Predicted(NamedTuple):
-    """Per row: the position among the classes of its outcome, or NO_CLASS; and, of two classes, the second's risk."""
+    """Per row: its number, or the position of its class or NO_CLASS; and, of two classes, the second's risk."""
 
-    classes: Rows
+    outcomes: NDArray[Any]
     risks: NDArray[np.float64] | None = None
 
 
@@ -125,24 +124,13 @@ class Learner:
         columns = self.table.take(held_out).columns_by_name
         return predict_columns(model, columns, len(held_out), self.table.classes)
 
-    def estimate_held_out(self, settings: Settings, learned_from: Part, held_out: Rows) -> NDArray[np.float64]:
-        """The same for a numeric target."""
-        return estimates(learn_from(learned_from.of(self.table), settings), self.table.take(held_out))
-
-
-def estimates(model: RuleModel, table: LabelledTable) -> NDArray[np.float64]:
-    """For rules that compute their outcome."""
-    return TableEngine(model).decide_columns(table.columns_by_name, len(table), (None,)).computed[None]
-
-
-def predict_classes(model: RuleModel, X: Any, classes: Sequence[Outcome]) -> Predicted:
-    return predict_columns(model, read_columns(X, model), row_count(X), classes)
-
 
 def predict_columns(
     model: RuleModel, columns: Mapping[str, Column], n_rows: int, classes: Sequence[Outcome]
 ) -> Predicted:
     engine = TableEngine(model)
+    if model.computes_outcome:
+        return Predicted(engine.decide_columns(columns, n_rows, (None,)).computed[None])
     predicted = class_codes(model, classes)[engine.match_columns(columns, n_rows)]
     if len(classes) != 2 or classes[1] not in model.labels or not has_risks(model):
         return Predicted(predicted)

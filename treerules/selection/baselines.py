@@ -24,29 +24,22 @@ _MOST_BOOSTED_CATEGORIES = 255
 _ROWS_WORTH_THREADS = 200_000
 
 
-class MajorityGuess:
+class ConstantGuess:
+    """The commonest class, or the mean."""
+
     size_ = (1, 0)
 
     def fit_table(self, table: LabelledTable) -> Self:
         self._totals = np.bincount(table.labels, row_weights(table), len(table.classes))
+        numbers = table.numbers
+        self._guess = self._totals.argmax() if numbers is None else np.average(numbers, weights=row_weights(table))
         return self
 
     def predict_table(self, table: LabelledTable) -> NDArray[Any]:
-        return np.full(len(table), self._totals.argmax())
+        return np.full(len(table), self._guess)
 
     def probabilities_of(self, table: LabelledTable) -> Floats:
         return np.tile(self._totals / self._totals.sum(), (len(table), 1))
-
-
-class MeanGuess:
-    size_ = (1, 0)
-
-    def fit_table(self, table: LabelledTable) -> Self:
-        self._mean = np.average(_targets(table), weights=row_weights(table))
-        return self
-
-    def predict_table(self, table: LabelledTable) -> NDArray[Any]:
-        return np.full(len(table), self._mean)
 
 
 class LinearRegression:
@@ -61,7 +54,7 @@ class LinearRegression:
         numbers = make_pipeline(endless, SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler())
         one_hot = OneHotEncoder(handle_unknown="ignore")
         inputs = make_column_transformer((numbers, ~categories), (one_hot, categories))
-        self._model, self._mean = make_pipeline(inputs, Ridge()), MeanGuess().fit_table(table)
+        self._model, self._mean = make_pipeline(inputs, Ridge()), ConstantGuess().fit_table(table)
         if len(categories):
             self._model.fit(self._encoding.matrix(table), table.numbers, ridge__sample_weight=row_weights(table))
         return self
@@ -84,7 +77,7 @@ class GradientBoosting:
         table, numeric = expanded(table), table.numbers is not None  # its smallest leaf is in rows
         self._encoding = _Encoding(table)
         self._model: Any = None
-        self._constant = (MeanGuess() if numeric else MajorityGuess()).fit_table(table)
+        self._constant = ConstantGuess().fit_table(table)
         if len(self._encoding.categorical) and np.ptp(_targets(table)):
             # Early stopping cannot hold rows out of a rare class; without the penalty, rare classes make it diverge.
             self._model = (HistGradientBoostingRegressor if numeric else HistGradientBoostingClassifier)(
@@ -106,7 +99,6 @@ class GradientBoosting:
 
     def probabilities_of(self, table: LabelledTable) -> Floats:
         if self._model is None:
-            assert isinstance(self._constant, MajorityGuess)
             return self._constant.probabilities_of(table)
         with self._threads(table):
             return np.asarray(self._model.predict_proba(self._encoding.matrix(table)))

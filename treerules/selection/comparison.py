@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
-from statistics import fmean
 from typing import Any
 
 from treerules.analysis.evaluate import metrics
 from treerules.analysis.evaluate.ranking import Ranking, rarer_label
-from treerules.analysis.figures import NO_VALUE, decimals, percent
+from treerules.analysis.figures import NO_VALUE, amount, decimals, percent
 from treerules.analysis.text_table import text_table
 from treerules.data.adapters import MemoryTable
 from treerules.data.columns import LabelledTable
@@ -16,6 +15,7 @@ from treerules.data.roles import Amounts
 from treerules.data.training import labelled_table, warn_of_notes
 from treerules.estimators.base import LearningClassifier
 from treerules.estimators.rule_classifier import RuleClassifier
+from treerules.estimators.rule_regressor import RuleRegressor
 from treerules.estimators.tree_classifier import TreeClassifier
 from treerules.language.display import TextResult
 from treerules.learn.core.folds import FOLDS
@@ -23,15 +23,14 @@ from treerules.learn.learner import Progress
 from treerules.learn.trees.presets import PRESETS
 from treerules.model.errors import TreeRulesError
 from treerules.model.values import shown
-from treerules.selection.baselines import GradientBoosting, MajorityGuess
+from treerules.selection.baselines import ConstantGuess, GradientBoosting, LinearRegression
 from treerules.selection.bayes import BayesianNetwork, NaiveBayes
 from treerules.selection.cross_validation import CrossValidation, TableModel, cross_validate, try_model, typed_test_rows
 from treerules.selection.design import Design, read_design
 from treerules.selection.error_estimates import HEADINGS, ErrorEstimates, estimate_errors
-from treerules.selection.numeric.comparison import NumericComparison, numeric_models
 from treerules.selection.splits import plan_validation
 
-_DEFAULT, _SCORECARD, _CEILING = "compact rules", "scorecard", "gradient boosting"
+_DEFAULT, _RULES, _SCORECARD, _CEILING = "compact rules", "rules", "scorecard", "gradient boosting"
 _WARM_UP_ROWS = 300
 
 
@@ -104,7 +103,43 @@ class Comparison(TextResult):
         gap = f"{_DEFAULT} are {abs(cost):.1f} +/- {error:.1f} points {'behind' if cost > 0 else 'ahead of'} {_CEILING}"
         if not cost:
             gap = f"{_DEFAULT} are as accurate as {_CEILING}"
-        return f"Readability {'costs accuracy' if cost > 2 * error else 'has no clear cost'} here: {gap}."
+        return _verdict(cost, error, gap)
+
+
+@dataclass(frozen=True)
+class EstimateScore:
+    """`standard_error` is that of `r2`. Sizes and `fit_seconds` are means over the folds."""
+
+    model: str
+    r2: float | None
+    standard_error: float | None
+    mae: float
+    rmse: float
+    terms: float | None
+    conditions: float | None
+    fit_seconds: float
+
+
+@dataclass(frozen=True)
+class NumericComparison(TextResult):
+    """`readability_cost` is the R² of gradient boosting minus that of the rules, on the same rows."""
+
+    rows: int
+    folds: int
+    scores: tuple[EstimateScore, ...]
+    readability_cost: float
+    readability_standard_error: float
+    method: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def parts(self) -> Iterator[str]:
+        header = ["model", "R²", "+/-", "MAE", "RMSE", "terms", "conditions", "seconds"]
+        cost, error = self.readability_cost, self.readability_standard_error
+        gap = f"the rules' R² is {abs(cost):.3f} +/- {error:.3f} {'below' if cost > 0 else 'above'} that of {_CEILING}"
+        yield f"On {self.rows:,} rows, by {self.method}. +/- is one standard error."
+        yield from ("", text_table(header, map(_estimate_row, self.scores)), "", _verdict(cost, error, gap))
 
 
 def compare(
@@ -153,25 +188,28 @@ def compare_table(
     report, plan = progress or (lambda _step: None), plan_validation(table, design, folds, every_fold=True)
     tested, sample = typed_test_rows(table, plan), table.take(plan.splits[0].training.rows[:_WARM_UP_ROWS])
     two_classes, trials, errors = not numeric and len(table.classes) == 2, {}, {}
-    for name, model in (numeric_models() if numeric else _models(two_classes)).items():
+    for name, model in _models(numeric, two_classes).items():
         report(f"Preparing {name}")
         model.fit_table(replace(sample, counts=None))  # so that no time includes loading code
         report(f"Measuring {name}")
         trials[name] = cross_validate(partial(try_model, model, table, tested, ranked=two_classes), plan)
         if estimates and isinstance(model, LearningClassifier):
             errors[name] = estimate_errors(model, table, trials[name])
+    rules, ceiling = trials[_RULES if numeric else _DEFAULT].answers(), trials[_CEILING].answers()
+    sizes = int(rules.cases.sum()), len(plan.splits)
     if numeric:
-        return NumericComparison.of(trials)
+        cost = rules.share_of_variance(rules.squared_errors - ceiling.squared_errors) or (0.0, 0.0)
+        return NumericComparison(*sizes, tuple(map(_estimate_score, trials, trials.values())), *cost, plan.method)
     scores = tuple(_score(name, own, errors.get(name)) for name, own in trials.items())
-    rules = trials[_DEFAULT].answers()
-    gaps = trials[_CEILING].answers().right - rules.right
-    cost, parents = (rules.mean(gaps), rules.standard_error(gaps)), None
-    if network:
-        parents = BayesianNetwork().fit_table(table).dependencies_
-    return Comparison(int(rules.cases.sum()), len(plan.splits), scores, *cost, plan.method, parents)
+    gaps = ceiling.right - rules.right
+    parents = BayesianNetwork().fit_table(table).dependencies_ if network else None
+    return Comparison(*sizes, scores, rules.mean(gaps), rules.standard_error(gaps), plan.method, parents)
 
 
-def _models(two_classes: bool) -> dict[str, TableModel]:
+def _models(numeric: bool, two_classes: bool) -> dict[str, TableModel]:
+    if numeric:
+        baselines: dict[str, TableModel] = {"linear regression": LinearRegression(), "mean guess": ConstantGuess()}
+        return {_RULES: RuleRegressor(), **baselines, _CEILING: GradientBoosting()}
     return {
         _DEFAULT: RuleClassifier("compact"),
         **({_SCORECARD: RuleClassifier("points")} if two_classes else {}),
@@ -179,7 +217,7 @@ def _models(two_classes: bool) -> dict[str, TableModel]:
         **{f"{preset} tree": TreeClassifier(preset) for preset in PRESETS},
         "naive Bayes": NaiveBayes(),
         "Bayesian network": BayesianNetwork(),
-        "majority guess": MajorityGuess(),
+        "majority guess": ConstantGuess(),
         _CEILING: GradientBoosting(),
     }
 
@@ -189,9 +227,17 @@ def _score(name: str, trials: CrossValidation, estimates: ErrorEstimates | None)
     confusion = metrics.confusion_matrix(answers.actual, answers.predicted, n_classes, answers.amounts)
     accuracy = answers.mean(answers.right), answers.standard_error(answers.right), metrics.balanced_accuracy(confusion)
     rules, conditions, values = trials.mean_size or (None, None, None)
-    seconds = fmean(trial.fit_seconds for trial in trials.trials)
     ranking = trials.ranking(rarer_label(trials.class_totals))
-    return ModelScore(name, *accuracy, rules, conditions, seconds, estimates, values, ranking)
+    return ModelScore(name, *accuracy, rules, conditions, trials.fit_seconds, estimates, values, ranking)
+
+
+def _estimate_score(name: str, trials: CrossValidation) -> EstimateScore:
+    terms, conditions, _ = trials.mean_size or (None, None, None)
+    return EstimateScore(name, *trials.answers().errors(), terms, conditions, trials.fit_seconds)
+
+
+def _verdict(cost: float, error: float, gap: str) -> str:
+    return f"Readability {'costs accuracy' if cost > 2 * error else 'has no clear cost'} here: {gap}."
 
 
 def _ranking_cells(ranking: Ranking) -> list[str]:
@@ -200,14 +246,15 @@ def _ranking_cells(ranking: Ranking) -> list[str]:
 
 
 def _score_row(score: ModelScore) -> list[str]:
-    return [
-        score.model,
-        percent(score.accuracy),
-        f"{100 * score.standard_error:.1f}",
-        percent(score.balanced_accuracy),
-        *(
-            NO_VALUE if size is None else f"{size:,.0f}"
-            for size in (score.rules, score.conditions, score.listed_values)
-        ),
-        f"{score.fit_seconds:.3f}",
-    ]
+    figures = percent(score.accuracy), f"{100 * score.standard_error:.1f}", percent(score.balanced_accuracy)
+    return _row(score, figures, score.rules, score.conditions, score.listed_values)
+
+
+def _estimate_row(score: EstimateScore) -> list[str]:
+    figures = decimals(score.r2), decimals(score.standard_error), amount(score.mae), amount(score.rmse)
+    return _row(score, figures, score.terms, score.conditions)
+
+
+def _row(score: ModelScore | EstimateScore, figures: tuple[str, ...], *sizes: float | None) -> list[str]:
+    written = (NO_VALUE if size is None else f"{size:,.0f}" for size in sizes)
+    return [score.model, *figures, *written, f"{score.fit_seconds:.3f}"]

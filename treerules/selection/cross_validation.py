@@ -66,6 +66,25 @@ class Answers:
             variance = np.square(np.bincount(self.groups, deviations * self.cases)).sum()
         return float(np.sqrt(variance) / self.amounts.sum())
 
+    @property
+    def squared_errors(self) -> Floats:
+        squares: Floats = np.square(self.predicted - self.actual)
+        return squares
+
+    def share_of_variance(self, squares: Floats) -> tuple[float, float] | None:
+        """The mean of `squares` over the variance of the true numbers, and its standard error to first order."""
+        if not np.ptp(self.actual):
+            return None
+        spreads = np.square(self.actual - self.mean(self.actual))
+        share = self.mean(squares) / (variance := self.mean(spreads))
+        return share, self.standard_error(squares - share * spreads) / variance
+
+    def errors(self) -> tuple[float | None, float | None, float, float]:
+        """R² and its standard error, which are None if all true numbers are equal; then MAE and RMSE."""
+        share, error = self.share_of_variance(self.squared_errors) or (None, None)
+        mae, rmse = self.mean(np.abs(self.predicted - self.actual)), self.mean(self.squared_errors) ** 0.5
+        return None if share is None else 1 - share, error, mae, rmse
+
 
 @dataclass(frozen=True)
 class CrossValidation:
@@ -103,6 +122,10 @@ class CrossValidation:
     def error(self, splits: slice = slice(None)) -> float:
         answers = self.answers(splits)
         return answers.mean(1 - answers.right)
+
+    @property
+    def fit_seconds(self) -> float:
+        return float(np.mean([trial.fit_seconds for trial in self.trials]))
 
     @property
     def mean_size(self) -> list[float] | None:

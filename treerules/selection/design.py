@@ -28,13 +28,13 @@ class TestRows(NamedTuple):
 
     def labelled(self, like: LabelledTable) -> LabelledTable:
         """The rows without their inputs. Labels that `like` lacks become further classes."""
-        if like.numbers is not None:
-            numbers, amounts = learn_numbers(open_labels(self.y, self.X.n_rows))[0], self.amounts
-            bands = np.zeros(len(numbers), np.int32)
-            table = LabelledTable((), like.target, bands, amounts.weights, (), amounts.counts, numbers=numbers)
-            return table.take(np.arange(len(table))[amounts.kept])
-        (labels, classes), amounts = read_labels(self.y, like.classes, self.X.n_rows), self.amounts
-        table = LabelledTable((), replace(like.target, outcomes=classes), labels, amounts.weights, (), amounts.counts)
+        amounts, numbers, target = self.amounts, None, like.target
+        if like.numbers is None:
+            labels, classes = read_labels(self.y, like.classes, self.X.n_rows)
+            target = replace(target, outcomes=classes)
+        else:
+            numbers, labels = learn_numbers(open_labels(self.y, self.X.n_rows))[0], np.zeros(self.X.n_rows, np.int32)
+        table = LabelledTable((), target, labels, amounts.weights, (), amounts.counts, numbers=numbers)
         table = table.take(np.arange(len(table))[amounts.kept])
         if not (table.labels < len(like.classes)).any():
             raise DataError(f"No row of {self.name} has a class of the training rows.")

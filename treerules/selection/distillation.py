@@ -26,7 +26,6 @@ from treerules.ruleset import RuleSet
 from treerules.selection.cross_validation import Answers, cross_validate, try_model
 from treerules.selection.design import read_design
 from treerules.selection.held_out import FEWEST_ROWS
-from treerules.selection.numeric.figures import errors_of
 from treerules.selection.splits import plan_validation
 
 
@@ -134,8 +133,8 @@ def _answers_of(model: Any, X: Any, n_rows: int) -> tuple[NDArray[Any], bool]:
 
 def _fidelity(answers: Answers, table: LabelledTable) -> tuple[float, float, float, dict[Any, float]]:
     if table.numbers is not None:
-        errors = errors_of(answers)
-        return 1.0 if errors.r2 is None else errors.r2, errors.standard_error or 0.0, 0.0, {}
+        r2, error, _, _ = answers.errors()
+        return 1.0 if r2 is None else r2, error or 0.0, 0.0, {}
     sizes, right = (np.bincount(answers.actual, answers.amounts * own) for own in (1, answers.right))
     by_class = {table.classes[code]: float(right[code] / sizes[code]) for code in np.flatnonzero(sizes)}
     baseline = float(sizes.max() / sizes.sum())

@@ -20,8 +20,14 @@ from treerules.model.rules import RuleModel
 from treerules.model.size import count_rules
 from treerules.ruleset import RuleSet
 from treerules.selection.design import Design, read_design
-from treerules.selection.held_out import FEWEST_ROWS, Validation, measure_held_out, plan_for, with_validation
-from treerules.selection.numeric.held_out import NumericValidation
+from treerules.selection.held_out import (
+    FEWEST_ROWS,
+    NumericValidation,
+    Validation,
+    measure_held_out,
+    plan_for,
+    with_validation,
+)
 from treerules.selection.sweep import Limit, rising_limits
 
 _GROWTH = 1.35  # from one limit to the next

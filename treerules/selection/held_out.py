@@ -9,9 +9,11 @@ import numpy as np
 from treerules.analysis.evaluate import metrics
 from treerules.analysis.evaluate.flagging import Flagging, flagged_label
 from treerules.analysis.evaluate.ranking import Ranking, label_of_interest
-from treerules.analysis.figures import amount, decimals, percent
+from treerules.analysis.figures import NO_VALUE, amount, decimals, percent
+from treerules.data.frames import read_columns
+from treerules.engine.table import TableEngine
 from treerules.language.display import TextResult
-from treerules.learn.learner import NO_CLASS, Learner, Progress, predict_classes
+from treerules.learn.learner import NO_CLASS, Learner, Progress, predict_columns
 from treerules.learn.settings import Settings
 from treerules.model.costs import cost_matrix
 from treerules.model.purpose import HeldOut
@@ -20,7 +22,6 @@ from treerules.model.schema import Outcome
 from treerules.model.values import shown
 from treerules.selection.cross_validation import CrossValidation, Trial, cross_validate
 from treerules.selection.design import Design
-from treerules.selection.numeric.held_out import NumericValidation, measure_estimates
 from treerules.selection.splits import Plan, Split, plan_validation
 
 FEWEST_ROWS = 10
@@ -56,6 +57,13 @@ class Validation(TextResult):
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"ranking": self.ranking and self.ranking.to_dict()}
 
+    def on_record(self) -> list[tuple[str, float]]:
+        """For the `held out` line: the figure that the rules aim at, then any others."""
+        caught = self.flagging.caught if self.flagging else None
+        figures = {"accuracy": self.accuracy} if caught is None else {"recall": caught}
+        figures |= {"AUC": self.ranking.auc} if self.ranking and self.ranked else {}
+        return [(name, round(value, 4)) for name, value in figures.items()]
+
     def cells(self) -> dict[str, str]:
         """For a line of a table, by heading."""
         cells = {"Held-out accuracy": percent(self.accuracy), "Balanced": percent(self.balanced_accuracy)}
@@ -86,6 +94,37 @@ class Validation(TextResult):
         return [*lines, *(("", "On the held-out rows:", *self.ranking.parts()) if self.ranking and self.ranked else ())]
 
 
+@dataclass(frozen=True)
+class NumericValidation(TextResult):
+    """Figures on `rows` held-out rows, or counted cases. `r2` is None if all of them have the same target.
+
+    `baseline_mae` is that of always guessing their mean.
+    """
+
+    method: str
+    rows: int
+    r2: float | None
+    standard_error: float | None  # of `r2`
+    mae: float
+    rmse: float
+    baseline_mae: float
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def on_record(self) -> list[tuple[str, float]]:
+        return [*([] if self.r2 is None else [("R2", round(self.r2, 4))]), ("MAE", float(f"{self.mae:.4g}"))]
+
+    def cells(self) -> dict[str, str]:
+        r2 = NO_VALUE if self.r2 is None else f"{self.r2:.4f}"
+        return {"Held-out R²": r2, "MAE": amount(self.mae), "RMSE": amount(self.rmse)}
+
+    def parts(self) -> list[str]:
+        figures = ", ".join(f"{title} {text}" for title, text in self.cells().items())
+        baseline = f"Always guessing the mean: MAE {amount(self.baseline_mae)}"
+        return [f"{figures} on {self.rows:,} rows, by {self.method}", baseline]
+
+
 def plan_for(learner: Learner, design: Design | None = None) -> Plan | None:
     """None if there are too few rows to hold any out."""
     if learner.table.n_cases < FEWEST_ROWS and not (design and design.test):
@@ -96,32 +135,34 @@ def plan_for(learner: Learner, design: Design | None = None) -> Plan | None:
 def measure_held_out(
     learner: Learner, settings: Settings, model: RuleModel, plan: Plan, progress: Progress | None = None
 ) -> Validation | NumericValidation | None:
-    """`model` is what these settings give on all rows. None if no held-out row got one of the classes."""
-    if learner.table.numbers is not None:
-        return measure_estimates(learner, settings, model, plan, progress)
+    """`model` is what these settings give on all rows. None if no held-out row got a class or a number."""
     trials = cross_validate(partial(_try_learner, learner, settings, model, plan), plan, progress)
-    return _figures(trials, learner.completed(settings), model)
+    if learner.table.numbers is None:
+        return _figures(trials, learner.completed(settings), model)
+    every = trials.answers()
+    answers = every.take(np.isfinite(every.predicted))  # a pinned rule may give a row no number
+    if not len(answers.cases):
+        return None
+    baseline = answers.mean(np.abs(answers.actual - answers.mean(answers.actual)))
+    return NumericValidation(plan.method, int(answers.cases.sum()), *answers.errors(), baseline)
 
 
 def with_validation(model: RuleModel, validation: Validation | NumericValidation | None) -> RuleModel:
     """The model with the figure that it aims at on record, unless it has one of a budget that could not be met."""
     if validation is None or model.held_out:
         return model
-    if isinstance(validation, NumericValidation):
-        return replace(model, held_out=validation.on_record())
-    metric, value = "accuracy", validation.accuracy
-    if validation.flagging and validation.flagging.caught is not None:
-        metric, value = "recall", validation.flagging.caught
-    ranking = validation.ranking if validation.ranked else None
-    others = () if ranking is None else (("AUC", round(ranking.auc, 4)),)
-    return replace(model, held_out=HeldOut(metric, round(value, 4), validation.method, validation.rows, others))
+    (metric, value), *others = validation.on_record()
+    return replace(model, held_out=HeldOut(metric, value, validation.method, validation.rows, tuple(others)))
 
 
 def _try_learner(learner: Learner, settings: Settings, model: RuleModel, plan: Plan, split: Split) -> Trial:
     if plan.apart is None:
         predicted, risks = learner.predict_held_out(settings, split.training, split.test.rows)
         return Trial(predicted, risks=risks)
-    (predicted, risks), kept = predict_classes(model, plan.apart.X, plan.tested.classes), plan.apart.amounts.kept
+    X, kept = plan.apart.X, plan.apart.amounts.kept
+    if learner.table.numbers is not None:
+        return Trial(TableEngine(model).predict(X)[kept])
+    predicted, risks = predict_columns(model, read_columns(X, model), X.n_rows, plan.tested.classes)
     return Trial(predicted[kept], risks=None if risks is None else risks[kept])
 
 

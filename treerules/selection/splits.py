@@ -10,7 +10,7 @@ from treerules.data.columns import LabelledTable
 from treerules.data.roles import read_groups, read_times
 from treerules.learn.core.checks import is_whole
 from treerules.learn.core.copies import find_copies, input_keys, row_keys, scrambled
-from treerules.learn.core.folds import FOLDS, grouped_folds, stratified_folds
+from treerules.learn.core.folds import FOLDS, fold_rows
 from treerules.learn.core.groups import LARGEST_GROUP, guessed_ties, in_content_order, numbered
 from treerules.learn.learner import Part, Rows
 from treerules.model.errors import DataError, TreeRulesError
@@ -83,13 +83,11 @@ def _content_order(table: LabelledTable) -> Rows:
 
 
 def _row_splits(table: LabelledTable, groups: Rows | None, order: Rows, folds: int) -> tuple[Split, ...]:
-    if groups is None:
-        fold = stratified_folds(table.labels[order], folds)
-    else:
+    if groups is not None:
         if (n_groups := int(groups.max()) + 1) < folds:
             raise DataError(f"{folds} folds need at least {folds} groups, but the rows form {n_groups}.")
-        fold = grouped_folds(table.labels[order], in_content_order(groups, table)[order], folds)
-    return tuple(Split(Part(order[fold != number]), Part(order[fold == number])) for number in range(folds))
+        groups = in_content_order(groups, table)[order]
+    return tuple(Split(*map(Part, rows)) for rows in fold_rows(table.labels[order], groups, order, folds))
 
 
 def _case_splits(cases: NDArray[np.int64], order: Rows, folds: int) -> tuple[Split, ...]:

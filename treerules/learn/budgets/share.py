@@ -16,7 +16,7 @@ from treerules.data.columns import LabelledTable
 from treerules.engine.table import TableEngine
 from treerules.learn.core.arrays import Flags
 from treerules.learn.core.copies import row_keys
-from treerules.learn.core.folds import FOLDS, grouped_folds, stratified_folds
+from treerules.learn.core.folds import FOLDS, fold_rows
 from treerules.learn.core.groups import numbered
 from treerules.learn.settings import Settings
 from treerules.model.costs import class_position
@@ -113,10 +113,10 @@ def _search(folds: "_Folds", most: float, wanted: float) -> list[_Trial]:
 class _Folds:
     def __init__(self, table: LabelledTable, flagged: int, flagger: Flagger, spent: Spent) -> None:
         order = np.argsort(row_keys(table), kind="stable")  # so that the order of the rows changes no fold
-        labels, groups = table.labels[order], None if table.groups is None else numbered(table.groups[order])
-        fold = stratified_folds(labels) if groups is None or groups.max() < FOLDS else grouped_folds(labels, groups)
-        numbers = range(1 if len(table) > _ROWS_FOR_ONE_FOLD else min(FOLDS, len(table)))
-        parts = [(table.take(order[fold != number]), order[fold == number]) for number in numbers]
+        groups = None if table.groups is None else numbered(table.groups[order])
+        folds = fold_rows(table.labels[order], None if groups is None or groups.max() < FOLDS else groups, order)
+        used = folds[: 1 if len(table) > _ROWS_FOR_ONE_FOLD else len(table)]
+        parts = [(table.take(training), rows) for training, rows in used]
         self._folds = [(flagger(training), training, table.take(rows)) for training, rows in parts]
         self._tested = replace(table, columns=()).take(np.concatenate([rows for _, rows in parts]))
         self._flagged, self._spent, self.rows = flagged, spent, len(self._tested)

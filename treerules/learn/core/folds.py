@@ -9,6 +9,14 @@ from numpy.typing import NDArray
 FOLDS = 5
 
 
+def fold_rows(
+    labels: NDArray[np.int32], groups: NDArray[np.intp] | None, order: NDArray[np.intp], folds: int = FOLDS
+) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+    """For each fold, the rows to learn from and those to test. `labels` and `groups` are of the rows in `order`."""
+    fold = stratified_folds(labels, folds) if groups is None else _grouped_folds(labels, groups, folds)
+    return [(order[fold != number], order[fold == number]) for number in range(folds)]
+
+
 def stratified_folds(labels: NDArray[np.int32], folds: int = FOLDS, seed: Any = 0) -> NDArray[np.intp]:
     """Each row's fold. Rows are shuffled by the seed, then dealt out class by class."""
     shuffled = np.random.default_rng(seed).permutation(len(labels))
@@ -17,7 +25,7 @@ def stratified_folds(labels: NDArray[np.int32], folds: int = FOLDS, seed: Any = 
     return fold
 
 
-def grouped_folds(labels: NDArray[np.int32], groups: NDArray[np.intp], folds: int = FOLDS) -> NDArray[np.intp]:
+def _grouped_folds(labels: NDArray[np.int32], groups: NDArray[np.intp], folds: int) -> NDArray[np.intp]:
     """Each row's fold, with every group whole. `groups` count up from 0 without gaps.
 
     A group counts as its rarest class. Class by class and the largest first, each goes to the smallest fold.

@@ -18,7 +18,6 @@ from treerules.engine.table.masks import with_lets
 from treerules.language.formatter import format_model
 from treerules.language.parse import parse_model
 from treerules.learn.budgets.share import NOTHING_SPENT, Spent, flagged_class
-from treerules.learn.core.arrays import Floats
 from treerules.learn.evidence import counts_by_decider
 from treerules.learn.learner import (
     Learner,
@@ -38,7 +37,7 @@ from treerules.learn.rules.assemble import rule_names
 from treerules.learn.settings import Settings
 from treerules.model.conditions import IsMissing
 from treerules.model.errors import DataError, TreeRulesError
-from treerules.model.expressions import Computed, names_used
+from treerules.model.expressions import Computed, Constant, names_used
 from treerules.model.phrases import listing, plural
 from treerules.model.purpose import Purpose
 from treerules.model.rules import DEFAULT_RULE_NAME, Default, Rule, RuleModel
@@ -142,7 +141,12 @@ class Relearner(Learner):
     def predict_held_out(self, settings: Settings, learned_from: Part, held_out: Rows) -> Predicted:
         table, deciders = self.table, self._deciders[held_out]
         predicted, risks = class_codes(self._pinned, table.classes)[deciders], None
-        if len(table.classes) == 2:
+        if table.numbers is not None:
+            # With a computed default, as the learned one will be, the pinned rules' literals are numbers too.
+            pinned = replace(self._pinned, default=replace(self._pinned.default, outcome=Computed(Constant(0.0))))
+            given = predict_columns(pinned, read_columns(self._source, pinned, {}), self._source.n_rows, ()).outcomes
+            predicted = np.where(self._left, np.nan, given[self._kept])[held_out]
+        elif len(table.classes) == 2:
             counts = counts_by_decider(
                 self._deciders[learned_from.rows], len(self._pinned.deciders), learned_from.of(table)
             )
@@ -156,15 +160,6 @@ class Relearner(Learner):
             if risks is not None and learned_risks is not None:
                 risks[left] = learned_risks
         return Predicted(predicted, risks)
-
-    def estimate_held_out(self, settings: Settings, learned_from: Part, held_out: Rows) -> Floats:
-        left, learned_from = self._left[held_out], learned_from.where(self._left)
-        columns, engine = read_columns(self._source, self._pinned, {}), TableEngine(self._pinned)
-        given = engine.decide_columns(columns, self._source.n_rows).computed[None][self._kept][held_out]
-        used = self.completed(settings)
-        rest = Learner(self._testable(used))
-        given[left] = rest.estimate_held_out(used, learned_from, held_out[left]) if len(learned_from.rows) else np.nan
-        return given
 
     def _testable(self, settings: Settings) -> LabelledTable:
         """A test of a `let` that is calculated from a monotone input could go against its direction."""

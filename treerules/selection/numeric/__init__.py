@@ -1,1 +1,0 @@
-"""Model selection where the target is a number."""
