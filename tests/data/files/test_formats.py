@@ -86,7 +86,7 @@ def test_the_sheet_and_header_that_hold_the_target_are_found(tmp_path):
     path = workbook(tmp_path / "book.xlsx", Notes=[["p", "q", "r"]], Data=data, Old=[["x", "y"], [9, "c"]])
     table = read_table(path, target="y")
     assert table.X["x"].tolist() == [1, 2]
-    assert table.row_number(1) == 6
+    assert table.file.source.row_number(1) == 6
     assert "Read the sheet 'Data', not 'Notes', 'Old' (--sheet)." in table.notes
     assert read_table(path, ReadOptions(sheet="Old"), target="y").X["x"].tolist() == [9]
     with pytest.raises(TreeRulesError, match=r"'Old', 'Wider' all have the columns.*--sheet"):

@@ -2,9 +2,11 @@
 
 import json
 import random
+import re
 import warnings
 from datetime import date, time, timedelta
 from pathlib import Path
+from zipfile import ZipFile
 
 import openpyxl
 import pandas as pd
@@ -14,8 +16,10 @@ import pytest
 
 from treerules import RuleClassifier, TreeRulesError, load, parse
 from treerules.cli import main
+from treerules.data.files.options import ReadOptions
 from treerules.data.files.reader import read_table
 from treerules.data.files.sources import quoting
+from treerules.web.workbench.actions import Workbench
 
 
 @pytest.fixture
@@ -401,6 +405,59 @@ def test_a_currency_format_counts_as_a_typed_sign(learn, decide, number_format, 
     assert refusal in learn(mixed)
     assert refusal in decide(mixed, rules='if x > 2 then "high"\ndefault "low"')
     assert decide(mixed, "--unit", "€") == labels
+
+
+def test_a_built_in_currency_format_is_not_taken_for_a_named_one(learn, decide):
+    rows = [[1.25, "low"], [2.5, "high"]] * 10
+    learn(sheet(rows, "0.00\\ [$€-407]"))
+    local = sheet(rows, openpyxl.styles.numbers.BUILTIN_FORMATS[7])
+    assert decide(local) == ["low", "high"] * 10  # alone, it says no more than bare numbers
+    book = openpyxl.load_workbook(local)
+    book.active["A5"].number_format = "[$€-407]0"
+    book.save(local)
+    assert "row 2: In column 'x', the number is formatted as 'local currency', but the rules" in decide(local)
+    assert "formatted as '€', but other rows are in 'local currency'" in learn(local)
+    assert not learn(local, "--unit", "€").startswith("error")
+    assert decide(local) == ["low", "high"] * 10
+
+
+def rewritten(path, change):
+    with ZipFile(path) as old:
+        parts = {name: old.read(name) for name in old.namelist()}
+    with ZipFile(path, "w") as new:
+        for name, content in parts.items():
+            new.writestr(name, change(content))
+    return path
+
+
+def prefixed(part):
+    if b"<sheetData>" not in part:
+        return part
+    return re.sub(rb"(</?)(?=\w)", rb"\1x:", part).replace(b"xmlns=", b"xmlns:x=")
+
+
+def strict(part):
+    old = b"http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    return part.replace(old, b"http://purl.oclc.org/ooxml/officeDocument/relationships")
+
+
+@pytest.mark.parametrize("change", [prefixed, strict])
+def test_formats_are_seen_however_the_xml_is_written(decide, change):
+    book = rewritten(sheet([[0.12, "low"], [0.6, "high"]], "0%"), change)
+    assert decide(book, rules='input x: number written "unit %"\nif x > 50 then 1\ndefault 0') == [0, 1]
+
+
+def test_a_formula_without_a_result_is_refused_though_the_book_does_not_ask_to_be_calculated(decide):
+    book = sheet([[1, "low"], ["=A2+5", "high"]], "General")
+    rewritten(book, lambda part: re.sub(rb' fullCalcOnLoad="1"|<v ?/>|<v></v>', b"", part))
+    assert "'=A2+5' is a formula that was never calculated" in decide(book, rules="if x > 2 then 1\ndefault 0")
+
+
+def test_the_workbench_reads_a_workbook_as_the_commands_do(run):
+    Path("r.rules").write_text('input x: number written "unit €"\nif x > 2 then "high"\ndefault "low"', "utf-8")
+    book = sheet([[1, "low"], [3, "high"]], "[$£-809]0")
+    with pytest.raises(TreeRulesError, match="formatted as '£'"):
+        Workbench(Path("r.rules"), book, ReadOptions(), "y", lambda classes: None)
 
 
 @pytest.mark.parametrize(("word", "encoding"), [("Jõgeva", "cp850"), ("Toruń", "cp852"), ("Gdańsk", "mac-latin2")])

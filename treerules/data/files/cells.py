@@ -18,6 +18,7 @@ from treerules.model.values import EXACT_INTEGERS
 
 BATCH_ROWS = 65_536
 BLOCK_CHARACTERS = 1 << 23
+LOCAL_CURRENCY = "local currency"  # in place of a sign that a workbook does not state
 _ENCODE_JSON = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 

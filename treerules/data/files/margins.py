@@ -20,14 +20,13 @@ FOOTER = re.compile(
 _DASHES = re.compile(r"[\[(:]?[-=\u2010-\u2015\u2212]+[\]):]?")
 
 
-def records(source: Source, expected: Sequence[Expected], stated_header: bool) -> Iterator[Cells]:
-    """The source's batches, without the rows that sum up or comment on the others."""
-    batches = source.batches()
+def records(source: Source, batches: Iterator[Cells], expected: Sequence[Expected], stated: bool) -> Iterator[Cells]:
+    """The source's batches, without the rows that sum up or comment on the others. The header may be `stated`."""
     if not source.laid_out_by_hand:
         yield from batches
         return
     cells = next(batches)
-    if not stated_header:
+    if not stated:
         _refuse_units(source, cells, expected)
     for following in batches:
         if len(following) == 1 and FOOTER.match(str(following.columns[0][0])):  # a total needs rows above it

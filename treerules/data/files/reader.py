@@ -39,10 +39,12 @@ _POSSIBLE_CLASSES = frozenset({"NA", "N/A", "n/a", "NULL", "null"})
 
 
 class TableReader:
-    """An open file, and how its columns are to be read."""
+    """An open file, and how its columns are to be read. `held` are its batches, if they have been read already."""
 
-    def __init__(self, source: Source, options: ReadOptions, models: Sequence[RuleModel]) -> None:
-        self.source, self.options = source, options
+    def __init__(
+        self, source: Source, options: ReadOptions, models: Sequence[RuleModel], held: Sequence[Cells] = ()
+    ) -> None:
+        self.source, self.options, self._held = source, options, held
         self.layout = Layout(source, options, models)
         self.decoder = Decoder(source, options)
 
@@ -53,7 +55,8 @@ class TableReader:
         return cls(open_source(Path(path), options, wanted), options, models)
 
     def batches(self) -> Iterator[Cells]:
-        return records(self.source, self.layout.expected, self.options.header_row is not None)
+        batches = iter(self._held or self.source.batches())
+        return records(self.source, batches, self.layout.expected, self.options.header_row is not None)
 
     def read(self, cells: Cells, position: int, expected: Expected | None = None) -> RawColumn:
         expected = expected or self.layout.expected[position]
@@ -96,10 +99,6 @@ class FileTable:
 
     def __len__(self) -> int:
         return len(self.cells)
-
-    def row_number(self, position: int) -> int:
-        """Where a user finds a row of `X` in the file."""
-        return self.file.source.row_number(int(self.cells.records[position]))
 
     @cached_property
     def X(self) -> Any:

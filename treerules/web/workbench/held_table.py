@@ -1,9 +1,10 @@
 """A data file that is read once, and typed anew whenever an edit changes what the rules say about its columns."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable
+from copy import copy
 from pathlib import Path
 
-from treerules.data.files.cells import Cells, Source, join_cells
+from treerules.data.files.cells import join_cells
 from treerules.data.files.opening import open_source
 from treerules.data.files.options import ReadOptions
 from treerules.data.files.reader import FileTable, TableReader
@@ -36,27 +37,11 @@ class HeldTable:
         key = (model.used_inputs, model.schema.inputs, target, repr(model.labels), model.computes_outcome)
         last = self._last
         if last is None or last[0] != key:
-            file = TableReader(_HeldSource(self._source, self._cells), self._options, [model])
+            source = copy(self._source)
+            source.notes = list(source.notes)  # those on one typing must not stay for the next
+            file = TableReader(source, self._options, [model], [self._cells])
             last = self._last = key, FileTable(file, [model], file.layout.columns.require(target, "the target"), None)
         return last[1]
 
     def _target_of(self, model: RuleModel | None) -> str | None:
         return self._target or (model.schema.target.name if model and model.schema.target else None)
-
-
-class _HeldSource(Source):
-    def __init__(self, source: Source, cells: Cells) -> None:
-        super().__init__(source.label)
-        self.headers, self.delimiter, self.notes = source.headers, source.delimiter, list(source.notes)
-        self.n_paths, self.nested = source.n_paths, source.nested
-        self.laid_out_by_hand, self.guessed_encoding = source.laid_out_by_hand, source.guessed_encoding
-        self._source, self._cells = source, cells
-
-    def batches(self) -> Iterator[Cells]:
-        yield self._cells
-
-    def refuse_guesses(self, texts: Iterable[object]) -> None:
-        self._source.refuse_guesses(texts)
-
-    def row_number(self, record: int) -> int:
-        return self._source.row_number(record)

@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 from xml.etree import ElementTree
 from zipfile import ZipFile, is_zipfile
 
-from treerules.data.files.cells import Percentage
+from treerules.data.files.cells import LOCAL_CURRENCY, Percentage
 from treerules.data.written import CURRENCIES
 
 _BOOK, _LINKS, _STYLES = "xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/styles.xml"
-_LINK_ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
 _CELL = rb'<c r="([A-Z]+)(\d+)"[^<>]*?'
-# In place of a result, openpyxl leaves nothing and XlsxWriter a zero.
-_FORMULA = re.compile(_CELL + rb">(<f>[^<]*</f>)(?:<v ?/>|<v>0?</v>)?</c>")
-_BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
+# A formula may have no result at all. In a book that asks to be calculated, an empty one or a zero is none either.
+_FORMULA = _CELL + rb">(<f(?: [^<>]*)?>[^<]*</f>)%s</c>"
+_NO_RESULT = rb"(?:<v ?/>|<v>0?</v>)?"
+# Unless the book spells them out, these currency formats take their sign from the computer that shows them.
+_BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"} | dict.fromkeys(("5", "6", "7", "8", "42", "44"), f"[${LOCAL_CURRENCY}]")
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
 # [$€-407] names a currency and a locale, and [$-407] only a locale. A sign after _ or * is padding.
 _NAMED_CURRENCY = re.compile(r"\[\$([^\]-]+)")
@@ -63,14 +64,16 @@ def _corrections(path: Path, sheet_name: str) -> Iterator[tuple[bytes, bytes, _C
         book = ElementTree.fromstring(archive.read(_BOOK))
         uncalculated = book.find("{*}calcPr[@fullCalcOnLoad]") is not None
         formats = _telling_formats(archive.read(_STYLES)) if _STYLES in archive.namelist() else {}
-        if not (uncalculated or formats):
-            return
-        link = next(each.get(_LINK_ID) for each in book.iterfind("{*}sheets/*") if each.get("name") == sheet_name)
+        sheet = next(each for each in book.iterfind("{*}sheets/*") if each.get("name") == sheet_name)
+        link = next(value for key, value in sheet.items() if key.endswith("}id"))  # Strict has its own namespace
         target = next(e.attrib["Target"] for e in ElementTree.fromstring(archive.read(_LINKS)) if e.get("Id") == link)
-        cells = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+        cells = archive.read(next(name for name in archive.namelist() if f"/{name}".lower().endswith(target.lower())))
+    if b":sheetData>" in cells:  # tags may have a prefix
+        cells = re.sub(rb"(</?)\w+:", rb"\1", cells)
     for letters, row, style in re.findall(_CELL + b' s="(%s)"' % b"|".join(formats), cells) if formats else ():
         yield letters, row, formats[style]
-    for letters, row, formula in _FORMULA.findall(cells) if uncalculated and b"<f>" in cells else ():
+    suspect = b"</f>" if uncalculated else b"</f></c>"
+    for letters, row, formula in re.findall(_FORMULA % (_NO_RESULT * uncalculated), cells) if suspect in cells else ():
         yield letters, row, f"={ElementTree.fromstring(formula).text}"
 
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from treerules.data.adapters import open_column
 from treerules.data.convert import CellError
-from treerules.data.files.cells import Cells, Source, is_text
+from treerules.data.files.cells import LOCAL_CURRENCY, Cells, Source, is_text
 from treerules.data.files.expected import Expected
 from treerules.data.files.options import ReadOptions
 from treerules.data.files.values import dates, numbers
@@ -208,6 +208,8 @@ class Decoder:
         name, notation = expected.name, self.notations.get(expected.name, Notation())
         shown_in = [signs.get(self._source.row_number(record)) for record in cells.records.tolist()]
         found = [sign for sign in dict.fromkeys(shown_in) if sign]
+        if {*found, *notation.symbols} == {LOCAL_CURRENCY}:  # which says no more than bare numbers do
+            return
         recorded = expected.written.symbols
         allowed = recorded or (*(notation.symbols or found[:1]), *self._options.units)
         for sign in found:
