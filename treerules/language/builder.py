@@ -1,7 +1,7 @@
 """Builds the typed model of a file from its syntax."""
 
 from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from hashlib import sha256
 from itertools import pairwise
@@ -27,6 +27,8 @@ from treerules.model.expressions import Given, Score
 from treerules.model.rules import DEFAULT_RULE_NAME, Default, Example, Rule, RuleModel
 from treerules.model.schema import Input, NamedConstant, Schema
 from treerules.model.source import Comments
+
+_NO_COMMENTS = Comments()
 
 
 class ModelBuilder:
@@ -90,7 +92,7 @@ class ModelBuilder:
         return replace(model, examples=tuple(self._example(reader, node) for node in statements["example"]))
 
     def _check_place(self, statement: Branch) -> None:
-        kind, seen, keyword = statement.type, self._statements, statement.children[0]
+        kind, seen, keyword = statement.type, self._statements, statement.first
         if kind in ("header", "target", "default", "probability", "held_out", "seen", "measured") and seen[kind]:
             hint = f"The first is on line {self._source.line_of(seen[kind][0].start)}."
             self._source.fail(keyword, f"A file has only one {keyword.text.lower()!r} line.", hint)
@@ -103,7 +105,7 @@ class ModelBuilder:
             self._source.fail(keyword, "Only examples may follow the default.", "Move this above the 'default' line.")
 
     def _origin(self, statement: Branch) -> dict[str, Any]:
-        return {"span": self._source.span(statement), "comments": self._comments.get(statement, Comments())}
+        return {"span": self._source.span(statement), "comments": self._comments.get(statement, _NO_COMMENTS)}
 
     def _text_after(self, kind: str, keyword: str) -> str | None:
         pairs = (pair for statement in self._statements[kind] for pair in pairwise(statement.children))
@@ -145,8 +147,8 @@ class ModelBuilder:
 
     def _rules(self, scope: Scope, verdicts: VerdictBuilder) -> tuple[Rule, ...]:
         source, statements = self._source, self._statements["rule"]
-        labels: list[list[Token]] = [
-            node.children[0].children[1:-1] if node.children[0].type == "label" else [] for node in statements
+        labels: list[Sequence[Token]] = [
+            node.first.children[1:-1] if node.first.type == "label" else () for node in statements
         ]
         tokens = [label[0] if label and label[0].type != "PINNED" else None for label in labels]
         found = ((read_name(source, token), token) for token in tokens if token)
@@ -156,8 +158,9 @@ class ModelBuilder:
         taken = dict.fromkeys(names, 1)
         rules = []
         for statement, label, token in zip(statements, labels, tokens, strict=True):
-            condition = build_condition(scope, statement.children[-3])
-            outcome, reason, counts, outputs = verdicts.build(statement.children[-1])
+            tested, _, verdict = statement.children[-3:]
+            condition = build_condition(scope, tested)
+            outcome, reason, counts, outputs = verdicts.build(verdict)
             name = read_name(source, token) if token else _generate_name(condition, outcome, taken)
             pinned = bool(label) and label[-1].type == "PINNED"
             origin = self._origin(statement)
@@ -166,7 +169,7 @@ class ModelBuilder:
 
     def _default(self, verdicts: VerdictBuilder) -> Default:
         if not self._statements["default"]:
-            end = self._syntax.tokens[-1].end if self._syntax.tokens else self._source.start
+            end = self._syntax.statements[-1].end if self._syntax.statements else self._source.start
             hint = 'End the rules with the outcome for all other records, as in: default "ok"'
             self._source.fail(Token("$END", "", end, end), "The ruleset has no default.", hint)
         statement = self._statements["default"][0]

@@ -2,42 +2,37 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from operator import attrgetter
+from itertools import takewhile
 
-from treerules.language.lark_parser import PUNCTUATION, Branch, Token
+from treerules.language.lark_parser import PUNCTUATION, Branch, Token, scan
 from treerules.language.source_text import SourceText
 from treerules.language.syntax import Syntax
 from treerules.model.source import Comments, InnerComment
-
-_start = attrgetter("start")
 
 
 def attach_comments(source: SourceText, syntax: Syntax) -> tuple[dict[Branch, Comments], Comments]:
     """The comments of each statement that has any, and those of the file as a whole."""
     if not syntax.comments:
         return {}, Comments()
-    words = [token for token in syntax.tokens if token.text not in PUNCTUATION]
-    gaps: dict[int, list[Token]] = {}  # by the number of words before them
-    for comment in syntax.comments:
-        gaps.setdefault(bisect_left(words, comment.start, key=_start), []).append(comment)
+    pending = syntax.comments[::-1]
 
-    def ends_line(comment: Token) -> bool:
-        before = bisect_left(syntax.tokens, comment.start, key=_start)
-        return before > 0 and source.line_of(syntax.tokens[before - 1].end) == source.line_of(comment.start)
+    def taken_before(offset: int) -> list[Token]:
+        taken = []
+        while pending and pending[-1].start < offset:
+            taken.append(pending.pop())
+        return taken
 
     attached = {}
-    for statement in syntax.statements:
-        first, end = bisect_left(words, statement.start, key=_start), bisect_left(words, statement.end, key=_start)
-        inside = tuple(
-            InnerComment(gap - first, comment.text.rstrip(), index > 0 or not ends_line(comment))
-            for gap in range(first + 1, end)
-            for index, comment in enumerate(gaps.get(gap, ()))
-        )
-        after = gaps.get(end, [])
-        beside = after.pop(0).text.rstrip() if after and ends_line(after[0]) else None
-        attached[statement] = Comments(_lines(source, gaps.get(first, []), [statement]), beside, inside)
+    ends = [*(statement.start for statement in syntax.statements), len(source.text)]
+    above = taken_before(ends[0])
+    for statement, end in zip(syntax.statements, ends[1:], strict=True):
+        inside = _inside(source, statement, pending) if pending and pending[-1].start < statement.end else ()
+        after = taken_before(end)
+        beside = after.pop(0).text.rstrip() if after and source.indent(after[0].start) is None else None
+        attached[statement] = Comments(_lines(source, above, [statement]), beside, inside)
+        above = after
 
-    whole = Comments(below=_lines(source, gaps.get(len(words), []), []))
+    whole = Comments(below=_lines(source, above, []))
     for statement in syntax.statements:
         own = attached[statement]
         if statement.type == "header":
@@ -50,6 +45,18 @@ def attach_comments(source: SourceText, syntax: Syntax) -> tuple[dict[Branch, Co
         if statement.type == "measured":
             whole = whole._replace(measured=attached[statement])
     return attached, whole
+
+
+def _inside(source: SourceText, statement: Branch, pending: list[Token]) -> tuple[InnerComment, ...]:
+    """Takes from `pending` those that stand before the statement's last word."""
+    tokens = takewhile(lambda token: token.start < statement.end, scan(source.text, statement.start))
+    words = [token.start for token in tokens if token.type != "COMMENT" and token.text not in PUNCTUATION]
+    found: list[InnerComment] = []
+    while pending and (position := bisect_left(words, pending[-1].start)) < len(words):
+        comment, follows_another = pending.pop(), bool(found) and found[-1].position == position
+        own_line = follows_another or source.indent(comment.start) is not None
+        found.append(InnerComment(position, comment.text.rstrip(), own_line))
+    return tuple(found)
 
 
 def _lines(source: SourceText, comments: list[Token], following: Sequence[Branch]) -> tuple[str, ...]:

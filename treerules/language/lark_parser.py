@@ -24,13 +24,52 @@ class Token:
 class Branch:
     """One use of the grammar rule `type`, with all its tokens and branches."""
 
-    __slots__ = ("children", "end", "start", "type")
+    __slots__ = ("children", "end", "first", "start", "type")
 
     def __init__(self, type: str, children: list[Any]) -> None:
-        self.type = str(type)
+        self.type = type
         self.children = children
+        self.first: Any = children[0] if children else None
         self.start: int = children[0].start if children else 0
         self.end: int = children[-1].end if children else 0
+
+
+class PackedRule(Branch):
+    """A rule that holds all but its first child in one flat tuple, and makes its branches anew when asked for them.
+
+    As trees, the rules of a long file are a million objects, and Python's garbage collector would spend more time on
+    them than the parser does.
+    """
+
+    __slots__ = ("_packed",)
+
+    def __init__(self, children: list[Any]) -> None:
+        self.type, self.first, self.start, self.end = "rule", children[0], children[0].start, children[-1].end
+        packed: list[Any] = []
+        pending = children[1:]
+        while pending:
+            node = pending.pop()
+            if type(node) is Token:
+                packed += node.end, node.start, node.text, node.type
+            else:
+                packed += None, len(node.children), None, node.type
+                pending += node.children
+        self._packed = tuple(reversed(packed))
+
+    @property
+    def children(self) -> list[Any]:  # type: ignore[override]
+        nodes, fields = [self.first], iter(self._packed)
+        for kind, text, start_or_size, end in zip(fields, fields, fields, fields, strict=True):
+            if text is None:
+                nodes[-start_or_size:] = [Branch(kind, nodes[-start_or_size:])]
+            else:
+                nodes.append(Token(kind, text, start_or_size, end))
+        return nodes
+
+
+def _branch(name: str, children: list[Any]) -> Branch:
+    kind = str(name)  # Lark's names are tokens, which are slow to compare
+    return PackedRule(children) if kind == "rule" else Branch(kind, children)
 
 
 def _grammar_text() -> str:
@@ -42,7 +81,7 @@ def _grammar_text() -> str:
 
 # Built in each process: Lark's cache is a pickle, which would run the code of whoever can write to it.
 _LARK = lark.Lark(
-    _grammar_text(), parser="lalr", lexer="basic", tree_class=Branch, keep_all_tokens=True, maybe_placeholders=False
+    _grammar_text(), parser="lalr", lexer="basic", tree_class=_branch, keep_all_tokens=True, maybe_placeholders=False
 )
 SPELLINGS = {item.name: item.pattern.value for item in _LARK.terminals if item.pattern.type == "str"}
 PATTERNS = {item.name: item.pattern.value for item in _LARK.terminals if item.pattern.type == "re"}
@@ -89,12 +128,13 @@ def _is_name(terminal: str, allowed: Container[str]) -> bool:
 
 def last_statement(tokens: Sequence[Token]) -> Sequence[Token]:
     """The tokens from the start of the last statement. They need not have been parsed, or be free of mistakes."""
-    for index in reversed(range(1, len(tokens))):
-        kind = tokens[index].type
-        within_add = kind == "IF" and index > 1 and tokens[index - 2].type == "TO"
-        if kind in STATEMENT_STARTS and tokens[index - 1].type not in _BEFORE_NAMES and not within_add:
-            return tokens[index:]
-    return tokens
+    return next((tokens[at:] for at in reversed(range(1, len(tokens))) if starts_statement(tokens, at)), tokens)
+
+
+def starts_statement(tokens: Sequence[Token], index: int) -> bool:
+    kind = tokens[index].type
+    within_add = kind == "IF" and index > 1 and tokens[index - 2].type == "TO"
+    return kind in STATEMENT_STARTS and tokens[index - 1].type not in _BEFORE_NAMES and not within_add
 
 
 def next_terminals(tokens: Sequence[Token]) -> set[str]:

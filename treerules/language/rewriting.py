@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from treerules.language.lark_parser import Branch, Token
+from treerules.language.lark_parser import Branch, Token, scan
 from treerules.language.source_text import SourceText
 from treerules.language.syntax import parse_syntax
 from treerules.language.usage import ungrouped
@@ -61,7 +61,7 @@ class Rewriter:
         if branch.type == "or":
             old = self._text[branch.start : branch.end]
             return self._edit(branch.start, branch.end, f"({old}) and {new}", keeps_comments=True)
-        indent = self._indent(branch.children[-2].start) if branch.type == "and" else None
+        indent = self._source.indent(branch.children[-2].start) if branch.type == "and" else None
         if indent is not None and (rest := _REST_OF_LINE.match(self._text, branch.end)):
             return self._edit(rest.end(), rest.end(), f"{indent}and {new}{self._line_end}")
         return self._edit(branch.end, branch.end, f" and {new}")
@@ -74,7 +74,7 @@ class Rewriter:
     def remove(self, statement: Node) -> TextEdit:
         """Its comments stay."""
         start, end = self._extent(statement)
-        indent, rest = self._indent(start), _BLANK_LINE.match(self._text, end)
+        indent, rest = self._source.indent(start), _BLANK_LINE.match(self._text, end)
         if indent is not None and rest and not self._comments(start, end):
             start, end = self._with_blank_line(start - len(indent), rest.end())
         return self._edit(start, end, "")
@@ -83,7 +83,7 @@ class Rewriter:
         """It takes its comments along."""
         start, end = self._extent(statement)
         rest = _REST_OF_LINE.match(self._text, end)
-        if rest and self._indent(start) is not None:
+        if rest and self._source.indent(start) is not None:
             start, end = self._top(start), rest.end()
             moved, (start, end) = self._text[start:end], self._with_blank_line(start, end)
         else:
@@ -109,14 +109,14 @@ class Rewriter:
         if not position:
             return self._edit(parts[0].start, parts[1].start, "")
         start, end = parts[position - 1].end, parts[position].end
-        joint = next(token.start for token in self._syntax.tokens if token.start >= start)
-        if (indent := self._indent(joint)) is not None and (rest := _BLANK_LINE.match(self._text, end)):
+        joint = next(token.start for token in scan(self._text, start) if token.type != "COMMENT")
+        if (indent := self._source.indent(joint)) is not None and (rest := _BLANK_LINE.match(self._text, end)):
             return self._edit(joint - len(indent), rest.end(), "")
         return self._edit(start, end, "")
 
     def _placed(self, statement: Node, lines: str) -> tuple[int, str]:
         start = self._extent(statement)[0]
-        if self._indent(start) is None:
+        if self._source.indent(start) is None:
             return start, lines
         at = self._top(start)
         return at, lines + self._line_end * self._follows_blank_line(at)
@@ -133,15 +133,12 @@ class Rewriter:
     def _top(self, start: int) -> int:
         """Where the comment lines just above a statement begin. Those that open the file describe the file."""
         own = line = self._source.line_of(start)
-        above = {self._source.line_of(c.start) for c in self._syntax.comments if self._indent(c.start) is not None}
+        above = {
+            self._source.line_of(c.start) for c in self._syntax.comments if self._source.indent(c.start) is not None
+        }
         while line - 1 in above:
             line -= 1
         return self._source.offset(line if line > 1 else own, 1)
-
-    def _indent(self, offset: int) -> str | None:
-        """What stands before this place on its line, if that is only space."""
-        before = self._text[self._source.offset(self._source.line_of(offset), 1) : offset]
-        return None if before.strip() else before
 
     def _comments(self, start: int, end: int) -> list[Token]:
         return [comment for comment in self._syntax.comments if start <= comment.start < end]

@@ -36,6 +36,11 @@ class SourceText:
     def offset(self, line: int, column: int) -> int:
         return self._line_starts[line - 1] + column - 1
 
+    def indent(self, offset: int) -> str | None:
+        """What stands before this place on its line, if that is only space."""
+        before = self.text[self._line_starts[self.line_of(offset) - 1] : offset]
+        return None if before.strip() else before
+
     def span(self, where: Located) -> Span:
         starts, start, end = self._line_starts, where.start, where.end
         first, last = bisect_right(starts, start), bisect_right(starts, end)

@@ -1,12 +1,21 @@
 """From text to a syntax tree."""
 
-from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from lark import UnexpectedToken
 
 from treerules.language.errors import shorten
-from treerules.language.lark_parser import STATEMENT_STARTS, Branch, Token, feed, new_parser, scan
+from treerules.language.lark_parser import (
+    STATEMENT_STARTS,
+    Branch,
+    PackedRule,
+    Token,
+    feed,
+    new_parser,
+    scan,
+    starts_statement,
+)
 from treerules.language.limits import MAX_EXPRESSION_TERMS, MAX_PARENTHESES
 from treerules.language.mistakes import explain_mistake
 from treerules.language.source_text import SourceText
@@ -16,11 +25,12 @@ from treerules.model.rules import FORMAT_VERSION
 _MAX_STACK = 10 * MAX_PARENTHESES
 _OPERATORS = frozenset({"PLUS", "MINUS", "STAR", "SLASH"})
 _OPERAND_ENDS = frozenset({"NAME", "NUMBER", "STRING", "RPAR"})
+_COUNTED = _OPERATORS | STATEMENT_STARTS | {"LPAR", "RPAR", "COLON"}
+_TOKENS_KEPT = 8  # from before the statement in hand, to explain a mistake
 
 
 class Syntax(NamedTuple):
     statements: list[Branch]
-    tokens: list[Token]
     comments: list[Token]
     format_version: int  # as the file states it, or 1
 
@@ -32,45 +42,43 @@ def parse_syntax(source: SourceText) -> Syntax:
     comments: list[Token] = []
     depth = operators = 0
     version = 1
-    for token in _with_end(source):
-        kind = token.type
-        if kind == "COMMENT":
+    for token in chain(scan(source.text, source.start), [None]):
+        if token is None:
+            end = tokens[-1].end if tokens else source.start
+            token = Token("$END", "", end, end)
+        elif token.type == "COMMENT":
             comments.append(token)
             continue
         try:
-            tree, fits = feed(parser, token), True
+            tree = feed(parser, token)
         except UnexpectedToken:
-            fits = False
-        if not fits:  # raised out here: Dask pickles an error with its context, and Lark's cannot be pickled
-            explain_mistake(source, tokens, token)
-        depth += (kind == "LPAR") - (kind == "RPAR")
+            break  # explained below: Dask pickles an error with its context, and Lark's cannot be pickled
+        if tree:
+            return Syntax([part for statement in tree.children for part in _parts(statement)], comments, version)
+        tokens.append(token)
+        kind = token.type
+        if kind in _COUNTED:
+            depth += (kind == "LPAR") - (kind == "RPAR")
+            if kind == "COLON" or kind in STATEMENT_STARTS:
+                operators = 0
+                if starts_statement(tokens, len(tokens) - 1):
+                    del tokens[:-_TOKENS_KEPT]
+            elif kind in _OPERATORS and tokens[-2].type in _OPERAND_ENDS:
+                operators += 1
+                if operators > MAX_EXPRESSION_TERMS:
+                    source.fail(token, "This calculation is too long.", f"It may have {MAX_EXPRESSION_TERMS:,} terms.")
+        elif kind == "NUMBER" and len(tokens) <= 4 and tokens[-2].type == "FORMAT":
+            version = _read_format(source, token)  # checked now, since the rest of a newer file may not parse
         if depth > MAX_PARENTHESES or len(stack) > _MAX_STACK:
             source.fail(token, "This is nested too deeply.", f"At most {MAX_PARENTHESES} parentheses may be open.")
-        if kind in _OPERATORS and tokens and tokens[-1].type in _OPERAND_ENDS:
-            operators += 1
-            if operators > MAX_EXPRESSION_TERMS:
-                source.fail(token, "This calculation is too long.", f"It may have {MAX_EXPRESSION_TERMS:,} terms.")
-        elif kind == "COLON" or token.type in STATEMENT_STARTS:
-            operators = 0
-        tokens.append(token)
-        if kind == "NUMBER" and len(tokens) <= 4 and tokens[-2].type == "FORMAT":
-            version = _read_format(source, token)  # checked now, since the rest of a newer file may not parse
-    return Syntax([part for statement in tree.children for part in _parts(statement)], tokens[:-1], comments, version)
+    assert token is not None
+    explain_mistake(source, tokens, token)
 
 
 def _parts(statement: Branch) -> tuple[Branch, ...]:
     if statement.type == "add_and_rule":
-        return Branch("add", statement.children[:4]), Branch("rule", statement.children[4:])
+        return Branch("add", statement.children[:4]), PackedRule(statement.children[4:])
     return (statement,)
-
-
-def _with_end(source: SourceText) -> Iterator[Token]:
-    end = source.start
-    for token in scan(source.text, source.start):
-        if token.type != "COMMENT":
-            end = token.end
-        yield token
-    yield Token("$END", "", end, end)
 
 
 def _read_format(source: SourceText, version: Token) -> int:

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from treerules.language.builder import ModelBuilder
 from treerules.language.calculations import FUNCTION_NAMES
 from treerules.language.errors import RuleFileError, shorten
-from treerules.language.json.nodes import Node, Number, read_json
+from treerules.language.json.nodes import Node, Number, fail_at, read_json
 from treerules.language.literals import braces, format_name, format_value
 from treerules.language.source_text import Located, SourceText
 from treerules.language.syntax import parse_syntax
@@ -41,27 +41,28 @@ def model_from_json(text: str, filename: str | None = None) -> RuleModel:
 class _TranslatedSource(SourceText):
     """Rule text with a line for each part of the JSON. The user never sees it, so places are given as paths."""
 
-    def __init__(self, statements: list[tuple[Node, str]]) -> None:
+    def __init__(self, statements: list[tuple[str, str]]) -> None:
         super().__init__("\n".join(text for _, text in statements))
-        self._nodes = [node for node, _ in statements]
+        self._paths = [path for path, _ in statements]
 
     def span(self, where: Located) -> Any:
         return None
 
     def fail(self, where: Located, message: str, hint: str = "") -> NoReturn:
-        self._nodes[self.line_of(where.start) - 1].fail(message, "" if re.search(r"on line \d", hint) else hint)
+        fail_at(self._paths[self.line_of(where.start) - 1], message, "" if re.search(r"on line \d", hint) else hint)
 
 
-def _statements(root: Node) -> list[tuple[Node, str]]:
+def _statements(root: Node) -> list[tuple[str, str]]:
+    """The path and the text of each."""
     _check_format(root)
     members = root.members("format", "default", optional=("$schema", "name", "version", *_SECTIONS))
     name = f" {_text(members['name'])}" if "name" in members else ""
     version = f" version {_text(members['version'])}" if "version" in members else ""
-    statements = [(root, f"ruleset{name} format {FORMAT_VERSION}{version}")]
+    statements = [(root.path, f"ruleset{name} format {FORMAT_VERSION}{version}")]
     for key, (translate, is_list) in _SECTIONS.items():
         if key in members:
             nodes = members[key].items() if is_list else [members[key]]
-            statements += [(node, translate(node)) for node in nodes]
+            statements += [(node.path, translate(node)) for node in nodes]
     return statements
 
 
@@ -70,8 +71,8 @@ def _check_format(root: Node) -> None:
     version = root.entries().get("format")
     if version is None:
         raise RuleFileError("This JSON is not a ruleset: it has no 'format'.", hint="Export one with --to json.")
-    if float(version.expect(Number).text) not in range(1, FORMAT_VERSION + 1):
-        message = f"The file is in format {shorten(version.value.text)}; this treerules reads format {FORMAT_VERSION}."
+    if float(_number(version)) not in range(1, FORMAT_VERSION + 1):
+        message = f"The file is in format {shorten(_number(version))}; this treerules reads format {FORMAT_VERSION}."
         raise RuleFileError(message, hint="A newer format needs a newer treerules.")
 
 
@@ -84,13 +85,13 @@ def _text(node: Node) -> str:
 
 
 def _number(node: Node) -> str:
-    return str(node.expect(Number).text)
+    return str(node.expect(Number).decode())
 
 
 def _value(node: Node) -> str:
     value = node.expect(str, Number, bool, dict)
     if not isinstance(value, dict):
-        return value.text if isinstance(value, Number) else format_value(value)
+        return value.decode() if isinstance(value, Number) else format_value(value)
     kind = next((kind for kind in _TIMES if kind in value), "date")
     moment: str = node.members(kind)[kind].expect(str)
     if not _TIMES[kind].fullmatch(moment):
@@ -218,7 +219,7 @@ def _reference(node: Node) -> str:
 def _expression(node: Node, enclose: bool = False) -> str:
     value = node.expect(Number, dict)
     if isinstance(value, Number):
-        return value.text
+        return value.decode()
     if "name" in value:
         return _reference(node)
     if "function" in value:

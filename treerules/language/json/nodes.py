@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 from treerules.language.errors import RuleFileError, shorten
 from treerules.language.limits import MAX_EXPRESSION_DEPTH
@@ -14,13 +14,8 @@ from treerules.model.source import Span
 
 _MAX_DEPTH = 2 * MAX_EXPRESSION_DEPTH + 20  # more than any valid ruleset needs
 _TOO_DEEP = "The JSON is nested too deeply."
-
-
-class Number(NamedTuple):
-    """A number as it was written. The rule parser decides whether float64 holds it."""
-
-    text: str
-
+# A number is kept as it was written, and the rule parser decides whether float64 holds it.
+Number = bytes
 
 _KINDS = {dict: "an object", list: "a list", str: "text", bool: "true or false", Number: "a number", type(None): "null"}
 
@@ -44,7 +39,7 @@ class Node:
         return f"{above}.{shorten(self.key)}" if above else shorten(self.key)
 
     def fail(self, message: str, hint: str = "") -> NoReturn:
-        raise RuleFileError(f"At {shorten(self.path)}: {message}" if self.path else message, hint=hint) from None
+        fail_at(self.path, message, hint)
 
     def expect(self, *kinds: type) -> Any:
         if type(self.value) not in kinds:
@@ -77,10 +72,16 @@ class Node:
         return entries
 
 
+def fail_at(path: str, message: str, hint: str) -> NoReturn:
+    raise RuleFileError(f"At {shorten(path)}: {message}" if path else message, hint=hint) from None
+
+
 def read_json(text: str) -> Node:
     try:
         return Node(
-            json.loads(text, parse_int=Number, parse_float=Number, parse_constant=_refuse, object_pairs_hook=_object)
+            json.loads(
+                text, parse_int=str.encode, parse_float=str.encode, parse_constant=_refuse, object_pairs_hook=_object
+            )
         )
     except json.JSONDecodeError as error:
         span = Span(error.lineno, error.colno, error.lineno, error.colno + 1)
