@@ -44,6 +44,7 @@ class RuleSet:
         if not isinstance(model, RuleModel):
             raise TreeRulesError("Make a RuleSet with treerules.load(path) or treerules.parse(text).")
         self._model = model
+        self._decide: Callable[[Any], Decision] | None = None  # quicker to reach than a cached property
 
     @property
     def model(self) -> RuleModel:
@@ -129,7 +130,10 @@ class RuleSet:
 
     def decide(self, record: Any) -> Decision:
         """The decision for one record: a mapping, or an object with attributes."""
-        return self._record_engine.decide(record)
+        decide = self._decide
+        if decide is None:
+            decide = self._decide = self._record_engine.decide
+        return decide(record)
 
     def prepare(self) -> RuleSet:
         """Do now the work that the first `decide` would wait for. Returns the same ruleset."""

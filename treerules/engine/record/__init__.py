@@ -7,7 +7,7 @@ from typing import Any
 from treerules.engine.index import index_blocks
 from treerules.engine.layout import Layout, subject
 from treerules.engine.record.calculations import Calculator, ZeroDivisor
-from treerules.engine.record.decision import NO_OUTPUTS, Decision, Draft, made_by
+from treerules.engine.record.decision import NO_OUTPUTS, Decision, made_by
 from treerules.engine.record.matching import axis_values, look_up, try_in_turn
 from treerules.engine.record.program import Program
 from treerules.engine.record.reading import fetch, validate
@@ -68,7 +68,7 @@ class RecordEngine:
 
     def _deciding(self) -> Callable[[Any], Decision]:
         (program, calculator), (block, *others) = self._start(), self._blocks
-        in_turn = not others and block.n_conditions <= _MOST_TRIED_IN_TURN
+        in_turn = not others and (block.n_conditions <= _MOST_TRIED_IN_TURN or not block.masks)
         if in_turn or not (others or block.unexpanded):
             calculator.derive(self._layout.tested_inexactly)
             (try_in_turn if in_turn else look_up)(program, block)
@@ -85,9 +85,9 @@ class RecordEngine:
             outcome = None if isinstance(rule.outcome, Computed) else rule.outcome
             origin = _Origin(self, position, varies)
             own = outcome, rule.name, rule.reason, model.confidences[position]
-            fields.append((origin, *own, dict(rule.outputs) or NO_OUTPUTS))
+            fields.append((origin, *own, (), dict(rule.outputs) or NO_OUTPUTS))
             constant = not (varies or rule.outputs or outcome is None)
-            shared.append(made_by(origin, *own, (), NO_OUTPUTS) if constant else None)
+            shared.append(made_by(*fields[-1]) if constant else None)
         unusual = "w or z" if calculator.divides else "w"
         if line := model.fresh_calibration:
             score = calculator.given(Computed(Reference(line.score)), line.score)
@@ -101,18 +101,22 @@ class RecordEngine:
             program.add(f"if not ({unusual}): return {program.constant(shared)}[found]")
         elif any(shared):
             program.add(f"d = {program.constant(shared)}[found]", f"if d is not None and not ({unusual}): return d")
+        # Filling in its attributes' dict takes a quarter of the time of a frozen class's `__init__`.
+        attributes = [dict(vars(made_by(*own))) for own in fields]
         program.add(
-            f"d = {program.constant(Draft)}()",
-            f"d._origin, d.outcome, d.rule, d.reason, d.confidence, o = {program.constant(fields)}[found]",
-            "d.outputs = o = o.copy()" if model.output_names else "d.outputs = o",
+            f"d = {program.constant(object.__new__)}({program.constant(Decision)})",
+            "a = d.__dict__",
+            f"a |= {program.constant(attributes)}[found]",
         )
+        if model.output_names:
+            program.add("a['outputs'] = o = a['outputs'].copy()")
         if line:
-            program.add(f"d.confidence = {program.constant([*map(_ByScore, confidences)])}[found][{score}]")
+            program.add(f"a['confidence'] = {program.constant([*map(_ByScore, confidences)])}[found][{score}]")
         if model.computed:
             self._compute(program, calculator)
         if calculator.divides:
             program.add(f"if z: w += {program.constant(_warnings)}(z, found)")
-        program.add("d.warnings = w", "d._raw = raw", f"d.__class__ = {program.constant(Decision)}", "return d")
+        program.add("if w: a['warnings'] = w", "a['_raw'] = raw", "return d")
 
     def _compute(self, program: Program, calculator: Calculator) -> None:
         """Each distinct set of formulas has one branch, which a binary search finds."""
@@ -129,7 +133,7 @@ class RecordEngine:
                 return
             program.add("pass")
             for name, computed in distinct[first]:
-                target = "d.outcome" if name is None else f"o[{program.constant(name)}]"
+                target = "a['outcome']" if name is None else f"o[{program.constant(name)}]"
                 if isinstance(computed, Passed):
                     at = self._layout.positions[computed.expression.name]
                     program.add(f"{target} = {program.constant(reader(at).read)}(raw[{at}])")

@@ -43,18 +43,8 @@ class _NoOutputs(dict[str, Any]):
 NO_OUTPUTS = _NoOutputs()
 
 
-class _Slots:
-    __slots__ = ("_origin", "_raw", "confidence", "outcome", "outputs", "reason", "rule", "warnings")
-
-
-class Draft(_Slots):
-    """Filled in and then given the class `Decision`, which takes a fifth of the time of a frozen class's `__init__`."""
-
-    __slots__ = ()
-
-
-@dataclass(frozen=True, slots=True)
-class Decision(_Slots):
+@dataclass(frozen=True)
+class Decision:
     """`rule` is the name of the rule that decided. `confidence` is None unless the rules have fresh counts.
 
     A computed outcome or output is None if a number that it needs is missing.

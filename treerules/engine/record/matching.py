@@ -14,6 +14,7 @@ from treerules.model.schema import InputType
 from treerules.model.tolerance import MOST_SLACK
 
 _MOST_CELLS_SPELT_OUT = 100  # a binary search written as comparisons beats `bisect`, but takes time to compile
+_BRANCHES_BEFORE_BISECT = 16  # so with more cells, only its first steps are written out
 _MOST_RANGES_TRIED = 4
 _MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 _MATCHES = {"contains": "{1} in {0}", "starts with": "{0}.startswith({1})", "ends with": "{0}.endswith({1})"}
@@ -37,7 +38,7 @@ def try_in_turn(program: Program, block: Block) -> None:
 
 
 def look_up(program: Program, block: Block) -> None:
-    """Sets `found` from the index: `Block.true_rules`, unrolled. No rule may be unexpanded."""
+    """Sets `found` from the index: `Block.true_rules`, unrolled. Some rule tests something, and none is unexpanded."""
     size = (len(block.boxes) + 7) // 8
 
     @cache
@@ -45,10 +46,9 @@ def look_up(program: Program, block: Block) -> None:
         """Python finds the highest bit at once, but the lowest only by making two more long integers."""
         return int.from_bytes(slots.to_bytes(size, "little").translate(_MIRRORED), "big")
 
-    program.add(f"slots = {program.constant(mirrored((1 << len(block.boxes)) - 1))}")
-    for position, masks in block.masks.items():
-        axis, table = block.space.axes[position], [*map(mirrored, masks)]
-        program.add(f"slots &= {by_cell(program, _axis_value(program, position), axis, table)}")
+    for number, (position, masks) in enumerate(block.masks.items()):
+        allowed = by_cell(program, _axis_value(program, position), block.space.axes[position], [*map(mirrored, masks)])
+        program.add(f"slots {'&=' if number else '='} {allowed}")
     owners = [-1] * (1 + 8 * size - len(block.owners)) + block.owners[::-1]
     program.add(f"found = {program.constant(owners)}[slots.bit_length()]")
 
@@ -64,15 +64,21 @@ def by_cell(program: Program, v: str, axis: Axis, table: Sequence[Any]) -> str:
     if not isinstance(axis, RangeAxis):
         return f"{program.constant(table)}[{v}]"
     changes = [1, *(cell for cell in range(2, axis.size) if table[cell] != table[cell - 1])]
-    if axis.input.type is not InputType.NUMBER or len(changes) > _MOST_CELLS_SPELT_OUT:
+    if axis.input.type is not InputType.NUMBER:
         return f"{program.constant(table)}[{_cell(program, v, axis)}]"
+    most_bisected = 1 if len(changes) <= _MOST_CELLS_SPELT_OUT else len(changes) // _BRANCHES_BEFORE_BISECT + 1
 
     def search(cells: list[int]) -> str:
-        if middle := len(cells) // 2:
-            start = program.constant(axis.starts[cells[middle] - 1])
+        if len(cells) > most_bisected:
+            start = program.constant(axis.starts[cells[middle := len(cells) // 2] - 1])
             return f"({search(cells[:middle])} if {v} < {start} else {search(cells[middle:])})"
-        entry = program.constant(table[cells[0]])
-        if cells[0] == changes[-1] and table[0] != table[cells[0]]:  # NaN fails every `<`, so it ends up here
+        if cells[1:]:
+            starts = program.constant([axis.starts[cell - 1] + 0.0 for cell in cells[1:]])  # copies lie close together
+            entries = program.constant([table[cell] for cell in cells])
+            entry = f"{entries}[{program.constant(bisect_right)}({starts}, {v})]"
+        else:
+            entry = program.constant(table[cells[0]])
+        if cells[-1] == changes[-1] and table[0] != table[-1]:  # NaN fails every `<`, so it ends up here
             return f"({entry} if {v} == {v} else {program.constant(table[0])})"
         return entry
 
