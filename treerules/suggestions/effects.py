@@ -8,7 +8,7 @@ import numpy as np
 
 from treerules.analysis.verdicts import verdict_key
 from treerules.data.columns import Column
-from treerules.engine.table.masks import calculate_lets, condition_mask
+from treerules.engine.table.masks import calculate_lets, condition_mask, first_two
 from treerules.learn.core.arrays import Bits, Flags, Ints, pack, unpack
 from treerules.learn.revise.policy_actions import as_action
 from treerules.learn.rules.assemble import rule_names
@@ -54,7 +54,7 @@ class Trial:
         self._everything = pack(np.ones(n_rows, bool))
         self._covers = {id(rule.condition): pack(self.mask(rule.condition)) for rule in model.rules}
         self.covers = self._stacked(model.rules, self.columns, set())
-        self.first, self.second = _first_two(self.covers, n_rows)
+        self.first, self.second = self._first_two(self.covers)
         self.now = self.verdicts[self.first]
         self._given = np.stack([pack(self.now == verdict) for verdict in range(len(self.givers))])
         pinned = np.array([*(rule.pinned for rule in model.rules), False])
@@ -71,7 +71,7 @@ class Trial:
         return self._effect(edited.deciders, self._covers_of(edited))
 
     def deciders(self, edited: RuleModel) -> Ints:
-        return _first_two(self._covers_of(edited), self.n_rows)[0]
+        return self._first_two(self._covers_of(edited))[0]
 
     def shifted(self, score: str, amounts: np.ndarray) -> Effect:
         """What adding these amounts to a score would change."""
@@ -84,6 +84,9 @@ class Trial:
             # Calculated as an exact input would be, which is near enough for a proposal.
             columns = calculate_lets([let for let in self._lets if let.name in changed - {score}], columns, self.n_rows)
         return self._effect(self.model.deciders, self._stacked(self.model.rules, columns, changed))
+
+    def _first_two(self, covers: Bits) -> tuple[np.ndarray, np.ndarray]:
+        return first_two((unpack(cover, self.n_rows) for cover in covers[:-1]), self.n_rows, len(covers) - 1)
 
     def _covers_of(self, edited: RuleModel) -> Bits:
         if edited.lets is self.model.lets:
@@ -113,18 +116,6 @@ class Trial:
 
     def _verdicts(self, deciders: Sequence[Rule | Default]) -> Ints:
         return np.array([self.verdict_of[own.name] for own in deciders], np.int64)
-
-
-def _first_two(covers: Bits, n_rows: int) -> tuple[Ints, Ints]:
-    """Per row, the decider, and the one that would decide without it."""
-    first, second = np.full((2, n_rows), len(covers) - 1)
-    once, twice = np.zeros((2, covers.shape[1]), np.int64)
-    for position, cover in enumerate(covers[:-1]):
-        first[unpack(cover & ~once, n_rows)] = position
-        second[unpack(cover & once & ~twice, n_rows)] = position
-        twice |= cover & once
-        once |= cover
-    return first, second
 
 
 def _calculable(lets: Sequence[Derived], inputs: Mapping[str, Column]) -> list[Derived]:

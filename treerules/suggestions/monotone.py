@@ -7,7 +7,7 @@ import numpy as np
 
 from treerules.data.columns import take_rows
 from treerules.data.convert import missing_mask, stored
-from treerules.engine.table.masks import calculate_lets, condition_mask
+from treerules.engine.table.masks import calculate_lets, condition_mask, first_two
 from treerules.learn.core.arrays import Flags
 from treerules.learn.purpose import derived_from, recorded_directions
 from treerules.learn.settings import DIRECTIONS, Settings
@@ -103,9 +103,9 @@ class Monotone:
         columns = take_rows(self._trial.inputs, repeated)
         columns[name] = replace(columns[name], values=np.tile(steps, len(rows)), unlisted=None)
         columns = calculate_lets([let for let in model.lets if let.name in self._trial.columns], columns, size)
-        raised = np.full(size, self._is_raised(model.default.outcome))
-        for rule in reversed(model.rules):
-            raised[condition_mask(rule.condition, columns)] = self._is_raised(rule.outcome)
-        by_row = raised.reshape(len(rows), len(steps))
+        first, _ = first_two((condition_mask(rule.condition, columns) for rule in model.rules), size, len(model.rules))
+        by_row = np.array([self._is_raised(own.outcome) for own in model.deciders])[first].reshape(
+            len(rows), len(steps)
+        )
         turned: Flags = (by_row[:, :-1] & ~by_row[:, 1:]).any(axis=1)
         return turned

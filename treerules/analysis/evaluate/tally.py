@@ -16,11 +16,11 @@ from treerules.analysis.pieces import Cases, sum_pieces
 from treerules.data.columns import Column
 from treerules.data.frames import UnknownValues
 from treerules.data.labels import Labels, read_labels
-from treerules.engine.table.masks import condition_mask, with_lets
+from treerules.engine.table.masks import Mask, condition_mask, first_two, with_lets
 from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.expressions import Given
 from treerules.model.phrases import listing
-from treerules.model.rules import RuleModel
+from treerules.model.rules import Rule, RuleModel
 from treerules.model.schema import Outcome, same_kind
 
 # A confusion matrix grows with the square of this.
@@ -132,21 +132,14 @@ def find_matches(
     model: RuleModel, columns: dict[str, Column], n_rows: int, counts: NDArray[np.int64] | None = None
 ) -> Matches:
     """Try every rule on every row of the used inputs' typed columns. A row stands for its `counts` of cases."""
-    values = with_lets(model, columns, n_rows)
-    default = len(model.rules)
-    first, second = np.full((2, n_rows), default, dtype=np.int32)
-    wants_second = np.ones(n_rows, dtype=np.bool_)
-    matched = []
-    for position, rule in enumerate(model.rules):
+    values, matched = with_lets(model, columns, n_rows), []
+
+    def counted(rule: Rule) -> Mask:
         mask = condition_mask(rule.condition, values)
         matched.append(int(np.count_nonzero(mask) if counts is None else counts[mask].sum()))
-        # A row passes here at most twice, so the indexing below costs little however many rules match it.
-        rows = np.flatnonzero(mask & wants_second)
-        undecided = first[rows] == default
-        first[rows[undecided]] = position
-        decided = rows[~undecided]
-        second[decided] = position
-        wants_second[decided] = False
+        return mask
+
+    first, second = first_two(map(counted, model.rules), n_rows, len(model.rules))
     scores = values[model.calibration.score].values if model.calibration and any(model.calibrated) else None
     return Matches(first, second, tuple(matched), scores)
 

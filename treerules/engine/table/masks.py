@@ -15,7 +15,22 @@ from treerules.model.expressions import Computed, Derived, Expression
 from treerules.model.rules import RuleModel
 from treerules.model.tolerance import Tolerance
 
-__all__ = ["Mask", "calculate_column", "calculate_lets", "condition_mask", "with_lets"]
+__all__ = ["Mask", "calculate_column", "calculate_lets", "condition_mask", "first_two", "with_lets"]
+
+
+def first_two(masks: Iterable[Mask], n_rows: int, default: int) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """From each rule's mask: per row, the position of its decider, and of the one that would decide without it."""
+    first, second = np.full((2, n_rows), default, np.int32)
+    wants_second = np.ones(n_rows, np.bool_)
+    for position, mask in enumerate(masks):
+        # A row passes here at most twice, so the indexing below costs little however many rules match it.
+        rows = np.flatnonzero(mask & wants_second)
+        undecided = first[rows] == default
+        first[rows[undecided]] = position
+        decided = rows[~undecided]
+        second[decided] = position
+        wants_second[decided] = False
+    return first, second
 
 
 def with_lets(model: RuleModel, columns: Columns, n_rows: int) -> dict[str, Column]:
