@@ -28,7 +28,7 @@ SECONDS_PER_CASE = 0.1
 
 
 def cpu_time():
-    """Of this process and its finished commands, but not of a server."""
+    """Of this process and its finished commands."""
     times = os.times()
     return time.process_time() + times.children_user + times.children_system
 
@@ -53,10 +53,9 @@ def main():
     parser.add_argument("--scale", type=int, default=1, help="make the large inputs this many times as large")
     parser.add_argument("--list", action="store_true", help="name the cases and run none")
     parser.add_argument("--profile", action="store_true", help="also show where this process spends each case's time")
-    parser.add_argument("--cpu", action="store_true", help="measure processor time, for a busy machine")
+    parser.add_argument("--cpu", action="store_true", help="measure processor time, except for HTTP")
     options = parser.parse_args()
     large = Inputs(options.scale)
-    clock = cpu_time if options.cpu else time.perf_counter
     warnings.simplefilter("ignore", TreeRulesWarning)
     print("| Interface | Feature | Input | Time |\n|---|---|---|--:|")
     with ExitStack() as servers:
@@ -64,6 +63,8 @@ def main():
             row = f"| {case.interface} | {case.feature} | {case.input} |"
             if not all(re.search(pattern, row, re.IGNORECASE) for pattern in options.patterns):
                 continue
+            # A server does its work in a process that is still running, whose processor time is not ours.
+            clock = cpu_time if options.cpu and case.interface != "HTTP" else time.perf_counter
             try:
                 run = None if options.list else case.prepare()
                 print(row, shown(best_time(run, clock)) if run else "", "|", flush=True)
