@@ -84,7 +84,8 @@ def suspect_notes(columns: Sequence[Column], labels: NDArray[np.int32]) -> list[
     columns = [column for column in columns if column.learnable]
     if len(labels) < _MIN_ROWS or not columns:
         return []
-    in_largest = labels == np.bincount(labels).argmax()
+    sizes = np.bincount(labels)
+    in_largest = labels == sizes.argmax()
     sides = [np.flatnonzero(in_largest), np.flatnonzero(~in_largest)]
     pairs = min(_SCREEN_PAIRS, *map(len, sides))
     if pairs < 2:
@@ -102,7 +103,7 @@ def suspect_notes(columns: Sequence[Column], labels: NDArray[np.int32]) -> list[
 
     # Blanks are NaN, the lowest integer or the code -1, which a number may be too: this only picks whom to check.
     maybe_blank = (np.isnan(sample) | (sample == MISSING_CODE) | (sample == MISSING_TIME)).any(axis=1)
-    by_presence = [at for at in np.flatnonzero(maybe_blank) if _gives_away_by_presence(columns[at], labels)]
+    by_presence = [at for at in np.flatnonzero(maybe_blank) if _gives_away_by_presence(columns[at], labels, sizes)]
 
     notes = [
         f"Column {columns[at].input.name!r} looks like an ID: its values are whole numbers that all differ. "
@@ -130,13 +131,13 @@ def suspect_notes(columns: Sequence[Column], labels: NDArray[np.int32]) -> list[
     return notes
 
 
-def _gives_away_by_presence(column: Column, labels: NDArray[np.int32]) -> bool:
+def _gives_away_by_presence(column: Column, labels: NDArray[np.int32], sizes: NDArray[np.intp]) -> bool:
     """Whether some classes nearly always have a value, and the others nearly never."""
-    blank = np.bincount(labels, missing_mask(column))
-    filled = np.bincount(labels) - blank
+    blank = np.bincount(labels[missing_mask(column)], minlength=len(sizes))
+    filled = sizes - blank
     smaller_side = min(blank.sum(), filled.sum())
     # Among many classes, it is no give-away that a small one lacks a measurement.
-    enough = max(_MIN_ROWS, len(labels) - (blank + filled).max()) / 4
+    enough = max(_MIN_ROWS, len(labels) - sizes.max()) / 4
     return bool(smaller_side >= enough and np.minimum(blank, filled).sum() <= _PRESENCE_ERRORS * smaller_side)
 
 

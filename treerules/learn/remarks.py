@@ -8,7 +8,7 @@ import numpy as np
 from treerules.analysis.evaluate.flagging import counted_flagging
 from treerules.analysis.figures import percent
 from treerules.data.columns import Column, LabelledTable
-from treerules.data.convert import missing_mask, stored
+from treerules.data.convert import TIME_TYPES, missing_mask, stored
 from treerules.learn.learner import given_labels
 from treerules.learn.points.outliers import fences
 from treerules.learn.settings import Settings
@@ -88,6 +88,8 @@ def _past_windows(model: RuleModel, table: LabelledTable, command: bool) -> Iter
     """A birth date may well have an upper bound. One on the date of the event itself can never hold again."""
     ends: dict[str, dict[str, None]] = {}
     columns = table.columns_by_name
+    if not any(own.input.type in TIME_TYPES for own in table.columns):
+        return
     lines = [(rule.name, rule.condition) for rule in model.rules if not rule.pinned]
     if score := learned_score(model):
         lines += [(score.name, add.condition) for add in score.adds if add.condition]

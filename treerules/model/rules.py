@@ -302,9 +302,12 @@ class RuleModel(Node):
 
     def with_seen(self, seen: Seen | None) -> "RuleModel":
         """A copy that is marked as measured on these rows. Any counts must be of the same rows."""
-        return replace(
+        copy = replace(
             self, seen=seen, measured=self.fingerprint, held_out=self.fresh_held_out, calibration=self.fresh_calibration
         )
+        # Its logic is the same, and these each take a pass over all tests.
+        vars(copy).update({name: getattr(self, name) for name in ("fingerprint", "used_inputs", "used_lets")})
+        return copy
 
     @cached_property
     def format_version(self) -> int:

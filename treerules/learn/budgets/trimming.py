@@ -1,12 +1,12 @@
 """Narrowing and widening rules that all flag, until they flag just what a budget allows."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from treerules.learn.core.arrays import Flags, Floats, Ints, unpack
-from treerules.learn.core.binning import NOMINAL
+from treerules.learn.core.binning import NOMINAL, Grid
 from treerules.learn.core.clauses import (
     ABOVE,
     AMONG,
@@ -21,6 +21,7 @@ from treerules.learn.core.clauses import (
 )
 from treerules.learn.core.coverage import clause_covers
 from treerules.learn.core.problem import Problem
+from treerules.support.compiled import kernel
 
 _MOST_WIDENINGS = 8
 _VALUES_A_PRICE = 3
@@ -63,16 +64,16 @@ class Trimmer:
         while True:
             times = self._times_covered(covers)
             excess = float(self._weights[times > 0].sum()) - self._room
-            edits: list[_Edit] = []
+            alone, edits = times == 1, list[_Edit]()
             for at, rule in enumerate(rules):
                 if excess > 0:
-                    edits += self._narrowings(at, rule, np.flatnonzero(covers[at] & (times == 1)), excess)
+                    edits += self._narrowings(at, rule, np.flatnonzero(covers[at] & alone), excess)
                 elif widenings < _MOST_WIDENINGS:
                     edits += self._widenings(at, rule, times == 0, -excess)
             if not edits and self._problem.min_support > 1:  # then the other rules may widen into the room
-                alone = [int(np.count_nonzero(cover & (times == 1))) for cover in covers]
-                few = [at for at, size in enumerate(alone) if size < self._problem.min_support]
-                edits, widenings = [_Edit(-alone[at], at, rules[at][:0]) for at in few], 0
+                sizes = [int(np.count_nonzero(cover & alone)) for cover in covers]
+                few = [at for at, size in enumerate(sizes) if size < self._problem.min_support]
+                edits, widenings = [_Edit(-sizes[at], at, rules[at][:0]) for at in few], 0
             if not edits:
                 break
             _, at, clauses = max(edits, key=lambda edit: edit.merit)
@@ -93,12 +94,12 @@ class Trimmer:
             times += cover
         return times
 
-    def _histograms(self, columns: Iterable[int], rows: Ints) -> Iterator[Floats]:
-        """Per column: the weight and the gains in each bin, without the missing values."""
-        grid, amounts = self._problem.grid, (self._weights[rows], self._gains[rows])
-        for column in columns:
-            codes = grid.codes[column].take(rows).astype(np.intp)
-            yield np.array([np.bincount(codes, own, grid.n_bins[column] + 1)[:-1] for own in amounts])
+    def _histograms(self, columns: Ints, rows: Ints) -> Floats:
+        """(2, columns, most bins): the weight and the gains in each bin, without the missing values."""
+        grid = self._problem.grid
+        sums = np.zeros((2, len(columns), grid.n_bins[columns].max(initial=0)))
+        _add_rows(grid, columns, rows, self._weights[rows], self._gains[rows], sums)
+        return sums
 
     def _narrowings(self, at: int, rule: Ints, rows: Ints, excess: float) -> Iterator[_Edit]:
         """The merit is minus the loss for each unit of the excess that goes. Only this rule flags `rows`."""
@@ -110,7 +111,7 @@ class Trimmer:
 
         def merits(kept: Floats, columns: Any, kind: int, price: float) -> Floats:
             """`kept` are the weight and the gains that each choice of clause keeps, on these columns."""
-            new = ~np.isin(columns, rule[rule[:, KIND] == kind, COLUMN])
+            new = np.not_equal.outer(columns, rule[rule[:, KIND] == kind, COLUMN]).all(axis=-1)
             useful = (kept[0] > 1e-9 * weight) & (kept[0] < weight * (1 - 1e-9)) & (room | ~new)
             losses = (gain - kept[1] + price * new) / np.minimum(weight - kept[0], excess).clip(1e-12)
             return np.where(useful, -losses, -np.inf)
@@ -124,15 +125,12 @@ class Trimmer:
             return _Edit(merit, at, longer[: add_clause(longer, len(rule), clause)])
 
         if len(ordered := self._ordered):
-            below = np.zeros((2, len(ordered), grid.n_bins[ordered].max()))
-            for place, bins in enumerate(self._histograms(ordered, rows)):
-                below[:, place, : bins.shape[1]] = bins
-            below = below.cumsum(axis=2)
+            below = self._histograms(ordered, rows).cumsum(axis=2)
             for kind, kept in ((AT_MOST, below), (ABOVE, below[:, :, -1:] - below)):
                 found = np.where(self._allowed[kind], merits(kept, ordered[:, None], kind, self._price), -np.inf)
                 place, cut = divmod(int(found.argmax()), found.shape[1])
                 yield edit(found.max(), ordered[place], kind, cut)
-        for column, bins in zip(self._nominal, self._histograms(self._nominal, rows), strict=True):
+        for column, bins in zip(self._nominal, self._histograms(self._nominal, rows).swapaxes(0, 1), strict=True):
             listable = np.flatnonzero(bins[0, : grid.n_bins[column] - grid.has_rest[column]])
             if len(listable):
                 order = listable[np.argsort(-bins[1, listable] / bins[0, listable], kind="stable")]
@@ -146,10 +144,20 @@ class Trimmer:
         for place in np.flatnonzero(rule[:, KIND] <= ABOVE).tolist():
             column, kind, cut = rule[place, [COLUMN, KIND, CUT]].tolist()
             near = np.flatnonzero(self._cover(np.delete(rule, place, axis=0)) & unflagged)
-            bins = next(self._histograms([column], near))
+            bins = self._histograms(np.array([column]), near)[:, 0]
             weights, gains = (bins[:, cut + 1 : -1] if kind == AT_MOST else bins[:, cut:0:-1]).cumsum(axis=1)
             gains = np.where(weights <= room * (1 - 1e-9), gains, 0)
             if gains.max(initial=0) > 1e-9:
                 wider = rule.copy()
                 wider[place, CUT] += (gains.argmax() + 1) * (1 if kind == AT_MOST else -1)
                 yield _Edit(gains.max(), at, wider)
+
+
+@kernel
+def _add_rows(grid: Grid, columns: Ints, rows: Ints, weights: Floats, gains: Floats, sums: Floats) -> None:
+    for place, column in enumerate(columns):
+        for at, row in enumerate(rows):
+            code = grid.codes[column, row]
+            if code < grid.n_bins[column]:
+                sums[0, place, code] += weights[at]
+                sums[1, place, code] += gains[at]

@@ -60,8 +60,9 @@ def find_copies(table: LabelledTable, least_share: float = 0.0) -> NDArray[np.in
         return None
     _, firsts, patterns, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
     rare = sizes <= max(_USUAL_ROWS, _USUAL_SHARE * len(table))
-    chances, agreements = _chances(columns, firsts)
-    copied = rare & (sizes - 1 > _BEYOND_CHANCE * len(table) * chances)
+    copied = rare & (sizes > 1)
+    chances, agreements = _chances(columns, firsts[copied])
+    copied[copied] = sizes[copied] - 1 > _BEYOND_CHANCE * len(table) * chances
     if (sizes[copied] - 1).sum() <= least:
         return None
     if not _evenly_repeated(sizes) and not _beyond_chance(columns, firsts, keys[firsts], sizes, rare, agreements):
@@ -128,6 +129,7 @@ def _beyond_chance(
         near = np.bincount(alike, sizes)[alike] - sizes
         explained |= repeats.sum() * (1 - agreements[at]) < _BEYOND_CHANCE * near.sum() * agreements[at]
         isolated &= near == 0
+        if explained and np.count_nonzero(repeats[isolated]) < _USUAL_ROWS:
+            return False
     # Chance may explain the repeats where rows crowd, and yet not those of rows without any near miss.
-    repeated = int(np.count_nonzero(repeats[isolated]))
-    return not explained or repeated >= max(_ISOLATED_SHARE * int(isolated.sum()), _USUAL_ROWS)
+    return not explained or bool(np.count_nonzero(repeats[isolated]) >= _ISOLATED_SHARE * isolated.sum())

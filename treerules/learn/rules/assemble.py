@@ -60,8 +60,7 @@ def assemble(listed: RuleList, problem: Problem, table: LabelledTable) -> RuleMo
         Rule(name, unbinner.conjunction(binned[position]), outcomes[position], counts=counts[position])
         for position, name in enumerate(rule_names(outcomes))
     )
-    model = RuleModel(schema_of(table), rules, Default(classes[listed.default], counts=counts[-1]))
-    return replace(model, measured=model.fingerprint)
+    return RuleModel(schema_of(table), rules, Default(classes[listed.default], counts=counts[-1])).with_seen(None)
 
 
 def _stems(outcomes: Sequence[Outcome]) -> dict[Outcome, str]:

@@ -2,6 +2,8 @@
 
 from decimal import Decimal
 
+import numpy as np
+
 from treerules.data.convert import stored_moment
 from treerules.learn.core.arrays import Ints
 from treerules.learn.core.binning import NOMINAL, ORDERED, Bins, Grid
@@ -12,38 +14,37 @@ from treerules.model.conditions import Between, Compare, Condition, IsMissing, a
 from treerules.model.schema import InputType, Value
 from treerules.model.tree import known_values, membership
 
+Clause = tuple[int, ...]
+
 
 class Unbinner:
     """Converts the clauses of one binned table. Rules share most of their clauses, so each is converted once."""
 
     def __init__(self, grid: Grid, bins: list[Bins]) -> None:
         self._grid, self._bins = grid, bins
-        self._converted: dict[bytes, Condition] = {}
+        self._converted: dict[tuple[Clause, ...], list[Condition]] = {}
 
     def conjunction(self, clauses: Ints) -> Condition:
         """The two bounds of an input stand together, as one range."""
-        by_column: dict[int, list[Ints]] = {}
-        for clause in clauses:
-            by_column.setdefault(clause[COLUMN], []).append(clause)
-        parts: list[Condition] = []
-        for column, own in by_column.items():
-            own.sort(key=lambda clause: clause[KIND] != ABOVE)
-            if [clause[KIND] for clause in own] == [ABOVE, AT_MOST] and self._bins[column].scale == ORDERED:
-                parts.append(self._levels(column, own[0][CUT], own[1][CUT]))
-            elif [clause[KIND] for clause in own] == [ABOVE, AT_MOST] and own[0][CUT] < own[1][CUT]:
-                parts += _range(self._bins[column], own[0][CUT], own[1][CUT])
+        by_column: dict[int, tuple[Clause, ...]] = {}
+        for clause in map(tuple, clauses.tolist()):
+            others = by_column.get(clause[COLUMN], ())
+            by_column[clause[COLUMN]] = (clause, *others) if clause[KIND] == ABOVE else (*others, clause)
+        return all_of([part for own in by_column.values() for part in self._parts(*own)])
+
+    def _parts(self, *clauses: Clause) -> list[Condition]:
+        """For clauses on one column."""
+        if clauses not in self._converted:
+            bins, cuts = self._bins[clauses[0][COLUMN]], [clause[CUT] for clause in clauses]
+            bounded = [clause[KIND] for clause in clauses] == [ABOVE, AT_MOST]
+            if bounded and (bins.scale == ORDERED or cuts[0] < cuts[1]):
+                self._converted[clauses] = _range(bins, *cuts)
             else:
-                parts += map(self.condition, own)
-        return all_of(parts)
+                self._converted[clauses] = [self._convert(clause) for clause in clauses]
+        return self._converted[clauses]
 
-    def condition(self, clause: Ints) -> Condition:
-        key = clause.tobytes()
-        if key not in self._converted:
-            self._converted[key] = self._convert(clause)
-        return self._converted[key]
-
-    def _convert(self, clause: Ints) -> Condition:
-        column, kind, cut, *mask = clause.tolist()
+    def _convert(self, clause: Clause) -> Condition:
+        column, kind, cut, *mask = clause
         bins = self._bins[column]
         name = bins.input.name
         if kind in (MISSING, KNOWN):
@@ -52,18 +53,13 @@ class Unbinner:
             return Compare(name, "=", float(kind == ABOVE))
         if kind != AMONG:
             return Compare(name, "<=" if kind == AT_MOST else ">", threshold(bins, cut))
-        negated = bins.scale == NOMINAL and written_form(clause, self._grid)[1]
+        negated = bins.scale == NOMINAL and written_form(np.array(clause), self._grid)[1]
         values = [
-            _level(bins, position)
+            known_values(bins.input)[position]
             for code, position in enumerate(bins.highs.tolist())
             if bool(mask[code >> 6] >> (code & 63) & 1) != negated
         ]
         return membership(name, values, negated) if values or not negated else IsMissing(name, negated=True)
-
-    def _levels(self, column: int, above: int, at_most: int) -> Condition:
-        bins = self._bins[column]
-        positions = range(bins.highs[above] + 1, bins.highs[at_most] + 1)
-        return membership(bins.input.name, [_level(bins, position) for position in positions], negated=False)
 
 
 def _is_flag(bins: Bins) -> bool:
@@ -76,6 +72,8 @@ def _range(bins: Bins, above: int, at_most: int) -> list[Condition]:
 
     `between` includes its lower end, which must therefore lie higher. It is not worth a less round number.
     """
+    if bins.scale == ORDERED:
+        return [membership(bins.input.name, known_values(bins.input)[bins.highs[above] + 1 : bins.highs[at_most] + 1])]
     name, outside, high = bins.input.name, threshold(bins, above), threshold(bins, at_most)
     below, first = bins.highs[above].item(), bins.lows[above + 1].item()
     low: Value
@@ -106,8 +104,4 @@ def threshold(bins: Bins, cut: int) -> Value:
             return stored_moment(bins.input, (below + above) // 2)
         case InputType.DATETIME | InputType.TIME:
             return stored_moment(bins.input, roundest_time(below, above))
-    return _level(bins, below)
-
-
-def _level(bins: Bins, position: int) -> Value:
-    return known_values(bins.input)[position]
+    return known_values(bins.input)[int(below)]

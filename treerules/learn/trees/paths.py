@@ -1,7 +1,6 @@
 """A tree's paths as rules."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from treerules.learn.rules.assemble import rule_names
 from treerules.model.conditions import Condition, IsMissing, Test, all_of, iter_tests, literals
@@ -30,7 +29,7 @@ def path_rules(tree: Tree) -> RuleModel:
         for name, condition, outcome, leaf in zip(rule_names(outcomes), conditions, outcomes, leaves, strict=True)
     )
     model = RuleModel(tree.schema, rules, Default(tree.outcome(0), counts=tree.counts(0)))
-    return replace(model, measured=model.fingerprint) if model.default.counts else model
+    return model.with_seen(None) if model.default.counts else model
 
 
 def value_test(item: Input, values: Sequence[Value], negated: bool = False) -> Test:
