@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from treerules.data.adapters import MemoryTable, open_table
 from treerules.data.labels import match_labels, refuse_misaligned
-from treerules.data.roles import Role, find_role, read_counts
+from treerules.data.roles import Amounts, Role, find_role, read_counts
 from treerules.data.weights import read_weights
 from treerules.model.costs import Costs, cost_matrix
 from treerules.model.errors import DataError, did_you_mean
@@ -21,28 +21,6 @@ if TYPE_CHECKING:
     from treerules.data.files.reader import FileTable
 
 _UNWEIGHTED = "To count each row once, use --unweighted, or sample_weight=1 and count=1."
-
-
-class RowWeights(NamedTuple):
-    """Per row: its weight, and the number of cases that it stands for. None is 1 for all."""
-
-    weights: NDArray[np.float64] | None = None
-    counts: NDArray[np.int64] | None = None
-
-    @property
-    def amounts(self) -> NDArray[Any] | None:
-        """What each row adds to a weighted total."""
-        if self.weights is None or self.counts is None:
-            return self.counts if self.weights is None else self.weights
-        return self.weights * self.counts
-
-    def evidence(self) -> NDArray[np.intp] | None:
-        """The rows that count at all, or None if all do."""
-        amounts = self.amounts
-        return None if amounts is None or amounts.all() else np.flatnonzero(amounts)
-
-    def take(self, rows: NDArray[Any]) -> "RowWeights":
-        return RowWeights(*(None if column is None else column[rows] for column in self))
 
 
 class Terms(NamedTuple):
@@ -83,19 +61,19 @@ class Terms(NamedTuple):
     def has_costs(self) -> bool:
         return bool(self.costs or self.class_weights)
 
-    def read(self, X: Any, *, whole: bool = True) -> RowWeights:
+    def read(self, X: Any, *, whole: bool = True) -> Amounts:
         """From a table in memory, which is the `whole` of the data or a piece."""
         if self.sample_weight is None and self.count is None:
-            return RowWeights()
+            return Amounts()
         refuse_misaligned(X, sample_weight=self.sample_weight, count=self.count)
         table = open_table(X)
         counted = _role(table, self.count, "count")
         counts = None if counted is None else read_counts(counted)
         if not isinstance(self.sample_weight, str):
-            return RowWeights(read_weights(self.sample_weight, table.n_rows, whole=whole), counts)
+            return Amounts(read_weights(self.sample_weight, table.n_rows, whole=whole), counts)
         column = table.column(find_column(table.names, self.sample_weight, "weight"))
         try:
-            return RowWeights(read_weights(column, table.n_rows, whole=whole), counts)
+            return Amounts(read_weights(column, table.n_rows, whole=whole), counts)
         except DataError as error:
             raise DataError(f"{error} The weights come from {self.sample_weight!r}.", self.sample_weight) from None
 

@@ -5,12 +5,13 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeVar
 
-from treerules.analysis.judging import RowWeights, Terms, find_column
+from treerules.analysis.judging import Terms, find_column
 from treerules.data.adapters import MemoryTable, is_lazy, open_table
 from treerules.data.columns import Column, take_rows
 from treerules.data.frames import UnknownValues, add_unknown, find_columns, read_columns, warn_of_unknown
 from treerules.data.labels import refuse_misaligned
 from treerules.data.lazy.partitions import open_lazy, rows_at
+from treerules.data.roles import Amounts
 from treerules.model.rules import RuleModel
 
 if TYPE_CHECKING:
@@ -28,16 +29,16 @@ class Cases(NamedTuple):
     """The rows that count, with the used inputs as `columns`. They are those `kept` of `table` and its labels `y`."""
 
     columns: dict[str, Column]
-    weighting: RowWeights
+    weighting: Amounts
     n_rows: int
     kept: Any
     table: MemoryTable
     y: Any
 
     @classmethod
-    def of(cls, columns: dict[str, Column], weighting: RowWeights, table: MemoryTable, y: Any = None) -> "Cases":
-        if (kept := weighting.evidence()) is None:
-            return cls(columns, weighting, table.n_rows, slice(None), table, y)
+    def of(cls, columns: dict[str, Column], weighting: Amounts, table: MemoryTable, y: Any = None) -> "Cases":
+        if isinstance(kept := weighting.kept, slice):
+            return cls(columns, weighting, table.n_rows, kept, table, y)
         return cls(take_rows(columns, kept), weighting.take(kept), len(kept), kept, table, y)
 
 
@@ -115,8 +116,8 @@ def _sum_partition(
     unknown: UnknownValues = {}
     for rows in tables:
         # As in learning from the frame, a row of weight 0 is not read.
-        kept = Terms(terms.sample_weight).read(rows, whole=False).evidence()
-        if (table := open_table(rows if kept is None else rows_at(rows, kept))).n_rows:
+        kept = Terms(terms.sample_weight).read(rows, whole=False).kept
+        if (table := open_table(rows if isinstance(kept, slice) else rows_at(rows, kept))).n_rows:
             labels = None if y is None else table.column(table.names.index(y))
             total = total + summing(read_cases(model, table, labels, terms, unknown))
     return total, unknown

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from treerules.data.adapters import open_table
-from treerules.data.labels import is_quantity, open_labels, refuse_misaligned
-from treerules.data.roles import Amounts, without
+from treerules.data.labels import is_quantity, open_labels
+from treerules.data.roles import Amounts, read_amounts, without
 from treerules.data.training import labelled_table, warn_of_notes
 from treerules.learn.remarks import remarks_on
 from treerules.learn.revise.relearn import Relearner, relearning_notes
@@ -33,10 +33,8 @@ def relearn(
     The costs, class weights, weight column and count column that `rules` record apply unless others are given.
     """
     chosen, source = settings_for(rules, settings), open_table(X)
-    sample_weight, count = recorded_amounts(rules, source, sample_weight, count)
-    refuse_misaligned(X, y, sample_weight=sample_weight, count=count)
-    amounts = Amounts.read(source, y, sample_weight, count)
-    learner = open_relearner(rules, without(source, sample_weight, count), y, amounts, types, missing, source)
+    inputs, amounts = read_amounts(X, y, *recorded_amounts(rules, source, sample_weight, count))
+    learner = open_relearner(rules, inputs, y, amounts, types, missing, source)
     model = learner.learn(chosen)
     remarks = remarks_on(model, learner.table, learner.completed(chosen))
     warn_of_notes([*learner.table.notes, *relearning_notes(rules.model, model)[1:], *remarks])
@@ -49,10 +47,10 @@ def settings_for(keep: RuleSet | None, given: Mapping[str, Any]) -> Settings:
     return Settings.from_keywords({"method": "points", **given} if is_scorecard else given)
 
 
-def recorded_amounts(keep: RuleSet, X: Any, sample_weight: Any, count: Any) -> tuple[Any, Any]:
+def recorded_amounts(keep: RuleSet | None, X: Any, sample_weight: Any, count: Any) -> tuple[Any, Any]:
     """`sample_weight` and `count` or, where they are None, the columns that `keep` was learned with."""
     if not isinstance(keep, RuleSet):
-        raise TreeRulesError(f"The rules to keep must be a RuleSet, not {type(keep).__name__}. Use load() first.")
+        return sample_weight, count
     purpose, names = keep.model.purpose, open_table(X).names
     if sample_weight is None and purpose.weighted:
         if purpose.weight_column not in names:
@@ -69,6 +67,8 @@ def recorded_amounts(keep: RuleSet, X: Any, sample_weight: Any, count: Any) -> t
 
 def open_relearner(keep: RuleSet, X: Any, y: Any, amounts: Amounts, types: Any, missing: Any, whole: Any) -> Relearner:
     """Reads the inputs `X` with the types and markers that `keep` declares. Pinned rules read the `whole` table."""
+    if not isinstance(keep, RuleSet):
+        raise TreeRulesError(f"The rules to keep must be a RuleSet, not {type(keep).__name__}. Use load() first.")
     source, whole, target = open_table(X), open_table(whole), keep.model.schema.target
     if not source.named and len(source.names) == len(keep.inputs):
         source = whole = replace(source, names=[item.name for item in keep.inputs], named=True)

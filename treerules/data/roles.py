@@ -1,15 +1,16 @@
 """Columns that are no inputs, but say how much a row counts, whom it belongs to, or when it happened."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treerules.data.adapters import MemoryTable, open_column
+from treerules.data.adapters import MemoryTable, open_column, open_table
 from treerules.data.columns import LabelledTable
 from treerules.data.convert import CellError, missing_mask, typed_column
 from treerules.data.inference import infer_input
+from treerules.data.labels import refuse_misaligned
 from treerules.data.raw import RawColumn
 from treerules.data.weights import read_weights
 from treerules.model.errors import DataError, did_you_mean
@@ -55,29 +56,28 @@ def without(source: MemoryTable, *names: Any) -> MemoryTable:
 
 @dataclass(frozen=True)
 class Amounts:
-    """The weights and counts of all rows of a caller's table."""
+    """Per row of a caller's table: its weight, and the number of cases that it stands for. None is 1 for all."""
 
     weights: NDArray[np.float64] | None = None
     counts: NDArray[np.int64] | None = None
     weight_column: str | None = None
     count_column: str | None = None
 
-    @classmethod
-    def read(cls, source: MemoryTable, y: Any, sample_weight: Any, count: Any) -> Self:
-        """Each of `sample_weight` and `count` names a column of `source`, or holds the values."""
-        given = sample_weight
-        if isinstance(given, str) and (named := find_role(source, given, "sample_weight")):
-            given = named.raw
-        weights = read_weights(given, source.n_rows)
-        counted = None if isinstance(count, int) and count == 1 else find_role(source, count, "count")
-        counts = None if counted is None else read_counts(counted)
-        return cls(weights, counts, _own_name(source, y, sample_weight, weights), _own_name(source, y, count, counts))
+    @property
+    def per_row(self) -> NDArray[Any] | None:
+        """What each row adds to a weighted total."""
+        if self.weights is None or self.counts is None:
+            return self.counts if self.weights is None else self.weights
+        return self.weights * self.counts
 
     @property
-    def kept(self) -> NDArray[np.bool_] | slice:
-        """The rows that count for something."""
-        given = [amounts > 0 for amounts in (self.weights, self.counts) if amounts is not None]
-        return np.logical_and.reduce(given) if given else slice(None)
+    def kept(self) -> NDArray[np.intp] | slice:
+        """The rows that count for something. Only all rows are a slice."""
+        per_row = self.per_row
+        return slice(None) if per_row is None or per_row.all() else np.flatnonzero(per_row)
+
+    def take(self, rows: NDArray[Any]) -> "Amounts":
+        return Amounts(*(None if own is None else own[rows] for own in (self.weights, self.counts)))
 
     def applied_to(self, table: LabelledTable) -> LabelledTable:
         """`table` was read with these weights, and so lacks the rows of weight 0."""
@@ -88,6 +88,19 @@ class Amounts:
         if not counts.any():
             raise DataError("No row has a count above zero, so there are no cases.")
         return replace(table, counts=counts).take(counts > 0)
+
+
+def read_amounts(X: Any, y: Any, sample_weight: Any, count: Any) -> tuple[MemoryTable, Amounts]:
+    """Each of `sample_weight` and `count` holds the values or names a column, which the table returned then lacks."""
+    source, given = open_table(X), sample_weight
+    refuse_misaligned(X, y, sample_weight=sample_weight, count=count)
+    if isinstance(given, str) and (named := find_role(source, given, "sample_weight")):
+        given = named.raw
+    weights = read_weights(given, source.n_rows)
+    counted = None if isinstance(count, int) and count == 1 else find_role(source, count, "count")
+    counts = None if counted is None else read_counts(counted)
+    names = _own_name(source, y, sample_weight, weights), _own_name(source, y, count, counts)
+    return without(source, sample_weight, count), Amounts(weights, counts, *names)
 
 
 def read_counts(role: Role) -> NDArray[np.int64]:

@@ -11,10 +11,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_is_fitted
 
-from treerules.data.adapters import is_lazy, open_table
+from treerules.data.adapters import is_lazy
 from treerules.data.columns import LabelledTable
-from treerules.data.labels import refuse_misaligned
-from treerules.data.roles import Amounts, without
+from treerules.data.roles import read_amounts
 from treerules.data.training import labelled_table, warn_of_notes
 from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.schema import Outcome
@@ -62,23 +61,16 @@ class LearningEstimator(TableEstimator):
     missing: Any
     _numeric_target = False
 
-    def read_table(self, X: Any, y: Any, amounts: Amounts) -> LabelledTable:
-        """The typed table that `fit` learns from."""
-        table = labelled_table(
-            X, y, sample_weight=amounts.weights, types=self.types, missing=self.missing, numeric=self._numeric_target
-        )
-        warn_of_notes(table.notes)
-        return amounts.applied_to(table)
-
     def _read_arguments(self, X: Any, y: Any, sample_weight: Any, count: Any) -> LabelledTable:
         if is_lazy(X):  # `fit` takes a lazy frame another way, unless there is a count
             raise DataError("count needs a table in memory. Collect it, or give the column as sample_weight.")
         if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
             warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 3)
-        source = open_table(X)
-        refuse_misaligned(X, y, sample_weight=sample_weight, count=count)
-        amounts = Amounts.read(source, y, sample_weight, count)
-        return self.read_table(without(source, sample_weight, count), y, amounts)
+        inputs, amounts = read_amounts(X, y, sample_weight, count)
+        stated = {"types": self.types, "missing": self.missing, "numeric": self._numeric_target}
+        table = labelled_table(inputs, y, sample_weight=amounts.weights, **stated)
+        warn_of_notes(table.notes)
+        return amounts.applied_to(table)
 
 
 class Classifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]

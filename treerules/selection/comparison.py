@@ -9,10 +9,7 @@ from treerules.analysis.evaluate import metrics
 from treerules.analysis.evaluate.ranking import Ranking, rarer_label
 from treerules.analysis.figures import NO_VALUE, amount, decimals, percent
 from treerules.analysis.text_table import text_table
-from treerules.data.adapters import MemoryTable
 from treerules.data.columns import LabelledTable
-from treerules.data.roles import Amounts
-from treerules.data.training import labelled_table, warn_of_notes
 from treerules.estimators.base import LearningClassifier
 from treerules.estimators.rule_classifier import RuleClassifier
 from treerules.estimators.rule_regressor import RuleRegressor
@@ -26,7 +23,7 @@ from treerules.model.values import shown
 from treerules.selection.baselines import ConstantGuess, GradientBoosting, LinearRegression
 from treerules.selection.bayes import BayesianNetwork, NaiveBayes
 from treerules.selection.cross_validation import CrossValidation, TableModel, cross_validate, try_model, typed_test_rows
-from treerules.selection.design import Design, read_design
+from treerules.selection.design import Arguments, Design
 from treerules.selection.error_estimates import HEADINGS, ErrorEstimates, estimate_errors
 from treerules.selection.splits import plan_validation
 
@@ -163,13 +160,8 @@ def compare(
     With `network`, the result says which input depends on which in the Bayesian network.
     """
     numeric = False if numeric is None and (estimates or network) else numeric
-
-    def read(inputs: MemoryTable, y: Any, amounts: Amounts) -> LabelledTable:
-        table = labelled_table(inputs, y, sample_weight=amounts.weights, types=types, missing=missing, numeric=numeric)
-        warn_of_notes(table.notes)
-        return amounts.applied_to(table)
-
-    table, design = read_design(read, X, y, sample_weight, count, group, time, test)
+    given = Arguments(X, y, sample_weight, count, group, time, test)
+    table, design = given.design(given.table(types=types, missing=missing, numeric=numeric))
     return compare_table(table, folds, estimates, design=design, network=network)
 
 

@@ -1,6 +1,6 @@
 """What the user says, or the table shows, about which rows a fair test must hold out together."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -11,8 +11,9 @@ from treerules.data.columns import LabelledTable
 from treerules.data.frames import read_inputs
 from treerules.data.labels import learn_numbers, open_labels, read_labels, refuse_misaligned
 from treerules.data.raw import Moments, Numbers, RawColumn
-from treerules.data.roles import Amounts, Role, find_role, read_groups, without
+from treerules.data.roles import Amounts, Role, find_role, read_amounts, read_groups, without
 from treerules.data.suspects import names_an_entity
+from treerules.data.training import labelled_table, warn_of_notes
 from treerules.learn.core.groups import with_groups
 from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.schema import Schema
@@ -70,7 +71,7 @@ def design_for(
     """And the table, with what these say of its groups. All but `table` still have the rows that count for nothing."""
 
     def kept(raw: RawColumn) -> RawColumn:
-        return raw if isinstance(amounts.kept, slice) else raw.take(np.flatnonzero(amounts.kept))
+        return raw if isinstance(amounts.kept, slice) else raw.take(amounts.kept)
 
     if test is not None and (group or time):
         raise TreeRulesError("Test rows take the place of holding out by group or time. Give one or the other.")
@@ -82,34 +83,33 @@ def design_for(
     return with_groups(replace(table, identifiers={**table.identifiers, **codes})), Design(None, time, test)
 
 
-def read_design(
-    read: Callable[[MemoryTable, Any, Amounts], LabelledTable],
-    X: Any,
-    y: Any,
-    sample_weight: Any = None,
-    count: Any = None,
-    group: Any = None,
-    time: Any = None,
-    test: Any = None,
-) -> tuple[LabelledTable, Design]:
-    """From the arguments of a Python call. `read` types the inputs, which are the columns that these do not name."""
-    source = open_table(X)
-    refuse_misaligned(X, y, sample_weight=sample_weight, count=count, group=group, time=time)
-    amounts = Amounts.read(source, y, sample_weight, count)
-    roles = find_role(source, group, "group"), find_role(source, time, "time")
-    table = read(without(source, sample_weight, count, group, time), y, amounts)
-    apart = None if test is None else _test_rows(test, sample_weight, count)
-    return design_for(table, amounts, *roles, apart)
+class Arguments:
+    """Those of a Python call. `inputs` are the columns of `X` that the others do not name."""
+
+    def __init__(self, X: Any, y: Any, sample_weight: Any, count: Any, group: Any, time: Any, test: Any = None) -> None:
+        refuse_misaligned(X, y, group=group, time=time)
+        inputs, self.amounts = read_amounts(X, y, sample_weight, count)
+        self._roles = find_role(open_table(X), group, "group"), find_role(open_table(X), time, "time")
+        self._test = None if test is None else _test_rows(test, sample_weight, count)
+        self.inputs, self._y = without(inputs, group, time), y
+
+    def table(self, **options: Any) -> LabelledTable:
+        """The inputs, typed with these options of `labelled_table`."""
+        table = labelled_table(self.inputs, self._y, sample_weight=self.amounts.weights, **options)
+        return self.amounts.applied_to(table)
+
+    def design(self, table: LabelledTable) -> tuple[LabelledTable, Design]:
+        """Also warns of the table's notes."""
+        warn_of_notes(table.notes)
+        return design_for(table, self.amounts, *self._roles, self._test)
 
 
 def _test_rows(test: Any, sample_weight: Any, count: Any) -> TestRows:
     if not isinstance(test, tuple | list) or len(test) not in (2, 3):
         raise TreeRulesError("test must be (X, y) or (X, y, sample_weight).")
-    source = open_table(test[0])
-    refuse_misaligned(test[0], test[1])
     named = [given if isinstance(given, str) else None for given in (sample_weight, count)]
-    amounts = Amounts.read(source, test[1], test[2] if len(test) == 3 else named[0], named[1])
-    return TestRows("separate rows", source, test[1], amounts)
+    _, amounts = read_amounts(test[0], test[1], test[2] if len(test) == 3 else named[0], named[1])
+    return TestRows("separate rows", open_table(test[0]), test[1], amounts)
 
 
 def _may_identify(name: str, raw: RawColumn) -> bool:

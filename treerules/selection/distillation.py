@@ -11,11 +11,9 @@ from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
 
 from treerules.analysis.figures import decimals, percent
-from treerules.data.adapters import MemoryTable, open_table
+from treerules.data.adapters import open_table
 from treerules.data.columns import LabelledTable
-from treerules.data.roles import Amounts
 from treerules.data.suspects import suspect_notes
-from treerules.data.training import labelled_table, warn_of_notes
 from treerules.estimators.rule_classifier import RuleClassifier
 from treerules.estimators.rule_regressor import RuleRegressor
 from treerules.language.display import TextResult
@@ -24,7 +22,7 @@ from treerules.model.purpose import HeldOut
 from treerules.model.size import size_in_words
 from treerules.ruleset import RuleSet
 from treerules.selection.cross_validation import Answers, cross_validate, try_model
-from treerules.selection.design import read_design
+from treerules.selection.design import Arguments
 from treerules.selection.held_out import FEWEST_ROWS
 from treerules.selection.splits import plan_validation
 
@@ -90,16 +88,11 @@ def distill(
         kind = "numbers" if numeric else "classes"
         raise TreeRulesError(f"There is no setting {name!r} for a model of {kind}. {did_you_mean(name, known)}".strip())
     student.set_params(**settings)
-
-    def read(inputs: MemoryTable, y: Any, amounts: Amounts) -> LabelledTable:
-        options = {"types": types, "missing": missing, "target_name": target, "numeric": numeric}
-        table = labelled_table(inputs, y, sample_weight=amounts.weights, **options)
-        # That a column gives the model's answer away is no leak, but what is being looked for.
-        suspects = suspect_notes(table.columns, table.labels)
-        warn_of_notes([note for note in table.notes if note not in suspects])
-        return amounts.applied_to(table)
-
-    table, design = read_design(read, X, answers, sample_weight, None, group, time)
+    given = Arguments(X, answers, sample_weight, None, group, time)
+    table = given.table(types=types, missing=missing, target_name=target, numeric=numeric)
+    # That a column gives the model's answer away is no leak, but what is being looked for.
+    suspects = suspect_notes(table.columns, table.labels)
+    table, design = given.design(replace(table, notes=tuple(note for note in table.notes if note not in suspects)))
     plan = plan_validation(table, design)
     held_out = cross_validate(partial(try_model, student, table, table), plan).answers()
     fidelity, error, baseline, by_class = _fidelity(held_out, table)

@@ -18,7 +18,7 @@ from treerules.learn.core.pessimistic import error_limit
 from treerules.learn.trees.validation_rows import read_validation
 from treerules.model.errors import TreeRulesError
 from treerules.selection.cross_validation import CrossValidation, cross_validate, error_rate, row_weights, try_model
-from treerules.selection.design import read_design
+from treerules.selection.design import Arguments
 from treerules.selection.splits import plan_validation
 
 HEADINGS = ("training", "pessimistic", "upper bound", "validation", "cross-validation")
@@ -67,7 +67,8 @@ def error_estimates(
     if not is_number(confidence) or not 0 < confidence < 1:
         raise TreeRulesError(f"confidence must be between 0 and 1, not {confidence!r}.")
     model = fresh_copy(estimator)
-    table, design = read_design(model.read_table, X, y, sample_weight, count, group, time)
+    arguments = Arguments(X, y, sample_weight, count, group, time)
+    table, design = arguments.design(arguments.table(types=model.types, missing=model.missing))
     given = None if X_val is None and y_val is None else read_validation(table, X_val, y_val)
     plan = plan_validation(table, design, folds, every_fold=True)
     held_out = cross_validate(partial(try_model, model, table, table), plan)

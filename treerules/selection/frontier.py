@@ -7,10 +7,6 @@ from typing import Any
 
 from treerules.analysis.text_table import text_table
 from treerules.api.keep_pinned import open_relearner, recorded_amounts, settings_for
-from treerules.data.adapters import MemoryTable
-from treerules.data.columns import LabelledTable
-from treerules.data.roles import Amounts
-from treerules.data.training import labelled_table, warn_of_notes
 from treerules.language.display import TextResult
 from treerules.language.formatter import format_model
 from treerules.learn.learner import Learner, Progress
@@ -19,7 +15,7 @@ from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.rules import RuleModel
 from treerules.model.size import count_rules
 from treerules.ruleset import RuleSet
-from treerules.selection.design import Design, read_design
+from treerules.selection.design import Arguments, Design
 from treerules.selection.held_out import (
     FEWEST_ROWS,
     NumericValidation,
@@ -135,7 +131,8 @@ def frontier(
 ) -> Frontier:
     """Rulesets from one rule upward, each with its held-out accuracy. The arguments are those of `validate`."""
     chosen = settings_for(keep, settings)
-    learner, design = _open(X, y, sample_weight, count, (group, time, test), types, missing, keep, numeric, chosen)
+    given = Arguments(X, y, *recorded_amounts(keep, X, sample_weight, count), group, time, test)
+    learner, design = _open(given, X, y, types, missing, keep, numeric, chosen)
     return trace_frontier(learner, chosen, design)
 
 
@@ -161,41 +158,21 @@ def validate(
     place of the guess. See docs/evaluation.md.
     """
     chosen = settings_for(keep, settings)
-    learner, design = _open(X, y, sample_weight, count, (group, time, test), types, missing, keep, numeric, chosen)
+    given = Arguments(X, y, *recorded_amounts(keep, X, sample_weight, count), group, time, test)
+    learner, design = _open(given, X, y, types, missing, keep, numeric, chosen)
     return _points(learner, chosen, design, lambda: {chosen.max_rules: learner.learn(chosen)})[0]
 
 
 def _open(
-    X: Any,
-    y: Any,
-    sample_weight: Any,
-    count: Any,
-    held: tuple[Any, ...],
-    types: Any,
-    missing: Any,
-    keep: RuleSet | None,
-    numeric: bool | None,
-    settings: Settings,
+    given: Arguments, X: Any, y: Any, types: Any, missing: Any, keep: RuleSet | None, numeric: Any, settings: Settings
 ) -> tuple[Learner, Design]:
-    numeric = False if numeric is None and about_classes(vars(settings)) else numeric
-    learners: list[Learner] = []
-
-    def read(inputs: MemoryTable, y: Any, amounts: Amounts) -> LabelledTable:
-        if keep is None:
-            table = labelled_table(
-                inputs, y, sample_weight=amounts.weights, types=types, missing=missing, numeric=numeric
-            )
-            learners.append(Learner(amounts.applied_to(table)))
-        else:
-            learners.append(open_relearner(keep, inputs, y, amounts, types, missing, whole=X))
-        return learners[0].table
-
-    if keep is not None:
-        sample_weight, count = recorded_amounts(keep, X, sample_weight, count)
-    table, design = read_design(read, X, y, sample_weight, count, *held)
-    warn_of_notes(table.notes)
-    learners[0].table = table  # now with its groups
-    return learners[0], design
+    if keep is None:
+        numeric = False if numeric is None and about_classes(vars(settings)) else numeric
+        learner = Learner(given.table(types=types, missing=missing, numeric=numeric))
+    else:
+        learner = open_relearner(keep, given.inputs, y, given.amounts, types, missing, whole=X)
+    learner.table, design = given.design(learner.table)  # now with its groups
+    return learner, design
 
 
 def trace_frontier(

@@ -15,7 +15,7 @@ from treerules.estimators.tree_classifier import TreeClassifier
 from treerules.language.display import TextResult
 from treerules.learn.core.folds import FOLDS
 from treerules.selection.cross_validation import Trial, cross_validate, try_model, typed_test_rows
-from treerules.selection.design import Design, read_design
+from treerules.selection.design import Arguments, Design
 from treerules.selection.splits import Split, plan_validation
 from treerules.selection.sweep import Limit, rising_limits
 from treerules.support.plotting import new_axes
@@ -86,7 +86,8 @@ def size_curve(
 ) -> SizeCurve:
     """Refit a `TreeClassifier`, unpruned, at rising `max_depth`, or a `RuleClassifier` at rising `max_rules`."""
     model = fresh_copy(estimator)
-    table, design = read_design(model.read_table, X, y, sample_weight, count, group, time)
+    arguments = Arguments(X, y, sample_weight, count, group, time)
+    table, design = arguments.design(arguments.table(types=model.types, missing=model.missing))
     return table_size_curve(model, table, folds, design)
 
 

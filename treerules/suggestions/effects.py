@@ -64,8 +64,8 @@ class Trial:
         return condition_mask(condition, self.columns)
 
     def forbidden(self, rows: Ints, verdicts: Ints) -> Flags:
-        barred: Flags = self.locked[rows] | self.unjudged[verdicts]
-        return barred & np.not_equal(verdicts, self.now[rows])
+        barred: Flags = (self.locked[rows] | self.unjudged[verdicts]) & (verdicts != self.now[rows])
+        return barred
 
     def effect(self, edited: RuleModel) -> Effect:
         return self._effect(edited.deciders, self._covers_of(edited))

@@ -158,12 +158,12 @@ def _labelled(
     """The rows that count."""
     (labels, classes), weighting = read_true_labels(model, y, source.n_rows), terms.read(source)
     table = LabelledTable(tuple(columns.values()), Target("", classes), labels, weighting.weights, (), weighting.counts)
-    table = table if (kept := weighting.evidence()) is None else table.take(kept)
+    table = table if isinstance(kept := weighting.kept, slice) else table.take(kept)
     if not len(table):
         raise DataError("There are no rows to judge the rules on.")
     if table.labels.min() >= len(model.labels):
         raise no_label_matches(model, classes[len(model.labels) :])
-    return table, Amounts(*weighting)
+    return table, weighting
 
 
 def _test_rows(model: RuleModel, test: Any, terms: Terms, like: LabelledTable) -> tuple[LabelledTable, TestRows]:

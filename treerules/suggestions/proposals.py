@@ -182,15 +182,15 @@ class Proposer:
     def drop(self, prices: Floats, line: Line, whole: And | Or, position: int) -> Edit | None:
         assert line.node.condition is not None
         stake = self._stake(prices, line)
-        without = self._truth(line.node.condition, True, whole.parts[position], isinstance(whole, And))
-        rows = np.flatnonzero((without != self._truth(line.node.condition, True)) & stake.matters)
+        without = self._truth(line.node.condition, whole.parts[position], isinstance(whole, And))
+        rows = np.flatnonzero((without != self._truth(line.node.condition)) & stake.matters)
         if stake.savings[rows] @ np.where(without[rows], 1, -1) <= 0:
             return None
         return edits.drop_condition(self._model, line, whole, position)
 
     def new_condition(self, prices: Floats, line: Line) -> Edit | None:
         assert line.node.condition is not None
-        savings = self._stake(prices, line).savings * self._truth(line.node.condition, True)
+        savings = self._stake(prices, line).savings * self._truth(line.node.condition)
         if savings.min() >= 0 or (refiner := self._refiner) is None:
             return None
         clauses = refiner.refined(
@@ -414,22 +414,18 @@ class Proposer:
         """The rows on which the test decides whether the line applies, and what is saved on each if the test holds."""
         assert line.node.condition is not None
         stake = self._stake(prices, line)
-        passed, failed = (self._truth(line.node.condition, True, test, assumed) for assumed in (True, False))
+        passed, failed = (self._truth(line.node.condition, test, assumed) for assumed in (True, False))
         rows = np.flatnonzero((passed != failed) & among & stake.matters)
         return rows, stake.savings[rows] * np.where(passed[rows], 1, -1)
 
-    def _truth(self, condition: Condition, wanted: bool, part: Condition | None = None, assumed: bool = True) -> Flags:
-        """Where the condition is true, or false, if its `part` were as `assumed`."""
-        if condition is part:
-            return np.full(self._trial.n_rows, assumed == wanted)
-        if isinstance(condition, Not):
-            return self._truth(condition.part, not wanted, part, assumed)
-        if isinstance(condition, And | Or):
-            masks = [self._truth(own, wanted, part, assumed) for own in condition.parts]
-            joined: Flags = (np.logical_and if isinstance(condition, And) == wanted else np.logical_or).reduce(masks)
-            return joined
-        if not isinstance(condition, Test):
-            assert_never(condition)
-        if (key := (id(condition), wanted)) not in self._masks:
-            self._masks[key] = condition_mask(condition, self._trial.columns, wanted)
-        return self._masks[key]
+    def _truth(self, condition: Condition, part: Condition | None = None, assumed: bool = True) -> Flags:
+        """Where the condition is true if its `part` were as `assumed`."""
+
+        def given(node: Condition, wanted: bool) -> Flags | None:
+            if node is part:
+                return np.full(self._trial.n_rows, assumed == wanted)
+            if isinstance(node, Test) and (id(node), wanted) not in self._masks:
+                self._masks[id(node), wanted] = condition_mask(node, self._trial.columns, wanted)
+            return self._masks.get((id(node), wanted))
+
+        return condition_mask(condition, self._trial.columns, True, given)

@@ -105,7 +105,7 @@ class Trial(ABC):
 
     def rows_of(self, position: int, *, mistakes: bool) -> Positions:
         """The rows that the decider at `position` decides, or only those that it gets wrong. None has weight 0."""
-        rows, amounts = np.flatnonzero(self.first == position), self.weighting.amounts
+        rows, amounts = np.flatnonzero(self.first == position), self.weighting.per_row
         rows = rows if amounts is None else rows[amounts[rows] > 0]
         return self.mistakes_among(rows) if mistakes else rows
 
@@ -123,7 +123,7 @@ class Trial(ABC):
         """How well the score alone finds the class of interest, from the end where that class is commoner."""
         if not (isinstance(self.evaluation, Evaluation) and self.evaluation.ranking and score in self.values):
             return None
-        label, scores, amounts = self.evaluation.ranking.label, self.values[score].values, self.weighting.amounts
+        label, scores, amounts = self.evaluation.ranking.label, self.values[score].values, self.weighting.per_row
         known = np.isfinite(scores)
         hits, scores = (self.labels == self.classes.index(label))[known], scores[known]
         amounts = np.ones(len(scores)) if amounts is None else amounts[known]
@@ -190,7 +190,7 @@ class ClassTrial(Trial):
         self.labels, classes = read_true_labels(model, table.y)
         self.classes = classes
         super().__init__(model, table, sample_weight, count)
-        if self.weighting.evidence() is None:
+        if isinstance(self.weighting.kept, slice):
             tally = tally_matches(model, self._matches, self.labels, classes, self.weighting)
         else:
             tally = tally_cases(model, self._counted(table.y))

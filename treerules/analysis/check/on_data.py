@@ -15,10 +15,11 @@ from treerules.analysis.evaluate.flagging import Flagging, counted_rows, flagged
 from treerules.analysis.evaluate.performance import Evaluation
 from treerules.analysis.evaluate.tally import Matches, case_labels, find_matches, label_codes, tally_matches
 from treerules.analysis.figures import amount
-from treerules.analysis.judging import RowWeights, Terms, aims_at_a_rate, was_weighted
+from treerules.analysis.judging import Terms, aims_at_a_rate, was_weighted
 from treerules.analysis.pieces import read_cases
 from treerules.data.columns import Column
 from treerules.data.frames import UnknownValues, read_columns, row_count
+from treerules.data.roles import Amounts
 from treerules.language.display import value_text
 from treerules.language.literals import format_name, format_value
 from treerules.model.conditions import InSet
@@ -41,7 +42,7 @@ def data_findings(
     terms = Terms.of(model, sample_weight, count, costs)
     if y is None or model.computes_outcome:
         cases = None
-        columns, weighting = read_columns(X, model, unknown), RowWeights()
+        columns, weighting = read_columns(X, model, unknown), Amounts()
     else:
         cases = read_cases(model, X, y, terms, unknown)
         columns, weighting, n_rows = cases.columns, cases.weighting, cases.n_rows

@@ -22,7 +22,7 @@ from treerules.engine.table.masks import calculate_column, condition_mask, with_
 from treerules.language.formatter import format_condition
 from treerules.model.conditions import Compare, Condition, LiteralTest, Not, iter_tests, tested_names
 from treerules.model.expressions import Add, Computed, Score, names_used
-from treerules.model.rules import Default, RuleModel
+from treerules.model.rules import Default, Rule, RuleModel
 from treerules.model.schema import InputType
 
 Rows = NDArray[np.intp]
@@ -78,6 +78,11 @@ def names_behind(model: RuleModel, names: Iterable[str]) -> set[str]:
             for add in let.adds if isinstance(let, Score) else ():
                 found.update(names_tested(add.condition) if add.condition else ())
     return found
+
+
+def names_of_rule(rule: Rule | Default) -> list[str]:
+    """Those that it gives or tests, constants included."""
+    return [*names_given(rule), *(names_tested(rule.condition) if isinstance(rule, Rule) else ())]
 
 
 def names_tested(condition: Condition) -> Iterator[str]:

@@ -21,13 +21,14 @@ from treerules.analysis.evaluate.tally import (
     read_true_labels,
     tally_matches,
 )
-from treerules.analysis.judging import RowWeights, Terms
+from treerules.analysis.judging import Terms
 from treerules.analysis.pieces import read_cases
 from treerules.analysis.verdicts import outcome_key, plain_outcome
 from treerules.data.adapters import open_table
 from treerules.data.columns import Column
 from treerules.data.frames import UnknownValues, read_columns, row_count, warn_of_unknown
 from treerules.data.labels import refuse_misaligned
+from treerules.data.roles import Amounts
 from treerules.engine.table import TableEngine
 from treerules.engine.table.masks import with_lets
 from treerules.engine.table.results import passed_column
@@ -171,7 +172,7 @@ def _decide(model: RuleModel, X: Any, n_rows: int, unknown: UnknownValues) -> De
     return Decided(model, columns, TableEngine(model).match_columns(columns, n_rows))
 
 
-def _judge(side: Decided, other: RuleModel, y: Any, terms: Terms, weighting: RowWeights) -> _Judged:
+def _judge(side: Decided, other: RuleModel, y: Any, terms: Terms, weighting: Amounts) -> _Judged:
     """Each ruleset reads the labels as `evaluate` does. One without `means` borrows those of the other."""
     model = side.model
     if not model.means and (means := tuple(pair for pair in other.means.items() if pair[0] in model.outcomes)):
@@ -182,7 +183,7 @@ def _judge(side: Decided, other: RuleModel, y: Any, terms: Terms, weighting: Row
         raise no_label_matches(model, classes[len(model.labels) :])
     right = labels == label_codes(model)[side.deciders]
     prices = terms.prices(model, classes, (*other.labels, *other.outcomes))[labels, outcome_codes(model)[side.deciders]]
-    amounts = weighting.amounts
+    amounts = weighting.per_row
     cost = prices.sum() if amounts is None else prices @ amounts
     tally = None
     if np.count_nonzero(np.bincount(labels, amounts)) == 2 and labels.min() < len(model.labels):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
-from functools import cache, partial, reduce
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any, NamedTuple, assert_never
 
@@ -119,7 +119,7 @@ def threshold_histograms(
     It shows the rows that moving its cuts could affect: those that are `reached`, and for which the other tests
     leave the condition open. `reached` is a mask, or the number of cases that each row stands for.
     """
-    mask_of = cache(lambda test, negated: condition_mask(Not(test) if negated else test, columns))
+    mask_of = cache(lambda test, truth: condition_mask(test, columns, truth))
     bounds_by_name: dict[str, list[Bound]] = {}
     for bound in _bounds(condition, False):
         bounds_by_name.setdefault(bound.test.name, []).append(bound)
@@ -127,7 +127,11 @@ def threshold_histograms(
     def holds(name: str, assumed: Callable[[Test, bool], bool]) -> Any:
         """Per row, whether the condition is true if the tests that cut `name` come out as `assumed`."""
         cutting = {bound.test for bound in bounds_by_name[name]}
-        return _truth(condition, False, lambda test, negated: (assumed if test in cutting else mask_of)(test, negated))
+
+        def of_test(part: Condition, truth: bool) -> Any:
+            return (assumed if part in cutting else mask_of)(part, truth) if isinstance(part, Test) else None
+
+        return condition_mask(condition, columns, True, of_test)
 
     histograms = []
     for name, bounds in bounds_by_name.items():
@@ -166,21 +170,11 @@ def _bounds(node: Condition, negated: bool) -> Iterator[Bound]:
         assert_never(node)
 
 
-def _truth(node: Condition, negated: bool, of_test: Callable[[Test, bool], Any]) -> Any:
-    """Takes each `not` down to the tests, since an unknown test is true neither with it nor without."""
-    if isinstance(node, Not):
-        return _truth(node.part, not negated, of_test)
-    if isinstance(node, And | Or):
-        join = np.logical_and if isinstance(node, And) != negated else np.logical_or
-        return reduce(join, (_truth(part, negated, of_test) for part in node.parts))
-    return of_test(node, negated)
-
-
-def _passes_after(place: float, cuts: Sequence[Cut], test: Test, negated: bool) -> bool:
+def _passes_after(place: float, cuts: Sequence[Cut], test: Test, truth: bool) -> bool:
     """Whether the values just to the right of `place` pass a test that is among the `cuts`."""
     own = (cut for cut in cuts if cut.test == test)
     upper = test.op.startswith("<") if isinstance(test, Compare) else None
-    return all((place < cut.place) == (cut.operand == 1 if upper is None else upper) for cut in own) != negated
+    return all((place < cut.place) == (cut.operand == 1 if upper is None else upper) for cut in own) == truth
 
 
 def _on_paper(name: str, bounds: Sequence[Bound], columns: Mapping[str, Column]) -> Column:

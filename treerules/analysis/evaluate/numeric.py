@@ -123,7 +123,7 @@ def sum_errors(model: RuleModel, cases: Cases, *, blanks: bool = False) -> Error
     known = np.isfinite(errors)
     errors[~known] = 0
     counts = np.ones(n_rows) if weights.counts is None else weights.counts
-    amounts = known * (1.0 if weights.amounts is None else weights.amounts)
+    amounts = known * (1.0 if weights.per_row is None else weights.per_row)
     summed = (counts, counts * ~known, amounts, amounts * errors, amounts * np.abs(errors), amounts * errors**2)
     sums = [np.bincount(matches.first, own, len(outcomes)) for own in summed]
     return ErrorSums(np.array([(*matches.matched, counts.sum()), *sums]), Moments.of(truths, amounts))

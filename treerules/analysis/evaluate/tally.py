@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from treerules.analysis.evaluate.metrics import sum_by_pair
 from treerules.analysis.evaluate.platt_scaling import ScoreSums, sum_by_score
-from treerules.analysis.judging import RowWeights, Terms, label_positions
+from treerules.analysis.judging import Terms, label_positions
 from treerules.analysis.pieces import Cases, sum_pieces
 from treerules.data.columns import Column
 from treerules.data.frames import UnknownValues
 from treerules.data.labels import Labels, read_labels
+from treerules.data.roles import Amounts
 from treerules.engine.table.masks import Mask, condition_mask, first_two, with_lets
 from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.expressions import Given
@@ -145,13 +146,13 @@ def find_matches(
 
 
 def tally_matches(
-    model: RuleModel, matches: Matches, labels: NDArray[np.int32], classes: Sequence[Outcome], weighting: RowWeights
+    model: RuleModel, matches: Matches, labels: NDArray[np.int32], classes: Sequence[Outcome], weighting: Amounts
 ) -> Tally:
     """`labels` are positions in `classes`."""
     shape = (len(model.deciders), len(model.outcomes), len(classes))
     keys = np.ravel_multi_index((matches.first, outcome_codes(model)[matches.second], labels), shape)
-    weights = None if weighting.weights is None else weighting.amounts
-    if weighting.amounts is None:
+    weights = None if weighting.weights is None else weighting.per_row
+    if weighting.per_row is None:
         distinct, rows = np.unique(keys, return_counts=True)
     else:
         distinct, group_of_row, rows = np.unique(keys, return_inverse=True, return_counts=True)

@@ -1,6 +1,6 @@
 """One condition on whole columns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
 from typing import Any, assert_never
 
@@ -33,6 +33,7 @@ from treerules.model.values import fold
 
 Mask = NDArray[np.bool_]
 Columns = Mapping[str, Column]
+_Given = Callable[[Condition, bool], Mask | None]
 _BOOLEAN_CODES: dict[Value, int] = {False: 0, True: 1}
 _MOST_COMPARED = 4  # more values than this are quicker to look up in a table
 _LISTED = (InputType.CATEGORY, InputType.ORDERED)
@@ -44,17 +45,20 @@ def slack_name(name: str) -> str:
     return f"slack\n{name}"
 
 
-def condition_mask(condition: Condition, columns: Columns, truth: bool = True) -> Mask:
-    """A new array that marks the rows on which the condition is true, or false. Unknown is neither."""
+def condition_mask(condition: Condition, columns: Columns, truth: bool = True, given: _Given | None = None) -> Mask:
+    """A new array that marks the rows on which the condition is true, or false. Unknown is neither.
+
+    `given` may answer for any part, with a mask or with one truth for all rows, and else returns None.
+    Its answer may be returned as it is.
+    """
     mask: Mask
+    if given and (answer := given(condition, truth)) is not None:
+        return answer
     if isinstance(condition, Not):
-        return condition_mask(condition.part, columns, not truth)
+        return condition_mask(condition.part, columns, not truth, given)
     if isinstance(condition, And | Or):
         combine = np.logical_and if isinstance(condition, And) == truth else np.logical_or
-        mask = condition_mask(condition.parts[0], columns, truth)
-        for part in condition.parts[1:]:
-            combine(mask, condition_mask(part, columns, truth), out=mask)
-        return mask
+        return reduce(combine, (condition_mask(part, columns, truth, given) for part in condition.parts))
     if isinstance(condition, CompareNames | TextMatch):
         mask, known = derived_truth(condition, columns)
         return (mask if truth else ~mask) & known

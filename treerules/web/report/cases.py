@@ -1,16 +1,14 @@
 """The rows that `--rows` puts in a report, each with the values that explain its decision."""
 
 import math
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from treerules.analysis.diff.attribution import names_behind, names_tested
+from treerules.analysis.diff.attribution import names_behind, names_of_rule
 from treerules.analysis.diff.edits import rule_origins
-from treerules.analysis.verdicts import names_given
 from treerules.language.display import value_text
-from treerules.model.rules import Default, Rule, RuleModel
+from treerules.model.rules import Default, Rule
 from treerules.web.trial import Positions, Row, Trial, TrialPair
 
 
@@ -63,7 +61,8 @@ def _cases(trial: Trial, old: Trial | None, positions: Positions) -> list[Case]:
     for row in shown.rows:
         rules = [verdict.rule for verdict in (row.verdict, row.old_verdict) if verdict]
         rules += [versions[id(rule)] for rule in rules if id(rule) in versions]
-        names = {name for own in trials for name in _names_of(rules, own.model)}
+        used = [name for rule in rules for name in names_of_rule(rule)]
+        names = {name for own in trials for name in names_behind(own.model, used)}
         # A mistake of the default is explained by no rule being true, which takes every input.
         everything = old is None and isinstance(rules[0], Default)
         cells = zip(shown.names, row.cells, strict=True)
@@ -76,13 +75,6 @@ def _cases(trial: Trial, old: Trial | None, positions: Positions) -> list[Case]:
         )
         cases.append(Case(row, int(trial.cases[row.position]), facts))
     return cases
-
-
-def _names_of(rules: Iterable[Rule | Default], model: RuleModel) -> set[str]:
-    names: list[str] = []
-    for rule in rules:
-        names += (*names_given(rule), *(names_tested(rule.condition) if isinstance(rule, Rule) else ()))
-    return names_behind(model, names)
 
 
 def _derived(trial: Trial, position: int) -> dict[str, str]:

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from treerules.analysis.diff.attribution import names_behind, names_tested
+from treerules.analysis.diff.attribution import names_behind, names_of_rule
 from treerules.analysis.diff.results import Change
-from treerules.analysis.verdicts import names_given
 from treerules.formats.readable import english
 from treerules.language.display import for_reading, value_text
 from treerules.language.literals import format_outcome
@@ -60,8 +59,8 @@ def edit_tags(changes: Sequence[Change], model: RuleModel) -> dict[Any, list[str
         if own.subject == "add" or (own.subject in ("let", "score") and own.kind == "changed")
     }
     for rule in model.deciders if redefined else ():
-        names = [*names_given(rule), *(names_tested(rule.condition) if isinstance(rule, Rule) else ())]
-        tags["rule", rule.name] += (f"uses changed {name}" for name in sorted(names_behind(model, names) & redefined))
+        behind = names_behind(model, names_of_rule(rule))
+        tags["rule", rule.name] += (f"uses changed {name}" for name in sorted(behind & redefined))
     return dict(tags)
 
 

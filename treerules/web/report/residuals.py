@@ -35,7 +35,7 @@ class ErrorProfile(NamedTuple):
 
 
 def error_profile(trial: NumericTrial) -> ErrorProfile:
-    amounts = np.ones(len(trial.errors)) if trial.weighting.amounts is None else trial.weighting.amounts
+    amounts = np.ones(len(trial.errors)) if trial.weighting.per_row is None else trial.weighting.per_row
     known = ~np.isnan(trial.errors) & (amounts > 0)
     errors, truths, amounts = trial.errors[known], trial.truths[known], amounts[known]
     too_low, too_high = (float(np.average(side, weights=amounts)) for side in (errors < 0, errors > 0))

@@ -23,7 +23,7 @@ def scorecards(trial: Trial, old: Trial | None) -> list[Scorecard]:
     def share(add: Add) -> float:
         if add.condition is None:
             return 1.0
-        return float(np.average(condition_mask(add.condition, trial.values), weights=trial.weighting.amounts))
+        return float(np.average(condition_mask(add.condition, trial.values), weights=trial.weighting.per_row))
 
     cards = []
     for score in trial.model.used_scores:
