@@ -139,6 +139,12 @@ def test_a_comparison_that_is_never_null_needs_no_default():
     assert [rules.decide({"a": a}).outcome for a in (2, 0, None)] == [True, False, False]
 
 
+@pytest.mark.parametrize("dialect", ["standard", "duckdb", "postgres"])
+def test_an_export_that_lists_the_categories_keeps_their_spelling(dialect):
+    model = parse_model('input c: category {"Verified", "Not Verified", "n/a"} if c = "Verified" then 1 default 0')
+    assert 'c = "Verified"' in format_model(imported(export(model, "sql", dialect=dialect)))
+
+
 def test_values_that_the_sql_tells_apart_by_case_stay_apart():
     rules = treerules.RuleSet(imported("CASE g WHEN 'a' THEN 1 WHEN 'A' THEN 2 ELSE 0 END"))
     assert [rules.decide({"g": value}).outcome for value in "aAb"] == [1, 2, 0]

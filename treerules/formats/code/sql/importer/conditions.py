@@ -6,11 +6,11 @@ from typing import NoReturn, cast
 
 from sqlglot import exp
 
-from treerules.formats.code.sql.importer.idioms import Idioms, bare, condition_templates
+from treerules.formats.code.sql.importer.idioms import Node, bare
 from treerules.formats.code.sql.importer.inputs import Field, Inputs
 from treerules.formats.code.sql.importer.logic import ALWAYS, blank, every, not_true, some
 from treerules.formats.code.sql.importer.numbers import Choice, Derivations, Number, Term
-from treerules.formats.code.sql.importer.statement import Node, Statement
+from treerules.formats.code.sql.importer.statement import Statement
 from treerules.formats.lowering import NEVER
 from treerules.model.conditions import (
     OPPOSITE,
@@ -51,12 +51,12 @@ class Conditions:
         self, statement: Statement, inputs: Inputs, derived: Derivations, value: Callable[[Node], Choice]
     ) -> None:
         self._statement, self._inputs, self._derived, self._value = statement, inputs, derived, value
-        self.idioms = Idioms(statement.dialect, condition_templates(statement.dialect) if statement.exported else ())
+        self._idioms = statement.condition_idioms
 
     def holds(self, node: Node, wanted: bool = True) -> Condition:
         """True where the SQL condition is `wanted`. Where that is unknown, it is neither."""
         node = bare(node)
-        meaning, holes = self.idioms.find(node)
+        meaning, holes = self._idioms.find(node)
         if meaning in ("true", "false"):
             return self._compare(node, self._value(holes["x"]), "=", (meaning == "true") == wanted)
         if isinstance(node, exp.Not):
@@ -121,9 +121,9 @@ class Conditions:
         """An export widens each comparison of a computed number. Rules do that by themselves."""
         left, right = bare(left), bare(right)
         widened = isinstance(right, exp.Add if op in (">", "<=") else exp.Sub) and op not in ("=", "!=")
-        if widened and self.idioms.find(right.expression)[0] == "slack":
+        if widened and self._idioms.find(right.expression)[0] == "slack":
             return left, op, right.this
-        if op in ("<=", ">") and isinstance(left, exp.Abs) and self.idioms.find(right)[0] == "slack":
+        if op in ("<=", ">") and isinstance(left, exp.Abs) and self._idioms.find(right)[0] == "slack":
             gap = bare(left.this)
             if isinstance(gap, exp.Sub):
                 return gap.this, "=" if op == "<=" else "!=", gap.expression

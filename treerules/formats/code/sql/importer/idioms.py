@@ -1,34 +1,41 @@
 """Recognises a dialect's templates in an export, so that each is imported as the one step that it stands for."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from sqlglot import exp
 
 from treerules.formats.code.sql.dialects.base import FORMS, Dialect, fill
-from treerules.formats.code.sql.importer.statement import Node
 
+Node = Any  # sqlglot types its children loosely
 _HOLE = "treerules_hole_"
 Holes = dict[str, Node]
+Matcher = Callable[[Node, Holes], bool]  # whether a node fits a pattern; it fills the holes
 
 
 class Idioms:
     """Templates with their meanings. The first that fits counts."""
 
     def __init__(self, dialect: Dialect, templates: Iterable[tuple[str, str | None]]) -> None:
-        self._patterns: dict[type, list[tuple[str, Node]]] = {}
+        self._patterns: dict[type, list[tuple[str, Matcher]]] = {}
+        # By id, since nodes compare by content. Holding the node keeps its id from being used again.
+        self._found: dict[int, tuple[Node, tuple[str | None, Holes]]] = {}
         for meaning, template in templates:
             if template and template != "{x}":
                 sql = re.sub(r"\{([a-z])\}", rf"{_HOLE}\1", template)
                 select: Node = dialect.grammar.parse(f"SELECT 1 WHERE {sql}")[0]
                 pattern = bare(select.args["where"].this)
-                self._patterns.setdefault(type(pattern), []).append((meaning, pattern))
+                self._patterns.setdefault(type(pattern), []).append((meaning, _matcher(pattern)))
 
     def find(self, node: Node) -> tuple[str | None, Holes]:
         node = bare(node)
-        for meaning, pattern in self._patterns.get(type(node), ()):
+        if known := self._found.get(id(node)):
+            return known[1]
+        for meaning, fits in self._patterns.get(type(node), ()):
             holes: Holes = {}
-            if _fits(pattern, node, holes):
+            if fits(node, holes):
+                self._found[id(node)] = node, (meaning, holes)
                 return meaning, holes
         return None, {}
 
@@ -47,7 +54,7 @@ def value_templates(dialect: Dialect) -> list[tuple[str, str | None]]:
         ("folded", dialect.untyped),
         ("folded", dialect.key),
         ("same", dialect.translated),
-        ("same", dialect.quick_key),
+        ("usual", dialect.quick_key),
         ("number", dialect.narrow),
         ("number", dialect.narrow_between),
         *((function, fill(dialect.double, getattr(dialect, function))) for function in calendar),
@@ -76,18 +83,35 @@ def bare(node: Node) -> Node:
     return node
 
 
-def _fits(pattern: Node, node: Node, holes: Holes) -> bool:
-    pattern, node = bare(pattern), bare(node)
+def _matcher(pattern: Node) -> Matcher:
+    pattern = bare(pattern) or None
     if isinstance(pattern, list):
         if [getattr(part, "name", None) for part in pattern] == [f"{_HOLE}l"]:  # stands for a whole list
-            return isinstance(node, list)
-        same_length = isinstance(node, list) and len(pattern) == len(node)
-        return same_length and all(_fits(*pair, holes) for pair in zip(pattern, node, strict=True))
+            return lambda node, holes: isinstance(holes.setdefault("l", node), list)
+        members = list(map(_matcher, pattern))
+        return lambda node, holes: (
+            isinstance(node, list)
+            and len(node) == len(members)
+            and all(fits(own, holes) for fits, own in zip(members, node, strict=True))
+        )
     if not hasattr(pattern, "args"):
-        return bool((pattern or None) == (node or None))
-    if isinstance(pattern, exp.Column) and pattern.name.startswith(_HOLE):
-        first = holes.setdefault(pattern.name[-1], node)
-        return node is not None and (first is node or bool(first == node))
-    return type(pattern) is type(node) and all(
-        _fits(pattern.args.get(key) or None, node.args.get(key) or None, holes) for key in pattern.args | node.args
-    )
+        return lambda node, holes: bool(pattern == (node or None))
+    hole = pattern.name[-1] if isinstance(pattern, exp.Column) and pattern.name.startswith(_HOLE) else None
+    parts = {key: _matcher(part) for key, part in pattern.args.items() if part}
+
+    def fits(node: Node, holes: Holes) -> bool:
+        node = bare(node)
+        if hole:
+            first = holes.setdefault(hole, node)
+            return bool(node and (first is node or first == node))
+        if type(node) is not type(pattern):
+            return False
+        given = 0
+        for key, own in node.args.items():
+            if own:
+                given += 1
+                if key not in parts or not parts[key](own, holes):
+                    return False
+        return given == len(parts)
+
+    return fits

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, time
 from typing import NamedTuple
 
-from treerules.formats.code.sql.importer.statement import Node, Statement
+from treerules.formats.code.sql.importer.idioms import Node
+from treerules.formats.code.sql.importer.statement import Statement
 from treerules.model.errors import TreeRulesError, did_you_mean
 from treerules.model.schema import Input, InputType, Value
 from treerules.model.values import as_boolean, as_datetime, as_number, as_time, fold
@@ -49,6 +50,7 @@ class Inputs:
         self._spellings: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
         self._listed: dict[str, dict[str, None]] = defaultdict(dict)
         self._tested: dict[str, dict[str, None]] = defaultdict(dict)
+        self._usual: dict[str, dict[str, str]] = {}
         self._markers: dict[str, tuple[Value, ...]] = {}
 
     @property
@@ -70,6 +72,11 @@ class Inputs:
         self.note(name, "category")
         for text in listed:
             self._listed[name][text] = self._spellings[name, fold(text)][text] = None
+
+    def note_usual(self, name: str, listed: list[str]) -> None:
+        """An export tests in small letters, but may list the user's own spellings as a shortcut."""
+        if name not in self._usual:
+            self._usual[name] = {fold(text): text for text in listed}
 
     def link(self, one: Field, other: Field, node: Node) -> None:
         """Columns that are compared have one type."""
@@ -175,7 +182,7 @@ class Inputs:
             both = " and ".join(map(repr, spellings))
             self._statement.fail(node, f"{field.name} is tested both with and without regard to case, as in {both}.")
         if not spellings:
-            spellings[text] = None
+            spellings[self._usual.get(field.name, {}).get(text, text)] = None
         spelt = text if exact else next(iter(spellings))
         self._tested[field.name][spelt] = None
         return spelt

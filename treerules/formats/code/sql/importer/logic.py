@@ -49,7 +49,10 @@ def every(conditions: Iterable[Condition]) -> Condition:
 
 
 def some(conditions: Iterable[Condition]) -> Condition:
-    parts = list(dict.fromkeys(part for condition in conditions for part in _alternatives(condition)))
+    parts = [part for condition in conditions for part in _alternatives(condition)]
+    if len(parts) == 1:
+        return parts[0]
+    parts = list(dict.fromkeys(parts))
     missing = {part.name for part in parts if _asks_missing(part)}
     if ALWAYS in parts or any(IsMissing(name, negated=True) in parts for name in missing):
         return ALWAYS

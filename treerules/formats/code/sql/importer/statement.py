@@ -1,19 +1,19 @@
 """The SQL file: its dialect, the expressions that hold the policy, and errors that point into it."""
 
 import re
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from sqlglot import TokenType, exp
 from sqlglot.errors import ParseError, SqlglotError
 
 from treerules.formats.code.sql.dialects import dialect_named
+from treerules.formats.code.sql.importer.idioms import Idioms, Node, condition_templates, value_templates
 from treerules.formats.executable import SIGNATURE
 from treerules.language.errors import RuleFileError
 from treerules.language.lark_parser import Token
 from treerules.language.source_text import SourceText
 from treerules.model.errors import did_you_mean
 
-Node = Any  # sqlglot types its children loosely
 _BATCH_END = re.compile(r"^GO(?=\s*\Z)", re.IGNORECASE | re.MULTILINE)  # SQL Server's tools end a script with it
 _STATEMENTS = (TokenType.SELECT, TokenType.WITH, TokenType.CREATE, TokenType.UPDATE)
 _ROW_CLAUSES = {"where": "WHERE", "group": "GROUP BY", "having": "HAVING", "qualify": "QUALIFY", "with_": "WITH"}
@@ -35,14 +35,22 @@ class Statement:
         header = re.search(rf"/\* {SIGNATURE} from the ruleset[^*]*?(?:The SQL dialect is (\w+)\. )?\*/", text)
         self.exported = header is not None
         self.dialect = dialect_named((header and header[1]) or dialect or "standard")
+        self.value_idioms = Idioms(self.dialect, value_templates(self.dialect) if self.exported else ())
+        self.condition_idioms = Idioms(self.dialect, condition_templates(self.dialect) if self.exported else ())
         self._work_left = _MOST_WORK + _WORK_PER_CHARACTER * len(text)
         self._select = self._parse(_BATCH_END.sub(lambda found: " " * len(found[0]), text))
-        for node in self._select.find_all(exp.Column):
-            if not node.is_star and not all(isinstance(part, exp.Identifier) for part in node.parts):
+        nodes = list(self._select.find_all(exp.Column, exp.Table, exp.DecodeCase, exp.SafeDivide, exp.EQ))
+        _expand_shorthands(nodes, self)
+        for node in nodes:
+            if (
+                isinstance(node, exp.Column)
+                and not node.is_star
+                and not all(isinstance(part, exp.Identifier) for part in node.parts)
+            ):
                 self.fail(node, "This is no name of a column.")
-        self._tables = {table.alias_or_name.lower() for table in self._select.find_all(exp.Table)}
+        self._tables = {node.alias_or_name.lower() for node in nodes if isinstance(node, exp.Table)}
         self._owners: dict[str, set[str]] = {}
-        for node in (node for item in self._select.expressions for node in item.find_all(exp.Column)):
+        for node in (node for item in self._select.expressions if self._tables for node in item.find_all(exp.Column)):
             if node.table.lower() in self._tables:
                 self._owners.setdefault(node.name.lower(), set()).add(node.table.lower())
 
@@ -135,12 +143,11 @@ class Statement:
         for source in (select.args.get("from_"), *(select.args.get("joins") or ())):
             if source and source.find(exp.Select):
                 self.fail(source, "A subquery cannot be imported.", "Keep the CASE, and make its columns inputs.")
-        return _in_plain_terms(select, self)
+        return select
 
 
-def _in_plain_terms(select: Node, statement: Statement) -> Node:
-    """Shorthands, as what they are short for."""
-    for node in reversed(list(select.find_all(exp.DecodeCase, exp.SafeDivide, exp.EQ))):
+def _expand_shorthands(nodes: list[Node], statement: Statement) -> None:
+    for node in reversed(nodes):
         if isinstance(node, exp.SafeDivide):
             divisor = exp.Nullif(this=node.expression, expression=exp.Literal.number(0))
             node.replace(exp.Div(this=node.this, expression=divisor))
@@ -154,4 +161,3 @@ def _in_plain_terms(select: Node, statement: Statement) -> Node:
             array = node.expression.this and node.expression.this.unnest()
             if isinstance(array, exp.Array) and array.expressions:
                 node.replace(exp.In(this=node.this, expressions=array.expressions))
-    return select

@@ -10,11 +10,11 @@ from sqlglot import exp
 
 from treerules.formats.code.sql.dialects.sqlite import TINY
 from treerules.formats.code.sql.importer.conditions import COMPARATORS, Conditions, is_condition
-from treerules.formats.code.sql.importer.idioms import Holes, Idioms, bare, value_templates
+from treerules.formats.code.sql.importer.idioms import Holes, Node, bare
 from treerules.formats.code.sql.importer.inputs import Field, Inputs
 from treerules.formats.code.sql.importer.logic import ALWAYS, every, not_true
 from treerules.formats.code.sql.importer.numbers import NULL, Choice, Derivations, Number, Term, just, truncated
-from treerules.formats.code.sql.importer.statement import Node, Statement
+from treerules.formats.code.sql.importer.statement import Statement
 from treerules.formats.lowering import NEVER
 from treerules.model.conditions import And, Condition, Or
 from treerules.model.expressions import (
@@ -47,7 +47,7 @@ class Values:
         self._statement, self._dialect, self._inputs = statement, statement.dialect, inputs
         self.derived = Derivations(inputs.names)
         self.conditions = Conditions(statement, inputs, self.derived, self.value)
-        self._idioms = Idioms(self._dialect, value_templates(self._dialect) if statement.exported else ())
+        self._idioms = statement.value_idioms
 
     def value(self, node: Node) -> Choice:
         choice = self._value(node)
@@ -104,7 +104,7 @@ class Values:
         subject = self.value(case.this) if isinstance(case, exp.Case) and case.this else None
         for when in whens:
             result = when.args["true"]
-            if isinstance(result, exp.Null) and self.conditions.idioms.find(when.this)[0] == "guard":
+            if isinstance(result, exp.Null) and self._statement.condition_idioms.find(when.this)[0] == "guard":
                 continue  # rules refuse these values by themselves
             if subject is None:
                 yield self.conditions.holds(when.this), result, when.this
@@ -193,6 +193,11 @@ class Values:
                 self.conditions.refuse(node)
             self._inputs.note_categories(field.name, list(map(str, spellings)))
             return just(field)
+        if meaning == "usual":
+            choice = self.value(holes["x"])
+            if isinstance(choice.only, Field):
+                self._inputs.note_usual(choice.only.name, [literal.name for literal in holes["l"]])
+            return choice
         if meaning in ("min", "max"):
             return self._call(node, meaning, [self.value(holes["x"]), self.value(holes["y"])])
         if meaning.startswith("round"):
