@@ -60,16 +60,18 @@ class Ranking(TextResult):
 
     @cached_property
     def auc(self) -> float:
-        return self._metric("roc_auc_score")
+        """The chance that a row with the label is riskier than one without. A tie counts half."""
+        found = self._hits.cumsum()
+        return float(np.average((found - self._hits / 2) / found[-1], weights=self._misses))
 
     @cached_property
     def average_precision(self) -> float:
-        return self._metric("average_precision_score")
+        return float(np.average(self._hits.cumsum() / (self._hits + self._misses).cumsum(), weights=self._hits))
 
     @cached_property
     def brier(self) -> float | None:
         """The mean squared error of the risks."""
-        return None if self.fitted else self._metric("brier_score_loss")
+        return None if self.fitted else float(self._hits @ (1 - self._risks) ** 2 + self._misses @ self._risks**2)
 
     @property
     def calibration_error(self) -> float | None:
@@ -134,12 +136,6 @@ class Ranking(TextResult):
 
     def _up_to(self, shares: Any, amounts: Floats) -> Any:
         return np.interp(shares, np.append(0, (self._hits + self._misses).cumsum()), np.append(0, amounts.cumsum()))
-
-    def _metric(self, name: str) -> float:
-        from sklearn import metrics  # takes a second to import, so only when a figure is read
-
-        truths, weights = np.repeat([1, 0], len(self._risks)), np.append(self._hits, self._misses)
-        return float(getattr(metrics, name)(truths, np.tile(self._risks, 2), sample_weight=weights))
 
 
 def rarer_label(totals: dict[Outcome, float]) -> Outcome | None:
