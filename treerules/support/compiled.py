@@ -23,21 +23,17 @@ def kernel(function: Function) -> Function:
 
 
 def subkernel(function: Function) -> Function:
-    """For a function that only kernels call. It needs no wrapper for Python, so it compiles sooner.
-
-    Inlining lets LLVM drop the reference counting of its array arguments.
-    """
+    """For a function that only kernels call. It needs no wrapper for Python, so it compiles sooner."""
     module_digest(function.__module__)  # the digests of its callers build on this one
-    return cast(Function, register_jitable(error_model="numpy", forceinline=True)(function))
+    return cast(Function, register_jitable(error_model="numpy")(function))
 
 
 def section(function: Function) -> Function:
-    """For a long function that is called in one place. numba pastes it into its caller.
+    """A kernel that numba pastes into the kernels that call it, each of which should do so in one place.
 
-    As a subkernel it would be optimised on its own, and then again inside each function above it.
+    Otherwise it would be optimised on its own, and then again inside each function above it.
     """
-    module_digest(function.__module__)
-    return cast(Function, numba.njit(function, error_model="numpy", inline="always"))
+    return cast(Function, cached(function, nogil=True, error_model="numpy", inline="always"))
 
 
 def thread_count(n_jobs: int | None) -> int:

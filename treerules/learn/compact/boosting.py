@@ -38,25 +38,31 @@ def boost(problem: Problem, scored: RowIndex, n_trees: int, tuning: Tuning) -> t
         if count := _draw_rows(proba, labels, problem.weights, size, tuning.max_row_chance, state, rows, weights):
             tree = grow_tree(problem.grid, labels, n_classes, Sample(rows[:count], weights[:count]), growth, seed)
             find_leaves(tree, scored, growth.max_depth, leaves)
-            _newton_step(leaves, len(tree.parents), labels, problem.weights, step, proba)
+            steps, curvatures = np.zeros(tree.totals.shape), np.zeros(tree.totals.shape)
+            _newton_step(leaves, labels, problem.weights, step, steps, curvatures, proba)
             trees.append(tree)
     return trees, proba
 
 
 @kernel
 def _newton_step(
-    leaves: Rows, n_nodes: int, labels: Labels, weights: Floats, limits: tuple[float, float, float], proba: Floats
+    leaves: Rows,
+    labels: Labels,
+    weights: Floats,
+    limits: tuple[float, float, float],
+    steps: Floats,
+    curvatures: Floats,
+    proba: Floats,
 ) -> None:
     """Move each row's probabilities by its leaf's Newton step. Rows past `labels` have no say in the step."""
     (rate, ridge, max_step), n_classes = limits, proba.shape[1]
-    steps, curvatures = np.zeros((n_nodes, n_classes)), np.zeros((n_nodes, n_classes))
     for row in range(len(labels)):
         leaf, weight = leaves[row], weights[row]
         steps[leaf, labels[row]] += weight
         for c in range(n_classes):
             steps[leaf, c] -= weight * proba[row, c]
             curvatures[leaf, c] += weight * proba[row, c] * (1 - proba[row, c])
-    for node in range(n_nodes):
+    for node in range(len(steps)):
         for c in range(n_classes):
             step = rate * (n_classes - 1) / n_classes * steps[node, c] / (curvatures[node, c] + ridge)
             steps[node, c] = math.exp(min(max(step, -max_step), max_step)) if step != 0 else 1.0

@@ -22,24 +22,27 @@ class Candidates(NamedTuple):
 
 
 class _Placing(NamedTuple):
-    """The part of a `Search` that rates a rule. Each array passed is reference counted, once per candidate."""
+    """What rating a rule reads. Each array passed is reference counted, once per candidate."""
 
-    loss: Loss
+    order: Ints
+    labels: Ints
+    deciders: Rows
+    predicted: Bits
     by_slot: Floats
-    groups: Ints
-    max_groups: Ints
+    spare_groups: Ints  # per class: how many more runs of adjacent rules it may have
     harm_weight: float
     group_price: float
 
 
 @subkernel
-def _best_position(positions: Rows, words: Bits, label: int, rules: RuleList, placing: _Placing) -> tuple[float, int]:
-    """The most that a rule with this cover can save, and where in the list. Call `_count_groups` first."""
-    order, labels, deciders, already = rules.order, rules.labels, rules.deciders, rules.predicted[label]
-    loss, by_slot, groups, max_groups, harm_weight, group_price = placing
-    for entry in range(len(words)):
-        word = positions[entry]
-        bits = words[entry] & ~already[word]
+def _best_position(
+    positions: Rows, words: Bits, first: int, end: int, label: int, size: int, loss: Loss, placing: _Placing
+) -> tuple[float, int]:
+    """The most that a rule with the cover `words[first:end]` can save, and where in a list of this `size`."""
+    order, labels, deciders, predicted, by_slot, spare_groups, harm_weight, group_price = placing
+    for entry in range(first, end):
+        word = positions[np.uint64(entry)]
+        bits = words[np.uint64(entry)] & ~predicted[label, word]
         while bits:
             row = np.uint64(word * 64 + lowest_bit(bits))
             bits &= bits - 1
@@ -47,7 +50,7 @@ def _best_position(positions: Rows, words: Bits, label: int, rules: RuleList, pl
             score = row_saving(loss, row, labels[slot], label)
             by_slot[slot] += min(score, score * harm_weight)
     # At a position, the rule takes rows from all rules below it, so the savings add up from the bottom.
-    best, best_position, saved, size = -np.inf, 0, 0.0, rules.size[0]
+    best, best_position, saved = -np.inf, 0, 0.0
     for position in range(size, -1, -1):
         slot = order[position]
         saved += by_slot[slot]
@@ -57,7 +60,7 @@ def _best_position(positions: Rows, words: Bits, label: int, rules: RuleList, pl
         above, below = labels[order[position - 1]] if position else -1, labels[slot] if position < size else -2
         if label == above or label == below:  # noqa: SIM109
             best, best_position = saved, position
-        elif groups[label] < max_groups[label] and (above != below or groups[above] < max_groups[above]):
+        elif spare_groups[label] > 0 and (above != below or spare_groups[above] > 0):
             net = saved - group_price * (1 + (above == below))  # splitting a group makes two new ones
             if net > best:
                 best, best_position = net, position
@@ -65,45 +68,40 @@ def _best_position(positions: Rows, words: Bits, label: int, rules: RuleList, pl
 
 
 @subkernel
-def _count_groups(rules: RuleList, groups: Ints) -> None:
-    for label in range(len(groups)):
-        groups[label] = 0
+def _count_groups(order: Ints, labels: Ints, size: int, max_groups: Ints, spare_groups: Ints) -> None:
+    copy_words(max_groups, spare_groups)
     above = -1
-    for position in range(rules.size[0]):
-        label = rules.labels[rules.order[position]]
-        groups[label] += label != above
+    for position in range(size):
+        label = labels[order[position]]
+        spare_groups[label] -= label != above
         above = label
 
 
 @section
 def _refine_and_insert(rules: RuleList, position: int, search: Search, placing: _Placing) -> bool:
     """Refine the rule in the free slot, and insert it at its best place if it pays. Returns whether it did."""
-    slot, net = free_slot(rules), 0.0
-    cover = rules.covers[slot]
-    _count_groups(rules, search.work.groups)
-    for _ in range(search.max_moves):
+    slot, size, net = free_slot(rules), rules.size[0], 0.0
+    label, cover, all_words = rules.labels[slot], rules.covers[slot], search.work.all_words
+    moves, moved = 0, True  # past a rule of another class, which changes the rows to refine it on
+    while moved & (moves < search.max_moves):
         refine(rules, position, search)
-        before = position
-        saved, position = _best_position(search.work.all_words, cover, rules.labels[slot], rules, placing)
-        net = saved - rule_price(rules.clauses[slot, : rules.lengths[slot]], search.grid, search.prices)
-        moved = False  # past a rule of another class, which changes the rows to refine it on
+        before, moves, moved = position, moves + 1, False
+        saved, position = _best_position(all_words, cover, 0, len(cover), label, size, search.loss, placing)
+        net = saved - rule_price(rules.clauses[slot], 0, rules.lengths[slot], search.grid, search.prices)
         for passed in range(min(before, position), max(before, position)):
-            moved |= rules.labels[rules.order[passed]] != rules.labels[slot]
-        if not moved:
-            break
-    if net <= GAIN_TOLERANCE or rules.lengths[slot] == 0:
-        return False
-    if search.min_support > 1:
+            moved |= rules.labels[rules.order[passed]] != label
+    pays = net > GAIN_TOLERANCE and rules.lengths[slot] > 0
+    if pays and search.min_support > 1:
         support = 0
         for word in range(len(cover)):
             bits = cover[word] & search.real_rows[word]
             for earlier in range(position):
                 bits &= ~rules.covers[rules.order[earlier], word]
             support += count_bits(bits)
-        if support < search.min_support:
-            return False
-    insert(rules, position)
-    return True
+        pays = support >= search.min_support
+    if pays:
+        insert(rules, position)
+    return pays
 
 
 @kernel
@@ -113,42 +111,51 @@ def improve(rules: RuleList, candidates: Candidates, min_savings: Floats, search
     A revisited rule is taken out, and put back refined and in its best place if it still pays. If
     `min_savings` is empty, nothing is added.
     """
-    count, size = len(min_savings), rules.size[0]
-    work, (starts, positions, words) = search.work, candidates.covers
+    order, labels, size = rules.order, rules.labels, rules.size
+    work, loss, max_groups = search.work, search.loss, search.max_groups
+    spare_groups = work.groups
     placing = _Placing(
-        search.loss, work.by_slot, work.groups, search.max_groups, search.harm_weight, search.group_price
+        order,
+        labels,
+        rules.deciders,
+        rules.predicted,
+        work.by_slot,
+        spare_groups,
+        search.harm_weight,
+        search.group_price,
     )
-    slots, saved = np.empty(size, np.int64), np.empty(count)
-    copy_words(rules.order[:size], slots)
-    # The revisits are the first sweep of this loop, since a second call of `_refine_and_insert` takes long to compile.
-    revisiting, threshold, failures = True, 0.0, 0
+    starts, positions, words = candidates.covers
+
+    slots, saved = np.empty(size[0], np.int64), np.empty(len(min_savings))
+    copy_words(order[: size[0]], slots)
+    # The first sweep revisits, the second rates the candidates, and the rest add. Three loops would compile for longer.
+    sweep, threshold, failures, changed = 0, 0.0, 0, True
     while True:
-        for rule in range(size if revisiting else count):
-            if revisiting:
-                position = rules.positions[slots[rule]]
-                remove(rules, position, search.loss)
-            else:
-                # Lazy greedy: savings mostly fall as the list grows, so only the seeming best are rated again.
-                if saved[rule] - min_savings[rule] <= threshold:
-                    continue
-                _count_groups(rules, work.groups)
+        for rule in range(len(saved) if sweep else len(slots)):
+            if sweep == 0:
+                position, changed = rules.positions[slots[rule]], True
+                remove(rules, position, loss)
+            # Lazy greedy: savings mostly fall as the list grows, so only the seeming best are rated again.
+            elif sweep > 1 and saved[rule] - min_savings[rule] <= threshold:
+                continue
+            if changed:
+                _count_groups(order, labels, size[0], max_groups, spare_groups)
+                changed = False
+            if sweep:
                 first, end, label = starts[rule], starts[rule + 1], candidates.labels[rule]
-                saved[rule], position = _best_position(positions[first:end], words[first:end], label, rules, placing)
+                saved[rule], position = _best_position(positions, words, first, end, label, size[0], loss, placing)
+                if sweep == 1:
+                    threshold = max(threshold, saved[rule] - min_savings[rule])
                 if saved[rule] - min_savings[rule] <= threshold:
                     continue
-                if rules.size[0] + 1 == len(rules.order) or failures == search.patience:
-                    return
+                if size[0] + 1 == len(order) or failures == search.patience:
+                    threshold = 0.0
+                    break
                 fill_free_slot(rules, candidates.clauses[candidates.starts[rule] : candidates.starts[rule + 1]], label)
                 saved[rule] = -np.inf
-            inserted = _refine_and_insert(rules, position, search, placing)
-            failures = 0 if inserted or revisiting else failures + 1
-        if revisiting:
-            revisiting = False
-            _count_groups(rules, work.groups)
-            for rule in range(count):
-                first, end, label = starts[rule], starts[rule + 1], candidates.labels[rule]
-                saved[rule], _ = _best_position(positions[first:end], words[first:end], label, rules, placing)
-                threshold = max(threshold, saved[rule] - min_savings[rule])
-        if threshold <= 0:
+            changed = _refine_and_insert(rules, position, search, placing)
+            failures = 0 if changed or sweep == 0 else failures + 1
+        if (sweep > 0) & (threshold <= 0):
             return
         threshold *= search.threshold_decay if threshold > search.last_threshold * search.prices.rule else 0.0
+        sweep += 1

@@ -21,7 +21,7 @@ from treerules.learn.core.clauses import (
     flip_bin,
     set_clause,
 )
-from treerules.learn.core.coverage import clause_rows, near_misses
+from treerules.learn.core.coverage import clause_rows, exclude, near_misses
 from treerules.learn.core.objective import Loss, Prices, clause_price, row_saving, value_price
 from treerules.learn.core.rule_list import RuleList, free_slot
 from treerules.support.compiled import lowest_bit, section, subkernel
@@ -30,55 +30,49 @@ from treerules.support.compiled import lowest_bit, section, subkernel
 @section
 def refine(rules: RuleList, position: int, search: Search) -> None:
     """Make the best edit to the rule in the free slot, as if it stood at `position`, while one pays. Sets its cover."""
-    slot, index, work = free_slot(rules), search.row_index, search.work
-    own, label, cover = rules.clauses[slot], rules.labels[slot], rules.covers[slot]
-    scope, one_short, relevant, passing = work.rows[0], work.rows[1], work.rows[2], work.passing
-    base, widened, found, chosen = work.histograms[0], work.histograms[1], work.clauses[0], work.clauses[1]
-    # Each array that a subkernel takes is reference counted on every call, so the inner ones take only what they read.
-    labels, deciders, row_codes, offsets = rules.labels, rules.deciders, search.row_codes, work.offsets
-    grid, prices, loss, harm_weight = search.grid, search.prices, search.loss, search.harm_weight
+    work, index, row_codes = search.work, search.row_index, search.row_codes
+    grid, prices, loss = search.grid, search.prices, search.loss
+    harm_weight, max_edits = search.harm_weight, search.max_edits
+    scope, one_short, relevant = work.rows[0], work.rows[1], work.rows[2]
+    found, chosen, trial = work.clauses[0], work.clauses[1], work.clauses[2]
+    passing, histograms, offsets = work.passing, work.histograms, work.offsets
+    slot, labels, deciders = free_slot(rules), rules.labels, rules.deciders
+    own, label, cover = rules.clauses[slot], labels[slot], rules.covers[slot]
     # The rule can change only rows that reach it and do not get its class yet.
-    everything, already = index.planes[-1], rules.predicted[label]
-    for word in range(len(scope)):
-        scope[word] = everything[word] & ~already[word]
-    for earlier in range(position):
-        taken = rules.covers[rules.order[earlier]]
-        for word in range(len(scope)):
-            scope[word] &= ~taken[word]
+    everything, lengths = index.planes[-1], rules.lengths
+    copy_words(everything, scope)
+    for earlier in range(-1, position):
+        exclude(scope, rules.covers[rules.order[earlier]] if earlier >= 0 else rules.predicted[label], scope)
 
-    length = rules.lengths[slot]
-    for edit in range(search.max_edits + 1):
+    length, edits = lengths[slot], 0
+    while True:
         for held in range(length):
             clause_rows(own[held], index, passing[held])
-        if edit == search.max_edits:
-            break
-        near_misses(passing[:length], scope, relevant, one_short)
-        for cell in range(len(base)):
-            base[cell] = 0.0
+        near_misses(passing, length, scope, relevant, one_short)
         best, replaced, adds, now = GAIN_TOLERANCE, -1, False, 0.0
         # First the rule as it is, then without each clause in turn, which admits the rows that fail only that one.
-        for held in range(-1, length):
+        for held in range(-1, length if edits < max_edits else -1):
+            histogram = histograms[np.int64(held >= 0)]
+            for cell in range(len(histogram)):
+                histogram[cell] = histograms[0, cell] if held >= 0 else 0.0
             if held >= 0:
-                for word in range(len(scope)):
-                    relevant[word] = one_short[word] & ~passing[held, word]
-            for cell in range(len(base)):
-                widened[cell] = base[cell]
-            score = now + _add_scores(relevant, label, labels, deciders, loss, harm_weight, row_codes, offsets, widened)
+                exclude(one_short, passing[held], relevant)
+            score = now + _add_scores(
+                relevant, label, labels, deciders, loss, harm_weight, row_codes, offsets, histogram
+            )
             if held < 0:
                 now, refund = score, -score
-                for cell in range(len(base)):
-                    base[cell] = widened[cell]
                 if length == len(own):
                     continue
             else:
                 refund = clause_price(own[held], grid, prices) - now
                 if length > 1 and score + refund > best:
                     best, replaced, adds = score + refund, held, False
-            gain = _best_clause(widened, score, label, grid, prices, offsets, work.clauses) + refund
+            gain = _best_clause(histogram, score, label, grid, prices, offsets, found, trial) + refund
             if gain > best + GAIN_TOLERANCE * (held >= 0) or length == 0:
                 best, replaced, adds = gain, held, True
                 copy_words(found, chosen)
-        if best == -np.inf or (replaced < 0 and not adds):
+        if (best == -np.inf) | ((replaced < 0) & (not adds)):
             break
         if replaced >= 0:
             length -= 1
@@ -86,8 +80,9 @@ def refine(rules: RuleList, position: int, search: Search) -> None:
                 copy_words(own[held + 1], own[held])
         if adds:
             length = add_clause(own, length, chosen)
-    rules.lengths[slot] = length
-    near_misses(passing[:length], everything, cover, one_short)
+        edits += 1
+    lengths[slot] = length
+    near_misses(passing, length, everything, cover, one_short)
 
 
 @subkernel
@@ -120,10 +115,9 @@ def _add_scores(
 
 @subkernel
 def _best_clause(
-    histogram: Floats, total: float, label: int, grid: Grid, prices: Prices, offsets: Rows, clauses: Ints
+    histogram: Floats, total: float, label: int, grid: Grid, prices: Prices, offsets: Rows, found: Ints, trial: Ints
 ) -> float:
-    """The highest score, less its price, that one clause can keep. The clause is left in `clauses[0]`."""
-    found, trial = clauses[0], clauses[2]
+    """The highest score, less its price, that one clause can keep. The clause is left in `found`."""
     best = -np.inf
     for column in range(len(grid.n_bins)):
         n_bins, start = grid.n_bins[column], np.int64(offsets[column])
@@ -143,7 +137,7 @@ def _best_clause(
                 bottom = code if histogram[start + code] < histogram[start + bottom] else bottom
             if ceiling - price <= best + GAIN_TOLERANCE:
                 continue
-            per_value = value_price(column, grid, prices)
+            per_value = value_price(grid.has_rest[column], prices)
             for floor in (per_value, -per_value):  # list the values that help, or those that hurt
                 set_clause(trial, column, AMONG, 0)
                 kept = 0.0

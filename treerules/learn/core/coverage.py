@@ -6,7 +6,7 @@ import numpy as np
 
 from treerules.learn.core.arrays import Bits, Codes, Floats, Ints, Labels, Rows, pack, signed
 from treerules.learn.core.binning import NOMINAL, Grid
-from treerules.learn.core.clauses import ABOVE, AMONG, COLUMN, CUT, KIND, KNOWN, MISSING, BinRules, copy_words, has_bin
+from treerules.learn.core.clauses import ABOVE, AMONG, COLUMN, CUT, KIND, MISSING, BinRules, copy_words, has_bin
 from treerules.support.compiled import count_bits, kernel, lowest_bit, subkernel
 
 # Nominal columns with more values than this are read row by row: a bitset per value would be too large.
@@ -65,19 +65,27 @@ def cover_rules(rules: BinRules, index: RowIndex) -> Covers:
     room = min(len(rules) * n_words, max(2**25, n_words))  # pages that are never written take no memory
     positions, words = np.empty(room, np.uint32), np.empty(room, np.int64)
     done = 0
-    while (done := _cover_rules(rules.clauses, rules.starts, index, done, Covers(starts, positions, words))) < len(
-        rules
-    ):
+    while (done := _cover_rules(rules.clauses, rules.starts, index, done, starts, positions, words)) < len(rules):
         positions, words = np.pad(positions, (0, room)), np.pad(words, (0, room))
     return Covers(starts, positions, words)
 
 
 def dense_covers(rules: BinRules, index: RowIndex) -> Bits:
     """(rules, words): for lists short enough to hold in full."""
-    covers, scratch = np.empty((len(rules), index.planes.shape[1]), np.int64), np.empty_like(index.planes[-1])
-    for rule in range(len(rules)):
-        rule_rows(rules[rule], index, covers[rule], scratch)
+    covers = np.empty((len(rules), index.planes.shape[1]), np.int64)
+    fill_covers(rules.clauses, rules.starts, index, covers)
     return covers
+
+
+def clause_covers(clauses: Ints, index: RowIndex) -> Bits:
+    """(clauses, words): the rows that pass each."""
+    covers = np.empty((len(clauses), index.planes.shape[1]), np.int64)
+    fill_covers(clauses, np.arange(len(clauses) + 1, dtype=np.int64), index, covers)
+    return covers
+
+
+def fill_covers(clauses: Ints, starts: Ints, index: RowIndex, covers: Bits) -> None:
+    _cover_rules(clauses, starts, index, 0, np.zeros_like(starts), np.empty(0, np.uint32), covers.reshape(-1))
 
 
 @kernel
@@ -103,70 +111,45 @@ def _fill_planes(grid: Grid, offsets: Ints, planes: Bits) -> None:
 
 @subkernel
 def clause_rows(clause: Ints, index: RowIndex, out: Bits) -> None:
+    planes, offsets, codes, all_bins = index
     column, kind = clause[COLUMN], clause[KIND]
-    first, n_bins = index.offsets[column], index.n_bins[column]
-    n_planes, known = index.offsets[column + 1] - first - 1, index.planes[first]
-    if kind == MISSING or kind == KNOWN:  # noqa: SIM109 (a tuple compiles to a loop)
-        everything = index.planes[-1]
-        for word in range(len(out)):
-            out[word] = known[word] if kind == KNOWN else everything[word] & ~known[word]
-        return
+    known, n_bins = offsets[column], all_bins[column]
+    n_planes, everything = offsets[column + 1] - known - 1, len(planes) - 1
     for word in range(len(out)):
         out[word] = 0
-    if kind != AMONG:
-        # "Above the cut", digit by digit from the lowest: a higher digit overrules the lower ones.
-        for digit in range(n_planes):
-            plane = index.planes[first + 1 + digit]
-            if (clause[CUT] >> digit) & 1:
-                for word in range(len(out)):
-                    out[word] &= plane[word]
-            else:
-                for word in range(len(out)):
-                    out[word] |= plane[word]
-        flip = 0 if kind == ABOVE else -1
-        for word in range(len(out)):
-            out[word] = (out[word] ^ flip) & known[word]
-    elif n_planes:
-        for code in range(n_bins):
-            if has_bin(clause, code):
-                plane = index.planes[first + 1 + code]
-                for word in range(len(out)):
-                    out[word] |= plane[word]
+    # A set is the union of its values. "Above the cut" goes digit by digit: a higher digit overrules the lower ones.
+    for digit in range(n_planes if kind <= AMONG else 0):
+        unites = has_bin(clause, digit) if kind == AMONG else (clause[CUT] >> digit) & 1 == 0
+        if unites or kind != AMONG:
+            either, plane = -signed(unites), np.uint64(known + 1 + digit)
+            for word in range(len(out)):
+                out[word] = (out[word] & planes[plane, word]) | ((out[word] | planes[plane, word]) & either)
+    if kind == AMONG:
+        for row in range(0 if n_planes else codes.shape[1]):
+            if codes[column, row] != n_bins:
+                out[row >> 6] |= signed(has_bin(clause, signed(codes[column, row]))) << (row & 63)
     else:
-        codes = index.codes[column]
-        for row in range(len(codes)):
-            if codes[row] != n_bins:
-                out[row >> 6] |= signed(has_bin(clause, signed(codes[row]))) << (row & 63)
-
-
-@kernel
-def clause_covers(clauses: Ints, index: RowIndex) -> Bits:
-    """(clauses, words): the rows that pass each."""
-    covers = np.empty((len(clauses), index.planes.shape[1]), np.int64)
-    for position in range(len(clauses)):
-        clause_rows(clauses[position], index, covers[position])
-    return covers
-
-
-@kernel
-def rule_rows(clauses: Ints, index: RowIndex, out: Bits, scratch: Bits) -> None:
-    copy_words(index.planes[-1], out)
-    for position in range(len(clauses)):
-        clause_rows(clauses[position], index, scratch)
+        flip, blank = -signed(kind != ABOVE), -signed(kind == MISSING)
         for word in range(len(out)):
-            out[word] &= scratch[word]
+            out[word] = (out[word] ^ flip) & (planes[known, word] ^ (planes[everything, word] & blank))
 
 
 @subkernel
-def near_misses(passing: Bits, scope: Bits, covered: Bits, one_short: Bits) -> None:
-    """Of the rows in `scope`: those in every bitset of `passing`, and those in all but exactly one."""
+def exclude(rows: Bits, excluded: Bits, out: Bits) -> None:
+    for word in range(len(out)):
+        out[word] = rows[word] & ~excluded[word]
+
+
+@subkernel
+def near_misses(passing: Bits, length: int, scope: Bits, covered: Bits, one_short: Bits) -> None:
+    """Of the rows in `scope`: those in every bitset of `passing[:length]`, and those in all but exactly one."""
     for word in range(len(scope)):
         covered[word], one_short[word] = scope[word], 0
-    for position in range(len(passing)):
-        passes = passing[position]
+    for position in range(length):
         for word in range(len(scope)):
-            one_short[word] = (one_short[word] & passes[word]) | (covered[word] & ~passes[word])
-            covered[word] &= passes[word]
+            passes, so_far = passing[position, word], covered[word]
+            one_short[word] = (one_short[word] & passes) | (so_far & ~passes)
+            covered[word] = so_far & passes
 
 
 @subkernel
@@ -200,17 +183,26 @@ def weigh(rows: Bits, excluded: Bits, label: int, weighing: Weighing) -> tuple[f
 
 
 @kernel
-def _cover_rules(clauses: Ints, starts: Ints, index: RowIndex, first_rule: int, covers: Covers) -> int:
-    """Continue from `first_rule` while there is room, and return the number of rules done."""
-    n_words = index.planes.shape[1]
-    rows, scratch = np.empty(n_words, np.int64), np.empty(n_words, np.int64)
-    for rule in range(first_rule, len(starts) - 1):
-        top = covers.starts[rule]
-        if top + n_words > len(covers.words):
-            return rule
-        rule_rows(clauses[starts[rule] : starts[rule + 1]], index, rows, scratch)
-        for word in range(n_words):
-            covers.positions[top], covers.words[top] = word, rows[word]
-            top += rows[word] != 0
-        covers.starts[rule + 1] = top
-    return len(starts) - 1
+def _cover_rules(
+    clauses: Ints, starts: Ints, index: RowIndex, first_rule: int, ends: Ints, positions: Rows, words: Bits
+) -> int:
+    """Continue from `first_rule` while there is room, and return the number of rules done.
+
+    The last three are those of `Covers`. If `positions` is empty, every word is kept.
+    """
+    everything, done = index.planes[-1], first_rule
+    passing = np.empty(len(everything), np.int64)
+    while (done < len(starts) - 1) & (ends[done] + len(passing) <= len(words)):
+        top = ends[done]
+        rows = words[top : top + len(passing)]
+        copy_words(everything, rows)
+        for position in range(starts[done], starts[done + 1]):
+            clause_rows(clauses[position], index, passing)
+            for word in range(len(rows)):
+                rows[word] &= passing[word]
+        for word in range(len(rows) if len(positions) else 0):
+            positions[top], words[top] = word, rows[word]
+            top += words[top] != 0
+        done += 1
+        ends[done] = top if len(positions) else top + len(rows)
+    return done

@@ -56,22 +56,22 @@ def row_saving(loss: Loss, row: Any, old: Any, new: Any) -> Any:
 
 
 @subkernel
-def value_price(column: int, grid: Grid, prices: Prices) -> float:
-    return prices.pooled_value if grid.has_rest[column] else prices.value
+def value_price(has_rest: bool, prices: Prices) -> float:
+    return prices.pooled_value if has_rest else prices.value
 
 
 @subkernel
 def clause_price(clause: Ints, grid: Grid, prices: Prices) -> float:
-    if clause[KIND] >= MISSING:
-        return prices.missing_test
-    extra_values = max(written_form(clause, grid)[0] - 1, 0) if clause[KIND] == AMONG else 0
-    return float(prices.conditions[clause[COLUMN]] + value_price(clause[COLUMN], grid, prices) * extra_values)
+    column, kind = clause[COLUMN], clause[KIND]
+    extra_values = max(written_form(clause, grid)[0] - 1, 0) if kind == AMONG else 0
+    price = prices.conditions[column] + value_price(grid.has_rest[column], prices) * extra_values
+    return prices.missing_test if kind >= MISSING else float(price)
 
 
 @subkernel
-def rule_price(clauses: Ints, grid: Grid, prices: Prices) -> float:
+def rule_price(clauses: Ints, first: int, end: int, grid: Grid, prices: Prices) -> float:
     price = prices.rule
-    for position in range(len(clauses)):
+    for position in range(first, end):
         price += clause_price(clauses[position], grid, prices)
     return price
 
@@ -80,5 +80,5 @@ def rule_price(clauses: Ints, grid: Grid, prices: Prices) -> float:
 def rule_prices(clauses: Ints, starts: Ints, grid: Grid, prices: Prices) -> Floats:
     each = np.empty(len(starts) - 1)
     for rule in range(len(each)):
-        each[rule] = rule_price(clauses[starts[rule] : starts[rule + 1]], grid, prices)
+        each[rule] = rule_price(clauses, starts[rule], starts[rule + 1], grid, prices)
     return each

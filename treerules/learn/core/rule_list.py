@@ -6,7 +6,7 @@ import numpy as np
 
 from treerules.learn.core.arrays import Bits, Floats, Ints, Rows, pack
 from treerules.learn.core.clauses import BinRules, copy_words
-from treerules.learn.core.coverage import RowIndex, rule_rows
+from treerules.learn.core.coverage import fill_covers
 from treerules.learn.core.objective import Loss, row_saving
 from treerules.learn.core.problem import Problem
 from treerules.support.compiled import kernel, lowest_bit, subkernel
@@ -30,9 +30,15 @@ class RuleList(NamedTuple):
     @classmethod
     def of(cls, rules: BinRules, default: int, problem: Problem, room: int = 0, max_length: int = 0) -> "RuleList":
         """The list of `rules`, with `room` for more."""
-        shape = len(rules) + room + 1, max(max_length, int(rules.lengths.max(initial=0))), rules.clauses.shape[1]
+        lengths = rules.lengths
+        shape = len(rules) + room + 1, max(max_length, int(lengths.max(initial=0))), rules.clauses.shape[1]
         new = cls.empty(default, len(problem), problem.n_classes, shape)
-        _append_all(new, rules.clauses, rules.starts, rules.labels, problem.index)
+        slots = slice(1, len(rules) + 1)
+        new.lengths[slots], new.labels[slots] = lengths, rules.labels
+        new.clauses[slots][np.arange(shape[1]) < lengths[:, None]] = rules.clauses
+        fill_covers(rules.clauses, rules.starts, problem.index, new.covers[slots])
+        for position in range(len(rules)):
+            insert(new, position)
         return new
 
     @classmethod
@@ -88,16 +94,18 @@ def fill_free_slot(rules: RuleList, clauses: Ints, label: int) -> int:
 @kernel
 def insert(rules: RuleList, position: int) -> None:
     """Put the rule in the free slot, whose cover is filled in, before the rule now at `position`."""
-    order, positions, labels, deciders = rules.order, rules.positions, rules.labels, rules.deciders
-    slot = free_slot(rules)
-    rules.size[0] += 1
-    for moved in range(rules.size[0], position, -1):
+    size, order, positions = rules.size, rules.order, rules.positions
+    labels, covers = rules.labels, rules.covers
+    deciders, predicted = rules.deciders, rules.predicted
+    size[0] += 1
+    slot = order[size[0]]
+    for moved in range(size[0], position, -1):
         order[moved] = order[moved - 1]
         positions[order[moved]] = moved
     order[position], positions[slot] = slot, position
-    cover, label, predicted = rules.covers[slot], labels[slot], rules.predicted
-    for word in range(len(cover)):
-        bits = cover[word]
+    label = labels[slot]
+    for word in range(covers.shape[1]):
+        bits = covers[slot, word]
         while bits:
             row, bit = np.uint64(word * 64 + lowest_bit(bits)), bits & -bits
             bits ^= bit
@@ -110,14 +118,16 @@ def insert(rules: RuleList, position: int) -> None:
 @kernel
 def remove(rules: RuleList, position: int, loss: Loss) -> float:
     """Take a rule out, and return the loss that it saved. Its slot keeps its contents."""
-    order, labels, deciders, covers = rules.order, rules.labels, rules.deciders, rules.covers
+    size, order, positions = rules.size, rules.order, rules.positions
+    labels, covers = rules.labels, rules.covers
+    deciders, predicted = rules.deciders, rules.predicted
     slot = order[position]
-    for moved in range(position, rules.size[0]):
+    for moved in range(position, size[0]):
         order[moved] = order[moved + 1]
-        rules.positions[order[moved]] = moved
-    order[rules.size[0]] = slot
-    rules.size[0] -= 1
-    label, predicted, saved = labels[slot], rules.predicted, 0.0
+        positions[order[moved]] = moved
+    order[size[0]] = slot
+    size[0] -= 1
+    label, saved = labels[slot], 0.0
     for word in range(covers.shape[1]):
         bits, released = covers[slot, word] & predicted[label, word], 0
         while bits:
@@ -141,7 +151,6 @@ def remove(rules: RuleList, position: int, loss: Loss) -> float:
     return saved
 
 
-@kernel
 def savings(rules: RuleList, loss: Loss) -> Floats:
     """Per position, how much the loss would rise without that rule."""
     saved = np.empty(rules.size[0])
@@ -163,12 +172,3 @@ def saving_on(rules: RuleList, rows: Bits, position: int, loss: Loss) -> float:
             if rules.positions[rules.deciders[row]] >= position:
                 saved += row_saving(loss, row, rules.labels[rules.deciders[row]], label)
     return saved
-
-
-@kernel
-def _append_all(rules: RuleList, clauses: Ints, starts: Ints, labels: Ints, index: RowIndex) -> None:
-    scratch = np.empty(index.planes.shape[1], np.int64)
-    for rule in range(len(labels)):
-        own = clauses[starts[rule] : starts[rule + 1]]
-        rule_rows(own, index, rules.covers[fill_free_slot(rules, own, labels[rule])], scratch)
-        insert(rules, rules.size[0])

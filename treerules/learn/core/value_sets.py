@@ -51,7 +51,7 @@ def _shorten(clauses: Ints, starts: Ints, longest: int, grid: Grid, index: RowIn
             clause, column = own[position], own[position, COLUMN]
             if clause[KIND] != AMONG or grid.n_bins[column] <= 2:
                 continue
-            near_misses(passing[: len(own)], index.planes[-1], rows[0], rows[1])
+            near_misses(passing, len(own), index.planes[-1], rows[0], rows[1])
             for code in range(grid.n_bins[column]):
                 seen[code] = 0
             for word in range(n_words):

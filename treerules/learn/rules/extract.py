@@ -2,22 +2,23 @@
 
 import numpy as np
 
-from treerules.learn.core.arrays import Floats, Ints
+from treerules.learn.core.arrays import Floats, Ints, unpack
 from treerules.learn.core.binning import NOMINAL, Grid
 from treerules.learn.core.clauses import (
     ABOVE,
     AMONG,
     AT_MOST,
     COLUMN,
+    CUT,
     KIND,
     MASK,
     BinRules,
     add_clause,
     clause_width,
-    set_clause,
 )
 from treerules.learn.trees.grow import GrownTree
-from treerules.support.compiled import kernel, lowest_bit
+from treerules.learn.trees.split import MAX_BRANCHES
+from treerules.support.compiled import kernel
 
 
 def node_labels(tree: GrownTree, costs: Floats | None = None) -> Ints:
@@ -37,38 +38,44 @@ def extract_rules(tree: GrownTree, nodes: Ints, labels: Ints, grid: Grid | None 
 
     Rules test an ordered input by bounds alone. A multiway tree's branch for one level becomes two, given its `grid`.
     """
-    width, n_levels = tree.clauses.shape[1], np.zeros(len(tree.parents), np.int64)
-    if grid is not None:
-        sets = np.flatnonzero(tree.clauses[:, KIND] == AMONG)
-        width, n_levels[sets] = clause_width(grid), (grid.n_bins * (grid.scales != NOMINAL))[tree.clauses[sets, COLUMN]]
-    clauses, lengths = _paths(tree.parents, tree.clauses, n_levels, width, nodes)
-    return BinRules.from_lengths(clauses, lengths, labels[nodes])
+    tests, counts = (
+        (tree.clauses[:, None], np.ones_like(tree.parents)) if grid is None else _as_bounds(tree.clauses, grid)
+    )
+    lengths = np.empty(len(nodes), np.int64)
+    clauses = _paths(tree.parents, np.ascontiguousarray(tests), counts, nodes, np.zeros_like(counts), lengths)
+    return BinRules.from_lengths(clauses[: lengths.sum()], lengths, labels[nodes])
+
+
+def _as_bounds(clauses: Ints, grid: Grid) -> tuple[Ints, Ints]:
+    """Per node, room for two clauses, and how many it has."""
+    tests, counts = np.repeat(clauses[:, None, : clause_width(grid)], 2, axis=1), np.ones(len(clauses), np.int64)
+    sets = np.flatnonzero(clauses[:, KIND] == AMONG)
+    if len(nodes := sets[grid.scales[clauses[sets, COLUMN]] != NOMINAL]):
+        levels = unpack(clauses[nodes, MASK : MASK + 1], MAX_BRANCHES).argmax(axis=1)
+        above, below = levels > 0, levels < grid.n_bins[clauses[nodes, COLUMN]] - 1
+        tests[nodes, :, MASK:], tests[nodes, :, KIND], tests[nodes, :, CUT] = 0, AT_MOST, levels[:, None]
+        tests[nodes[above], 0, KIND], tests[nodes[above], 0, CUT] = ABOVE, levels[above] - 1
+        counts[nodes] = above.astype(np.int64) + below
+    return tests, counts
 
 
 @kernel
-def _paths(parents: Ints, node_clauses: Ints, n_levels: Ints, width: int, nodes: Ints) -> tuple[Ints, Ints]:
-    sizes, path = np.zeros(len(parents), np.int64), np.empty(len(parents), np.int64)
+def _paths(parents: Ints, tests: Ints, counts: Ints, nodes: Ints, scratch: Ints, lengths: Ints) -> Ints:
+    """The clauses of all paths, with room to spare. `scratch` has a zero per node."""
+    room, start = 0, 0
     for node in range(1, len(parents)):
-        sizes[node] = sizes[parents[node]] + (2 if n_levels[node] else 1)
-    room = 0
-    for node in nodes:
-        room += sizes[node]
-    clauses, lengths = np.empty((room, width), np.int64), np.zeros(len(nodes), np.int64)
-    start, bound = 0, np.empty(width, np.int64)
-    for position, end in enumerate(nodes):
-        rule, length, depth, node = clauses[start:], 0, 0, end
+        scratch[node] = scratch[parents[node]] + counts[node]
+    for rule in range(len(nodes)):
+        room += scratch[nodes[rule]]
+    clauses = np.empty((room, tests.shape[2]), np.int64)
+    for rule in range(len(nodes)):
+        length, depth, node = 0, 0, nodes[rule]
         while node:
-            path[depth], depth, node = node, depth + 1, parents[node]
-        for node in path[:depth][::-1]:
-            clause = node_clauses[node]
-            if not n_levels[node]:
-                length = add_clause(rule, length, clause[:width])
-                continue
-            level = lowest_bit(clause[MASK])
-            for kind, cut in ((ABOVE, level - 1), (AT_MOST, level)):
-                if 0 <= cut < n_levels[node] - 1:
-                    set_clause(bound, clause[COLUMN], kind, cut)
-                    length = add_clause(rule, length, bound)
-        lengths[position] = length
+            scratch[depth], depth, node = node, depth + 1, parents[node]
+        while depth:
+            depth -= 1
+            for test in range(counts[scratch[depth]]):
+                length = add_clause(clauses[start:], length, tests[scratch[depth], test])
+        lengths[rule] = length
         start += length
-    return clauses[:start], lengths
+    return clauses

@@ -7,7 +7,7 @@ from treerules.learn.core.clauses import COLUMN, KIND, BinRules, against_directi
 from treerules.learn.core.coverage import RowIndex, Weighing, clause_rows, near_misses, weigh
 from treerules.learn.core.pessimistic import error_limit, rough_error_limit
 from treerules.learn.core.problem import Problem
-from treerules.support.compiled import count_bits, kernel
+from treerules.support.compiled import count_bits, kernel, section
 
 
 def prune_rules(rules: BinRules, problem: Problem) -> BinRules:
@@ -49,7 +49,7 @@ def drop_duplicates(rules: BinRules) -> BinRules:
     return rules.take(np.sort(np.unique(keys, return_index=True)[1]))
 
 
-@kernel
+@section
 def prune_conditions(
     passing: Bits, kept: Ints, scope: Bits, label: int, weighing: Weighing, confidence: float, max_conditions: int
 ) -> tuple[int, float, int]:
@@ -63,7 +63,7 @@ def prune_conditions(
     covered, one_short = np.empty(len(scope), np.int64), np.empty(len(scope), np.int64)
     errors_without, totals_without, rough = np.empty(len(kept)), np.empty(len(kept)), np.empty(len(kept))
     length = len(kept)
-    near_misses(passing[:length], scope, covered, one_short)
+    near_misses(passing, length, scope, covered, one_short)
     errors, total = weigh(covered, one_short, label, weighing)  # the two sets are disjoint
     limit = error_limit(errors, total, confidence)
     while length > 1:
@@ -89,7 +89,7 @@ def prune_conditions(
         for position in range(best, length):
             kept[position] = kept[position + 1]
             copy_words(passing[position + 1], passing[position])
-        near_misses(passing[:length], scope, covered, one_short)
+        near_misses(passing, length, scope, covered, one_short)
     support = 0
     for word in range(len(covered)):
         support += count_bits(covered[word])

@@ -53,15 +53,11 @@ def _places(unions: Bits, classes: Ints, weighing: Weighing) -> Ints:
     return places
 
 
-@kernel
 def _limits(covers: Bits, labels: Ints, weighing: Weighing, confidence: float) -> Floats:
     limits, taken, run_start = np.empty(len(labels)), np.zeros(covers.shape[1], np.int64), 0
-    for rule in range(len(labels)):
-        if labels[rule] != labels[run_start]:
-            for earlier in range(run_start, rule):
-                for word in range(len(taken)):
-                    taken[word] |= covers[earlier, word]
+    for rule, label in enumerate(labels):
+        if label != labels[run_start]:
+            taken |= np.bitwise_or.reduce(covers[run_start:rule])
             run_start = rule
-        errors, total = weigh(covers[rule], taken, labels[rule], weighing)
-        limits[rule] = error_limit(errors, total, confidence)
+        limits[rule] = error_limit(*weigh(covers[rule], taken, label, weighing), confidence)
     return limits

@@ -68,7 +68,7 @@ def best_subset(covers: Covers, bits: Floats, label: int, weighing: Weighing, cl
     """Which of one class's rules give the shortest description of its rows."""
     # Multiples of the golden ratio spread evenly, so they serve as random starts that need no seed.
     starts = np.arange(1, len(bits) + 1) * 0.6180339887498949 % 1 < np.array(_START_SHARES)[:, None]
-    return _select(covers, bits, label, weighing, class_weights[label], float(class_weights.sum()), starts)
+    return search_subset(covers, bits, label, weighing, class_weights[label], float(class_weights.sum()), starts)
 
 
 @subkernel
@@ -135,7 +135,7 @@ def _toggle(rule: int, subset: _Subset, covers: Covers, sums: tuple[float, float
 
 
 @kernel
-def _select(
+def search_subset(
     covers: Covers, bits: Floats, label: int, weighing: Weighing, positives: float, total: float, starts: Flags
 ) -> Flags:
     n_rules, n_words = len(bits), weighing.members.shape[1]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treerules.learn.core.arrays import Flags, Floats, Ints, Labels, Rows, signed
+from treerules.learn.core.arrays import Codes, Flags, Floats, Ints, Labels, Rows, signed
 from treerules.learn.core.binning import Grid
 from treerules.learn.core.clauses import (
     ABOVE,
@@ -153,12 +153,13 @@ def _grow(
         if best < 0:
             continue
         split = proposals.clauses[best]
-        n_branches = grid.n_bins[split[COLUMN]] if split[KIND] == EACH_VALUE else 2
+        codes, n_bins = grid.codes[split[COLUMN]], grid.n_bins[split[COLUMN]]
+        n_branches = n_bins if split[KIND] == EACH_VALUE else 2
         if n_nodes + n_branches > len(tree.parents):
             return _OUT_OF_NODES
         tree.n_children[node] = n_branches
-        _label_branches(split, grid.n_bins[split[COLUMN]], tree.clauses[n_nodes : n_nodes + n_branches])
-        if not _distribute(grid, labels, node, growth.min_fragment, tree, entries):
+        _label_branches(split, n_bins, tree.clauses[n_nodes:])
+        if not _distribute(codes, n_bins, labels, node, growth.min_fragment, tree, entries):
             return _OUT_OF_ENTRIES
         for child in range(n_nodes, n_nodes + n_branches):
             tree.parents[child], entries.spans[child, 2], entries.waiting[n_waiting] = node, depth + 1, child
@@ -230,13 +231,15 @@ def branch_of(clauses: Ints, first: int, n_branches: int, code: int, n_bins: int
 
 
 @subkernel
-def _distribute(grid: Grid, labels: Labels, node: int, min_fragment: float, tree: GrownTree, entries: _Entries) -> bool:
+def _distribute(
+    codes: Codes, n_bins: int, labels: Labels, node: int, min_fragment: float, tree: GrownTree, entries: _Entries
+) -> bool:
     """Replace the node's entries, which are on top of the stack, by its children's. False if they do not fit."""
-    rows, weights, branches, totals = entries.rows, entries.weights, entries.branches, tree.totals
-    start, end = entries.spans[node, 0], entries.spans[node, 1]
+    rows, weights, branches = entries.rows, entries.weights, entries.branches
+    spans, totals = entries.spans, tree.totals
+    start, end = spans[node, 0], spans[node, 1]
     first, n_branches = tree.first_children[node], tree.n_children[node]
-    clauses, column = tree.clauses, tree.clauses[first, COLUMN]
-    codes, n_bins = grid.codes[column], grid.n_bins[column]
+    clauses = tree.clauses
     shares, cursors, n_blank = entries.shares, entries.cursors, 0
     for branch in range(n_branches):
         shares[branch], cursors[branch] = 0.0, 0
@@ -256,7 +259,7 @@ def _distribute(grid: Grid, labels: Labels, node: int, min_fragment: float, tree
         if outweighs(shares[branch], shares[heaviest]):
             heaviest = branch
         room = cursors[branch] + (n_blank if shares[branch] > 0 else 0)
-        entries.spans[first + branch, 0] = cursors[branch] = top
+        spans[first + branch, 0] = cursors[branch] = top
         top += room
     if top > len(rows):
         return False
@@ -283,13 +286,13 @@ def _distribute(grid: Grid, labels: Labels, node: int, min_fragment: float, tree
         child = first + branch
         for c in range(totals.shape[1]):
             totals[child, c] = 0.0
-        built, entries.spans[child, 0] = entries.spans[child, 0], top
+        built, spans[child, 0] = spans[child, 0], top
         for i in range(built, cursors[branch]):
             row, weight = rows[np.uint64(i)], weights[np.uint64(i)]
             rows[np.uint64(top)], weights[np.uint64(top)] = row, weight
             totals[child, labels[row]] += weight
             top += 1
-        entries.spans[child, 1] = top
+        spans[child, 1] = top
     return True
 
 
@@ -297,9 +300,9 @@ def _distribute(grid: Grid, labels: Labels, node: int, min_fragment: float, tree
 def find_leaves(tree: GrownTree, index: RowIndex, max_depth: int, found: Rows) -> None:
     """The leaf of a binary tree that each row reaches. A missing value follows the heavier branch."""
     n_words = index.planes.shape[1]
-    waiting, rows = np.zeros(max_depth + 1, np.int64), np.empty((max_depth + 1, n_words), np.int64)
+    waiting, rows = np.empty(max_depth + 1, np.int64), np.empty((max_depth + 1, n_words), np.int64)
     copy_words(index.planes[-1], rows[0])
-    top = 0
+    top = waiting[0] = 0
     while top >= 0:
         node, own = waiting[top], rows[top]
         if not tree.n_children[node]:

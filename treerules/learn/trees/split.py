@@ -6,8 +6,8 @@ import numpy as np
 
 from treerules.learn.core.arrays import Codes, Floats, Ints, Labels, Rows, signed
 from treerules.learn.core.binning import NOMINAL, NUMERIC, Grid
-from treerules.learn.core.clauses import AMONG, AT_MOST, CUT, KIND, MASK, MISSING, flip_bin, set_clause
-from treerules.support.compiled import lowest_bit, subkernel
+from treerules.learn.core.clauses import AMONG, AT_MOST, COLUMN, CUT, KIND, MISSING, flip_bin, set_clause
+from treerules.support.compiled import lowest_bit, section, subkernel
 
 GAIN_RATIO, INFORMATION_GAIN, GINI, ERROR = range(4)
 TOLERANCE = 1e-9
@@ -92,7 +92,7 @@ def outweighs(weight: float, other: float) -> bool:
     return weight > other * (1 + ROUNDING)
 
 
-@subkernel
+@section
 def choose_split(
     grid: Grid,
     rows: Rows,
@@ -104,8 +104,8 @@ def choose_split(
     proposals: Proposals,
 ) -> int:
     """The position of the best proposal for the node with these rows and class `totals`, or -1 if it stays a leaf."""
-    cells, used, known, table = histogram.cells, histogram.used, histogram.known, histogram.x_log_x
-    clauses, gains, split_bits, columns = proposals.clauses, proposals.gains, proposals.split_bits, proposals.columns
+    cells, marks, summary, used, order, keys, known, left, table, summed = histogram
+    clauses, gains, split_bits, columns, random_state = proposals
     n_classes, criterion, min_leaf = len(totals), growth.criterion, growth.min_leaf - TOLERANCE
     before, weight = impurity(totals, 0, n_classes, criterion, table)
     found, copied = 0, 0
@@ -113,15 +113,18 @@ def choose_split(
         if growth.column_share < 1:
             if found and drawn >= growth.column_share * len(columns):
                 break
-            other = drawn + draw(proposals.random_state, len(columns) - drawn)
+            other = drawn + draw(random_state, len(columns) - drawn)
             columns[drawn], columns[other] = columns[other], columns[drawn]
         column = columns[drawn]
         n_bins, scale = grid.n_bins[column], grid.scales[column]
-        if len(histogram.summed):
+        if len(summed):
             for cell in range((n_bins + 1) * n_classes):
-                cells[cell] = histogram.summed[copied + cell]
+                cells[cell] = summed[copied + cell]
             copied += (n_bins + 1) * n_classes
-        count = fill(grid.codes[column], n_bins, rows, labels, weights, n_classes, histogram)
+        if len(rows) >= n_bins or len(summed):
+            count = _fill(grid.codes[column], n_bins, rows, labels, weights, n_classes, cells, used)
+        else:
+            count = _fill_few(grid.codes[column], n_bins, rows, labels, weights, n_classes, cells, used, marks, summary)
         blank_start, blank = n_bins * n_classes, 0.0
         for c in range(n_classes):
             known[c] = totals[c] - cells[blank_start + c]
@@ -135,24 +138,37 @@ def choose_split(
             remaining, branch_bits, penalty = np.inf, 0.0, 0.0
             if growth.multiway and scale != NUMERIC and n_bins <= MAX_BRANCHES:
                 set_clause(clauses[found], column, EACH_VALUE, 0)
-                summed, large = 0.0, 0
+                remaining, large = 0.0, 0
                 for position in range(count):
                     own, size = impurity(cells, used[position] * n_classes, n_classes, criterion, table)
-                    summed += own
+                    remaining += own
                     branch_bits += x_log_x(size, table)
                     large += size >= min_leaf
-                remaining = summed if large >= 2 else np.inf
+                remaining = remaining if large >= 2 else np.inf
             else:
                 set_clause(clauses[found], column, AMONG, 0)
                 if scale == NOMINAL:
-                    remaining, side = best_grouping(count, n_classes, criterion, min_leaf, histogram, clauses[found])
+                    remaining, side = best_grouping(
+                        used,
+                        count,
+                        n_classes,
+                        criterion,
+                        min_leaf,
+                        cells,
+                        known,
+                        left,
+                        table,
+                        order,
+                        keys,
+                        clauses[found],
+                    )
                     penalty = count - 1 + np.log2(1 - 0.5 ** (count - 1.0)) if count > 2 else 0.0
                 else:
                     min_side = min_leaf
                     if growth.penalised and scale == NUMERIC:
                         min_side = max(min_leaf, min(25.0, 0.1 * known_weight / len(known)))
                     remaining, length, side, cuts = best_prefix(
-                        used, count, n_classes, criterion, min_side, grid.directions[column], histogram
+                        used, count, n_classes, criterion, min_side, grid.directions[column], cells, known, left, table
                     )
                     clauses[found, KIND] = AT_MOST
                     clauses[found, CUT] = (used[max(length, 1) - 1] + used[length] - 1) // 2  # the middle of the gap
@@ -221,23 +237,37 @@ def impurity(weights: Floats, start: int, n_classes: int, criterion: int, table:
 
 
 @subkernel
-def fill(
-    codes: Codes, n_bins: int, rows: Rows, labels: Labels, weights: Floats, n_classes: int, histogram: Histogram
+def _fill(
+    codes: Codes, n_bins: int, rows: Rows, labels: Labels, weights: Floats, n_classes: int, cells: Floats, used: Ints
 ) -> int:
     """Add up the rows and list the bins in use, the missing one aside. Returns their number."""
-    cells, marks, summary, used = histogram.cells, histogram.marks, histogram.summary, histogram.used
     stride, count = np.uint64(n_classes), 0
-    if len(rows) >= n_bins or len(histogram.summed):
-        for i in range(len(rows)):
-            cells[codes[rows[i]] * stride + labels[i]] += weights[i]
-        for code in range(n_bins):
-            total = 0.0
-            for c in range(n_classes):
-                total += cells[np.uint64(code * n_classes + c)]
-            used[count] = code
-            count += total > 0
-        return count
-    # With fewer rows than bins, a scan of all bins would dominate. A two-level bitmap lists the used ones in order.
+    for i in range(len(rows)):
+        cells[codes[rows[i]] * stride + labels[i]] += weights[i]
+    for code in range(n_bins):
+        total = 0.0
+        for c in range(n_classes):
+            total += cells[np.uint64(code * n_classes + c)]
+        used[count] = code
+        count += total > 0
+    return count
+
+
+@subkernel
+def _fill_few(
+    codes: Codes,
+    n_bins: int,
+    rows: Rows,
+    labels: Labels,
+    weights: Floats,
+    n_classes: int,
+    cells: Floats,
+    used: Ints,
+    marks: Ints,
+    summary: Ints,
+) -> int:
+    """With fewer rows than bins, a scan of all bins would dominate. A two-level bitmap lists the used ones in order."""
+    stride, count = np.uint64(n_classes), 0
     for i in range(len(rows)):
         code = codes[rows[i]]
         cells[code * stride + labels[i]] += weights[i]
@@ -257,13 +287,21 @@ def fill(
 
 @subkernel
 def best_prefix(
-    order: Ints, count: int, n_classes: int, criterion: int, min_side: float, direction: int, histogram: Histogram
+    order: Ints,
+    count: int,
+    n_classes: int,
+    criterion: int,
+    min_side: float,
+    direction: int,
+    cells: Floats,
+    known: Floats,
+    left: Floats,
+    table: Floats,
 ) -> tuple[float, int, float, int]:
     """The best way to part the bins `order[:count]` into a prefix and the rest.
 
     Returns the impurity that remains, the prefix's length and weight, and the number of admissible cuts.
     """
-    cells, known, left, table = histogram.cells, histogram.known, histogram.left, histogram.x_log_x
     total = 0.0
     for c in range(n_classes):
         left[c] = 0.0
@@ -318,17 +356,27 @@ def sort_by_key(items: Ints, count: int, keys: Floats) -> None:
         gap //= 3
 
 
-@subkernel
+@section
 def best_grouping(
-    count: int, n_classes: int, criterion: int, min_side: float, histogram: Histogram, clause: Ints
+    used: Ints,
+    count: int,
+    n_classes: int,
+    criterion: int,
+    min_side: float,
+    cells: Floats,
+    known: Floats,
+    left: Floats,
+    table: Floats,
+    order: Ints,
+    keys: Floats,
+    clause: Ints,
 ) -> tuple[float, float]:
     """Part the values in use into two groups, and mark the lighter one in `clause`, whose mask starts empty.
 
     Ordering values by their share of a class finds the best grouping for two classes, and a good one
     for more. Returns the impurity that remains and the weight of the marked group.
     """
-    cells, used, order, keys, known = histogram.cells, histogram.used, histogram.order, histogram.keys, histogram.known
-    total, best, best_weight, marked = 0.0, np.inf, 0.0, clause[MASK:]
+    total, best, best_weight = 0.0, np.inf, 0.0
     for c in range(n_classes):
         total += known[c]
     for c in range(1 if n_classes == 2 or count == 2 else n_classes):
@@ -343,11 +391,12 @@ def best_grouping(
                 weight += cells[code * n_classes + other]
             order[position], keys[code] = code, np.rint(cells[code * n_classes + c] / weight / ROUNDING)
         sort_by_key(order, count, keys)
-        remaining, length, weight, _ = best_prefix(order, count, n_classes, criterion, min_side, 0, histogram)
+        remaining, length, weight, _ = best_prefix(
+            order, count, n_classes, criterion, min_side, 0, cells, known, left, table
+        )
         if remaining < best - TOLERANCE:
             best, best_weight = remaining, min(weight, total - weight)
-            for word in range(len(marked)):
-                marked[word] = 0
+            set_clause(clause, clause[COLUMN], AMONG, 0)
             for position in range(count):
                 if (position < length) != outweighs(2 * weight, total):
                     flip_bin(clause, order[position])
