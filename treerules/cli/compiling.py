@@ -1,10 +1,19 @@
-"""Tells the user that a long first run is spent compiling."""
+"""The first run after installing, which is spent compiling."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from numba.core import event
+
+from treerules.support.compiled import thread_count
+from treerules.support.helper_processes import helpers_for
+from treerules.support.kernel_cache import cache_is_new
+
+
+def starting_helpers(jobs: int | None) -> AbstractContextManager[object]:
+    """The processes that will help to compile take as long to start as this one takes to read the table."""
+    return helpers_for("treerules.learn.warm_up", thread_count(jobs) if cache_is_new() else 1)
 
 
 @contextmanager

@@ -137,31 +137,37 @@ def command(
     naming_classes = {name: text for name, text in texts.items() if text and text != ["none"]}
     for_classes = about_classes(vars(settings) | naming_classes) or method == "compact"
     numeric = old.computes_outcome if old else False if for_classes else None
-    learner, design = _prepare(data, reading, Roles(target, weight, count, group, time), test, old, unweighted, numeric)
-    classes = learner.table.classes
-    if learner.table.numbers is not None and naming_classes:
-        raise TreeRulesError("--class-weight, --cost and --default-class are for classes, but the target is a number.")
-    settings = replace(
-        settings,
-        class_weight=_parse_class_weight(class_weight, classes),
-        costs={} if cost == ["none"] else parse_costs(cost, classes),
-        default_class=None if default_class is None else parse_label(default_class, classes, "--default-class"),
-    )
-    points, validation = None, None
-    from treerules.cli.compiling import announcing_compiles
-    from treerules.selection.frontier import trace_frontier
-    from treerules.selection.held_out import measure_held_out, plan_for, with_validation
+    from treerules.cli.compiling import announcing_compiles, starting_helpers
 
-    with _naming_options(), progress("Learning") as show, announcing_compiles(show) as step:
-        if frontier:
-            points = trace_frontier(learner, settings, design, step)
-            point = points.suggested if pick is None else points.pick(pick)
-            model, validation = point.model, point.validation
-        else:
-            plan = None if skip_validation else plan_for(learner, design)
-            model = learner.learn(settings, step)
-            validation = None if plan is None else measure_held_out(learner, settings, model, plan, step)
-            model = with_validation(model, validation)
+    with starting_helpers(jobs):
+        learner, design = _prepare(
+            data, reading, Roles(target, weight, count, group, time), test, old, unweighted, numeric
+        )
+        classes = learner.table.classes
+        if learner.table.numbers is not None and naming_classes:
+            raise TreeRulesError(
+                "--class-weight, --cost and --default-class are for classes, but the target is a number."
+            )
+        settings = replace(
+            settings,
+            class_weight=_parse_class_weight(class_weight, classes),
+            costs={} if cost == ["none"] else parse_costs(cost, classes),
+            default_class=None if default_class is None else parse_label(default_class, classes, "--default-class"),
+        )
+        points, validation = None, None
+        from treerules.selection.frontier import trace_frontier
+        from treerules.selection.held_out import measure_held_out, plan_for, with_validation
+
+        with _naming_options(), progress("Learning") as show, announcing_compiles(show) as step:
+            if frontier:
+                points = trace_frontier(learner, settings, design, step)
+                point = points.suggested if pick is None else points.pick(pick)
+                model, validation = point.model, point.validation
+            else:
+                plan = None if skip_validation else plan_for(learner, design)
+                model = learner.learn(settings, step)
+                validation = None if plan is None else measure_held_out(learner, settings, model, plan, step)
+                model = with_validation(model, validation)
     if pick is not None and count_rules(model) != pick:
         note(f"No point of the frontier has {plural(pick, 'rule')}; the nearest smaller one has {count_rules(model)}.")
     for text in _remarks(model, old, learner.table, replace(learner.completed(settings), monotone=settings.monotone)):

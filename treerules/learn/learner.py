@@ -21,9 +21,11 @@ from treerules.learn.pipeline import learn_rules
 from treerules.learn.purpose import purpose_of
 from treerules.learn.rules.assemble import without_idle_lists
 from treerules.learn.settings import Settings
+from treerules.learn.warm_up import warm_up
 from treerules.model.expressions import Computed
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome
+from treerules.support.compiled import thread_count
 from treerules.support.interrupts import interruptible
 
 NO_CLASS = -1
@@ -72,6 +74,7 @@ def learn_from(
     if table.numbers is not None:
         settings.refuse_classes()
     settings = with_default(table, settings)
+    warm_up(settings.method if table.numbers is None else "number", thread_count(settings.n_jobs))
     table = table if settings.method == "c45" else with_groups(table)
     if table.counts is not None:
         searched = expanded(table)

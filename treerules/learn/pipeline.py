@@ -6,7 +6,6 @@ from treerules.data.columns import LabelledTable
 from treerules.learn.c45 import default_tree, rules_from_tree
 from treerules.learn.compact.method import compact_rules, narrowed
 from treerules.learn.compact.tuning import DEFAULT_TUNING, Tuning
-from treerules.learn.compact.warm_up import warming_up
 from treerules.learn.core.problem import exact_bins, pose_problem
 from treerules.learn.points.regression import learn_estimate
 from treerules.learn.points.scorecard import learn_scorecard
@@ -15,7 +14,6 @@ from treerules.learn.rules.exact_cuts import exact_cuts
 from treerules.learn.rules.finish import finish
 from treerules.learn.settings import Settings
 from treerules.model.rules import RuleModel
-from treerules.support.compiled import thread_count
 
 
 def learn_rules(
@@ -31,8 +29,7 @@ def learn_rules(
         return (learn_scorecard if table.numbers is None else learn_estimate)(table, settings)
     progress("Sorting columns")
     if settings.method == "compact":
-        with warming_up(thread_count(settings.n_jobs)):
-            problem = narrowed(pose_problem(table, settings), tuning)
+        problem = narrowed(pose_problem(table, settings), tuning)
         rules, default, price = compact_rules(problem, float(settings.simplicity), progress, tuning)
         rules, problem = exact_cuts(rules, default, problem, table.columns_by_name, price)
     else:

@@ -30,8 +30,7 @@ def cached(function: Callable[..., Any], **options: Any) -> Any:
     # RuntimeError: the user has no home, or numba may write nowhere.
     with _setting_lock, suppress(OSError, RuntimeError):
         users_setting = numba.config.CACHE_DIR
-        root = Path(users_setting) / "treerules" if users_setting else user_cache_path("treerules", appauthor=False)
-        folder = root.expanduser().absolute() / module_digest(function.__module__)
+        folder = _root() / module_digest(function.__module__)
         if not numba.config.DISABLE_JIT and _has_room(folder):
             # numba reads the setting as it decorates, so the user's own functions keep their place.
             numba.config.CACHE_DIR = str(folder)
@@ -42,6 +41,19 @@ def cached(function: Callable[..., Any], **options: Any) -> Any:
             if Path(compiled.stats.cache_path).is_relative_to(folder):  # else numba fell back on `__pycache__`
                 return compiled
     return numba.njit(function, **options)
+
+
+def cache_is_new() -> bool:
+    """Whether no kernel has been defined yet, by any process. Defining one makes its folder."""
+    with suppress(OSError, RuntimeError):
+        return not numba.config.DISABLE_JIT and not _root().exists()
+    return False
+
+
+def _root() -> Path:
+    setting = numba.config.CACHE_DIR
+    root = Path(setting) / "treerules" if setting else user_cache_path("treerules", appauthor=False)
+    return root.expanduser().absolute()
 
 
 def awaits_compiling(kernel: Any) -> bool:
