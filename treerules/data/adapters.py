@@ -126,6 +126,8 @@ def open_column(values: Any, role: str) -> RawColumn:
 
 
 def _of_pandas(frame: Any) -> MemoryTable:
+    import pandas as pd
+
     labels, n_rows = frame.columns.tolist(), len(frame)
     # Finding a column by its label takes half the time of `iloc`, which counts on a small table.
     by_label = frame.columns.is_unique and all(type(label) is str for label in labels)
@@ -134,8 +136,6 @@ def _of_pandas(frame: Any) -> MemoryTable:
         return frame[labels[position]] if by_label else frame.iloc[:, position]
 
     def arrow(position: int) -> Any:
-        import pandas as pd
-
         array = series(position).array
         return array.__arrow_array__() if isinstance(array, pd.arrays.ArrowExtensionArray) else None
 
@@ -144,14 +144,15 @@ def _of_pandas(frame: Any) -> MemoryTable:
         return _numpy(own.values) if isinstance(own.dtype, np.dtype) else _pandas(own.array)
 
     def at_hand(positions: list[int], masked: bool) -> dict[int, RawColumn]:
-        if len(positions) < _FEWEST_TAKEN_TOGETHER:
+        if len(positions) < _FEWEST_TAKEN_TOGETHER and n_rows < _MANY_ROWS:
             return {}
         dtypes = frame.dtypes.tolist()
         # An unpickled frame's float64 is another object.
         floats = [at for at in positions if isinstance(dtypes[at], np.dtype) and dtypes[at] == _FLOAT64]
+        found = {at: _pandas(series(at).array) for at in positions if isinstance(dtypes[at], pd.CategoricalDtype)}
         if len(floats) < _FEWEST_TAKEN_TOGETHER or n_rows > _MOST_ROWS_COPIED:
-            return {at: column(at) for at in (*floats, *(at for at in positions if dtypes[at].name == "category"))}
-        return dict(zip(floats, map(Numbers, frame.take(np.array(floats), axis=1).to_numpy().T), strict=True))
+            return found | {at: column(at) for at in floats}
+        return found | dict(zip(floats, map(Numbers, frame.take(floats, axis=1).to_numpy().T), strict=True))
 
     return MemoryTable(_names(labels), n_rows, column, True, arrow, at_hand)
 

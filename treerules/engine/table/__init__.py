@@ -46,7 +46,8 @@ if TYPE_CHECKING:
 # only after it has done that many look-ups, and never for a small table.
 LOOKUPS_BEFORE_COMPILING = 15_000_000
 FEWEST_COMPILED_ROWS = 5_000
-ROWS_AT_ONCE = 65_536  # of rules that calculate, so that the arrays in between stay in the processor's cache
+# Of rules that calculate. With more, the arrays in between leave the cache; with fewer, threads wait for the GIL.
+ROWS_AT_ONCE = 131_072
 
 
 class TableEngine:
@@ -122,7 +123,7 @@ class TableEngine:
         )
         pieces = [slice(first, min(first + ROWS_AT_ONCE, n_rows)) for first in range(0, n_rows, ROWS_AT_ONCE)]
         work = partial(self._decide_piece, indexes, columns, start, decided)
-        for zero_divisors in map_in_threads(work, pieces, 1 if n_rows < 3 * ROWS_AT_ONCE else self._n_jobs):
+        for zero_divisors in map_in_threads(work, pieces, 1 if n_rows < 1.5 * ROWS_AT_ONCE else self._n_jobs):
             decided.zero_divisors.update(zero_divisors)
         passed = self._passed.items() if wanted is None else ()
         return decided._replace(passed={name: passed_column(own, columns, decided.deciders) for name, own in passed})
@@ -191,7 +192,8 @@ class TableEngine:
     def _compiled(self) -> list["CompiledIndex"]:
         from treerules.engine.table.compiled_index import CompiledIndex
 
-        return [CompiledIndex(index, self._n_jobs) for index in self._indexes]
+        n_jobs = 1 if self._calculates else self._n_jobs  # calculated pieces already have a thread each
+        return [CompiledIndex(index, n_jobs) for index in self._indexes]
 
     def _compiles(self, n_rows: int) -> bool:
         return n_rows >= FEWEST_COMPILED_ROWS and self._lookups >= LOOKUPS_BEFORE_COMPILING

@@ -45,11 +45,6 @@ class Lookup(NamedTuple):
     keys: NDArray[Any]
     offset: int | None = None
 
-    def rows(self, values: NDArray[Any]) -> NDArray[Any]:
-        if self.offset is None:
-            return self.keys.take(values)
-        return self.keys.searchsorted(values, "right") + self.offset
-
 
 class ArrayIndex:
     """`masks[row]` holds 64 slots per word. `owners[slot]` is the rule's position; after the last comes the default."""
@@ -70,7 +65,7 @@ class ArrayIndex:
             if isinstance(axis, ListAxis):
                 distinct = {mask: row for row, mask in enumerate(dict.fromkeys(masks), len(rows))}
                 keys = np.array(
-                    [distinct[mask] for mask in map(masks.__getitem__, cells_of_codes(axis, item))], np.uint32
+                    [distinct[mask] for mask in map(masks.__getitem__, cells_of_codes(axis, item))], np.intp
                 )
                 self.lookups.append(Lookup(column_name(block, position), item.type, keys))
                 rows += distinct
@@ -86,24 +81,25 @@ class ArrayIndex:
         self.masks = self._as_words(rows)
 
     def slots_from(self, start: int) -> NDArray[np.uint64]:
-        """The slots that settle a rule at position `start` or later."""
+        """The slots that settle a rule at position `start` or later, as one row of words."""
         skipped = bisect_left(self.block.owners, start)
-        slots: NDArray[np.uint64] = self._as_words([self._expanded >> skipped << skipped])[0]
-        return slots
+        return self._as_words([self._expanded >> skipped << skipped])
 
     def search(self, columns: Mapping[str, Column], n_rows: int, start: int) -> NDArray[np.int32]:
         """Per row, the first true rule from `start` on, leaving out the unexpanded ones; else the default."""
-        found = np.empty(n_rows, np.int32)
-        wanted = self.slots_from(start)
-        step = max(1, _WORDS_AT_ONCE // self.words)
+        found, step = np.empty(n_rows, np.int32), max(1, _WORDS_AT_ONCE // self.words)
         for first in range(0, n_rows, step):
-            rows = slice(first, min(first + step, n_rows))
-            slots = np.tile(wanted, (rows.stop - first, 1))
-            for lookup in self.lookups:
-                slots &= self.masks.take(lookup.rows(columns[lookup.name].values[rows]), axis=0)
-            word = (slots != 0).argmax(axis=1)
+            rows = slice(first, first + step)
+            slots = self.slots_from(start).repeat(len(found[rows]), 0)
+            for name, _, keys, offset in self.lookups:
+                values = columns[name].values[rows]
+                if offset is None:
+                    slots &= self.masks.take(keys.take(values), 0)
+                else:
+                    slots &= self.masks[offset:].take(keys.searchsorted(values, "right"), 0)
+            word = (slots != 0).argmax(axis=1) if self.words > 1 else 0
             bits = slots[np.arange(len(slots)), word]
-            slot = 64 * word + np.bitwise_count(~bits & (bits - np.uint64(1)))
+            slot = np.add(64 * word, np.bitwise_count(~bits & (bits - np.uint64(1))), dtype=np.intp)
             found[rows] = np.where(bits, self.owners.take(slot), self.default)
         return found
 

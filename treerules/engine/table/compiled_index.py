@@ -63,15 +63,19 @@ class _Groups:
         self._owners = np.append(index.owners, np.full(kernels.GROUP_SLOTS, index.default, np.int32))
 
     def match(self, lines: NDArray[Any], start: int, found: NDArray[np.int32]) -> None:
-        kernels.search_groups(lines, self._masks, _in_groups(self._index.slots_from(start)[None]), self._owners, found)
+        kernels.search_groups(lines, self._masks, _in_groups(self._index.slots_from(start)), self._owners, found)
 
 
 def _locating(lookup: Lookup) -> Locator:
-    if lookup.offset is None:
-        return lambda codes, rows: kernels.rows_of_codes(as_codes(codes), lookup.keys, rows)
-    if lookup.type is not InputType.NUMBER:
-        return lambda times, rows: np.copyto(rows[: len(times)], lookup.rows(times), "unsafe")
-    buckets, offset, missing = _buckets(lookup.keys[:-1]), lookup.offset, lookup.offset + len(lookup.keys)
+    _, kind, keys, offset = lookup
+    if offset is None:
+        keys = keys.astype(np.uint32)
+        return lambda codes, rows: kernels.rows_of_codes(as_codes(codes), keys, rows)
+    if kind is not InputType.NUMBER:
+        return lambda times, rows: np.add(
+            keys.searchsorted(times, "right"), offset, rows[: len(times)], casting="unsafe"
+        )
+    buckets, missing = _buckets(keys[:-1]), offset + len(keys)
     return lambda values, rows: kernels.rows_by_search(
         as_read_only(np.float64, values), *buckets, offset, missing, rows
     )
