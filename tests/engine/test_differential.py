@@ -59,8 +59,8 @@ def truths(model, one_record):
     return [reference.truth(rule.condition, values, model.schema) for rule in model.rules]
 
 
-def first_true(row, start=0):
-    return next((position for position in range(start, len(row)) if row[position]), len(row))
+def first_true(row):
+    return next((position for position in range(len(row)) if row[position]), len(row))
 
 
 def assert_engines_agree(model, records):
@@ -72,10 +72,7 @@ def assert_engines_agree(model, records):
         assert (decision.rule, decision.outcome, decision.reason) == (decider.name, decider.outcome, decider.reason)
         assert decision.confidence == model.confidences[position]
         assert one_by_one.matches(one) == [rule.name for rule, true in zip(model.rules, row, strict=True) if true]
-    columns = read_columns(records, model)
-    for start in (0, len(model.rules) // 2, len(model.rules)):
-        found = whole.match_columns(columns, len(records), start)
-        assert found.tolist() == [first_true(row, start) for row in expected]
+    assert whole.first_matches(records).tolist() == [*map(first_true, expected)]
 
 
 @pytest.mark.usefixtures("path")

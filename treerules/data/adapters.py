@@ -33,7 +33,8 @@ class MemoryTable:
     """Columns are only converted when asked for. An array is not `named`: its names are made up.
 
     `arrow` gives a column as an Arrow array if its library holds it so, and else None. `at_hand` gives, by position,
-    those of some columns that it need not convert. Floats with Arrow's nulls are among them if they may stay masked.
+    those of some columns that it need not convert. For a caller that reads in place, any Arrow array of float64 is
+    among them, as it is.
     """
 
     names: list[str]
@@ -41,7 +42,7 @@ class MemoryTable:
     column: Callable[[int], RawColumn]
     named: bool = True
     arrow: Callable[[int], Any] = lambda position: None
-    at_hand: Callable[[list[int], bool], dict[int, RawColumn]] = lambda positions, masked: {}
+    at_hand: Callable[[list[int], bool], dict[int, Any]] = lambda positions, in_place: {}
 
     def columns_at(self, positions: Iterable[int]) -> Iterable[RawColumn]:
         return self.map_columns(self.column, [*positions])
@@ -143,7 +144,7 @@ def _of_pandas(frame: Any) -> MemoryTable:
         own = series(position)
         return _numpy(own.values) if isinstance(own.dtype, np.dtype) else _pandas(own.array)
 
-    def at_hand(positions: list[int], masked: bool) -> dict[int, RawColumn]:
+    def at_hand(positions: list[int], in_place: bool) -> dict[int, Any]:
         if len(positions) < _FEWEST_TAKEN_TOGETHER and n_rows < _MANY_ROWS:
             return {}
         dtypes = frame.dtypes.tolist()
@@ -168,18 +169,15 @@ def _of_polars(frame: Any) -> MemoryTable:
 def _in_arrow_memory(
     names: list[str], n_rows: int, column: Callable[[int], RawColumn], arrow: Callable[[int], Any]
 ) -> MemoryTable:
-    def at_hand(positions: list[int], masked: bool) -> dict[int, RawColumn]:
-        import pyarrow as pa
-
-        found: dict[int, RawColumn] = {}
+    def at_hand(positions: list[int], in_place: bool) -> dict[int, Any]:
+        found = {}
         for position in positions if n_rows >= _MANY_ROWS else ():
-            array, *others = getattr(whole := arrow(position), "chunks", None) or [whole]
-            if others or not isinstance(array, pa.Array):
-                continue
-            if pa.types.is_dictionary(array.type) or (pa.types.is_float64(array.type) and not array.null_count):
+            kind = "" if (array := arrow(position)) is None else str(array.type).partition("<")[0]
+            whole = getattr(array, "num_chunks", 1) == 1
+            if whole and (kind == "dictionary" or (kind == "double" and not array.null_count)):
                 found[position] = column(position)
-            elif masked and pa.types.is_float64(array.type):
-                found[position] = Numbers(*_masked(array, _FLOAT64))
+            elif in_place and kind == "double":
+                found[position] = array
         return found
 
     return MemoryTable(names, n_rows, column, True, arrow, at_hand)
@@ -347,24 +345,31 @@ def _views(series: Any) -> Any:
 
 
 def _dictionary(array: Any) -> tuple[Any, list[Any]]:
-    if hasattr(array, "chunks"):
-        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()  # unifies the dictionaries
+    array = _in_one_chunk(array)
     indices = array.indices
     if str(indices.type).startswith("uint"):
         width = indices.type.bit_width
         fits = len(array.dictionary) <= 1 << (width - 1)
         indices = indices.view(f"int{width}") if fits else indices.cast("int64")
-    if indices.null_count:
-        codes, blank = _masked(indices, indices.type.to_pandas_dtype())
-        codes = codes | -blank.view(np.int8)  # MISSING_CODE has every bit set
-    else:
-        codes = indices.to_numpy()
+    codes, blank = buffers_of(indices)
+    codes = codes if blank is None else codes | -blank.view(np.int8)  # MISSING_CODE has every bit set
     narrow = str(array.dictionary.type) in ("float", "halffloat")
     return codes, [*np.asarray(array.dictionary)] if narrow else array.dictionary.to_pylist()
 
 
-def _masked(array: Any, dtype: Any) -> tuple[Any, Any]:
-    """The numbers of one Arrow array with nulls, not copied, and a mask of the rows where they mean nothing."""
-    (valid, values), stop = array.buffers(), array.offset + len(array)
-    blank = np.unpackbits(~np.frombuffer(valid, np.uint8, (stop + 7) // 8)[array.offset // 8 :], bitorder="little")
-    return np.frombuffer(values, dtype, stop)[array.offset :], blank[array.offset % 8 :][: len(array)].view(np.bool_)
+def buffers_of(array: Any) -> tuple[Any, Any]:
+    """An Arrow array's numbers, and a mask of its nulls or None. The number under a null may be anything."""
+    array = _in_one_chunk(array)
+    if not array.null_count:
+        return array.to_numpy(), None
+    (valid, values), first, stop = array.buffers(), array.offset, array.offset + len(array)
+    blank = np.unpackbits(~np.frombuffer(valid, np.uint8)[first // 8 : (stop + 7) // 8], bitorder="little")
+    numbers = np.frombuffer(values, array.type.to_pandas_dtype(), stop)
+    return numbers[first:], blank[first % 8 :][: len(array)].view(np.bool_)
+
+
+def _in_one_chunk(array: Any) -> Any:
+    """Joining chunks also unifies their dictionaries."""
+    if not hasattr(array, "num_chunks"):
+        return array
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()

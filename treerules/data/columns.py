@@ -35,7 +35,7 @@ class Column:
     with unlisted values has `unlisted`: each row's position in a list of typed values, and that list. Where the input
     takes times both with and without a zone, `zoned` marks the rows that had one.
 
-    Only a caller that asks for it gets numbers with `blank`, which marks further missing rows, whatever they hold.
+    Only a caller that reads `in_place` gets numbers whose `values` are an Arrow array, with its chunks and nulls.
     """
 
     input: Input
@@ -45,7 +45,6 @@ class Column:
     texts: Any = None
     unlisted: tuple[NDArray[Any], list[Any]] | None = None
     zoned: NDArray[np.bool_] | None = None
-    blank: NDArray[np.bool_] | None = None
 
     def take(self, rows: NDArray[Any] | slice) -> "Column":
         texts = self.texts

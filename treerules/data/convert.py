@@ -43,7 +43,7 @@ class CellError(DataError):
 def typed_column(raw: RawColumn, item: Input, unknown: Counter[Value] | None = None) -> Column:
     """The column as `item` reads it. The rows of each category that it does not list are added to `unknown`."""
     if type(raw) is Numbers and item.type is _NUMBER and raw.values.dtype == _FLOAT64 and not item.missing_markers:
-        return _checked(Column(item, raw.values, blank=raw.blank))  # the usual case, whose cost counts
+        return _checked(Column(item, raw.values))  # the usual case, whose cost counts on a small table
     if item.type is InputType.TEXT:
         return _checked(_text_by_value(raw.coded(), item))
     column = _in_one_step(raw, item)

@@ -1,5 +1,6 @@
 """The inputs that a ruleset uses, read from a table in memory."""
 
+import contextlib
 import inspect
 import os
 import warnings
@@ -12,7 +13,7 @@ from treerules.data.columns import Column
 from treerules.data.convert import MOST_UNKNOWN, text_column, typed_column
 from treerules.data.inference import TEXT_MARKERS
 from treerules.data.nested import find_roots, follow_path
-from treerules.data.raw import from_objects
+from treerules.data.raw import RawColumn, from_objects
 from treerules.model.errors import DataError, UnknownValueWarning
 from treerules.model.fields import find_fields
 from treerules.model.phrases import listing, plural
@@ -21,7 +22,8 @@ from treerules.model.schema import Input, InputType, Schema, Value
 from treerules.model.values import shown
 
 UnknownValues = dict[str, Counter[Value]]
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+# Entry points are wrapped by a context manager, which puts a frame of contextlib among ours.
+_OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep, contextlib.__file__
 
 
 def row_count(X: Any) -> int:
@@ -34,12 +36,12 @@ def read_columns(X: Any, model: RuleModel, unknown: UnknownValues | None = None)
 
 
 def read_inputs(
-    X: Any, inputs: Sequence[Input], schema: Schema, unknown: UnknownValues | None = None, masked: bool = False
+    X: Any, inputs: Sequence[Input], schema: Schema, unknown: UnknownValues | None = None, in_place: bool = False
 ) -> dict[str, Column]:
     """The typed column of each of `inputs`. `schema` gives the order of an array's columns.
 
     Unknown categories draw one warning. A caller that reads a table in pieces passes `unknown` to have them
-    counted there instead, and calls `warn_of_unknown` at the end. Only if `masked` may a column have `blank`.
+    counted there instead, and calls `warn_of_unknown` at the end. `Column` says what `in_place` allows.
     """
     source = open_table(X)
     if not source.n_rows and not source.names:  # an empty list of records
@@ -51,14 +53,16 @@ def read_inputs(
     places, long = list(zip(inputs, _positions(source, inputs, schema), strict=True)), source.is_long
     # Threads would only slow down a column that needs neither converting nor checking.
     quick = [(item, at) for item, at in places if not (long and (item.valid or item.required or item.missing_markers))]
-    at_hand = source.at_hand([at for item, at in quick if source.names[at] == item.name], masked)
+    at_hand = source.at_hand([at for item, at in quick if source.names[at] == item.name], in_place)
 
     def read(place: tuple[Input, int]) -> Column:
         table, (item, position) = source, place
         if source.named and source.names[position] != item.name:
             table, position = follow_path(source, position, item.name)
-        elif position in at_hand:
-            return typed_column(at_hand[position], item, found.get(item.name))
+        elif isinstance(ready := at_hand.get(position), RawColumn):
+            return typed_column(ready, item, found.get(item.name))
+        elif ready is not None and item.type is InputType.NUMBER:
+            return Column(item, ready)
         if item.type is InputType.TEXT and (texts := _strings(table.arrow(position))) is not None:
             return text_column(texts, item)
         return typed_column(table.column(position), item, found.get(item.name))
@@ -107,7 +111,7 @@ def warn_of_unknown(unknown: UnknownValues) -> None:
 def callers_level() -> int:
     """The `stacklevel` of the nearest code outside this package."""
     level, frame = 0, inspect.currentframe()
-    while frame and frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame and frame.f_back and frame.f_code.co_filename.startswith(_OURS):
         level, frame = level + 1, frame.f_back
     return level
 

@@ -47,7 +47,7 @@ class Coded:
 
 @dataclass(frozen=True)
 class Numbers:
-    """Floats, with NaN for a blank, or integers, with a mask of the blanks. `at_hand` may give floats with both."""
+    """Floats, with NaN for a blank, or integers, with a mask of the blanks."""
 
     values: NDArray[Any]
     blank: NDArray[np.bool_] | None = None

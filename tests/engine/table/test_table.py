@@ -74,6 +74,9 @@ def test_one_warning_names_inputs_values_and_counts():
     with pytest.warns(UnknownValueWarning, match=r"'home' has 'boat' \(2 rows\), 'van' \(1 row\)\.") as caught:
         RULES.predict(frame)
     assert [warning.filename for warning in caught] == [__file__]
+    with pytest.warns(UnknownValueWarning) as caught:
+        RULES.evaluate(frame, ["good"] * 4)
+    assert [warning.filename for warning in caught] == [__file__]
 
 
 @pytest.mark.parametrize("X", [[], pd.DataFrame({"age": [], "home": []}), pa.table({"age": [], "home": []})])

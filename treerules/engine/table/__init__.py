@@ -101,19 +101,17 @@ class TableEngine:
         frame, work = open_lazy(X), partial(_plain_decisions, TableEngine(self.model, n_jobs=1), reasons)
         return frame.map_to_columns(find_columns(frame.names, self.model), work, work([]).schema)
 
-    def match_columns(self, columns: Columns, n_rows: int, start: int = 0) -> NDArray[np.int32]:
-        """`first_matches` of columns that are already typed, ignoring the rules before position `start`."""
-        return self.decide_columns(columns, n_rows, (), start).deciders
+    def match_columns(self, columns: Columns, n_rows: int) -> NDArray[np.int32]:
+        """`first_matches` of columns that are already typed."""
+        return self.decide_columns(columns, n_rows, ()).deciders
 
-    def decide_columns(
-        self, columns: Columns, n_rows: int, wanted: Sequence[None] | None = None, start: int = 0
-    ) -> Decided:
+    def decide_columns(self, columns: Columns, n_rows: int, wanted: Sequence[None] | None = None) -> Decided:
         """All results, or only those `wanted`: none, or `(None,)` for the outcome."""
         columns = self._as_read(columns)
         self._lookups += n_rows * self._lookups_per_row
         indexes = self._compiled if self._compiles(n_rows) else self._indexes
         if not self._calculates:
-            return Decided(self._search(indexes, columns, n_rows, start), {}, {}, Counter())
+            return Decided(self._search(indexes, columns, n_rows), {}, {}, Counter())
         columns |= ready_to_compare(self.model.name_comparisons, columns)
         decided = Decided(
             np.empty(n_rows, np.int32),
@@ -122,7 +120,7 @@ class TableEngine:
             Counter(),
         )
         pieces = [slice(first, min(first + ROWS_AT_ONCE, n_rows)) for first in range(0, n_rows, ROWS_AT_ONCE)]
-        work = partial(self._decide_piece, indexes, columns, start, decided)
+        work = partial(self._decide_piece, indexes, columns, decided)
         for zero_divisors in map_in_threads(work, pieces, 1 if n_rows < 1.5 * ROWS_AT_ONCE else self._n_jobs):
             decided.zero_divisors.update(zero_divisors)
         passed = self._passed.items() if wanted is None else ()
@@ -218,8 +216,8 @@ class TableEngine:
     def _decide_table(self, X: Any, wanted: Sequence[None] | None) -> tuple[Columns, Decided]:
         source = open_table(X)
         only_searched = wanted is not None and not self._calculates
-        masked = only_searched and self._compiles(source.n_rows) and self._compiled[0].takes_blanks
-        columns = read_inputs(source, self.model.used_inputs, self.model.schema, masked=masked)
+        in_place = only_searched and self._compiles(source.n_rows) and self._compiled[0].reads_in_place
+        columns = read_inputs(source, self.model.used_inputs, self.model.schema, in_place=in_place)
         decided = self.decide_columns(columns, source.n_rows, wanted)
         warn_of_zero_divisors(decided.zero_divisors)
         return columns, decided
@@ -230,7 +228,7 @@ class TableEngine:
         results += [("reasons", self.reasons(columns, decided.deciders))] if reasons else []
         return dict(zip(distinct_names(name for name, _ in results), (own for _, own in results), strict=True))
 
-    def _decide_piece(self, indexes: Any, columns: Columns, start: int, into: Decided, rows: slice) -> dict[str, int]:
+    def _decide_piece(self, indexes: Any, columns: Columns, into: Decided, rows: slice) -> dict[str, int]:
         """Fills in these rows, and counts those that divide by zero."""
         layout, n_rows = self._layout, rows.stop - rows.start
         own = columns if n_rows == len(into.deciders) else take_rows(columns, rows)
@@ -243,7 +241,7 @@ class TableEngine:
             else:
                 holds, known = derived_truth(self._derived_tests[name], columns)
                 columns[name] = Column(Input(name, InputType.BOOLEAN), holds.view(np.int8) | known.view(np.int8) - 1)
-        into.deciders[rows] = found = self._search(indexes, columns, n_rows, start)
+        into.deciders[rows] = found = self._search(indexes, columns, n_rows)
         counts = {
             place: int(np.count_nonzero(self._relying[place].take(found[zero])))
             for place, zero in calculation.zero_divisors.items()
@@ -295,18 +293,16 @@ class TableEngine:
                 n_zero += sum(map(np.count_nonzero, calculation.zero_divisors.values()))
         return int(n_zero)
 
-    def _search(self, indexes: Any, columns: Columns, n_rows: int, start: int) -> NDArray[np.int32]:
-        found = self._search_block(indexes, 0, columns, n_rows, start)
-        for number in range(1, len(indexes)):
-            rows = np.flatnonzero(found == len(self.model.rules))
-            found[rows] = self._search_block(indexes, number, take_rows(columns, rows), len(rows), start)
-        return found
-
-    def _search_block(self, indexes: Any, number: int, columns: Columns, n_rows: int, start: int) -> NDArray[np.int32]:
-        found: NDArray[np.int32] = indexes[number].search(columns, n_rows, start)
-        for position in indexes[number].unexpanded:
-            if position >= start and (later := found > position).any():
-                found[later & condition_mask(self.model.rules[position].condition, columns)] = position
+    def _search(self, indexes: Any, columns: Columns, n_rows: int) -> NDArray[np.int32]:
+        """In the first block, and then in the others for the rows that it leaves."""
+        index, rules = indexes[0], self.model.rules
+        found: NDArray[np.int32] = index.search(columns, n_rows)
+        for position in index.unexpanded:
+            if (later := found > position).any():
+                found[later & condition_mask(rules[position].condition, columns)] = position
+        for index in indexes[1:]:
+            rows = np.flatnonzero(found == len(rules))
+            found[rows] = self._search([index], take_rows(columns, rows), len(rows))
         return found
 
 

@@ -1,6 +1,5 @@
 """A block of the index as arrays, and its search by numpy alone."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -56,7 +55,8 @@ class ArrayIndex:
         self.words = max(1, -(-len(block.boxes) // 64))
         self.owners = np.full(64 * self.words + 1, default, np.int32)
         self.owners[: len(block.owners)] = block.owners
-        self._expanded = sum(1 << slot for slot, owner in enumerate(block.owners) if owner not in block.unexpanded)
+        slots = (1 << slot for slot, owner in enumerate(block.owners) if owner not in block.unexpanded)
+        self.expanded = self._as_words([sum(slots)])  # the slots that settle a rule
         self.lookups: list[Lookup] = []
         rows: list[int] = []
         for position, masks in block.masks.items():
@@ -80,17 +80,12 @@ class ArrayIndex:
                 rows += masks
         self.masks = self._as_words(rows)
 
-    def slots_from(self, start: int) -> NDArray[np.uint64]:
-        """The slots that settle a rule at position `start` or later, as one row of words."""
-        skipped = bisect_left(self.block.owners, start)
-        return self._as_words([self._expanded >> skipped << skipped])
-
-    def search(self, columns: Mapping[str, Column], n_rows: int, start: int) -> NDArray[np.int32]:
-        """Per row, the first true rule from `start` on, leaving out the unexpanded ones; else the default."""
+    def search(self, columns: Mapping[str, Column], n_rows: int) -> NDArray[np.int32]:
+        """Per row, the first true rule, leaving out the unexpanded ones; else the default."""
         found, step = np.empty(n_rows, np.int32), max(1, _WORDS_AT_ONCE // self.words)
         for first in range(0, n_rows, step):
             rows = slice(first, first + step)
-            slots = self.slots_from(start).repeat(len(found[rows]), 0)
+            slots = self.expanded.repeat(len(found[rows]), 0)
             for name, _, keys, offset in self.lookups:
                 values = columns[name].values[rows]
                 if offset is None:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from treerules.data.adapters import buffers_of
 from treerules.data.columns import Column
 from treerules.engine.table import kernels
 from treerules.engine.table.array_index import ArrayIndex, Lookup
@@ -26,10 +27,10 @@ class CompiledIndex:
         scan = scan_if_quicker(index.block, index.default)
         self._matcher = scan or _Groups(index)
         self._threads = thread_count(n_jobs)
-        self.takes_blanks = scan is not None
+        self.reads_in_place = scan is not None
         self.unexpanded = () if scan else index.unexpanded
 
-    def search(self, columns: Mapping[str, Column], n_rows: int, start: int) -> NDArray[np.int32]:
+    def search(self, columns: Mapping[str, Column], n_rows: int) -> NDArray[np.int32]:
         """The same as `ArrayIndex.search`."""
         matcher, found, size = self._matcher, np.empty(n_rows, np.int32), self._matcher.rows_at_once
         pieces = [slice(first, min(first + size, n_rows)) for first in range(0, n_rows, size)]
@@ -40,10 +41,12 @@ class CompiledIndex:
             steps = [(locate, columns[name], lines[at]) for at, (name, locate) in enumerate(matcher.locators.items())]
             for rows in queue:
                 for locate, column, line in steps:
-                    locate(column.values[rows], line)
-                    if column.blank is not None:
-                        line[: rows.stop - rows.start] &= column.blank[rows].view(np.uint8) - 1  # to cell 0
-                matcher.match(lines, start, found[rows])
+                    values = column.values[rows]
+                    values, blank = (values, None) if isinstance(values, np.ndarray) else buffers_of(values)
+                    locate(values, line)
+                    if blank is not None:
+                        line[: len(blank)] &= blank.view(np.uint8) - 1  # to cell 0
+                matcher.match(lines, found[rows])
 
         threads = min(self._threads, len(pieces))
         map_threads(work, range(threads), threads)
@@ -59,11 +62,11 @@ class _Groups:
         self.locators = {lookup.name: _locating(lookup) for lookup in index.lookups}
         self.n_lines = len(self.locators)
         self.rows_at_once = max(_FEWEST_AT_ONCE, min(_MOST_AT_ONCE, _CELLS_AT_ONCE // max(1, self.n_lines)))
-        self._index, self._masks = index, _in_groups(index.masks)
+        self._masks, self._expanded = _in_groups(index.masks), _in_groups(index.expanded)
         self._owners = np.append(index.owners, np.full(kernels.GROUP_SLOTS, index.default, np.int32))
 
-    def match(self, lines: NDArray[Any], start: int, found: NDArray[np.int32]) -> None:
-        kernels.search_groups(lines, self._masks, _in_groups(self._index.slots_from(start)), self._owners, found)
+    def match(self, lines: NDArray[Any], found: NDArray[np.int32]) -> None:
+        kernels.search_groups(lines, self._masks, self._expanded, self._owners, found)
 
 
 def _locating(lookup: Lookup) -> Locator:
@@ -72,9 +75,7 @@ def _locating(lookup: Lookup) -> Locator:
         keys = keys.astype(np.uint32)
         return lambda codes, rows: kernels.rows_of_codes(as_codes(codes), keys, rows)
     if kind is not InputType.NUMBER:
-        return lambda times, rows: np.add(
-            keys.searchsorted(times, "right"), offset, rows[: len(times)], casting="unsafe"
-        )
+        return lambda times, rows: np.copyto(rows[: len(times)], keys.searchsorted(times, "right") + offset, "unsafe")
     buckets, missing = _buckets(keys[:-1]), offset + len(keys)
     return lambda values, rows: kernels.rows_by_search(
         as_read_only(np.float64, values), *buckets, offset, missing, rows

@@ -11,11 +11,11 @@ from treerules.engine.table import kernels
 from treerules.engine.table.array_index import column_name, stored_starts
 from treerules.engine.table.calculations import cells_of_codes
 from treerules.engine.table.kernels import AND, DECIDE, FILL, OR, Locator, as_codes, as_read_only
-from treerules.model.algebra.axes import Axis, ListAxis, RangeAxis, edges, members, run
+from treerules.model.algebra.axes import Axis, ListAxis, RangeAxis, edges, first_member, members, run
 from treerules.model.algebra.formulas import Formula
 
 _BYTE = 256
-_START_COST, _INDEX_COST = 3, 200  # in steps: comparing with one start, and looking one input up in the index
+_START_COST, _INDEX_COST = 3, 150  # in steps: comparing with one start, and looking one input up in the index
 
 
 class Scan:
@@ -38,18 +38,16 @@ class Scan:
             self.locators[column_name(block, axis)], self._cells[axis] = _in_bytes(block.space.axes[axis], sets)
         decider = len(tested)
         steps = [(FILL, decider, 0, default, 0)]
-        self._stops = {default: 1}
         for position, formula in reversed([*enumerate(block.formulas)]):
             steps += [*self._steps(formula, decider + 1), (DECIDE, decider, decider + 1, position, 0)]
-            self._stops[position] = len(steps)
         self._program = np.array(steps, np.int32)
         self.n_lines = 1 + max(step[1] for step in steps)
         n_starts = sum(own.size for axis in tested if isinstance(own := block.space.axes[axis], RangeAxis))
         fits = all(len(cells) <= _BYTE for cells in self._cells.values())
         self.pays = fits and len(steps) + _START_COST * n_starts <= _INDEX_COST * (len(tested) + 2)
 
-    def match(self, lines: NDArray[Any], start: int, found: NDArray[np.int32]) -> None:
-        kernels.run_steps(self._program[: self._stops[start]], lines, len(self._lines), found)
+    def match(self, lines: NDArray[Any], found: NDArray[np.int32]) -> None:
+        kernels.run_steps(self._program, lines, len(self._lines), found)
 
     def _steps(self, formula: Formula, line: int) -> Iterator[tuple[int, int, int, int, int]]:
         """They leave 1 in this line where the formula holds, and use the lines after it."""
@@ -84,15 +82,14 @@ def _in_bytes(axis: Axis, sets: set[int]) -> tuple[Locator, list[int]]:
     assert isinstance(axis, ListAxis)
     cells = cells_of_codes(axis, axis.input)
     if len(cells) <= _BYTE:
-        return lambda codes, line: np.add(codes, 1, line[: len(codes)].view(np.int8), casting="unsafe"), [
-            0,
-            *cells[:-1],
-        ]
+        return _after_missing, [0, *cells[:-1]]
     alike = [run(0, axis.size)]
     for own in sets:
         alike = [part for group in alike for part in (group & own, group & ~own) if part]
     byte_of = {cell: byte % _BYTE for byte, group in enumerate(alike) for cell in members(group)}
     keys = np.array([byte_of[cell] for cell in cells], np.uint8)
-    return lambda codes, line: kernels.rows_of_codes(as_codes(codes), keys, line), [
-        own.bit_length() - 1 for own in alike
-    ]
+    return lambda codes, line: kernels.rows_of_codes(as_codes(codes), keys, line), [*map(first_member, alike)]
+
+
+def _after_missing(codes: NDArray[Any], line: NDArray[Any]) -> None:
+    np.add(codes, 1, line[: len(codes)].view(np.int8), casting="unsafe")
