@@ -67,3 +67,10 @@ def test_a_ruleset_without_rules_passes_and_a_tree_is_refused(step):
 def test_importing_one_module_does_not_import_the_steps():
     code = "import sys, treerules.learn.trees.measures; assert 'treerules.api.steps' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_an_outcome_is_judged_as_the_label_that_it_means():
+    target = 'target y: "accept" means "yes", "decline" means "no"\n'
+    rules = parse(target + 'if a = 1 and b = 1 then "accept"\nif b = 0 then "accept"\ndefault "accept"')
+    rules = rank(select(prune(rules, X, Y), X, Y), X, Y)
+    assert (conditions(rules), rules.default.outcome) == (["a = 1"], "decline")

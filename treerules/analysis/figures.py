@@ -1,8 +1,22 @@
-"""Shares, changes and amounts as text."""
+"""Shares, changes and amounts as text, and results that are made of them."""
 
-from treerules.model.phrases import plural as plural
+from dataclasses import asdict
+from typing import Any
+
+from treerules.language.display import TextResult
 
 NO_VALUE = "-"
+
+
+class Figures(TextResult):
+    """A dataclass whose fields are its `to_dict`."""
+
+    def to_dict(self: Any) -> dict[str, Any]:
+        return asdict(self, dict_factory=lambda fields: {name: _plain(value) for name, value in fields})
+
+
+def _plain(value: Any) -> Any:
+    return value.to_dict() if hasattr(value, "to_dict") else value
 
 
 def percent(share: float | None) -> str:

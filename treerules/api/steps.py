@@ -10,18 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from treerules.data.columns import take_rows
+from treerules.analysis.evaluate.tally import case_labels
+from treerules.analysis.judging import Terms
+from treerules.analysis.pieces import read_cases
+from treerules.analysis.verdicts import plain_outcome
 from treerules.data.convert import missing_mask
-from treerules.data.frames import read_columns, row_count
-from treerules.data.labels import read_labels
 from treerules.data.training import labelled_table
-from treerules.data.weights import read_weights
 from treerules.engine.table.masks import condition_mask, with_lets
 from treerules.estimators.decision_tree import DecisionTree
 from treerules.learn.c45 import default_tree, effective_weights
 from treerules.learn.core.arrays import Bits, Floats, pack
 from treerules.learn.core.coverage import Covers, Weighing
 from treerules.learn.core.problem import MAX_BINS, exact_bins, pose_problem, unit_mean
+from treerules.learn.revise.policy_actions import as_action
 from treerules.learn.rules.prune import prior_errors, prune_conditions
 from treerules.learn.rules.rank import choose_default, order_classes, rank_within_classes
 from treerules.learn.rules.select import best_subset, encoding_bits
@@ -72,7 +73,7 @@ def prune(rules: RuleSet, X: Any, y: Any, *, sample_weight: Any = None, confiden
         if rule.pinned:
             kept.append(rule)
             continue
-        parts, label = conjuncts(rule.condition), rows.classes.index(rule.outcome)
+        parts, label = conjuncts(rule.condition), rows.label_of(rule)
         places = np.arange(len(parts))
         length, limit, support = prune_conditions(
             rows.covers(parts), places, rows.all, label, rows.weighing, confidence, len(parts)
@@ -87,8 +88,8 @@ def prune(rules: RuleSet, X: Any, y: Any, *, sample_weight: Any = None, confiden
 def select(rules: RuleSet, X: Any, y: Any, *, sample_weight: Any = None) -> RuleSet:
     """For each class, the subset of its rules that describes its rows in the fewest bits."""
     rows, chosen = _Training(rules, X, y, sample_weight), set()
-    for label, outcome in enumerate(rows.classes):
-        if own := [rule for rule in rules.rules if rule.outcome == outcome and not rule.pinned]:
+    for label in range(len(rows.classes)):
+        if own := [rule for rule in rules.rules if rows.label_of(rule) == label and not rule.pinned]:
             dense = rows.covers(rule.condition for rule in own)
             starts = np.append(0, np.count_nonzero(dense, axis=1).cumsum())
             covers = Covers(starts, dense.nonzero()[1].astype(np.uint32), dense[dense != 0])
@@ -105,11 +106,12 @@ def rank(rules: RuleSet, X: Any, y: Any, *, sample_weight: Any = None, confidenc
     rows, confidence = _Training(rules, X, y, sample_weight), float(Settings(confidence=confidence).confidence)
     pinned, free = ([rule for rule in rules.rules if rule.pinned is wanted] for wanted in (True, False))
     covers = rows.covers(rule.condition for rule in free + pinned)
-    labels = np.array([rows.classes.index(rule.outcome) for rule in free], np.int64)
+    labels = np.array([rows.label_of(rule) for rule in free], np.int64)
     order = order_classes(covers[: len(free)], labels, rows.weighing)
     order = order[rank_within_classes(covers[order], labels[order], rows.weighing, confidence)]
-    outcome = rows.classes[choose_default(covers, rows.weighing)]
-    default = rules.default if outcome == rules.default.outcome else Default(outcome)
+    label = choose_default(covers, rows.weighing)
+    same = label == rows.label_of(rules.default)
+    default = rules.default if same else as_action(Default(rows.classes[label]), rules.model)
     return rows.measured(pinned + [free[place] for place in order], default)
 
 
@@ -119,19 +121,19 @@ class _Training:
     def __init__(self, rules: RuleSet, X: Any, y: Any, sample_weight: Any) -> None:
         if not isinstance(rules, RuleSet):
             raise TreeRulesError(f"This step takes a RuleSet, such as extract gives, not {type(rules).__name__}.")
-        if not (n_rows := row_count(X)):
-            raise DataError("There are no rows to judge the rules on.")
         self._model, self._given = rules.model, (X, y, sample_weight)
-        labels, self.classes = read_labels(y, rules.outcomes, n_rows)
-        given = read_weights(sample_weight, n_rows)
-        kept = np.arange(n_rows) if given is None else np.flatnonzero(given)
-        weights = np.ones(n_rows) if given is None else effective_weights(unit_mean(given[kept]))
         # Unknown values are reported when the result is measured.
-        columns = with_lets(self._model, read_columns(X, self._model, unknown={}), n_rows)
-        self._columns = take_rows(columns, kept)
-        self.all = pack(np.ones(len(kept), bool))
-        self.weighing = Weighing.of(labels[kept].astype(np.uint16), len(self.classes), weights)
-        self.class_weights = np.bincount(labels[kept], weights, len(self.classes)).astype(np.float64)
+        cases = read_cases(self._model, X, y, Terms.of(self._model, sample_weight), {}, whole=True)
+        if not (n_rows := cases.n_rows):
+            raise DataError("There are no rows to judge the rules on.")
+        (labels, self.classes), given = case_labels(self._model, cases), cases.weighting.per_row
+        weights = np.ones(n_rows) if given is None else effective_weights(unit_mean(given.astype(np.float64)))
+        self._columns, self.all = with_lets(self._model, cases.columns, n_rows), pack(np.ones(n_rows, bool))
+        self.weighing = Weighing.of(labels.astype(np.uint16), len(self.classes), weights)
+        self.class_weights = np.bincount(labels, weights, len(self.classes)).astype(np.float64)
+
+    def label_of(self, rule: Rule | Default) -> int:
+        return self.classes.index(self._model.label_of(plain_outcome(rule.outcome)))
 
     def covers(self, conditions: Iterable[Condition]) -> Bits:
         """(conditions, words): the rows on which each is true."""

@@ -7,14 +7,13 @@ from typing import Any
 
 from treerules.analysis.evaluate import metrics
 from treerules.analysis.evaluate.ranking import Ranking, rarer_label
-from treerules.analysis.figures import NO_VALUE, amount, decimals, percent
+from treerules.analysis.figures import NO_VALUE, Figures, amount, decimals, percent
 from treerules.analysis.text_table import text_table
 from treerules.data.columns import LabelledTable
 from treerules.estimators.base import LearningClassifier
 from treerules.estimators.rule_classifier import RuleClassifier
 from treerules.estimators.rule_regressor import RuleRegressor
 from treerules.estimators.tree_classifier import TreeClassifier
-from treerules.language.display import TextResult
 from treerules.learn.core.folds import FOLDS
 from treerules.learn.learner import Progress
 from treerules.learn.trees.presets import PRESETS
@@ -51,7 +50,7 @@ class ModelScore:
 
 
 @dataclass(frozen=True)
-class Comparison(TextResult):
+class Comparison(Figures):
     """`readability_cost` is the accuracy of gradient boosting minus that of the compact rules, on the same rows.
 
     `dependencies` has each input's parent in the Bayesian network, if that was asked for.
@@ -64,9 +63,6 @@ class Comparison(TextResult):
     readability_standard_error: float
     method: str
     dependencies: Mapping[str, str] | None = None
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"scores": tuple(score.to_dict() for score in self.scores)}
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the gains of the rules, the scorecard and gradient boosting with matplotlib. Returns the Axes."""
@@ -118,7 +114,7 @@ class EstimateScore:
 
 
 @dataclass(frozen=True)
-class NumericComparison(TextResult):
+class NumericComparison(Figures):
     """`readability_cost` is the R² of gradient boosting minus that of the rules, on the same rows."""
 
     rows: int
@@ -127,9 +123,6 @@ class NumericComparison(TextResult):
     readability_cost: float
     readability_standard_error: float
     method: str
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
 
     def parts(self) -> Iterator[str]:
         header = ["model", "R²", "+/-", "MAE", "RMSE", "terms", "conditions", "seconds"]

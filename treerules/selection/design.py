@@ -90,7 +90,7 @@ class Arguments:
         refuse_misaligned(X, y, group=group, time=time)
         inputs, self.amounts = read_amounts(X, y, sample_weight, count)
         self._roles = find_role(open_table(X), group, "group"), find_role(open_table(X), time, "time")
-        self._test = None if test is None else _test_rows(test, sample_weight, count)
+        self._test = None if test is None else _test_rows(*split_test(test, sample_weight, count))
         self.inputs, self._y = without(inputs, group, time), y
 
     def table(self, **options: Any) -> LabelledTable:
@@ -104,12 +104,17 @@ class Arguments:
         return design_for(table, self.amounts, *self._roles, self._test)
 
 
-def _test_rows(test: Any, sample_weight: Any, count: Any) -> TestRows:
+def split_test(test: Any, sample_weight: Any, count: Any) -> tuple[Any, Any, Any, Any]:
+    """Its X, y, weights and counts. The columns that the other rows' arguments name are theirs too."""
     if not isinstance(test, tuple | list) or len(test) not in (2, 3):
         raise TreeRulesError("test must be (X, y) or (X, y, sample_weight).")
-    named = [given if isinstance(given, str) else None for given in (sample_weight, count)]
-    _, amounts = read_amounts(test[0], test[1], test[2] if len(test) == 3 else named[0], named[1])
-    return TestRows("separate rows", open_table(test[0]), test[1], amounts)
+    weight, count = (given if isinstance(given, str) else None for given in (sample_weight, count))
+    refuse_misaligned(test[0], test[1])
+    return test[0], test[1], test[2] if len(test) == 3 else weight, count
+
+
+def _test_rows(X: Any, y: Any, sample_weight: Any, count: Any) -> TestRows:
+    return TestRows("separate rows", open_table(X), y, read_amounts(X, y, sample_weight, count)[1])
 
 
 def _may_identify(name: str, raw: RawColumn) -> bool:

@@ -1,17 +1,16 @@
 """Five estimates of the error that a model will make on new rows."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from treerules.analysis.figures import percent
+from treerules.analysis.figures import Figures, percent
 from treerules.analysis.text_table import text_table
 from treerules.data.columns import LabelledTable
 from treerules.estimators.base import LearningClassifier, fresh_copy
-from treerules.language.display import TextResult
 from treerules.learn.core.checks import is_number
 from treerules.learn.core.folds import FOLDS
 from treerules.learn.core.pessimistic import error_limit
@@ -26,7 +25,7 @@ PENALTY, CONFIDENCE = 0.5, 0.25
 
 
 @dataclass(frozen=True)
-class ErrorEstimates(TextResult):
+class ErrorEstimates(Figures):
     """Shares of the rows. The first three come from the training rows alone."""
 
     training: float
@@ -34,9 +33,6 @@ class ErrorEstimates(TextResult):
     upper_bound: float
     validation: float
     cross_validation: float
-
-    def to_dict(self) -> dict[str, float]:
-        return asdict(self)
 
     def parts(self) -> Iterator[str]:
         yield text_table(["estimate", "error"], zip(HEADINGS, map(percent, self.to_dict().values()), strict=True))

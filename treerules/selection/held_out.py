@@ -1,6 +1,6 @@
 """How well learned rules do on rows that they were not learned from."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -9,10 +9,9 @@ import numpy as np
 from treerules.analysis.evaluate import metrics
 from treerules.analysis.evaluate.flagging import Flagging, flagged_label
 from treerules.analysis.evaluate.ranking import Ranking, label_of_interest
-from treerules.analysis.figures import NO_VALUE, amount, decimals, percent
+from treerules.analysis.figures import NO_VALUE, Figures, amount, decimals, percent
 from treerules.data.frames import read_columns
 from treerules.engine.table import TableEngine
-from treerules.language.display import TextResult
 from treerules.learn.learner import NO_CLASS, Learner, Progress, predict_columns
 from treerules.learn.settings import Settings
 from treerules.model.costs import cost_matrix
@@ -29,7 +28,7 @@ _RARE = 1 / 3
 
 
 @dataclass(frozen=True)
-class Validation(TextResult):
+class Validation(Figures):
     """Figures on `rows` held-out rows, or counted cases, weighted by sample weights but not by class weights.
 
     `set_aside` more rows got an outcome that is no class of the table, and count as neither right nor wrong.
@@ -53,9 +52,6 @@ class Validation(TextResult):
     flagging: Flagging | None = None
     ranking: Ranking | None = field(default=None, compare=False)  # for two classes
     ranked: bool = False  # whether the ranking says more than the accuracy, and so is shown
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"ranking": self.ranking and self.ranking.to_dict()}
 
     def on_record(self) -> list[tuple[str, float]]:
         """For the `held out` line: the figure that the rules aim at, then any others."""
@@ -95,7 +91,7 @@ class Validation(TextResult):
 
 
 @dataclass(frozen=True)
-class NumericValidation(TextResult):
+class NumericValidation(Figures):
     """Figures on `rows` held-out rows, or counted cases. `r2` is None if all of them have the same target.
 
     `baseline_mae` is that of always guessing their mean.
@@ -108,9 +104,6 @@ class NumericValidation(TextResult):
     mae: float
     rmse: float
     baseline_mae: float
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
 
     def on_record(self) -> list[tuple[str, float]]:
         return [*([] if self.r2 is None else [("R2", round(self.r2, 4))]), ("MAE", float(f"{self.mae:.4g}"))]

@@ -1,18 +1,17 @@
 """Training and test error against the size of a model: under- and overfitting in one picture."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from treerules.analysis.figures import amount, percent
+from treerules.analysis.figures import Figures, amount, percent
 from treerules.analysis.text_table import text_table
 from treerules.data.columns import LabelledTable
 from treerules.estimators.base import LearningClassifier, fresh_copy
 from treerules.estimators.tree_classifier import TreeClassifier
-from treerules.language.display import TextResult
 from treerules.learn.core.folds import FOLDS
 from treerules.selection.cross_validation import Trial, cross_validate, try_model, typed_test_rows
 from treerules.selection.design import Arguments, Design
@@ -24,7 +23,7 @@ _GROWTH = 1.3  # from one limit to the next
 
 
 @dataclass(frozen=True)
-class SizeCurve(TextResult):
+class SizeCurve(Figures):
     """Means over the folds, for each of `limits`: values of `setting`. Sizes count leaves, or rules and default."""
 
     setting: str
@@ -51,9 +50,6 @@ class SizeCurve(TextResult):
             ax.set_title(word * shown, loc=side, color="0.35")
         ax.legend(frameon=False)
         return ax
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
 
     def parts(self) -> Iterator[str]:
         errors = (map(percent, own) for own in (self.training_errors, self.test_errors))

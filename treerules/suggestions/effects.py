@@ -10,6 +10,7 @@ from treerules.analysis.verdicts import verdict_key
 from treerules.data.columns import Column
 from treerules.engine.table.masks import calculate_lets, condition_mask, first_two
 from treerules.learn.core.arrays import Bits, Flags, Ints, pack, unpack
+from treerules.learn.purpose import derived_from
 from treerules.learn.revise.policy_actions import as_action
 from treerules.learn.rules.assemble import rule_names
 from treerules.model.conditions import Condition, IsMissing, names_in
@@ -76,10 +77,8 @@ class Trial:
     def shifted(self, score: str, amounts: np.ndarray) -> Effect:
         """What adding these amounts to a score would change."""
         column = self.columns[score]
-        columns, changed = {**self.columns, score: replace(column, values=column.values + amounts)}, {score}
-        for let in self._lets:
-            if changed.intersection(names_used(let)):
-                changed.add(let.name)
+        columns = {**self.columns, score: replace(column, values=column.values + amounts)}
+        changed = {score, *derived_from(self.model, [score])}
         if len(changed) > 1:
             # Calculated as an exact input would be, which is near enough for a proposal.
             columns = calculate_lets([let for let in self._lets if let.name in changed - {score}], columns, self.n_rows)

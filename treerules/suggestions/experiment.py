@@ -1,6 +1,7 @@
 """From a caller's arguments to the rows, the goal and the splits on which edits are judged."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -26,7 +27,7 @@ from treerules.model.phrases import listing
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome, Target, same_kind
 from treerules.model.values import fold, shown
-from treerules.selection.design import TestRows, design_for
+from treerules.selection.design import TestRows, design_for, split_test
 from treerules.selection.splits import plan_validation
 from treerules.suggestions.columns import read_testable, stacked
 from treerules.suggestions.effects import Trial
@@ -53,8 +54,6 @@ class Options:
         Settings(flag_rate=self.flag_rate, min_precision=self.min_precision)  # checks them
         if [self.costs or None, self.flag_rate, self.min_precision].count(None) < 2:
             raise TreeRulesError("Give only one of costs, a flag rate and a least precision.")
-        if self.test is not None and (not isinstance(self.test, tuple | list) or len(self.test) not in (2, 3)):
-            raise TreeRulesError("test must be (X, y) or (X, y, sample_weight).")
 
 
 class Fold(NamedTuple):
@@ -167,20 +166,15 @@ def _labelled(
 
 
 def _test_rows(model: RuleModel, test: Any, terms: Terms, like: LabelledTable) -> tuple[LabelledTable, TestRows]:
-    source = open_table(test[0])
-    refuse_misaligned(test[0], test[1])
-    weight, count = (given if isinstance(given, str) else None for given in (terms.sample_weight, terms.count))
-    terms = terms._replace(sample_weight=test[2] if len(test) == 3 else weight, count=count)
-    columns = read_inputs(
-        source, [own.input for own in like.columns if own.input.name in model.inputs_behind], model.schema
-    )
+    X, y, weight, count = split_test(test, terms.sample_weight, terms.count)
+    source = open_table(X)
+    needed = [own.input for own in like.columns if own.input.name in model.inputs_behind]
+    columns = read_inputs(source, needed, model.schema)
     for item in (own.input for own in like.columns if own.input.name not in columns):
-        try:
+        with suppress(DataError):
             columns |= read_inputs(source, [item], model.schema, unknown={})
-        except DataError:
-            continue
-    table, amounts = _labelled(model, source, test[1], terms, columns)
-    return table, TestRows("separate rows", source, test[1], amounts)
+    table, amounts = _labelled(model, source, y, Terms(weight, count), columns)
+    return table, TestRows("separate rows", source, y, amounts)
 
 
 def _inputs(model: RuleModel, tables: list[LabelledTable], examples: list[dict[str, Any]]) -> dict[str, Column]:

@@ -15,6 +15,7 @@ import pytest
 import scipy.io.arff
 
 from treerules import TreeRulesError, parse
+from treerules.data.files.cells import python_values
 from treerules.data.files.options import ReadOptions
 from treerules.data.files.reader import read_table
 from treerules.data.files.sources import json_lines
@@ -137,7 +138,7 @@ def test_json_lines_whose_keys_and_kinds_change(tmp_path, monkeypatch, block):
     path = tmp_path / "table.jsonl"
     path.write_text("\n".join(map(json.dumps, records)))
     table = read_table(path, target="y")
-    cells = [table.cells.values(position) for position in range(4)]
+    cells = [values(table.cells, position) for position in range(4)]
     assert cells == [[1, 2.5, 3], [None, "2024-01-31", None], ["a", "b", "a"], [None, None, True]]
     assert "'t' in 1 record, 'new' in 2 records" in table.notes[0]
 
@@ -169,7 +170,7 @@ def test_sparse_arff_with_strings(tmp_path):
     path = tmp_path / "table.arff"
     path.write_text(header + "{0 2.5, 1 'it\\'s, 5%', 2 yes} % comment\n{}\n1, \"x\", no\n")
     cells = read_table(path, target="y").cells
-    assert [cells.values(n) for n in range(3)] == [[2.5, 0, 1], ["it's, 5%", None, "x"], ["yes", "no", "no"]]
+    assert [values(cells, n) for n in range(3)] == [[2.5, 0, 1], ["it's, 5%", None, "x"], ["yes", "no", "no"]]
     path.write_text(header + "1,x,no\n1,x,maybe\n")
     with pytest.raises(TreeRulesError, match="row 7: Column 'y' is declared as nominal, which 'maybe' does not fit"):
         read_table(path, target="y")
@@ -194,3 +195,7 @@ def test_a_stored_number_or_boolean_is_the_category_of_its_value(tmp_path, suffi
     table = read_table(path, model=rules.model, labels="none")
     assert rules.predict(table.X).tolist() == ["a", "b", "b", "b"]
     assert "'zip' as the categories of their values" in table.notes[0]
+
+
+def values(cells, position):
+    return cells.originals.get(position) or python_values(cells.columns[position])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from treerules.analysis.evaluate.metrics import Moments, or_none, ratio
 from treerules.analysis.evaluate.tally import find_matches
-from treerules.analysis.figures import NO_VALUE, amount
+from treerules.analysis.figures import NO_VALUE, Figures, amount
 from treerules.analysis.judging import Terms
 from treerules.analysis.pieces import Cases, sum_pieces
 from treerules.analysis.text_table import text_table
@@ -20,7 +20,6 @@ from treerules.data.columns import Column, take_rows
 from treerules.data.convert import CellError, typed_column
 from treerules.data.labels import open_labels
 from treerules.engine.table.masks import calculate_column, with_lets
-from treerules.language.display import TextResult
 from treerules.model.errors import DataError
 from treerules.model.expressions import Computed, Given
 from treerules.model.phrases import plural
@@ -42,7 +41,7 @@ class RuleError:
 
 
 @dataclass(frozen=True)
-class NumericEvaluation(TextResult):
+class NumericEvaluation(Figures):
     """The figures leave out the `missing` rows, which get no finite number. `r2` is None if all truths are equal."""
 
     rows: int
@@ -52,9 +51,6 @@ class NumericEvaluation(TextResult):
     mae: float
     rmse: float
     rules: tuple[RuleError, ...]
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
 
     def parts(self) -> list[str]:
         lines = [self._summary()]

@@ -1,14 +1,13 @@
 """What `evaluate` returns. Shares are weighted if weights were given; numbers of rows are always real rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import dataclass, field
 
 from treerules.analysis.evaluate.flagging import Flagging
 from treerules.analysis.evaluate.ranking import Ranking
-from treerules.analysis.figures import NO_VALUE, amount, percent, points
+from treerules.analysis.figures import NO_VALUE, Figures, amount, percent, points
 from treerules.analysis.text_table import text_table
-from treerules.language.display import TextResult, printable
+from treerules.language.display import printable
 from treerules.model.phrases import plural
 from treerules.model.schema import Outcome
 
@@ -69,7 +68,7 @@ class AbsentOutcome:
 
 
 @dataclass(frozen=True)
-class Evaluation(TextResult):
+class Evaluation(Figures):
     """`confusion[actual][predicted]` follows `classes`; `rules` ends with the default.
 
     `accuracy` is over all rows, so a row that gets an absent outcome is not right; `accuracy_on_rest`
@@ -95,9 +94,6 @@ class Evaluation(TextResult):
     rules: tuple[RuleScore, ...]
     flagging: Flagging | None = None
     ranking: Ranking | None = field(default=None, compare=False)  # for two classes
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"ranking": self.ranking and self.ranking.to_dict()}
 
     def commonest(self, classes: Sequence[Outcome]) -> list[Outcome]:
         """Those of `classes` that a confusion matrix has room to show, in the same order."""

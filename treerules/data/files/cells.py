@@ -46,10 +46,6 @@ class Cells:
         originals = {at: [values[row] for row in rows] for at, values in self.originals.items()}
         return Cells([column.take(positions) for column in self.columns], self.records[rows], originals)
 
-    def values(self, position: int) -> list[Any]:
-        """One column as Python values."""
-        return self.originals[position] if position in self.originals else python_values(self.columns[position])
-
 
 @dataclass(frozen=True)
 class Added:
