@@ -104,3 +104,12 @@ def test_watch_measures_each_save_and_outlives_a_broken_one(monkeypatch, capsys)
 def test_mistakes_get_a_message(arguments, message, capsys):
     assert main(arguments) == 2
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("command", [["eval"], ["report", "-o", "page.html"]])
+def test_a_word_among_the_true_numbers_is_named_with_its_column_and_row(tmp_path, monkeypatch, capsys, command):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "n.rules").write_text("target price\ndefault 2 * a")
+    (tmp_path / "n.csv").write_text("a,price\n1,2.5\n2,\n3,lots\n")
+    assert main([*command, "n.rules", "n.csv"]) == 2
+    assert "n.csv, row 4: Input 'price' needs a number, but got 'lots'" in capsys.readouterr().err

@@ -174,10 +174,10 @@ def test_a_frame_that_fits_the_sample_gives_the_rules_of_the_same_table_in_memor
 def test_the_sample_is_stratified_spread_and_repeatable():
     labels = np.repeat(["a", "b", "c"], [90_000, 9_999, 1])
     frame = LabelledFrame(pl.LazyFrame({"row": range(len(labels)), "y": labels}), "y")
-    sample = frame.sample(1000).rows.table
+    sample = frame.sample(1000)[0].table
     assert dict(sample["y"].value_counts().rows()) == {"a": 899, "b": 100, "c": 1}
     assert np.bincount(sample["row"] // 10_000).min() > 60
-    assert sample.equals(frame.sample(1000).rows.table)
+    assert sample.equals(frame.sample(1000)[0].table)
 
 
 @pytest.mark.parametrize(("yes", "no", "kind"), [(1, 0, "bigint"), (0.5, 2.5, "double"), (True, False, "boolean")])

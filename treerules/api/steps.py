@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from treerules.analysis.evaluate.tally import case_labels
+from treerules.analysis.evaluate.tally import judged_labels
 from treerules.analysis.judging import Terms
 from treerules.analysis.pieces import read_cases
 from treerules.analysis.verdicts import plain_outcome
@@ -30,7 +30,7 @@ from treerules.learn.settings import Settings
 from treerules.learn.trees.freeze import freeze
 from treerules.learn.trees.presets import TreeSettings
 from treerules.model.conditions import Condition, IsMissing, Test, all_of, conjuncts, iter_tests, literals
-from treerules.model.errors import DataError, TreeRulesError
+from treerules.model.errors import TreeRulesError
 from treerules.model.purpose import Purpose
 from treerules.model.rules import Default, Rule
 from treerules.model.schema import InputType
@@ -124,9 +124,7 @@ class _Training:
         self._model, self._given = rules.model, (X, y, sample_weight)
         # Unknown values are reported when the result is measured.
         cases = read_cases(self._model, X, y, Terms.of(self._model, sample_weight), {}, whole=True)
-        if not (n_rows := cases.n_rows):
-            raise DataError("There are no rows to judge the rules on.")
-        (labels, self.classes), given = case_labels(self._model, cases), cases.weighting.per_row
+        (labels, self.classes), given, n_rows = judged_labels(self._model, cases), cases.weighting.per_row, cases.n_rows
         weights = np.ones(n_rows) if given is None else effective_weights(unit_mean(given.astype(np.float64)))
         self._columns, self.all = with_lets(self._model, cases.columns, n_rows), pack(np.ones(n_rows, bool))
         self.weighing = Weighing.of(labels.astype(np.uint16), len(self.classes), weights)

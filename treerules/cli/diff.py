@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from treerules.cli.common import ForceOption, JsonOption, OptionalDataArgument, refuse_to_replace
-from treerules.cli.judging import Judging, true_numbers
+from treerules.cli.judging import Judging
 from treerules.cli.output import emit_result, progress, say
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import TreeRulesError
@@ -40,9 +40,14 @@ def command(
     table = None if data is None else judging.read(data, reading, [before, after], "optional")
     X, y = (None, None) if table is None else (table.X, table.y)
     if table is not None and (before.computes_outcome or after.computes_outcome):
+        from treerules.analysis.judging import find_column
+
         declared = after.schema.target or before.schema.target
         present = declared.name if declared and table.file.layout.columns.find(declared.name) is not None else None
-        y = true_numbers(table, name) if (name := judging.target or present) else None
+        if name := judging.target or present:  # unlike labels, it may be blank in some rows
+            position = find_column(list(table.X.columns), name, "true number", advice="See --target.")
+            table.column(name)  # refuses numbers that can be read in two ways
+            y = table.X.iloc[:, position]
     with progress("Comparing"):
         costs = judging.costs([before, after])
         result = diff(before, after, X, y, costs=costs, **judging.weights)

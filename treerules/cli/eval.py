@@ -3,20 +3,15 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
 from treerules.cli.common import DataArgument, JsonOption, RulesArgument
-from treerules.cli.judging import NO_TARGET, ByOption, Judging, true_numbers
+from treerules.cli.judging import NO_TARGET, ByOption, Judging
 from treerules.cli.output import emit, emit_json, error, note, progress, say
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import TreeRulesError
-from treerules.model.phrases import plural
-from treerules.model.rules import RuleModel
-
-if TYPE_CHECKING:
-    from treerules.data.files.reader import FileTable
 
 _POLL_SECONDS = 0.1
 
@@ -61,9 +56,8 @@ def command(
         table = judging.read(file, reading, [model])
         terms = Terms.of(model, **judging.weights, recounting=update)
         X, y, groups = table.X, table.y, None if by is None else table.column(by, "which --by names")
-        if model.computes_outcome:
-            X, y = _with_true_numbers(table, model, judging.target)
-            groups = None if groups is None else groups.take(table.X.index.get_indexer(X.index))
+        if model.computes_outcome and table.target not in X:  # the true numbers may be the weights too
+            X = X.assign(**{str(table.target): y})
         evaluation: Evaluation | NumericEvaluation
         tally = breakdown = None
         with progress("Measuring"):
@@ -93,18 +87,6 @@ def command(
         if not path.is_file():
             raise TreeRulesError(f"--watch follows files, and {path} is none.")
     _watch([rules, data], run)
-
-
-def _with_true_numbers(table: "FileTable", model: RuleModel, target: str | None) -> tuple[Any, Any]:
-    """The rows whose target is not blank, and their targets."""
-    target = target or (model.schema.target.name if model.schema.target else None)
-    if target is None:
-        raise TreeRulesError("Name the column of true numbers with --target: the rules have no `target` line.")
-    truths = true_numbers(table, target)
-    filled = truths.notna()
-    if not filled.all():
-        note(f"Left out {plural(int((~filled).sum()), 'row')} with a blank target ({target!r}).")
-    return table.X[filled], truths[filled]
 
 
 def _watch(paths: list[Path], run: Callable[[], None]) -> None:

@@ -68,7 +68,8 @@ def read_training(
         raise TreeRulesError(f"{' and '.join(flags)} cannot both name the column {name!r}.")
     apart = [name for name in (roles.count, roles.group, roles.time) if name is not None]
     try:
-        file = read_data(data, _ignoring(reading, apart), kept, target=roles.target, weight=roles.weight)
+        ignoring = replace(reading, ignore=[*reading.ignore, *apart])
+        file = read_data(data, ignoring, kept, target=roles.target, weight=roles.weight)
     except DataError as problem:
         message = str(problem)
         for flag, name in roles._asdict().items():
@@ -103,10 +104,6 @@ def _read_test(
     models = [*([kept] if kept else []), RuleModel(schema_of(table), rules, Default(table.classes[0]))]
     file = read_data(path, replace(reading, ignore=()), models, target=roles.target, weight=roles.weight)
     return TestRows(path.name, open_table(file.X), file.y, _amounts(file, roles))
-
-
-def _ignoring(reading: ReadOptions, names: Sequence[str]) -> ReadOptions:
-    return replace(reading, ignore=[*reading.ignore, *names])
 
 
 def _amounts(file: "FileTable", roles: Roles) -> "Amounts":

@@ -71,10 +71,10 @@ class Judging:
         models: Sequence[RuleModel],
         labels: Literal["required", "optional"] = "required",
     ) -> "FileTable":
-        """The table to judge these rules on. It has no labels if they compute their outcome."""
+        """The table to judge these rules on. Where they compute their outcome, `optional` labels are not read."""
         from treerules.analysis.judging import Terms
 
-        computed = any(model.computes_outcome for model in models)
+        computed = labels == "optional" and any(model.computes_outcome for model in models)
         table = read_data(path, reading, models, target=self.target, labels="none" if computed else labels)
         for model in models if computed or table.y is not None else ():
             Terms.of(model, **self.weights).refuse_doubtful_columns(table)
@@ -90,12 +90,3 @@ class Judging:
             return {}
         known = (name for model in models for name in (*model.labels, *model.outcomes))
         return parse_costs(self.cost, tuple(dict.fromkeys((*known, *labels))))
-
-
-def true_numbers(table: "FileTable", name: str) -> Any:
-    """The column that computed outcomes are compared with."""
-    from treerules.analysis.judging import find_column
-
-    position = find_column(list(table.X.columns), name, "true number", advice="See --target.")
-    table.column(name)  # refuses numbers that can be read in two ways
-    return table.X.iloc[:, position]

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from treerules.cli.common import DataArgument, RulesArgument, read_data, refuse_to_replace
+from treerules.cli.common import DataArgument, RulesArgument, refuse_to_replace
 from treerules.cli.judging import ByOption, Judging, weight_arguments
 from treerules.cli.output import progress, say
 from treerules.data.files.options import ReadOptions
@@ -47,7 +47,7 @@ def command(
         raise TreeRulesError("One rule file computes a number and the other gives classes. Leave out --against.")
     if numeric and judging.cost:
         raise TreeRulesError("These rules compute a number, so there are no classes for --cost to price.")
-    table = read_data(data, reading, models, target=judging.target)
+    table = judging.read(data, reading, models)
     # As in `diff`, both files are judged on the same rows.
     terms = Terms.of(new if new.purpose else old, **judging.weights)
     weights = weight_arguments(terms.sample_weight, terms.count, unweighted=True)

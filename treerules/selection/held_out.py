@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from treerules.analysis.evaluate import metrics
-from treerules.analysis.evaluate.flagging import Flagging, flagged_label
+from treerules.analysis.evaluate.flagging import Flagging, flagging_of
 from treerules.analysis.evaluate.ranking import Ranking, label_of_interest
 from treerules.analysis.figures import NO_VALUE, Figures, amount, decimals, percent
 from treerules.data.frames import read_columns
@@ -180,10 +180,7 @@ def _figures(trials: CrossValidation, settings: Settings, model: RuleModel) -> V
             "baseline_cost": float(constant.min()),
             "baseline_answer": classes[constant.argmin()],
         }
-    flagging = None
-    if (label := flagged_label(model)) is not None:
-        flags, wanted = (own == classes.index(label) for own in (every.predicted, every.actual))
-        flagging = Flagging.of(model, label, flags, wanted, every.amounts, int(every.cases.sum()))
+    flagging = flagging_of(model, classes, every.predicted, every.actual, every.amounts, int(every.cases.sum()))
     ranking = trials.ranking(label_of_interest(model, trials.class_totals))
     return Validation(
         trials.plan.method,

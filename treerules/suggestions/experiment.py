@@ -9,8 +9,9 @@ import numpy as np
 
 from treerules.analysis.check.run_examples import run_example
 from treerules.analysis.evaluate.flagging import flagged_label
-from treerules.analysis.evaluate.tally import known_classes, no_label_matches, read_true_labels
+from treerules.analysis.evaluate.tally import judged_labels, known_classes
 from treerules.analysis.judging import Terms
+from treerules.analysis.pieces import Cases
 from treerules.data.adapters import MemoryTable, is_lazy, open_table
 from treerules.data.columns import Column, LabelledTable
 from treerules.data.convert import typed_column
@@ -155,14 +156,9 @@ def _labelled(
     model: RuleModel, source: MemoryTable, y: Any, terms: Terms, columns: dict[str, Column]
 ) -> tuple[LabelledTable, Amounts]:
     """The rows that count."""
-    (labels, classes), weighting = read_true_labels(model, y, source.n_rows), terms.read(source)
-    table = LabelledTable(tuple(columns.values()), Target("", classes), labels, weighting.weights, (), weighting.counts)
-    table = table if isinstance(kept := weighting.kept, slice) else table.take(kept)
-    if not len(table):
-        raise DataError("There are no rows to judge the rules on.")
-    if table.labels.min() >= len(model.labels):
-        raise no_label_matches(model, classes[len(model.labels) :])
-    return table, weighting
+    cases = Cases.of(columns, amounts := terms.read(source), source, y)
+    (labels, classes), inputs, own = judged_labels(model, cases), tuple(cases.columns.values()), cases.weighting
+    return LabelledTable(inputs, Target("", classes), labels, own.weights, (), own.counts), amounts
 
 
 def _test_rows(model: RuleModel, test: Any, terms: Terms, like: LabelledTable) -> tuple[LabelledTable, TestRows]:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from datetime import date, timedelta
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -211,7 +211,7 @@ class NumericTrial(Trial):
 
     def __init__(self, model: RuleModel, table: FileTable, sample_weight: Any = None, count: Any = None) -> None:
         super().__init__(model, table, sample_weight, count)
-        self.truths = _true_numbers(table)
+        self.truths = true_numbers(table.y, len(table))
         sums = sum_errors(model, self._counted(self.truths))
         self.evaluation = summarise_errors(model, sums, self.terms.sample_weight is not None)
         self.outcomes = given_numbers(model, self.decided.given(None), self.values, self.first)
@@ -222,12 +222,6 @@ class NumericTrial(Trial):
 
     def truth(self, position: int) -> Outcome:
         return float(self.truths[position])
-
-
-@lru_cache(maxsize=1)
-def _true_numbers(table: FileTable) -> NDArray[np.float64]:
-    """Kept, since reading them takes longer than all else that the workbench does after a keystroke."""
-    return true_numbers(table.y, len(table))
 
 
 def try_rules(

@@ -140,7 +140,7 @@ def test_cells_written_by_the_csv_module_come_back_at_any_block_size(tmp_path, m
         writer.writerows([[f"c{n}" for n in range(width)], *rows])
     options = ReadOptions(encoding="utf-8", delimiter=delimiter)
     cells = join_cells(list(open_source(path, options, ["c0"]).batches()))
-    assert [list(row) for row in zip(*map(cells.values, range(width)), strict=True)] == rows
+    assert [list(row) for row in zip(*(column.to_pylist() for column in cells.columns), strict=True)] == rows
 
 
 def test_rows_between_two_stray_quotes_are_refused(read):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treerules.analysis.evaluate import metrics
-from treerules.analysis.evaluate.flagging import Flagging, flagged_label
+from treerules.analysis.evaluate.flagging import flagging_of
 from treerules.analysis.evaluate.numeric import NumericEvaluation, evaluate_numbers
 from treerules.analysis.evaluate.performance import AbsentOutcome, ClassScore, Evaluation, Removal, RuleScore
 from treerules.analysis.evaluate.ranking import has_risks, label_of_interest, ranking_of
@@ -74,16 +74,9 @@ def summarise(model: RuleModel, tally: Tally, *, costs: Costs | None = None, bet
         absent_outcomes=tuple(_absent_outcome(classes, counted, code) for code in shown if not is_class[code]),
         unknown_labels=classes[len(model.labels) :],
         rules=tuple(_rule_scores(model, tally, groups, confusion.sum(axis=1) / whole, is_class, prices)),
-        flagging=_flagging(model, groups),
+        flagging=flagging_of(model, classes, groups.predicted, groups.label, groups.amounts, int(counted.sum())),
         ranking=ranking_of(model, tally, groups, interest, fitted=not has_risks(model)),
     )
-
-
-def _flagging(model: RuleModel, groups: Groups) -> Flagging | None:
-    if (label := flagged_label(model)) is None or label not in groups.classes:
-        return None
-    flags, wanted = (own == groups.classes.index(label) for own in (groups.predicted, groups.label))
-    return Flagging.of(model, label, flags, wanted, groups.amounts, int(groups.rows.sum()))
 
 
 def _class_scores(

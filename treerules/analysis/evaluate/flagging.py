@@ -76,6 +76,15 @@ def flagged_label(model: RuleModel) -> Outcome | None:
     return others[0] if len(others) == 1 else None
 
 
+def flagging_of(
+    model: RuleModel, classes: Sequence[Outcome], predicted: Any, actual: Any, amounts: Any, rows: int
+) -> Flagging | None:
+    """From positions in `classes`. None for rules without a budget."""
+    if (label := flagged_label(model)) is None or label not in classes:
+        return None
+    return Flagging.of(model, label, predicted == classes.index(label), actual == classes.index(label), amounts, rows)
+
+
 def counted_flagging(model: RuleModel) -> Flagging | None:
     """From the counts in the file, if they are fresh."""
     label = flagged_label(model)

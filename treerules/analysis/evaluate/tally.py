@@ -1,6 +1,5 @@
 """The counts behind every evaluation. They add up, so the parts of a table can be counted apart."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -56,22 +55,27 @@ class Tally:
             tuple(mine + theirs for mine, theirs in zip(self.matched, other.matched, strict=True)),
             _added(self.rows, other.rows),
             _added(self.weights or self.rows, other.weights or other.rows) if weighted else None,
-            {
-                key: self.by_score.get(key, 0) + other.by_score.get(key, np.zeros(2))
-                for key in {*self.by_score, *other.by_score}
-            },
+            _added(self.by_score, other.by_score),
         )
 
 
-def _added(left: Mapping[Group, Any], right: Mapping[Group, Any]) -> dict[Group, Any]:
-    total = Counter(left)
-    total.update(right)
-    return dict(total)
+def _added(left: Mapping[Any, Any], right: Mapping[Any, Any]) -> dict[Any, Any]:
+    return {**left, **{key: left.get(key, 0) + own for key, own in right.items()}}
 
 
 def case_labels(model: RuleModel, cases: Cases) -> Labels:
     labels, classes = read_true_labels(model, cases.y, cases.table.n_rows)
     return labels[cases.kept], classes
+
+
+def judged_labels(model: RuleModel, cases: Cases) -> Labels:
+    """The same, of rows that can tell whether an edit helps."""
+    labels, classes = case_labels(model, cases)
+    if not cases.n_rows:
+        raise DataError("There are no rows to judge the rules on.")
+    if labels.min() >= len(model.labels):
+        raise no_label_matches(model, classes[len(model.labels) :])
+    return labels, classes
 
 
 def read_true_labels(model: RuleModel, y: Any, n_rows: int | None = None) -> Labels:

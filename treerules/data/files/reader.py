@@ -24,7 +24,7 @@ from treerules.data.files.values.decoding import Decoder
 from treerules.data.frames import UnknownValues
 from treerules.data.inference import OTHER_MARKERS, TEXT_MARKERS
 from treerules.data.labels import MAX_CLASSES, refuse_too_many_classes
-from treerules.data.raw import Coded, RawColumn
+from treerules.data.raw import Coded, Numbers, RawColumn
 from treerules.data.spellings import usual_spellings
 from treerules.data.training import labelled_table
 from treerules.data.weights import read_weights
@@ -85,7 +85,7 @@ class FileTable:
         layout = file.layout
         self.cells = join_cells(list(file.batches()))
         self.target = None if target is None else layout.columns.names[target]
-        self._labels = None if target is None else self._read_labels(target, models)
+        self._labels = None if target is None else self._read_target(target, models)
         self.weights = None if weight is None else self._read_weights(weight)
         used = {position for position, _ in layout.used}
         nested = {layout.columns.find(name) for name in file.source.nested}
@@ -145,7 +145,7 @@ class FileTable:
         with decoder.locating(self.cells, "See --missing, --type and --ignore."):
             table = labelled_table(
                 MemoryTable([column.name for column in expected], len(self), columns.__getitem__),
-                None if self._labels is None else np.array(self._labels.values, object)[self._labels.codes],
+                np.array(y.values, object)[y.codes] if isinstance(y := self._labels, Coded) else y,
                 sample_weight=self.weights,
                 types={column.name: column.stated_type for column in expected if column.stated_type},
                 missing={c.name: found for c in expected if (found := self._markers(c)) is not None},
@@ -199,6 +199,24 @@ class FileTable:
             self._raw[position] = self.file.read(self.cells, position)
         return self._raw[position]
 
+    def _read_target(self, position: int, models: Sequence[RuleModel]) -> RawColumn:
+        """Leaves out the rows where it is blank."""
+        target: RawColumn
+        if any(model.computes_outcome for model in models):
+            target = Numbers(self._read_numbers(position))
+            filled = ~np.isnan(target.values)
+        else:
+            target = self._read_labels(position, models)
+            filled = np.array([value is not None for value in (*target.values, None)])[target.codes]
+        if filled.all():
+            return target
+        if not filled.any():
+            raise self.file.source.error(f"The target {self.target!r} is blank in every row.", self.target)
+        count = len(filled) - int(filled.sum())
+        self.file.source.note(f"Left out {plural(count, 'row')} with a blank target ({self.target!r}).")
+        self.cells = self.cells.take(rows := np.flatnonzero(filled))
+        return target.take(rows)
+
     def _read_labels(self, position: int, models: Sequence[RuleModel]) -> Coded:
         expected = self.file.layout.expect_labels(position, [label for model in models for label in model.labels])
         raw = self.file.read(self.cells, position, replace(expected, declared=False)).coded()
@@ -207,24 +225,18 @@ class FileTable:
             refuse_too_many_classes([value for value in some if not isinstance(value, int | float)])
         with self.file.decoder.locating(self.cells):
             raw = replace(raw, values=[_as_label(plain(value)) for value in _without_blank_labels(raw, expected)])
-        values = self._respelt(raw, expected)
-        filled = np.array([value is not None for value in (*values, None)])[raw.codes]
-        labels = Coded(raw.codes, values)
-        if filled.all():
-            return labels
-        if not filled.any():
-            raise self.file.source.error(f"The target {self.target!r} is blank in every row.", self.target)
-        count = len(filled) - int(filled.sum())
-        self.file.source.note(f"Left out {plural(count, 'row')} with a blank target ({self.target!r}).")
-        rows = np.flatnonzero(filled)
-        self.cells = self.cells.take(rows)
-        return labels.take(rows)
+        return Coded(raw.codes, self._respelt(raw, expected))
+
+    def _read_numbers(self, position: int, hint: str = "") -> NDArray[np.float64]:
+        expected = replace(self.file.layout.expected[position], form="number")
+        with self.file.decoder.locating(self.cells, hint):
+            raw = self.file.decoder.read(self.cells, position, expected)
+            return typed_column(raw, Input(expected.name, InputType.NUMBER)).values
 
     def _read_weights(self, position: int) -> NDArray[np.float64] | None:
-        expected = replace(self.file.layout.expected[position], form="number")
-        with self.file.decoder.locating(self.cells, f"Weights come from the column {expected.name!r}."):
-            raw = self.file.decoder.read(self.cells, position, expected)
-            return read_weights(typed_column(raw, Input(expected.name, InputType.NUMBER)).values, len(self))
+        hint = f"Weights come from the column {self.file.layout.expected[position].name!r}."
+        with self.file.decoder.locating(self.cells, hint):
+            return read_weights(self._read_numbers(position, hint), len(self))
 
 
 def read_table(

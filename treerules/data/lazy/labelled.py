@@ -28,11 +28,6 @@ class Piece(NamedTuple):
     weights: NDArray[np.float64] | None
 
 
-class Sample(NamedTuple):
-    rows: Piece
-    drawn_from: int
-
-
 class LabelledFrame:
     """`y` and `sample_weight` each name a column, which is then no input, or are an expression of the engine."""
 
@@ -65,8 +60,8 @@ class LabelledFrame:
             raise DataError("The table has no rows left. It must give the same rows each time that it is read.")
         return total
 
-    def sample(self, size: int, stratified: bool = True) -> Sample:
-        """`size` random rows, with the classes in their true shares but none left out. Reads the frame twice."""
+    def sample(self, size: int, stratified: bool = True) -> tuple[Piece, int]:
+        """`size` random rows, with the classes in their true shares but none left out, and the number of all."""
         strata = learn_labels if stratified else _one_stratum
         counts: Counter[Outcome] = sum(self.map_partitions([], partial(_count_classes, strata)), Counter())
         refuse_too_many_classes(list(counts))
@@ -83,9 +78,8 @@ class LabelledFrame:
         order = np.lexsort((np.concatenate(draws), labels))
         starts = labels[order].searchsorted(np.arange(len(classes) + 1))
         chosen = [order[starts[code] : starts[code + 1]][: quotas[label]] for code, label in enumerate(classes)]
-        return Sample(
-            _piece(rows_at(fetched.table, np.sort(np.concatenate(chosen))), len(self._inputs)), counts.total()
-        )
+        rows = rows_at(fetched.table, np.sort(np.concatenate(chosen)))
+        return _piece(rows, len(self._inputs)), counts.total()
 
 
 def _piece(table: Any, n_inputs: int) -> Piece:

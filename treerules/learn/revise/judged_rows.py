@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treerules.analysis.check.run_examples import example_record, run_example
-from treerules.analysis.evaluate.tally import case_labels, label_codes, no_label_matches, outcome_codes
+from treerules.analysis.evaluate.tally import judged_labels, label_codes, outcome_codes
 from treerules.analysis.judging import Terms
 from treerules.analysis.pieces import read_cases
 from treerules.analysis.verdicts import verdict_key
@@ -18,7 +18,6 @@ from treerules.learn.core.problem import unit_mean
 from treerules.learn.core.rule_list import DEFAULT_SLOT, RuleList, insert
 from treerules.learn.rules.assemble import rule_names
 from treerules.model.conditions import Condition
-from treerules.model.errors import DataError
 from treerules.model.reference import read_record, truth
 from treerules.model.rules import Default, Rule, RuleModel
 
@@ -50,11 +49,8 @@ class JudgedRows:
     def __init__(self, model: RuleModel, X: Any, y: Any, terms: Terms) -> None:
         # Unknown values are reported when the result is measured.
         read = read_cases(model, X, y, terms, unknown={})
-        columns, weighting, (labels, classes) = read.columns, read.weighting, case_labels(model, read)
-        if not (n_rows := len(labels)):
-            raise DataError("There are no rows to judge the rules on.")
-        if labels.min() >= len(model.labels):
-            raise no_label_matches(model, classes[len(model.labels) :])
+        columns, weighting, n_rows = read.columns, read.weighting, read.n_rows
+        labels, classes = judged_labels(model, read)
         passing = [example for example in model.examples if run_example(model, example) is None]
         self._schema, self._columns = model.schema, with_lets(model, columns, n_rows)
         self._examples = [read_record(model, example_record(model, example)) for example in passing]
