@@ -7,12 +7,12 @@ and each error can name the cell that its line came from.
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime, time
 from typing import NamedTuple, NoReturn
 
 from treerules.formats.executable import identifier, unique_name
 from treerules.formats.importing import checked
 from treerules.formats.overlaps import MAX_RULES, overlapping_pairs
+from treerules.language.declarations import TYPE_OF_LITERAL
 from treerules.language.errors import RuleFileError
 from treerules.language.literals import format_name, format_outcome, format_value
 from treerules.language.parse import parse_model
@@ -20,7 +20,6 @@ from treerules.model.rules import DEFAULT_RULE_NAME, RuleModel
 from treerules.model.schema import Outcome, Value
 
 NO_MATCH = "no match"
-_TYPES = {float: "number", str: "category", bool: "boolean", date: "date", datetime: "datetime", time: "time"}
 
 
 class Cell(NamedTuple):
@@ -67,7 +66,7 @@ class Draft:
 
     def literal(self, name: str, value: Value, place: str) -> str:
         """The text of a value that `name` is compared with. The first such value gives the input its type."""
-        self.suggest_type(name, _TYPES[type(value)], place)
+        self.suggest_type(name, TYPE_OF_LITERAL[type(value)].value, place)
         self.literals.setdefault(name, []).append(value)
         return format_value(value)
 

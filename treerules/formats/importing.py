@@ -10,6 +10,7 @@ from inspect import signature
 from os import PathLike, fspath
 from pathlib import Path
 
+from treerules.formats.targets import refuse_unknown_options
 from treerules.language.errors import RuleFileError
 from treerules.language.formatter import format_model, format_rule
 from treerules.language.limits import MAX_FILE_BYTES
@@ -32,11 +33,7 @@ def import_model(path: str | PathLike[str], **options: object) -> RuleModel:
         raise TreeRulesError(f"Cannot import {filename}: the file's name must end in one of {known}.")
     read = import_module(f"treerules.formats.{IMPORTER_BY_SUFFIX[suffix]}").read
     given = {name: value for name, value in options.items() if value is not None}
-    accepted = list(signature(read).parameters)[2:]
-    for name in given:
-        if name not in accepted:
-            takes = ", ".join(accepted) or "none"
-            raise TreeRulesError(f"The import of {suffix} files has no option {name!r}; it takes {takes}.")
+    refuse_unknown_options(f"The import of {suffix} files", given, list(signature(read).parameters)[2:])
     with open(path, "rb") as file:
         content = file.read(MAX_FILE_BYTES + 1)
     if len(content) > MAX_FILE_BYTES:

@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import TypeVar, assert_never, cast
 
 from treerules.model.conditions import (
+    MIRRORED,
     OPPOSITE,
     Among,
     And,
     Between,
     Bounded,
-    Comparator,
     Compare,
     CompareNames,
     Condition,
@@ -116,8 +116,7 @@ def _compare_names(test: CompareNames, schema: Schema) -> Lowered:
     item = schema.by_name.get(test.name)
     if item is None or item.type is not InputType.ORDERED or test.op in ("=", "!="):
         return test
-    mirrored = cast(Comparator, test.op.translate(str.maketrans("<>", "><")))
-    pairs = (And((Compare(test.name, "=", v), Compare(test.other, mirrored, v))) for v in item.categories)
+    pairs = (And((Compare(test.name, "=", v), Compare(test.other, MIRRORED[test.op], v))) for v in item.categories)
     return _lower(Or(tuple(pairs)), schema)
 
 

@@ -1,8 +1,9 @@
 """Builds the typed model of a file from its syntax."""
 
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
+from functools import partial
 from hashlib import sha256
 from itertools import pairwise
 from typing import Any
@@ -46,7 +47,7 @@ class ModelBuilder:
 
     def build(self) -> RuleModel:
         source, statements = self._source, self._statements
-        targets = [self._outcomes.build_target(node, **self._origin(node)) for node in statements["target"]]
+        target = self._only("target", self._outcomes.build_target)
         inputs, constants = self._names()
         scope = Scope(source, inputs, constants, declared=bool(statements["input"]))
         calculations = Calculations(scope)
@@ -57,14 +58,11 @@ class ModelBuilder:
         rules = self._rules(scope, verdicts)
         default = self._default(verdicts)
         scope.check_partners()
-        held_out = [build_held_out(source, node, **self._origin(node)) for node in statements["held_out"]]
+        held_out = self._only("held_out", partial(build_held_out, source))
         scores = [let.name for let in lets if isinstance(let, Score)]
-        calibrations = [
-            build_calibration(source, self._outcomes, node, scores, **self._origin(node))
-            for node in statements["probability"]
-        ]
+        calibration = self._only("probability", partial(build_calibration, source, self._outcomes, scores=scores))
         model = RuleModel(
-            Schema(tuple(inputs), targets[0] if targets else None, scope.declared),
+            Schema(tuple(inputs), target, scope.declared),
             rules,
             default,
             lets,
@@ -73,12 +71,12 @@ class ModelBuilder:
             version=self._text_after("header", "VERSION"),
             constants=tuple(others.values()),
             purpose=build_purpose(source, self._outcomes, statements["purpose"], self._comments),
-            held_out=held_out[0] if held_out else None,
-            seen=next((build_seen(source, node, **self._origin(node)) for node in statements["seen"]), None),
-            calibration=calibrations[0] if calibrations else None,
+            held_out=held_out,
+            seen=self._only("seen", partial(build_seen, source)),
+            calibration=calibration,
             comments=self._file_comments,
         )
-        if calibrations and (len(model.labels) < 2 or model.computes_outcome):
+        if calibration and (len(model.labels) < 2 or model.computes_outcome):
             hint = 'Name both, as in: target status: "bad", "good"'
             source.fail(statements["probability"][0].children[0], "A probability needs two classes or more.", hint)
         if (monotone := model.purpose.monotone) and (monotone.raised is None) != model.computes_outcome:
@@ -106,6 +104,9 @@ class ModelBuilder:
 
     def _origin(self, statement: Branch) -> dict[str, Any]:
         return {"span": self._source.span(statement), "comments": self._comments.get(statement, _NO_COMMENTS)}
+
+    def _only(self, kind: str, build: Callable[..., Any]) -> Any:
+        return next((build(node, **self._origin(node)) for node in self._statements[kind]), None)
 
     def _text_after(self, kind: str, keyword: str) -> str | None:
         pairs = (pair for statement in self._statements[kind] for pair in pairwise(statement.children))

@@ -2,10 +2,10 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from treerules.language.lark_parser import PUNCTUATION, Branch, Token, scan
-from treerules.language.source_text import SourceText
+from treerules.language.source_text import Located, SourceText
 from treerules.language.syntax import Syntax
 from treerules.model.source import Comments, InnerComment
 
@@ -61,7 +61,7 @@ def _inside(source: SourceText, statement: Branch, pending: list[Token]) -> tupl
 
 def _lines(source: SourceText, comments: list[Token], following: Sequence[Branch]) -> tuple[str, ...]:
     lines = []
-    numbers = [source.line_of(item.start) for item in (*comments, *following)]  # type: ignore[attr-defined]
+    numbers = [source.line_of(item.start) for item in chain[Located](comments, following)]
     for index, comment in enumerate(comments):
         lines.append(comment.text.rstrip())
         if index + 1 < len(numbers) and numbers[index + 1] > numbers[index] + 1:

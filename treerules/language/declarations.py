@@ -25,7 +25,15 @@ KINDS = {
     datetime: "a datetime",
     time: "a time of day",
 }
-_RANGE_TYPES = {InputType.NUMBER: float, InputType.DATE: date, InputType.DATETIME: datetime, InputType.TIME: time}
+TYPE_OF_LITERAL = {
+    float: InputType.NUMBER,
+    str: InputType.CATEGORY,
+    bool: InputType.BOOLEAN,
+    date: InputType.DATE,
+    datetime: InputType.DATETIME,
+    time: InputType.TIME,
+}
+LITERAL_OF_TYPE = {kind: literal for literal, kind in TYPE_OF_LITERAL.items()} | {InputType.TEXT: str}
 _ONE_KIND = "Outcomes are all text, all numbers or all booleans."
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}(\.\d*)?")
 _OTHER_TYPE_NAMES = {
@@ -140,12 +148,12 @@ def _categories(source: SourceText, listed: Branch) -> tuple[Any, ...]:
 
 def _valid_range(source: SourceText, nodes: list[Any], kind: InputType) -> tuple[Value, Value]:
     both = Branch("", nodes)
-    if kind not in _RANGE_TYPES:
+    if LITERAL_OF_TYPE.get(kind, str) in (str, bool):
         source.fail(both, f"A {kind} input has no range.", "'between' goes with numbers, dates and times.")
     ends: list[Any] = [read_value(source, node) for node in nodes[::2]]
     low, high = ends = [as_moment(end) if kind is InputType.DATETIME else end for end in ends]
     for node, end in zip(nodes[::2], ends, strict=True):
-        if type(end) is not _RANGE_TYPES[kind]:
+        if type(end) is not LITERAL_OF_TYPE[kind]:
             source.fail(node, f"A {kind} input never holds {KINDS[type(end)]}.")
     if kind is InputType.DATETIME and (low.tzinfo is None) != (high.tzinfo is None):
         source.fail(both, "Only one end of this range has a time zone.", "Give both a zone, or neither.")
@@ -158,7 +166,7 @@ def _marker(source: SourceText, node: Any, kind: InputType) -> Value:
     value = read_value(source, node)
     if kind is InputType.DATETIME:
         value = as_moment(value)
-    if type(value) not in (str, float, bool if kind is InputType.BOOLEAN else _RANGE_TYPES.get(kind)):
+    if type(value) not in (str, float, LITERAL_OF_TYPE.get(kind)):
         source.fail(node, f"A {kind} input never holds {KINDS[type(value)]}.", "Put the marker in double quotes.")
     return value
 

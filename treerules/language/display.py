@@ -15,7 +15,7 @@ from treerules.model.values import EXACT_INTEGERS
 
 # Spaces and joiners that ordinary text holds, such as the Japanese space and the Persian half-space.
 _PART_OF_TEXT = frozenset(map(chr, (0xA0, 0x1680, *range(0x2000, 0x200B), 0x200C, 0x200D, 0x202F, 0x205F, 0x3000)))
-_QUOTED = re.compile(r'"(?:[^"\\\n]|\\.)*"|`(?:[^`\n]|``)*`')
+_QUOTED = re.compile(r'"(?:[^"\\\n]|\\.)*"|`(?:[^`\n]|``)*`|#.*')  # a comment counts too
 
 
 class Table(str):
@@ -64,9 +64,7 @@ def printable(value: object) -> str:
 
 def bare_paths(text: str) -> str:
     """Text in the rule language, without the backticks that only format 1 needs around `customer.country`."""
-    return _QUOTED.sub(
-        lambda found: found[0][1:-1] if found[0][0] == "`" and is_path(found[0][1:-1]) else found[0], text
-    )
+    return _QUOTED.sub(lambda own: own[0][1:-1] if own[0][0] == "`" and is_path(own[0][1:-1]) else own[0], text)
 
 
 def for_reading(text: str) -> str:
@@ -75,7 +73,7 @@ def for_reading(text: str) -> str:
 
 
 def _unescaped(quoted: str) -> str:
-    if quoted[0] == "`" or "\\" not in quoted:
+    if quoted[0] != '"' or "\\" not in quoted:
         return quoted
     try:
         text = json.loads(quoted)

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import assert_never
 
+from treerules.language.display import bare_paths
 from treerules.language.errors import RuleFileError
-from treerules.language.lark_parser import scan
 from treerules.language.line_breaks import INDENT, WIDTH, with_comments, wrap
-from treerules.language.literals import braces, format_name, format_outcome, format_value, is_path
+from treerules.language.literals import braces, format_name, format_outcome, format_value
 from treerules.model.calibration import Calibration
 from treerules.model.conditions import (
     And,
@@ -101,7 +101,7 @@ def _text(model: RuleModel, counts: bool) -> str:
         list(model.comments.below),
     ]
     text = "\n\n".join("\n".join(lines).strip("\n") for lines in sections if lines) + "\n"
-    return with_bare_paths(text) if "`" in text and _written_format(model, counts) > 1 else text
+    return bare_paths(text) if "`" in text and _written_format(model, counts) > 1 else text
 
 
 def format_rule(rule: Rule | Default, *, counts: bool = True) -> str:
@@ -237,21 +237,11 @@ def _literal(test: LiteralTest, position: int, value: Value | tuple[Value, ...])
     constant = test.constant(position, value)
     if constant and constant.name.isprintable():
         return format_name(constant.name)
-    return _set(value) if isinstance(value, tuple) else format_value(value)
+    return format_values(value)
 
 
 def _because(reason: str | None) -> str:
     return "" if reason is None else f" because {format_value(reason)}"
-
-
-def with_bare_paths(text: str) -> str:
-    """Format 1 needs backticks around `customer.country`, and format 2 does not."""
-    pieces, done = [], 0
-    for token in scan(text):
-        if token.text[0] == "`" and is_path(name := token.text[1:-1]):
-            pieces += [text[done : token.start], name]
-            done = token.end
-    return "".join(pieces) + text[done:]
 
 
 def _operand(expression: Expression, level: int) -> str:
@@ -271,8 +261,9 @@ def _clauses(condition: Condition) -> list[str]:
     return [first, *(f"{word} {part}" for part in others)]
 
 
-def _set(values: Iterable[Value]) -> str:
-    return braces(map(format_value, values))
+def format_values(value: Value | tuple[Value, ...]) -> str:
+    """One value, or a set."""
+    return braces(map(format_value, value)) if isinstance(value, tuple) else format_value(value)
 
 
 def _statement(text: str, node: Node) -> str:
@@ -325,7 +316,7 @@ def format_target(target: Target) -> str:
 def format_input(item: Input) -> str:
     words = [f"input {format_name(item.name)}: {item.type.value}"]
     if item.categories and not item.open:
-        words.append(_set(item.categories))
+        words.append(format_values(item.categories))
     if item.valid:
         words.append("between " + " and ".join(map(format_value, item.valid)))
     if item.required:
@@ -333,7 +324,7 @@ def format_input(item: Input) -> str:
     if item.fixed:
         words.append("fixed")
     if item.missing_markers:
-        words.append(f"missing {_set(item.missing_markers)}")
+        words.append(f"missing {format_values(item.missing_markers)}")
     if item.written is not None:
         words.append(f"written {format_value(item.written)}")
     return _statement(" ".join(words), item)
@@ -355,8 +346,7 @@ def format_add(add: Add, score: str) -> str:
 
 
 def format_constant(constant: NamedConstant) -> str:
-    value = _set(constant.value) if isinstance(constant.value, tuple) else format_value(constant.value)
-    return _statement(f"let {format_name(constant.name)} = {value}", constant)
+    return _statement(f"let {format_name(constant.name)} = {format_values(constant.value)}", constant)
 
 
 def _definition_sections(model: RuleModel) -> list[list[str]]:

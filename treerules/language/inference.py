@@ -2,12 +2,13 @@
 
 from collections.abc import Container, Mapping
 
+from treerules.language.declarations import TYPE_OF_LITERAL
 from treerules.language.lark_parser import Branch, Token
 from treerules.language.literals import read_value
 from treerules.language.mistakes import MISSING_WORDS
-from treerules.language.scope import TYPE_OF_LITERAL
 from treerules.language.source_text import SourceText
 from treerules.language.usage import Use, compared_nodes, is_name, iter_uses
+from treerules.model.conditions import spread
 from treerules.model.expressions import CALENDAR_FUNCTIONS
 from treerules.model.schema import Input, InputType, NamedConstant
 
@@ -84,11 +85,4 @@ def _note(types: dict[str, InputType], name: str, kind: InputType) -> bool:
 
 
 def _spread(types: dict[str, InputType], comparisons: list[tuple[str, str, bool]]) -> None:
-    partners: dict[str, list[str]] = {}
-    for left, right, _ in comparisons:
-        partners.setdefault(left, []).append(right)
-        partners.setdefault(right, []).append(left)
-    pending = [name for name in partners if name in types]
-    while pending:
-        known = pending.pop()
-        pending += [name for name in partners[known] if _note(types, name, types[known])]
+    spread((own[:2] for own in comparisons), lambda known, name: known in types and _note(types, name, types[known]))

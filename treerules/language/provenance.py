@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from treerules.language.declarations import Outcomes, distinct
+from treerules.language.declarations import Outcomes, distinct, entries
 from treerules.language.lark_parser import Branch
 from treerules.language.literals import read_name, read_outcome, read_text, read_value
 from treerules.language.source_text import SourceText
@@ -49,10 +49,9 @@ def _setting(source: SourceText, outcomes: Outcomes, setting: Branch) -> Any:
 
 def _directions(source: SourceText, outcomes: Outcomes, setting: Branch) -> Directions:
     _, mapping, *ending = setting.children
-    pairs = [node.children for node in mapping.children if node.type == "pair"]
-    if not pairs:
+    if not (pairs := entries(mapping)):
         source.fail(mapping, "No input is listed.", 'Write, for example: {debt: "increasing"}')
-    ways = distinct(source, ((_name_key(source, name), way) for name, _, way in pairs), "This is listed twice.")
+    ways = distinct(source, ((_name_key(source, name), way) for name, way in pairs), "This is listed twice.")
     for way in ways.values():
         if read_value(source, way) not in ("increasing", "decreasing"):
             source.fail(way, 'Expected "increasing" or "decreasing".')
@@ -91,15 +90,11 @@ def build_seen(source: SourceText, statement: Branch, **origin: Any) -> Seen:
     words = distinct(source, ((word.text.lower(), word) for word in rest[::2]), "This part is given twice.")
     parts: dict[str, Any] = {}
     for part, mapping in zip(words, rest[1::2], strict=True):
-        pairs = [node for node in mapping.children if node.type == "pair"]
-        keys = ((_seen_key(source, part, pair.children[0]), pair) for pair in pairs)
+        read_key = _whole if part in BY_NUMBER else _name_key
+        keys = ((read_key(source, pair.first), pair) for pair in mapping.children[1:-1:2])
         found = distinct(source, keys, "This is listed twice.")
         parts[part] = tuple((key, _seen_amount(source, part, pair.children[-1], rows)) for key, pair in found.items())
     return Seen(rows, **parts, **origin)
-
-
-def _seen_key(source: SourceText, part: str, key: Any) -> str | int:
-    return _whole(source, key) if part in BY_NUMBER else _name_key(source, key)
 
 
 def _name_key(source: SourceText, key: Any) -> str:

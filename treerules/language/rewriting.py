@@ -75,7 +75,7 @@ class Rewriter:
         """Its comments stay."""
         start, end = self._extent(statement)
         indent, rest = self._source.indent(start), _BLANK_LINE.match(self._text, end)
-        if indent is not None and rest and not self._comments(start, end):
+        if indent is not None and rest and not self._syntax.comments_within(start, end):
             start, end = self._with_blank_line(start - len(indent), rest.end())
         return self._edit(start, end, "")
 
@@ -97,7 +97,9 @@ class Rewriter:
         if not keeps_comments:
             indent = re.split(r"[\r\n]", self._text[:end])[-1].removeprefix("\ufeff")
             indent = indent[: len(indent) - len(indent.lstrip())]
-            new += "".join(f"  {comment.text}{self._line_end}{indent}" for comment in self._comments(start, end))
+            new += "".join(
+                f"  {comment.text}{self._line_end}{indent}" for comment in self._syntax.comments_within(start, end)
+            )
         # Words that an operator, a bracket or a quote kept apart must not run together.
         before, after = self._text[max(start - 1, 0) : start], self._text[end : end + 1]
         new = " " * _joins(before, new or after) + new
@@ -139,9 +141,6 @@ class Rewriter:
         while line - 1 in above:
             line -= 1
         return self._source.offset(line if line > 1 else own, 1)
-
-    def _comments(self, start: int, end: int) -> list[Token]:
-        return [comment for comment in self._syntax.comments if start <= comment.start < end]
 
     def _members(self, node: Node) -> list[Branch | Token]:
         return [part for part in self._branch(node).children[-1].children[1:-1] if part.type != "COMMA"]

@@ -1,28 +1,20 @@
 """The names of a ruleset and their types."""
 
-from datetime import date, datetime, time
+from datetime import datetime, time
 from typing import Any, NoReturn
 
-from treerules.language.declarations import KINDS, as_moment, refuse_blank, suggest
+from treerules.language.declarations import KINDS, LITERAL_OF_TYPE, as_moment, refuse_blank, suggest
 from treerules.language.errors import shorten
 from treerules.language.lark_parser import Token
 from treerules.language.limits import MAX_NAMED_VALUES
 from treerules.language.literals import format_value, read_name, read_value
 from treerules.language.mistakes import CLOCK_HINT, CLOCK_WORDS, MISSING_HINT, MISSING_WORDS
 from treerules.language.source_text import SourceText
+from treerules.model.conditions import spread
 from treerules.model.errors import did_you_mean
 from treerules.model.schema import Input, InputType, NamedConstant, Value
 from treerules.model.values import as_boolean, as_datetime, as_number
 
-TYPE_OF_LITERAL = {
-    float: InputType.NUMBER,
-    str: InputType.CATEGORY,
-    bool: InputType.BOOLEAN,
-    date: InputType.DATE,
-    datetime: InputType.DATETIME,
-    time: InputType.TIME,
-}
-_LITERAL_OF_TYPE = {kind: literal for literal, kind in TYPE_OF_LITERAL.items()} | {InputType.TEXT: str}
 _WORDS = {InputType.CATEGORY, InputType.TEXT}
 
 
@@ -38,11 +30,11 @@ class Scope:
         self._constants = constants
         self._checked_sets: dict[tuple[str, str], tuple[Value, ...]] = {}
         self._named_values = 0
-        self._compared: list[tuple[Input, Input, Token]] = []
+        self._compared: dict[tuple[str, str], Token] = {}
         self._names = {item.name: item for item in inputs}
         self._categories = {item.name: frozenset(item.categories) for item in inputs if item.categories}
         self._literal_types: dict[str, type] = {
-            item.name: type(item.categories[0]) if item.categories else _LITERAL_OF_TYPE[item.type]
+            item.name: type(item.categories[0]) if item.categories else LITERAL_OF_TYPE[item.type]
             for item in inputs
             if not item.open
         }
@@ -139,7 +131,7 @@ class Scope:
             self.source.fail(token, message, quotes or "A test compares two names of one type.")
         if item.type is InputType.ORDERED and item.categories != other.categories:
             self.source.fail(token, f"{left!r} and {right!r} list different values.", "Give both the same list.")
-        self._compared.append((item, other, token))
+        self._compared.setdefault((item.name, other.name), token)
         return other
 
     def check_partners(self) -> None:
@@ -147,20 +139,18 @@ class Scope:
         kinds = {name: KINDS[kind] for name, kind in self._literal_types.items()}
         kinds |= {name: f"a time {'with' if aware else 'without'} a zone" for name, aware in self._aware.items()}
         kinds = {name: kind for name, kind in kinds.items() if kind != KINDS[datetime]}
-        partners: dict[str, list[tuple[str, Token]]] = {}
-        for item, other, token in self._compared:
-            partners.setdefault(item.name, []).append((other.name, token))
-            partners.setdefault(other.name, []).append((item.name, token))
-        pending = [name for name in partners if name in kinds]
-        while pending:
-            known = pending.pop()
-            for name, token in partners[known]:
-                if name not in kinds:
-                    kinds[name] = kinds[known]
-                    pending.append(name)
-                elif kinds[name] != kinds[known]:
-                    message = f"{shorten(known)!r} is {kinds[known]}, but {shorten(name)!r} is {kinds[name]}."
-                    self.source.fail(token, message, "A test compares two names of one type.")
+
+        def pass_on(known: str, name: str) -> bool:
+            if known in kinds and name not in kinds:
+                kinds[name] = kinds[known]
+                return True
+            if known in kinds and kinds[name] != kinds[known]:
+                token = next(token for pair, token in self._compared.items() if {*pair} == {known, name})
+                message = f"{shorten(known)!r} is {kinds[known]}, but {shorten(name)!r} is {kinds[name]}."
+                self.source.fail(token, message, "A test compares two names of one type.")
+            return False
+
+        spread(self._compared, pass_on)
 
     def require_text(self, item: Input, where: Any) -> None:
         """Of a category that an output passes on."""

@@ -2,22 +2,14 @@
 
 import re
 from bisect import bisect_right
-from typing import NoReturn, Protocol
+from typing import NoReturn
 
 from treerules.language.errors import RuleFileError
+from treerules.language.lark_parser import Branch, Token
 from treerules.model.source import Span
 
 LINE_END = re.compile(r"\r\n?|\n")
-
-
-class Located(Protocol):
-    """Anything that covers `text[start:end]`."""
-
-    @property
-    def start(self) -> int: ...
-
-    @property
-    def end(self) -> int: ...
+Located = Token | Branch
 
 
 class SourceText:

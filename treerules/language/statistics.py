@@ -1,10 +1,8 @@
 """Writes fresh statistics into the text of a ruleset, and changes nothing else."""
 
 import re
-from bisect import bisect_left
 from dataclasses import replace
 from itertools import takewhile
-from operator import attrgetter
 
 from treerules.language.builder import ModelBuilder
 from treerules.language.formatter import format_calibration, format_counts, format_held_out, format_purpose, format_seen
@@ -39,8 +37,7 @@ def rewrite_counts(text: str, measured: RuleModel) -> str:
 
 
 def _comments_within(source: SourceText, syntax: Syntax, node: Branch) -> str:
-    first, last = (bisect_left(syntax.comments, offset, key=attrgetter("start")) for offset in (node.start, node.end))
-    return "".join(f"  {comment.text}{source.newline}" for comment in syntax.comments[first:last])
+    return "".join(f"  {comment.text}{source.newline}" for comment in syntax.comments_within(node.start, node.end))
 
 
 def _count_edits(source: SourceText, syntax: Syntax, verdict: Branch, counts: Counts | None) -> list[_Edit]:

@@ -1,6 +1,8 @@
 """From text to a syntax tree."""
 
+from bisect import bisect_left
 from itertools import chain
+from operator import attrgetter
 from typing import NamedTuple
 
 from lark import UnexpectedToken
@@ -33,6 +35,10 @@ class Syntax(NamedTuple):
     statements: list[Branch]
     comments: list[Token]
     format_version: int  # as the file states it, or 1
+
+    def comments_within(self, start: int, end: int) -> list[Token]:
+        first, last = (bisect_left(self.comments, offset, key=attrgetter("start")) for offset in (start, end))
+        return self.comments[first:last]
 
 
 def parse_syntax(source: SourceText) -> Syntax:

@@ -5,7 +5,7 @@ Every dispatch on a kind of node ends in `assert_never`, so the type check lists
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from typing import Literal, NamedTuple, assert_never
@@ -17,6 +17,8 @@ from treerules.model.values import fold
 Comparator = Literal["<", "<=", ">", ">=", "=", "!="]
 TextOperator = Literal["contains", "starts with", "ends with"]
 OPPOSITE: dict[Comparator, Comparator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
+# With its two sides swapped.
+MIRRORED: dict[Comparator, Comparator] = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 
 
 @dataclass(frozen=True)
@@ -174,6 +176,18 @@ def tested_names(test: Test) -> tuple[str, ...]:
 def names_in(condition: Condition) -> Iterator[str]:
     """The names that its tests are about, from left to right, with repeats."""
     return (name for test in iter_tests(condition) for name in tested_names(test))
+
+
+def spread(compared: Iterable[tuple[str, str]], pass_on: Callable[[str, str], bool]) -> None:
+    """Calls `pass_on(one, other)` on names that are compared, both ways, and goes on from `other` if it learned any."""
+    partners: dict[str, list[str]] = {}
+    for left, right in compared:
+        partners.setdefault(left, []).append(right)
+        partners.setdefault(right, []).append(left)
+    pending = list(partners)
+    while pending:
+        known = pending.pop()
+        pending += [name for name in partners[known] if pass_on(known, name)]
 
 
 def literals(test: Test) -> tuple[Value, ...]:

@@ -134,14 +134,17 @@ def operands(expression: Expression) -> tuple[Expression, ...]:
     assert_never(expression)
 
 
-def iter_references(expression: Expression) -> Iterator[Reference]:
-    """Every name in the expression, from left to right."""
+def iter_nodes(expression: Expression) -> Iterator[Expression]:
+    """The expression and all that it holds, from right to left."""
     pending = [expression]
     while pending:
-        node = pending.pop()
-        if isinstance(node, Reference):
-            yield node
-        pending += reversed(operands(node))
+        yield (node := pending.pop())
+        pending += operands(node)
+
+
+def iter_references(expression: Expression) -> Iterator[Reference]:
+    """Every name in the expression, from left to right."""
+    return reversed([node for node in iter_nodes(expression) if isinstance(node, Reference)])
 
 
 def names_used(derived: Derived | Computed) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, time
 from functools import cached_property
+from typing import TypeVar
 
 from treerules.model.calibration import Calibration
 from treerules.model.conditions import (
@@ -17,9 +18,10 @@ from treerules.model.conditions import (
     iter_tests,
     literals,
     names_in,
+    spread,
 )
 from treerules.model.counts import Counts
-from treerules.model.expressions import Call, Computed, Derived, Expression, Outputs, Score, names_used, operands
+from treerules.model.expressions import Call, Computed, Derived, Outputs, Score, iter_nodes, names_used
 from treerules.model.fingerprint import digest, fingerprint
 from treerules.model.purpose import HeldOut, Purpose
 from treerules.model.schema import Input, InputType, NamedConstant, Outcome, Schema, Value
@@ -29,6 +31,7 @@ from treerules.model.tolerance import Tolerance
 
 FORMAT_VERSION = 2  # the newest
 DEFAULT_RULE_NAME = "default"
+_Figure = TypeVar("_Figure")
 
 
 @dataclass(frozen=True)
@@ -262,11 +265,7 @@ class RuleModel(Node):
     @cached_property
     def confidences(self) -> tuple[float | None, ...]:
         """Per decider, the probability of its own outcome."""
-        position = {label: index for index, label in enumerate(self.labels)}
-        return tuple(
-            shares[position[self.label_of(rule.outcome)]] if shares and not isinstance(rule.outcome, Computed) else None
-            for rule, shares in zip(self.deciders, self.probabilities, strict=True)
-        )
+        return self._of_own_outcomes(self.probabilities)
 
     @cached_property
     def probability_lines(self) -> tuple[tuple[tuple[float, float], ...] | None, ...]:
@@ -288,10 +287,13 @@ class RuleModel(Node):
     @cached_property
     def confidence_lines(self) -> tuple[tuple[float, float] | None, ...]:
         """Per decider, the line of its own outcome."""
+        return self._of_own_outcomes(self.probability_lines)
+
+    def _of_own_outcomes(self, by_label: Sequence[Sequence[_Figure] | None]) -> tuple[_Figure | None, ...]:
         position = {label: index for index, label in enumerate(self.labels)}
         return tuple(
-            lines[position[self.label_of(rule.outcome)]] if lines and not isinstance(rule.outcome, Computed) else None
-            for rule, lines in zip(self.deciders, self.probability_lines, strict=True)
+            own[position[self.label_of(rule.outcome)]] if own and not isinstance(rule.outcome, Computed) else None
+            for rule, own in zip(self.deciders, by_label, strict=True)
         )
 
     def with_counts(self, counts: Sequence[Counts]) -> "RuleModel":
@@ -320,7 +322,7 @@ class RuleModel(Node):
             or any(example.rule is not None for example in self.examples)
             or any(isinstance(value, time) for example in self.examples for _, value in example.record)
             or any(map(_is_new_input, self.schema.inputs))
-            or any(isinstance(let, Score) or _has_call(let.expression) for let in self.lets)
+            or any(isinstance(let, Score) or Call in map(type, iter_nodes(let.expression)) for let in self.lets)
             or any(isinstance(test, CompareNames | TextMatch) for test in self._tests())
             or self.used_constants
         )
@@ -359,10 +361,6 @@ def _is_new_input(item: Input) -> bool:
     return item.type in (InputType.TEXT, InputType.TIME) or item.fixed or (item.valid, item.written) != (None, None)
 
 
-def _has_call(expression: Expression) -> bool:
-    return isinstance(expression, Call) or any(map(_has_call, operands(expression)))
-
-
 def _completed(item: Input, values: list[Value]) -> Input:
     if item.open:
         return replace(item, categories=tuple(dict.fromkeys(v for v in values if isinstance(v, str | float))))
@@ -374,20 +372,13 @@ def _completed(item: Input, values: list[Value]) -> Input:
 
 def _share_kinds(inputs: dict[str, Input], comparisons: Sequence[CompareNames]) -> None:
     """An input that meets no literal is read like one that it is compared with: as text or numbers, zoned or not."""
-    partners: dict[str, list[str]] = {}
-    for test in comparisons:
-        if test.name in inputs and test.other in inputs:
-            partners.setdefault(test.name, []).append(test.other)
-            partners.setdefault(test.other, []).append(test.name)
-    pending = list(partners)
-    while pending:
-        known = inputs[pending.pop()]
-        for name in partners[known.name]:
-            item = inputs[name]
-            if item.open and known.categories and not item.categories:
-                inputs[name] = replace(item, categories=known.categories[:1])
-            elif item.aware is None and known.aware is not None:
-                inputs[name] = replace(item, aware=known.aware)
-            else:
-                continue
-            pending.append(name)
+
+    def pass_on(source: str, name: str) -> bool:
+        known, item = inputs[source], inputs[name]
+        if item.open and known.categories and not item.categories:
+            inputs[name] = replace(item, categories=known.categories[:1])
+        elif item.aware is None and known.aware is not None:
+            inputs[name] = replace(item, aware=known.aware)
+        return inputs[name] is not item
+
+    spread(((test.name, test.other) for test in comparisons if {test.name, test.other} <= inputs.keys()), pass_on)

@@ -13,22 +13,15 @@ def conditions_in_words(model: RuleModel) -> str:
 
 def size_in_words(model: RuleModel) -> str:
     lines = sum(len(score.adds) for score in model.used_scores)
-    parts = [plural(len(model.rules), "rule")] * bool(model.rules or not lines) + [plural(lines, "add line")] * bool(
-        lines
-    )
-    return ", ".join([*parts, conditions_in_words(model)])
+    rules = [plural(len(model.rules), "rule")] if model.rules or not lines else []
+    return ", ".join([*rules, *[plural(lines, "add line")] * bool(lines), conditions_in_words(model)])
 
 
 def learned_score(model: RuleModel) -> Score | None:
     """The score that the additive learner would write: that of the `probability` line, or the default's only one."""
     outcome = model.default.outcome
-    names = (
-        {model.calibration.score}
-        if model.calibration
-        else {*names_used(outcome)}
-        if isinstance(outcome, Computed)
-        else set()
-    )
+    computed = set(names_used(outcome)) if isinstance(outcome, Computed) else set()
+    names = {model.calibration.score} if model.calibration else computed
     scores = [score for score in model.lets if isinstance(score, Score) and score.name in names]
     return scores[0] if len(scores) == 1 else None
 

@@ -13,7 +13,18 @@ from enum import IntEnum
 from functools import reduce
 from typing import assert_never
 
-from treerules.model.expressions import Arithmetic, Call, Constant, Expression, Let, Negate, Reference, Score, operands
+from treerules.model.expressions import (
+    Arithmetic,
+    Call,
+    Constant,
+    Expression,
+    Let,
+    Negate,
+    Reference,
+    Score,
+    iter_nodes,
+    operands,
+)
 
 EPSILON = 1e-14
 MOST_SLACK = 0.001  # so that whole numbers and cents differ at any size
@@ -71,7 +82,8 @@ class Tolerance:
 
     def is_own_scale(self, expression: Expression) -> bool:
         """Whether the scale is just the number's size, so that an engine need not calculate it apart."""
-        return not self._cancels(expression) and not _rounds(expression)
+        rounds = any(isinstance(node, Call) and node.function == "round" for node in iter_nodes(expression))
+        return not self._cancels(expression) and not rounds
 
     def slack(self, *expressions: Expression) -> Expression | None:
         """How far apart the sides of a test may be, and still be equal. None if the test is exact."""
@@ -98,8 +110,11 @@ class Tolerance:
         match expression:
             case Reference(name):
                 own = self.scales[name]
-                constant = isinstance(own, Let) and isinstance(own.expression, Constant)
-                return own.expression if constant and isinstance(own, Let) else Reference(own.name)
+                return (
+                    own.expression
+                    if isinstance(own, Let) and isinstance(own.expression, Constant)
+                    else Reference(own.name)
+                )
             case Negate(operand) | Call("abs", (operand,)):
                 return self.scale(operand)
             case Call(_, arguments):  # a far-off bound, as in min(x, 1e12), must not loosen the result
@@ -153,10 +168,6 @@ def on_paper(value: float, scale: float) -> float:
     """A computed number as a caller gets it: to 14 digits of its scale, so 0.3 and not 0.30000000000000004."""
     grid = GRIDS[bisect_right(DECADES, scale)]
     return round(value * grid) / grid if grid else value + 0.0
-
-
-def _rounds(expression: Expression) -> bool:
-    return (isinstance(expression, Call) and expression.function == "round") or any(map(_rounds, operands(expression)))
 
 
 def _size(expression: Expression) -> Expression:

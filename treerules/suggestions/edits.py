@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, assert_never
 
-from treerules.language.display import decider_text
-from treerules.language.formatter import format_add, format_condition, format_rule, with_bare_paths
+from treerules.language.display import bare_paths, decider_text
+from treerules.language.formatter import format_add, format_condition, format_rule
 from treerules.language.literals import format_name, format_value
 from treerules.language.rewriting import Rewriter, TextEdit
 from treerules.learn.core.thresholds import shortest_decimal
@@ -315,5 +315,5 @@ def _one_line(text: str) -> str:
 
 
 def _quoted(text: str) -> str:
-    text = with_bare_paths(text)
+    text = bare_paths(text)
     return f"({text})" if "`" in text else f"`{text}`"

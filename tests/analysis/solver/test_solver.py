@@ -3,9 +3,9 @@ from itertools import product
 
 import pytest
 
-from treerules.analysis.solver import prefilter as solver_index
 from treerules.analysis.solver import search
 from treerules.analysis.solver.search import Solver
+from treerules.model.algebra import prefilter as solver_index
 from treerules.model.algebra.axes import ListAxis, members, run
 from treerules.model.algebra.formulas import ALWAYS, Space
 from treerules.model.schema import Input, InputType

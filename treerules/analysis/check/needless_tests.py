@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import assert_never
 
 from treerules.analysis.check.findings import Finding, Severity, listed
-from treerules.analysis.solver.prefilter import FormulaIndex
 from treerules.analysis.solver.queries import WORK_LIMIT, RecordFinder
 from treerules.analysis.solver.search import BOUNDS_PER_WORK, size
 from treerules.language.formatter import format_condition
 from treerules.language.literals import format_name
 from treerules.model.algebra.axes import members
 from treerules.model.algebra.formulas import ALWAYS, NEVER, Formula, Space
+from treerules.model.algebra.prefilter import FormulaIndex
 from treerules.model.conditions import And, Condition, Not, Or, Test, count_conditions, iter_tests
 from treerules.model.rules import Rule, RuleModel
 

@@ -13,7 +13,7 @@ from treerules.language.literals import format_name
 from treerules.model.algebra.axes import run
 from treerules.model.algebra.formulas import ALWAYS, Formula, Space, space_of
 from treerules.model.conditions import Compare, Condition, IsMissing, iter_tests, names_in
-from treerules.model.expressions import Arithmetic, Computed, Expression, Let, Reference, iter_references, operands
+from treerules.model.expressions import Arithmetic, Computed, Expression, Let, Reference, iter_nodes, iter_references
 from treerules.model.reference import first_match
 from treerules.model.rules import Rule, RuleModel
 from treerules.model.source import Node
@@ -67,12 +67,7 @@ def zero_divisors(model: RuleModel) -> Iterator[Finding]:
 
 
 def _divisors(expression: Expression) -> Iterator[Expression]:
-    pending = [expression]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, Arithmetic) and node.op == "/":
-            yield node.right
-        pending += operands(node)
+    return (node.right for node in iter_nodes(expression) if isinstance(node, Arithmetic) and node.op == "/")
 
 
 def _is_void(expression: Expression, divisor: Expression, voided: set[str]) -> bool:

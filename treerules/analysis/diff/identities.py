@@ -4,12 +4,10 @@ from collections import Counter
 from collections.abc import Hashable
 from typing import assert_never
 
-from treerules.model.conditions import And, CompareNames, Condition, IsMissing, Not, Or, TextMatch, constraint
+from treerules.model.conditions import MIRRORED, And, CompareNames, Condition, IsMissing, Not, Or, TextMatch, constraint
 from treerules.model.expressions import Arithmetic, Call, Constant, Derived, Expression, Let, Negate, Reference
 from treerules.model.rules import RuleModel
 from treerules.model.schema import InputType
-
-_MIRRORED = {">": "<", ">=": "<="}
 
 
 class Identities:
@@ -49,9 +47,8 @@ class Identities:
         if isinstance(node, TextMatch):
             return self._number(node.op, name, node.needle)
         if isinstance(node, CompareNames):
-            names = [name, self._of_name(node.other)]
-            names = sorted(names) if node.op in ("=", "!=") else names[::-1] if node.op in _MIRRORED else names
-            return self._number(_MIRRORED.get(node.op, node.op), *names)
+            other = self._of_name(node.other)
+            return self._number(*min((node.op, name, other), (MIRRORED[node.op], other, name)))
         asked = constraint(node)
         # Which spellings match a category depends on the other categories.
         categories = frozenset(item.categories) if (item := self._inputs.get(node.name)) else None

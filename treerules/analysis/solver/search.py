@@ -10,10 +10,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from treerules.analysis.solver.prefilter import FormulaIndex
 from treerules.analysis.solver.scores import PointScore
 from treerules.model.algebra.axes import first_member
 from treerules.model.algebra.formulas import ALWAYS, Box, Formula, Space, intersection
+from treerules.model.algebra.prefilter import FormulaIndex
 
 # Work is counted in formulas and gaps looked at, not in seconds, so that answers are the same on every machine.
 SHARED_WORK = 2_000_000

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from treerules.formats.pictures.drawing import CHARACTER_WIDTH, LINE_HEIGHT, canvas, class_colour, dot_text
 from treerules.formats.readable.english import about, describe_given
 from treerules.language.display import bare_paths, printable
-from treerules.language.formatter import format_condition, format_expression
-from treerules.language.literals import braces, format_name, format_value
+from treerules.language.formatter import format_condition, format_expression, format_values
+from treerules.language.literals import format_name, format_value
 from treerules.model.expressions import Computed, Let
 from treerules.model.rules import Rule, RuleModel
 
@@ -112,9 +112,7 @@ def _rows(model: RuleModel, most_rules: int) -> list[_Row]:
 
 def _notes(model: RuleModel) -> list[str]:
     lets = [(let.name, format_expression(let.expression)) for let in model.used_lets if isinstance(let, Let)]
-    for name, constant in model.used_constants.items():
-        value = constant.value
-        lets.append((name, braces(map(format_value, value)) if isinstance(value, tuple) else format_value(value)))
+    lets += ((name, format_values(constant.value)) for name, constant in model.used_constants.items())
     definitions = [printable(bare_paths(f"{format_name(name)} = {text}")) for name, text in dict(lets).items()]
     scores = ["Every line of a score that is true adds to it."] * bool(model.used_scores)
     return [

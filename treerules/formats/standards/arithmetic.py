@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
+from datetime import date, datetime, time
 from functools import reduce
 from typing import Literal, NamedTuple, assert_never
 
@@ -18,6 +20,7 @@ from treerules.model.expressions import (
     Reference,
     operands,
 )
+from treerules.model.schema import Value
 from treerules.model.tolerance import MOST_NUDGE, WHOLE_FROM, Tolerance
 
 MAX_TERMS = 500_000
@@ -42,6 +45,13 @@ class Operation(NamedTuple):
 
 # A `Call` is a calendar function, and is left only for targets that have a calendar.
 Term = float | Reference | Part | Call | Operation
+
+
+def moment_digits(moment: Value) -> tuple[int, float]:
+    """A date or time for an engine that has neither: its digits down to the second as one number, and the fraction."""
+    assert isinstance(moment, date | time)
+    whole = int(re.sub(r"\D", "", moment.isoformat()[: 8 if isinstance(moment, time) else 19]))
+    return whole, moment.microsecond / 10**6 if isinstance(moment, datetime | time) else 0
 
 
 class Terms:
@@ -86,11 +96,16 @@ class Terms:
         slack = self._tolerance.slack(*map(Reference, names))
         return None if slack is None else self.of(slack, True)
 
-    def compare(self, left: Term, op: Comparator, right: Term, slack: Term) -> Operation:
-        if op in ("=", "!="):
-            return self.apply("<=" if op == "=" else ">", self.apply("abs", self.apply("-", left, right)), slack)
-        larger, smaller = (left, right) if op in (">", "<=") else (right, left)
-        return self.apply(">" if op in ("<", ">") else "<=", self.apply("-", larger, smaller), slack)
+    def compare(self, name: str, op: Comparator, other: Value | Reference) -> Term | None:
+        """The test with its slack, or None if it is exact."""
+        if (slack := self.slack(name, *([other.name] if isinstance(other, Reference) else []))) is None:
+            return None
+        assert isinstance(other, float | Reference)
+        sides = (other, Reference(name)) if op in ("<", ">=") else (Reference(name), other)
+        gap = self.apply("-", *sides)
+        return self.apply(
+            "<=" if op in ("=", "<=", ">=") else ">", self.apply("abs", gap) if op in ("=", "!=") else gap, slack
+        )
 
     def apply(self, operator: Operator, *parts: Term) -> Operation:
         size = 1 + sum(part.size if isinstance(part, Operation) else 1 for part in parts)

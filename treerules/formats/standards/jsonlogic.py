@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import date, datetime, time
+from datetime import date, time
 from typing import Any, NoReturn, assert_never
 
 from treerules.formats.executable import ExportError, answers, header, refuse_characters
@@ -20,7 +20,7 @@ from treerules.formats.lowering import (
     text_markers,
     typed_markers,
 )
-from treerules.formats.standards.arithmetic import MAX_TERMS, Operation, Part, Term, Terms
+from treerules.formats.standards.arithmetic import MAX_TERMS, Operation, Part, Term, Terms, moment_digits
 from treerules.model.conditions import (
     And,
     Comparator,
@@ -231,18 +231,15 @@ class _Writer:
             if self._inputs[name].type is InputType.DATE:
                 return {operator: [whole, other_whole]}
             return {operator: [{"+": [{"-": [whole, other_whole]}, {"-": [fraction, other_fraction]}]}, 0]}
+        if tolerant := self._terms.compare(name, op, other):
+            return self._logic(tolerant)
         assert isinstance(other, float | Reference)
-        slack = self._terms.slack(name, *([other.name] if isinstance(other, Reference) else []))
-        if slack is None:
-            return {operator: [self._logic(Reference(name)), self._logic(other)]}
-        return self._logic(self._terms.compare(Reference(name), op, other, slack))
+        return {operator: [self._logic(Reference(name)), self._logic(other)]}
 
     def _moment(self, moment: Value | Reference) -> tuple[Logic, Logic]:
         """Its digits down to the second as one number, and the fraction of that second."""
         if not isinstance(moment, Reference):
-            assert isinstance(moment, date | time)
-            whole = int(re.sub(r"\D", "", moment.isoformat()[: 8 if isinstance(moment, time) else 19]))
-            return whole, moment.microsecond / 10**6 if isinstance(moment, datetime | time) else 0
+            return moment_digits(moment)
         item, text = self._inputs[moment.name], self._padded(moment.name)
         spans = _DIGITS[item.type]
         return _number([_text(text, *span) for span in spans]), _number(["0.", _text(text, spans[-1][0] + 3, 6)])

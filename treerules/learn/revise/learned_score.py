@@ -11,7 +11,8 @@ def without_learned_score(old: RuleModel) -> RuleModel:
     """It goes, with the `let`s that cap its inputs, unless a pinned rule, an output or another `let` needs it."""
     if (score := learned_score(old)) is None:
         return old
-    default = replace(old.default, outcome=Computed(Constant(0.0))) if _is_computed(old) else old.default
+    computed = isinstance(old.default.outcome, Computed)
+    default = replace(old.default, outcome=Computed(Constant(0.0))) if computed else old.default
     pinned = replace(old, rules=tuple(rule for rule in old.rules if rule.pinned), default=default, calibration=None)
     used = set(names_used(score))
     caps = {let.name for let in old.lets if isinstance(let, Let) and let.name in used and _is_cap(let)}
@@ -20,10 +21,6 @@ def without_learned_score(old: RuleModel) -> RuleModel:
         if let.name in needed or let.name not in {score.name, *caps}:
             needed |= {let.name, *names_used(let)}
     return replace(old, default=default, calibration=None, lets=tuple(let for let in old.lets if let.name in needed))
-
-
-def _is_computed(model: RuleModel) -> bool:
-    return isinstance(model.default.outcome, Computed)
 
 
 def _is_cap(let: Let) -> bool:

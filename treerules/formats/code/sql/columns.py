@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Literal
 
-from treerules.formats.code.spellings import twin_categories
 from treerules.formats.code.sql.dialects.base import Dialect, Reading, fill
 from treerules.formats.lowering import holds_numbers, holds_text, text_markers, typed_markers
+from treerules.formats.spellings import spared_categories, twin_categories
 from treerules.model.schema import Input, InputType, Value
 from treerules.model.values import fold
 
@@ -105,9 +105,8 @@ class Column:
             value = self._folded(template, map(str, against))
         if not markers:
             return value
-        blanks = dict.fromkeys(map(fold, markers))
-        present = f"{self._folded(template, markers)} NOT IN ({self._listed(blanks)})"
-        if spared := [text for text in known if fold(text) in blanks]:  # a category is never a marker
+        present = f"{self._folded(template, markers)} NOT IN ({self._listed(dict.fromkeys(map(fold, markers)))})"
+        if spared := spared_categories(self.item):
             present += f" OR {self.exactly(spared)}"
         return f"CASE WHEN {present} THEN {value} END"
 

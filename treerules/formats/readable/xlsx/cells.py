@@ -146,6 +146,12 @@ def result(draft: Draft, value: object, place: str, among_numbers: bool) -> str:
     return format_value(text)
 
 
+def as_text(value: object) -> str:
+    if isinstance(value, date | time):
+        return value.isoformat()
+    return "" if value is None else format_value(value) if isinstance(value, float) else str(value)
+
+
 def is_number(value: object) -> bool:
     return type(value) in (int, float) or (isinstance(value, str) and bool(re.fullmatch(_AMOUNT, value.strip())))
 
@@ -186,11 +192,9 @@ class Column:
         return self._known[key]
 
     def _read(self, value: object, place: str) -> str | None:
-        text = "" if value is None else value.isoformat() if isinstance(value, date | time) else str(value)
+        text = as_text(value)
         if text.strip().lower() in ALWAYS:
             return None
-        if isinstance(value, float):
-            text = format_value(value)
         self._draft.suggest_type(self._name, "", place)
         reader = _Reader(self._draft, self._name, place, text, self._flags, self._codes, self._labels, self._names)
         return reader.condition()

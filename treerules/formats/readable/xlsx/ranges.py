@@ -6,7 +6,6 @@ from datetime import date, time
 from typing import NamedTuple
 
 from treerules.formats.readable.xlsx import cells
-from treerules.language.literals import format_value
 from treerules.model.values import fold
 
 # The test that a word in a heading stands for. "to" does not say whether its end is included.
@@ -67,8 +66,4 @@ def is_open(value: object) -> bool:
 
 
 def _text(value: object) -> str:
-    if is_open(value):
-        return ""
-    if isinstance(value, date | time):
-        return value.isoformat()
-    return format_value(value) if isinstance(value, float) else str(value)
+    return "" if is_open(value) else cells.as_text(value)

@@ -14,10 +14,10 @@ from lark import Lark, Tree
 from lark.exceptions import LarkError
 
 from treerules.formats.decision_table import Draft
-from treerules.formats.standards.letter_case import caseless
+from treerules.formats.spellings import caseless
 from treerules.language.errors import shorten
 from treerules.language.literals import format_name, format_value
-from treerules.model.conditions import OPPOSITE
+from treerules.model.conditions import MIRRORED, OPPOSITE
 from treerules.model.schema import Value
 
 _GRAMMAR = r"""
@@ -172,7 +172,7 @@ class FeelReader:
         if node.data == "compare":
             left, op, right = parts
             if self._value(left) is not _NOT_A_VALUE:
-                left, op, right = right, op.translate(str.maketrans("<>", "><")), left
+                left, op, right = right, MIRRORED[op], left
             return self._compare(self._operand(left), str(op), right, wanted)
         if node.data == "between":
             return self._passes(self._operand(parts[0]), Tree("closed_range", [*parts[1:], Tree("end", ["]"])]), wanted)

@@ -3,7 +3,6 @@
 Drools fails the whole decision if a function gets null or a divisor is zero, so every such case is checked first.
 """
 
-from collections import Counter
 from datetime import datetime, time
 from typing import assert_never
 
@@ -18,9 +17,9 @@ from treerules.formats.lowering import (
     text_markers,
     typed_markers,
 )
+from treerules.formats.spellings import caseless, needle_of, spared_categories, twin_categories
 from treerules.formats.standards.arithmetic import Operation, Part, Term, Terms
 from treerules.formats.standards.dmn import feel
-from treerules.formats.standards.letter_case import caseless, needle_of
 from treerules.model.conditions import (
     OPPOSITE,
     And,
@@ -147,7 +146,7 @@ class Translator:
     def as_read(self, test: InSet) -> InSet:
         """Free text is read in lower case, and so must be the values that it is compared with."""
         if test.name in self._inputs and self._inputs[test.name].type is InputType.TEXT:
-            return InSet(test.name, tuple(caseless(str(value)) for value in test.values), test.negated)
+            return InSet(test.name, tuple(caseless(value) for value in test.values), test.negated)
         return test
 
     def formula(self, expression: Expression, plain: bool = False, otherwise: str = "null", given: bool = False) -> str:
@@ -192,11 +191,8 @@ class Translator:
             return _compare_times(left, op, right if isinstance(other, Reference) else other, item)
         if item and holds_text(item):
             return f"{_caseless(left)} {op} {_caseless(right)}"
-        slack = self.terms.slack(name, *([other.name] if isinstance(other, Reference) else []))
-        if slack is None:
-            return f"{left} {op} {right}"
-        assert isinstance(other, float | Reference)
-        return self.term(self.terms.compare(Reference(name), op, other, slack))
+        tolerant = self.terms.compare(name, op, other)
+        return self.term(tolerant) if tolerant else f"{left} {op} {right}"
 
     def _if_present(self, names: list[str], test: str) -> str:
         return f"(if {' or '.join(f'{self.name(name)} = null' for name in names)} then false else {test})"
@@ -226,25 +222,21 @@ def _caseless(text: str) -> str:
 
 def _text_reading(item: Input, markers: tuple[Value, ...]) -> str:
     trimmed = _caseless(r'replace(string(given), "^\\s+|\\s+$", "")')
-    blanks = feel.listed(["", *dict.fromkeys(caseless(str(marker)) for marker in markers)])
+    blanks = feel.listed(["", *dict.fromkeys(map(caseless, markers))])
     steps = ["if given = null then null"]
-    counts = Counter(caseless(str(category)) for category in item.categories)
-    if shadowed := [own for own in item.categories if caseless(str(own)) in map(caseless, map(str, markers))]:
-        steps.append(f"if given in ({feel.listed(shadowed)}) then given")
+    if spared := spared_categories(item, caseless):
+        steps.append(f"if given in ({feel.listed(spared)}) then given")
     steps.append(f"if key in ({blanks}) then null")
-    if item.type is InputType.TEXT:
-        steps.append("key")
-    else:
+    if item.type is not InputType.TEXT:
         # Other categories are their own keys. Those that differ only in case match in their own spelling alone.
-        spelt = {caseless(str(own)): own for own in item.categories if counts[caseless(str(own))] == 1}
-        respelt = {key: own for key, own in spelt.items() if key != own}
-        if twins := [key for key, count in counts.items() if count > 1]:
-            steps.append(f"if key in ({feel.listed(twins)}) then given")
+        twins = dict.fromkeys(map(caseless, twin_categories(item, caseless)))
+        respelt = {key: own for own in item.categories if (key := caseless(own)) != own and key not in twins}
+        if twins:
+            steps.append(f"if key in ({feel.listed(list(twins))}) then given")
         if respelt:
             keys, values = feel.listed(list(respelt)), feel.listed(list(respelt.values()))
             steps.append(f"if key in ({keys}) then [{values}][index of([{keys}], key)[1]]")
-        steps.append("key")
-    return f"key: if given = null then null else {trimmed}, known: {' else '.join(steps)}"
+    return f"key: if given = null then null else {trimmed}, known: {' else '.join(steps)} else key"
 
 
 def _from_record(name: str) -> str:

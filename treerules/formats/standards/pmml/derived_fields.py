@@ -1,21 +1,20 @@
 """The fields that a PMML document derives from its inputs, and the predicates on them."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from datetime import date, time
 from typing import assert_never
 from xml.etree.ElementTree import Element
 
 from treerules.formats.executable import unique_name
-from treerules.formats.lowering import NEVER, Lowered, holds_text, lower, parts_of, typed_markers
-from treerules.formats.standards.arithmetic import Operation, Part, Term, Terms
-from treerules.formats.standards.letter_case import caseless, needle_of
+from treerules.formats.lowering import NEVER, Lowered, holds_text, lower, negated_match, parts_of, typed_markers
+from treerules.formats.spellings import caseless, needle_of, spared_categories, twin_categories
+from treerules.formats.standards.arithmetic import Operation, Part, Term, Terms, moment_digits
 from treerules.formats.standards.pmml.data_dictionary import data_type, optype, text
 from treerules.formats.standards.xml_tree import element
 from treerules.language.display import printable
 from treerules.model.conditions import And, Comparator, Compare, CompareNames, InSet, IsMissing, Not, Or, TextMatch
-from treerules.model.expressions import Call, Derived, Expression, Let, Reference, iter_references
+from treerules.model.expressions import Call, Constant, Derived, Expression, Let, Reference, iter_references
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType, Value
 
@@ -77,8 +76,7 @@ class Fields:
                     return self._text_membership(self._inputs[name], condition)
                 return _membership(self._names[name], values, negated)
             case TextMatch() | Not():
-                test = condition.part if isinstance(condition, Not) else condition
-                assert isinstance(test, TextMatch)
+                test = negated_match(condition) if isinstance(condition, Not) else condition
                 return _simple(self._match(test), "=", float(test is condition))
         assert_never(condition)
 
@@ -93,10 +91,8 @@ class Fields:
             lowered = _apply("lowercase", _apply("uppercase", _apply("trimBlanks", _field(name))))
             key = self._derive(f"{name} (lower case)", _if_present([name], _replace(lowered, "ς", "σ")), "string")
             filled = _apply("greaterThan", _apply("stringLength", _field(key)), _number(0.0))
-            if markers := [_string(caseless(str(marker))) for marker in typed_markers(item)]:
-                listed = [
-                    _apply("equal", _field(name), _string(str(own))) for own in item.categories if _is_marked(own, item)
-                ]
+            if markers := [_string(caseless(marker)) for marker in typed_markers(item)]:
+                listed = [_apply("equal", _field(name), _string(own)) for own in spared_categories(item, caseless)]
                 unmarked = _joined("and", [_apply("notEqual", _field(key), marker) for marker in markers])
                 filled = _apply("and", filled, _joined("or", [unmarked, *listed]))
             value = _if_present([key], _apply("if", filled, _field(key)))
@@ -105,9 +101,9 @@ class Fields:
 
     def _text_membership(self, item: Input, test: InSet) -> Element:
         """Categories that differ only in case or spaces match in their own spelling alone."""
-        spellings = Counter(caseless(str(category)) for category in item.categories)
-        exact = [value for value in test.values if spellings[caseless(str(value))] > 1]
-        loose = list(dict.fromkeys(caseless(str(value)) for value in test.values if value not in exact))
+        twins = twin_categories(item, caseless)
+        exact = [value for value in test.values if value in twins]
+        loose = list(dict.fromkeys(caseless(value) for value in test.values if value not in exact))
         parts = [_membership(self._folded(item.name), loose, test.negated)] if loose else []
         if exact:
             present = self.predicate(IsMissing(item.name, True))
@@ -127,21 +123,18 @@ class Fields:
     def _compare(self, name: str, op: Comparator, other: Value | Reference) -> Element:
         item = self._inputs.get(name)
         names = [name, other.name] if isinstance(other, Reference) else [name]
-        slack = self._terms.slack(*names)
-        if isinstance(other, float) and slack is None:
+        tolerant = self._terms.compare(name, op, other)
+        if isinstance(other, float) and tolerant is None:
             return _simple(self._names[name], op, other)
         if item and item.type is InputType.DATE and isinstance(other, date):
-            return _simple(self._time_part(name, "digits"), op, float(_digits(other)))
+            return _simple(self._time_part(name, "digits"), op, float(moment_digits(other)[0]))
         key = (name, (op, other))
         if key not in self._views:  # a predicate takes one field and one value, so the test becomes a field
             present = [self._plain(own) for own in names]
             if item and item.type in _TIMES:
                 holds = _apply(_FUNCTIONS[op], self._time_difference(item, other), _number(0.0))
-            elif slack is None:
-                holds = _apply(_FUNCTIONS[op], *map(_field, present))
             else:
-                assert isinstance(other, float | Reference)
-                holds = self._element(self._terms.compare(Reference(name), op, other, slack))
+                holds = self._element(tolerant) if tolerant else _apply(_FUNCTIONS[op], *map(_field, present))
             value = _if_present(present, _apply("if", holds, _number(1.0), _number(0.0)))
             self._views[key] = self._derive(f"{name} {op} {names[1] if names[1:] else other}", value)
         return _simple(self._views[key], "=", 1.0)
@@ -153,8 +146,7 @@ class Fields:
             if isinstance(other, Reference):
                 right = _field(self._time_part(other.name, part))
             else:
-                assert isinstance(other, date | time)
-                right = _number(_digits(other) if part == "digits" else getattr(other, "microsecond", 0) / 10**6)
+                right = _number(moment_digits(other)[part == "fraction"])
             differences.append(_apply("-", _field(self._time_part(item.name, part)), right))
         return _joined("+", differences)
 
@@ -176,8 +168,9 @@ class Fields:
             return
         amounts = [_number(let.start)]
         for add in let.adds:
-            amount = self._element(term) if isinstance(term := self._terms.of(add.amount, plain), float) else None
-            if amount is None:
+            if isinstance(add.amount, Constant):
+                amount = _number(add.amount.value)
+            else:
                 own = self._derive(f"{label} (amount)", self.calculation(add.amount, plain))
                 amount = _apply("if", _apply("isMissing", _field(own)), _number(0.0), _field(own))
             if add.condition:
@@ -236,14 +229,6 @@ class Fields:
 def compound(operator: str, predicates: Iterable[Element]) -> Element:
     parts = list(predicates)
     return parts[0] if len(parts) == 1 else element("CompoundPredicate", *parts, booleanOperator=operator)
-
-
-def _is_marked(category: Value, item: Input) -> bool:
-    return any(caseless(str(category)) == caseless(str(marker)) for marker in typed_markers(item))
-
-
-def _digits(moment: date | time) -> int:
-    return int(re.sub(r"\D", "", moment.isoformat()[: 8 if isinstance(moment, time) else 19]))
 
 
 def _membership(field: str, members: Iterable[Value], negated: bool) -> Element:

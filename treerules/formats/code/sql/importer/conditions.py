@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import NoReturn, cast
+from typing import NoReturn
 
 from sqlglot import exp
 
@@ -13,6 +13,7 @@ from treerules.formats.code.sql.importer.numbers import Choice, Derivations, Num
 from treerules.formats.code.sql.importer.statement import Statement
 from treerules.formats.lowering import NEVER
 from treerules.model.conditions import (
+    MIRRORED,
     OPPOSITE,
     And,
     Between,
@@ -133,7 +134,7 @@ class Conditions:
         inputs = self._inputs
         if not isinstance(left, Field | Number):
             if isinstance(right, Field | Number):
-                return self._test(node, right, cast(Comparator, op.translate(str.maketrans("<>", "><"))), left)
+                return self._test(node, right, MIRRORED[op], left)
             if isinstance(left, str) != isinstance(right, str) or (isinstance(left, str) and op not in ("=", "!=")):
                 self.refuse(node)
             return ALWAYS if COMPARISONS[op](left, right) else NEVER
