@@ -15,6 +15,7 @@ from treerules.data.adapters import is_lazy
 from treerules.data.columns import LabelledTable
 from treerules.data.roles import read_amounts
 from treerules.data.training import labelled_table, warn_of_notes
+from treerules.learn.trees.validation_rows import read_validation
 from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.schema import Outcome
 
@@ -73,11 +74,7 @@ class LearningEstimator(TableEstimator):
         return amounts.applied_to(table)
 
 
-class Classifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
-    pass
-
-
-class LearningClassifier(Classifier, LearningEstimator):
+class LearningClassifier(ClassifierMixin, LearningEstimator):  # type: ignore[misc]
     """Cross-validation reads a table once, then calls `fit_table` and `predict_table` on parts of it."""
 
     def fit(
@@ -98,13 +95,13 @@ class LearningClassifier(Classifier, LearningEstimator):
         if is_lazy(X) and count is None:
             return self._fit_lazy(X, y, sample_weight, X_val=X_val, y_val=y_val, sample_weight_val=sample_weight_val)
         table = self._read_arguments(X, y, sample_weight, count)
-        self.fit_table(table, given_validation(table, X_val, y_val, sample_weight_val))
+        self.fit_table(table, read_validation(table, X_val, y_val, sample_weight_val))
         warn_of_notes(self._notes_on_fit(table))
         self._record_inputs(X, table)
         return self
 
-    def _fit_lazy(self, X: Any, y: Any, sample_weight: Any, **validation: Any) -> Self:
-        raise DataError(f"{type(self).__name__} needs a table in memory. Collect a sample, or use RuleClassifier.")
+    @abstractmethod
+    def _fit_lazy(self, X: Any, y: Any, sample_weight: Any, **validation: Any) -> Self: ...
 
     def _notes_on_fit(self, table: LabelledTable) -> list[str]:
         return []
@@ -129,16 +126,6 @@ class LearningClassifier(Classifier, LearningEstimator):
     @abstractmethod
     def size_(self) -> tuple[int, int]:
         """The number of rules, the default included, or of leaves; and the conditions that they have as rules."""
-
-
-def given_validation(table: LabelledTable, X_val: Any, y_val: Any, sample_weight_val: Any) -> LabelledTable | None:
-    if X_val is None and y_val is None and sample_weight_val is None:
-        return None
-    if X_val is None or y_val is None:
-        raise TreeRulesError("Validation rows need both X_val and y_val.")
-    from treerules.learn.trees.validation_rows import read_validation
-
-    return read_validation(table, X_val, y_val, sample_weight_val)
 
 
 def fresh_copy(estimator: Any) -> LearningClassifier:

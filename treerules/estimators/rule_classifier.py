@@ -16,6 +16,7 @@ from treerules.learn.core.checks import is_number, is_whole, require
 from treerules.learn.learner import class_codes, learn_from
 from treerules.learn.remarks import remarks_on
 from treerules.learn.settings import Settings
+from treerules.learn.trees.validation_rows import read_validation
 from treerules.model.costs import Costs
 from treerules.model.errors import TreeRulesError
 from treerules.model.rules import RuleModel
@@ -87,11 +88,8 @@ class RuleClassifier(RunsRules, LearningClassifier):
         tags.classifier_tags.multi_class = self.method != "points"
         return tags
 
-    def fit_table(self, table: LabelledTable, validation: LabelledTable | None = None) -> Self:
-        return self._fit(table, validation)
-
-    def _fit(
-        self, table: LabelledTable, validation: LabelledTable | None, frame: "LabelledFrame | None" = None
+    def fit_table(
+        self, table: LabelledTable, validation: LabelledTable | None = None, frame: "LabelledFrame | None" = None
     ) -> Self:
         settings = self._settings()
         valid = self.rule_pruning in ("pessimistic", "validation")
@@ -134,8 +132,8 @@ class RuleClassifier(RunsRules, LearningClassifier):
 
     def _fit_lazy(self, X: Any, y: Any, sample_weight: Any, **validation: Any) -> Self:
         from treerules.data.lazy.labelled import LabelledFrame
-        from treerules.estimators.frame_sample import read_sample
         from treerules.learn.beyond_sample import measure_on_all_rows
+        from treerules.learn.trees.cluster.inputs import typed_sample
 
         require(self, "sample_size", is_whole(self.sample_size, 1), "a whole number, 1 or more")
         self._settings()  # a bad setting is reported before the frame is read
@@ -144,8 +142,8 @@ class RuleClassifier(RunsRules, LearningClassifier):
         # A tree must not have seen the rows that its rules are pruned on, and those are drawn from the sample.
         holds_out = self.rule_pruning == "validation" and validation["X_val"] is None
         if self.tree is not None and sample.X.n_rows < n_rows and not holds_out:
-            table, held = read_sample(self, frame, sample, False, **validation)
-            self._fit(table, held, frame)._record_inputs(sample.X, table)
+            table = typed_sample(frame, sample, n_rows, self.types, self.missing)
+            self.fit_table(table, read_validation(table, **validation), frame)._record_inputs(sample.X, table)
             how = "The tree grew on all rows. Its paths were pruned and selected on"
         else:
             self.fit(sample.X, sample.y, sample.weights, **validation)
@@ -155,8 +153,7 @@ class RuleClassifier(RunsRules, LearningClassifier):
             warn_of_notes([f"{note} The rules' counts are of all rows."])
         model = self.ruleset_.model
         if sample_weight is not None:
-            column = sample_weight if isinstance(sample_weight, str) else None
-            model = replace(model, purpose=replace(model.purpose, weighted=True, weight_column=column))
+            model = replace(model, purpose=replace(model.purpose, weighted=True, weight_column=frame.weight_name))
         self.ruleset_ = RuleSet(measure_on_all_rows(model, X, y, sample_weight, frame.target_name))
         self.feature_names_in_ = np.array(frame.input_names, object)
         return self

@@ -90,8 +90,7 @@ class RuleRegressor(RegressorMixin, LearningEstimator):  # type: ignore[misc]
         if sample.X.n_rows < n_rows:
             warn_of_notes([f"Learned from a sample of {sample.X.n_rows:,} of the {n_rows:,} rows (see sample_size)."])
         if sample_weight is not None:
-            column = sample_weight if isinstance(sample_weight, str) else None
-            model = replace(model, purpose=replace(model.purpose, weighted=True, weight_column=column))
+            model = replace(model, purpose=replace(model.purpose, weighted=True, weight_column=frame.weight_name))
         if frame.target_name:
             model = replace(model, schema=replace(model.schema, target=Target(frame.target_name)))
         self.ruleset_, self.feature_names_in_ = RuleSet(model), np.array(frame.input_names, object)

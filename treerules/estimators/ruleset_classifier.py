@@ -6,9 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from treerules.estimators.base import Classifier, class_array
+from treerules.estimators.base import TableEstimator, class_array
 from treerules.learn.importances import rule_importances
 from treerules.learn.learner import given_labels
 from treerules.model.errors import DataError, TreeRulesError
@@ -17,7 +18,7 @@ from treerules.model.schema import Target
 from treerules.ruleset import RuleSet
 
 
-class RunsRules(Classifier):
+class RunsRules(ClassifierMixin, TableEstimator):  # type: ignore[misc]
     """Every answer comes from `ruleset_`, so the estimator and the saved file cannot differ."""
 
     @property

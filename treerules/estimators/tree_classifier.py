@@ -21,6 +21,7 @@ from treerules.learn.settings import Settings
 from treerules.learn.trees.build import learn_tree
 from treerules.learn.trees.freeze import leaf_tallies, with_tallies
 from treerules.learn.trees.presets import FROM_PRESET, TreeSettings
+from treerules.learn.trees.validation_rows import read_validation
 from treerules.model.errors import TreeRulesError
 
 
@@ -100,13 +101,14 @@ class TreeClassifier(LearningClassifier):
 
     def _fit_lazy(self, X: Any, y: Any, sample_weight: Any, **validation: Any) -> Self:
         from treerules.data.lazy.labelled import LabelledFrame
-        from treerules.estimators.frame_sample import read_sample
         from treerules.learn.trees.cluster.build import SAMPLE_ROWS, learn_frame_tree
+        from treerules.learn.trees.cluster.inputs import typed_sample
 
         tree, settings = self._settings(validation["X_val"] is not None)
         frame = LabelledFrame(X, y, sample_weight)
         sample, n_rows = frame.sample(SAMPLE_ROWS)
-        table, held = read_sample(self, frame, sample, sample.X.n_rows == n_rows, **validation)
+        table = typed_sample(frame, sample, n_rows, self.types, self.missing)
+        held = read_validation(table, **validation)
         if len(table) == n_rows:
             self.fit_table(table, held)
         else:

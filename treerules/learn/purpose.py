@@ -109,7 +109,6 @@ def _class_weights(table: LabelledTable, settings: Settings) -> tuple[tuple[Outc
     if not isinstance(stated, str):
         weights = {class_position(label, classes, "class_weight"): own for label, own in (stated or {}).items()}
         return tuple((classes[at], float(weights[at])) for at in sorted(weights))
-    amounts = np.prod([np.ones(len(table)), *(own for own in (table.weights, table.counts) if own is not None)], axis=0)
-    totals = np.bincount(table.labels, amounts, len(classes))
+    totals = np.bincount(table.labels, table.amounts, len(classes))
     each = totals.sum() / np.count_nonzero(totals)
     return tuple((label, float(f"{each / total:.6g}")) for label, total in zip(classes, totals, strict=True) if total)

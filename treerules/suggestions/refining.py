@@ -17,16 +17,15 @@ from treerules.learn.compact.soft_labels import with_hard_labels
 from treerules.learn.compact.tuning import DEFAULT_TUNING
 from treerules.learn.compact.workspace import Search
 from treerules.learn.core.arrays import Floats, Ints, Labels, pack, unpack
-from treerules.learn.core.binning import Bins, bin_columns
+from treerules.learn.core.binning import bin_columns
 from treerules.learn.core.clauses import ABOVE, AT_MOST, CUT, KIND, BinRules, clause_width
 from treerules.learn.core.coverage import clause_covers
 from treerules.learn.core.objective import Loss, Prices
 from treerules.learn.core.problem import Problem
 from treerules.learn.core.rule_list import RuleList, free_slot
-from treerules.learn.core.thresholds import shortest_decimal
-from treerules.learn.rules.unbinning import threshold
+from treerules.learn.rules.unbinning import lower_bound, threshold
 from treerules.model.conditions import Comparator
-from treerules.model.schema import InputType, Value
+from treerules.model.schema import Value
 from treerules.support.compiled import kernel
 
 LONGEST_RULE = 8
@@ -99,17 +98,8 @@ def best_threshold(column: Column, savings: Floats, op: Comparator, passing: flo
     kept = savings[refiner.rows_of(clauses)].sum()
     if kept <= passing + 1e-9:
         return None
-    value = _threshold(problem.bins[0], int(clauses[0, CUT]), op)
+    value = (threshold if op in ("<=", ">") else lower_bound)(problem.bins[0], int(clauses[0, CUT]))
     return _rounded(value, column.values, savings, op, kept - passing) if isinstance(value, float) else value
-
-
-def _threshold(bins: Bins, cut: int, op: Comparator) -> Value:
-    """The learner's thresholds belong to the lower side, and those of `<` and `>=` to the upper."""
-    if op in ("<=", ">"):
-        return threshold(bins, cut)
-    if bins.input.type is InputType.NUMBER:
-        return -shortest_decimal(-bins.lows[cut + 1].item(), -bins.highs[cut].item(), bins.narrow) + 0.0
-    return threshold(replace(bins, lows=bins.lows + 1, highs=bins.highs + 1), cut)
 
 
 def _rounded(value: float, values: Floats, savings: Floats, op: Comparator, gain: float) -> float:

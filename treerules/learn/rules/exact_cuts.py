@@ -20,8 +20,7 @@ from treerules.learn.core.coverage import clause_covers
 from treerules.learn.core.objective import Loss, row_saving
 from treerules.learn.core.problem import Problem
 from treerules.learn.core.rule_list import RuleList, free_slot, insert, remove, saving_on
-from treerules.learn.core.thresholds import roundest_time, shortest_decimal
-from treerules.model.schema import InputType
+from treerules.learn.rules.unbinning import roundest
 
 _REACH = 2  # a cut moves through at most this many bins either way
 _MAX_PASSES = 4
@@ -142,14 +141,8 @@ def _place(cut: _Cut, gains: Floats, slack: float | None) -> None:
         wrong = np.minimum(np.concatenate([gains[: cut.length], -gains[cut.length :]]), 0)
         worse = np.flatnonzero(sums < highest - _TOLERANCE - min(math.sqrt(wrong @ wrong) / 2, slack))
         first, last = worse[worse < best].max(initial=-1) + 1, worse[worse > best].min(initial=len(sums)) - 1
-        threshold = _between(cut.bins, values[lengths[first] - 1].item(), values[lengths[last]].item())
+        threshold = roundest(cut.bins, values[lengths[first] - 1].item(), values[lengths[last]].item())
         cut.length = int(values.searchsorted(threshold, "right"))
-
-
-def _between(bins: Bins, below: Any, above: Any) -> Any:
-    if bins.input.type is InputType.NUMBER:
-        return shortest_decimal(below, above)
-    return (below + above) // 2 if bins.input.type is InputType.DATE else roundest_time(below, above)
 
 
 def _inexact_cuts(rules: BinRules, problem: Problem, columns: Mapping[str, Column]) -> dict[int, _Cut]:

@@ -1,12 +1,13 @@
 """From clauses on bins to conditions on the user's own values."""
 
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 
 from treerules.data.convert import stored_moment
 from treerules.learn.core.arrays import Ints
-from treerules.learn.core.binning import NOMINAL, ORDERED, Bins, Grid
+from treerules.learn.core.binning import NOMINAL, NUMERIC, ORDERED, Bins, Grid
 from treerules.learn.core.clauses import ABOVE, AMONG, AT_MOST, COLUMN, CUT, KIND, KNOWN, MISSING
 from treerules.learn.core.thresholds import roundest_time, shortest_decimal
 from treerules.learn.core.value_sets import written_form
@@ -75,14 +76,7 @@ def _range(bins: Bins, above: int, at_most: int) -> list[Condition]:
     if bins.scale == ORDERED:
         return [membership(bins.input.name, known_values(bins.input)[bins.highs[above] + 1 : bins.highs[at_most] + 1])]
     name, outside, high = bins.input.name, threshold(bins, above), threshold(bins, at_most)
-    below, first = bins.highs[above].item(), bins.lows[above + 1].item()
-    low: Value
-    if isinstance(outside, float):
-        low = -shortest_decimal(-first, -below, bins.narrow) + 0.0
-    elif bins.input.type is InputType.DATE:
-        low = stored_moment(bins.input, (below + first) // 2 + 1)
-    else:
-        low = stored_moment(bins.input, -roundest_time(-first, -below))
+    low = lower_bound(bins, above)
     if _decimals(low) > _decimals(outside):
         return [Compare(name, ">", outside), Compare(name, "<=", high)]
     return [Compare(name, "=", low) if low == high else Between(name, low, high)]
@@ -96,12 +90,27 @@ def _decimals(value: Value) -> int:
 
 def threshold(bins: Bins, cut: int) -> Value:
     """The value t such that `x <= t` holds for the bins up to `cut` and for no others."""
+    return _value(bins, roundest(bins, bins.highs[cut].item(), bins.lows[cut + 1].item(), bins.narrow))
+
+
+def lower_bound(bins: Bins, cut: int) -> Value:
+    """The value t such that `x >= t` holds for the bins after `cut` and for no others."""
     below, above = bins.highs[cut].item(), bins.lows[cut + 1].item()
-    match bins.input.type:
-        case InputType.NUMBER:
-            return shortest_decimal(below, above, bins.narrow)
-        case InputType.DATE:
-            return stored_moment(bins.input, (below + above) // 2)
-        case InputType.DATETIME | InputType.TIME:
-            return stored_moment(bins.input, roundest_time(below, above))
-    return known_values(bins.input)[int(below)]
+    if bins.scale == ORDERED or bins.input.type is InputType.DATE:
+        return _value(bins, roundest(bins, below, above) + 1)
+    return _value(bins, 0 - roundest(bins, -above, -below, bins.narrow))  # not -0.0
+
+
+def roundest(bins: Bins, below: Any, above: Any, narrow: type[np.floating[Any]] | None = None) -> Any:
+    """The most readable t with `below <= t < above`, all as the column holds them."""
+    if bins.input.type is InputType.NUMBER:
+        return shortest_decimal(below, above, narrow)
+    if bins.input.type is InputType.DATE:
+        return (below + above) // 2
+    return roundest_time(below, above) if bins.scale == NUMERIC else below
+
+
+def _value(bins: Bins, held: Any) -> Value:
+    if bins.input.type is InputType.NUMBER:
+        return float(held)
+    return stored_moment(bins.input, held) if bins.scale == NUMERIC else known_values(bins.input)[int(held)]

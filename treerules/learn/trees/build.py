@@ -12,7 +12,7 @@ from treerules.learn.trees.freeze import freeze
 from treerules.learn.trees.grow import GrownTree
 from treerules.learn.trees.presets import TreeSettings
 from treerules.learn.trees.prune.bottom_up import prune_mdl, prune_reduced_error, stop_at_insignificant
-from treerules.learn.trees.prune.cost_complexity import PruningPath, TreeSequence, simplest_best, typical_alphas
+from treerules.learn.trees.prune.cost_complexity import PruningPath, TreeSequence
 from treerules.learn.trees.prune.subtree_raising import prune_with_raising
 from treerules.learn.trees.prune.subtree_replacement import collapse_useless_splits, prune_pessimistic
 from treerules.learn.trees.routing import compacted, recounted
@@ -89,10 +89,12 @@ def _by_cost_complexity(
     if validation is not None and settings.alpha is None:
         errors = sequence.validation_errors(validation, sequence.alphas)
     elif holdouts:
-        alphas, pairs = typical_alphas(sequence.alphas), zip(auxiliary, holdouts, strict=True)
+        # Each tree is rated at the geometric middle of its range of alphas.
+        alphas = np.append(np.sqrt(sequence.alphas[:-1] * sequence.alphas[1:]), np.inf)
+        pairs = zip(auxiliary, holdouts, strict=True)
         errors = np.mean([own.validation_errors(held, alphas) for own, (_, held) in pairs], axis=0)
     if errors is None:
         chosen = int(sequence.alphas.searchsorted(settings.alpha or 0.0, "right")) - 1
     else:
-        chosen = simplest_best(errors)
+        chosen = int(np.flatnonzero(errors <= errors.min() + 1e-9)[-1])  # the simplest of the best
     return sequence.tree_at(sequence.alphas[chosen]), sequence.path(chosen, errors)

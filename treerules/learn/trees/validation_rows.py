@@ -1,7 +1,7 @@
 """Validation rows: given by the user, or held out of the training rows."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,22 +16,21 @@ from treerules.learn.core.problem import Problem, exact_bins, pose_problem, unit
 from treerules.learn.settings import Settings
 from treerules.learn.trees.discretize import discretize
 from treerules.learn.trees.presets import TreeSettings
-from treerules.model.errors import DataError
+from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.schema import Schema
 
 
-class Holdout(NamedTuple):
-    """Two parts of one binned table."""
-
-    training: Problem
-    validation: Problem
-
-
-def read_validation(table: LabelledTable, X: Any, y: Any, sample_weight: Any = None) -> LabelledTable:
-    """Rows read through the inputs of `table`. Labels that it lacks become further classes."""
-    source, inputs = open_table(X), tuple(column.input for column in table.columns)
+def read_validation(
+    table: LabelledTable, X_val: Any, y_val: Any, sample_weight_val: Any = None
+) -> LabelledTable | None:
+    """Any rows given, read through the inputs of `table`. Labels that it lacks become further classes."""
+    if X_val is None and y_val is None and sample_weight_val is None:
+        return None
+    if X_val is None or y_val is None:
+        raise TreeRulesError("Validation rows need both X_val and y_val.")
+    source, inputs = open_table(X_val), tuple(column.input for column in table.columns)
     columns = read_inputs(source, inputs, Schema(inputs))
-    (labels, classes), weights = read_labels(y, table.classes), read_weights(sample_weight, source.n_rows)
+    (labels, classes), weights = read_labels(y_val, table.classes), read_weights(sample_weight_val, source.n_rows)
     if len(labels) != source.n_rows:
         raise DataError(f"X_val has {source.n_rows:,} rows, but y_val has {len(labels):,} labels.")
     usable = np.ones(len(labels), bool) if weights is None else weights > 0
@@ -67,13 +66,13 @@ def held_out_rows(labels: Labels, fraction: float, seed: int = 0, limit: int = 1
     return [held for held in sets if held.any() and not held.all()]
 
 
-def hold_out(problem: Problem, fraction: float, seed: int = 0, limit: int = 1) -> list[Holdout]:
+def hold_out(problem: Problem, fraction: float, seed: int = 0, limit: int = 1) -> list[tuple[Problem, Problem]]:
     ordered = problem.with_rows_in_order()
     return [_parted(ordered, held) for held in held_out_rows(ordered.labels, fraction, seed, limit)]
 
 
-def _parted(problem: Problem, held: Flags) -> Holdout:
-    return Holdout(problem.with_rows(np.flatnonzero(~held)), problem.with_rows(np.flatnonzero(held)))
+def _parted(problem: Problem, held: Flags) -> tuple[Problem, Problem]:
+    return problem.with_rows(np.flatnonzero(~held)), problem.with_rows(np.flatnonzero(held))
 
 
 def _joined(first: LabelledTable, second: LabelledTable) -> LabelledTable:

@@ -1,7 +1,7 @@
 """A tree from all rows of a frame, grown and pruned by the steps that a table in memory takes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -34,39 +34,40 @@ from treerules.model.tree import Tree
 SAMPLE_ROWS = 200_000
 
 
+@dataclass
 class InFrame:
     """The `TreeRows` of a frame. Their weights have a mean of 1."""
 
+    rows: BinnedFrame
+    grid: Grid  # of a sample
+    weight: float
     threads = 1
-
-    def __init__(self, rows: BinnedFrame, grid: Grid, weight: float) -> None:
-        self._rows, self.grid, self.weight = rows, grid, weight
 
     def __len__(self) -> int:
         return round(self.weight)
 
     def grow(self, growth: Growth) -> GrownTree:
-        return LevelGrower(self._rows, self.grid, growth).grow()
+        return LevelGrower(self.rows, self.grid, growth).grow()
 
     def routed(self, tree: GrownTree) -> Summed:
-        return self._rows.routed(tree)
+        return self.rows.routed(tree)
 
     def hold_out(self, fraction: float, seed: int, limit: int = 1) -> Sequence[tuple[TreeRows, TreeRows]]:
         if len(self) <= large_holdout.SHUFFLED_ROWS:
             return InMemory(self._fetched()).hold_out(fraction, seed, limit)
-        sides = large_holdout.sides(self._rows.sum, len(self), fraction, seed)
-        weights = self._rows.sum(partial(_side_weights, sides))
+        sides = large_holdout.sides(self.rows.sum, len(self), fraction, seed)
+        weights = self.rows.sum(partial(_side_weights, sides))
         training, held = (
-            InFrame(replace(self._rows, side=side), self.grid, weight)
+            InFrame(replace(self.rows, side=side), self.grid, weight)
             for side, weight in zip(sides, weights, strict=True)
         )
         return [(training, held)] if all(weights) else []
 
     def _fetched(self) -> Problem:
-        parts = self._rows.sum(_listed)
+        parts = self.rows.sum(_listed)
         grid = self.grid._replace(codes=np.hstack([part.grid.codes for part in parts]))
         labels, weights = np.hstack([part.labels for part in parts]), np.hstack([part.weights for part in parts])
-        return replace(parts[0], grid=grid, bins=self._rows.bins, labels=labels, weights=weights, row_weights=weights)
+        return replace(parts[0], grid=grid, bins=self.rows.bins, labels=labels, weights=weights, row_weights=weights)
 
 
 def learn_frame_tree(
@@ -78,11 +79,11 @@ def learn_frame_tree(
 ) -> tuple[Tree, PruningPath | None, LabelledTable, Profile]:
     """As `learn_tree`, with the inputs and classes of `sample`. Also returns the frame's `class_table` and blanks."""
     classes = class_table(sample, frame)
-    factors = class_factors_of(replace(classes, weights=_class_totals(classes)), settings)
+    factors = class_factors_of(replace(classes, weights=classes.amounts), settings)
     validation = validation and weigh_classes(validation, settings)
-    rows, grid, held = _pose(frame, sample, classes, factors, tree, validation)
-    grown, path = build_tree(_in_frame(rows, grid, classes), tree, held)
-    model = freeze_uncounted(compacted(grown), rows.bins, sample)[0]
+    whole, held = _pose(frame, sample, classes, factors, tree, validation)
+    grown, path = build_tree(whole, tree, held)
+    model = freeze_uncounted(compacted(grown), whole.rows.bins, sample)[0]
     engine = TreeEngine(model)
     reader = Reader(engine.inputs, sample.target)
     cases, weights, gaps = reader.sum(frame, partial(_tallies, reader, engine))
@@ -98,15 +99,15 @@ def grow_for_rules(
 ) -> tuple[GrownTree, Problem, Problem | None]:
     """The tree of all rows; and the sample and the validation rows on its bins, to make rules from its paths."""
     posed, classes = pose_problem(sample, settings), class_table(sample, frame)
-    rows, grid, held = _pose(frame, sample, classes, posed.class_factors, tree, validation)
+    whole, held = _pose(frame, sample, classes, posed.class_factors, tree, validation)
     by_name = {own.input.name: way for own, way in zip(posed.bins, posed.grid.directions, strict=True)}
-    grid = grid._replace(directions=np.array([by_name[own.input.name] for own in rows.bins], np.int64))
-    problem = replace(posed, grid=grid, bins=rows.bins)
+    grid = whole.grid._replace(directions=np.array([by_name[own.input.name] for own in whole.rows.bins], np.int64))
+    problem = replace(posed, grid=grid, bins=whole.rows.bins)
     if held is not None:
         weights = unit_mean(held.weights * posed.class_factors[held.labels])
         held_grid = grid._replace(codes=held.grid.codes)
         held = replace(problem, grid=held_grid, labels=held.labels, weights=weights, row_weights=held.weights)
-    return build_tree(_in_frame(rows, grid, classes), tree, held)[0], problem, held
+    return build_tree(replace(whole, grid=grid), tree, held)[0], problem, held
 
 
 def _pose(
@@ -116,29 +117,19 @@ def _pose(
     factors: Floats,
     tree: TreeSettings,
     validation: LabelledTable | None,
-) -> tuple[BinnedFrame, Grid, Problem | None]:
+) -> tuple[InFrame, Problem | None]:
     """The frame, the sample and the validation rows, all on the same bins."""
     assert classes.counts is not None
-    factors = factors * float(classes.counts[factors > 0].sum() / (_class_totals(classes) @ factors))
+    n_rows = float(classes.counts[factors > 0].sum())
     if validation is not None:
         validation = validation.take(validation.labels < len(sample.classes))
         weights = None if validation.weights is None else unit_mean(validation.weights)
         validation = replace(validation, target=sample.target, weights=weights)
-    rows = bin_frame(frame, sample, factors, tree, validation)
+    rows = bin_frame(frame, sample, factors * (n_rows / (classes.amounts @ factors)), tree, validation)
     grid = binned(sample, rows.bins)
     if tree.discretize:
         grid.scales[[own.input.type is InputType.NUMBER for own in rows.bins]] = ORDERED
-    return rows, grid, None if validation is None else binned_problem(validation, rows.bins)
-
-
-def _in_frame(rows: BinnedFrame, grid: Grid, classes: LabelledTable) -> InFrame:
-    assert rows.reader.factors is not None
-    return InFrame(rows, grid.take(np.arange(0)), float(_class_totals(classes) @ rows.reader.factors))
-
-
-def _class_totals(classes: LabelledTable) -> Floats:
-    assert classes.counts is not None
-    return classes.counts.astype(np.float64) * (1.0 if classes.weights is None else classes.weights)
+    return InFrame(rows, grid, n_rows), None if validation is None else binned_problem(validation, rows.bins)
 
 
 def _side_weights(sides: list[large_holdout.Side], problem: Problem) -> tuple[float, ...]:

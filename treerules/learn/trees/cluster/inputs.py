@@ -11,7 +11,7 @@ from treerules.data.frames import UnknownValues, read_inputs
 from treerules.data.inference import MAX_CATEGORIES, NO_VALUES, Inferred, infer_input, left_out
 from treerules.data.lazy.labelled import LabelledFrame, Piece
 from treerules.data.raw import RawColumn, from_objects
-from treerules.data.training import markers_by_column
+from treerules.data.training import labelled_table, markers_by_column, warn_of_notes
 from treerules.learn.trees.cluster.reading import Reader, add_up
 from treerules.model.errors import DataError
 from treerules.model.schema import Input, InputType, Schema, Value
@@ -20,7 +20,19 @@ from treerules.model.values import plain
 _ENOUGH_COPIES = 10  # beyond the number of distinct values, for a column not to look like IDs
 
 
-def with_types_of_all_rows(
+def typed_sample(frame: LabelledFrame, sample: Piece, n_rows: int, types: Any, missing: Any) -> LabelledTable:
+    """The table that stands for the frame's `n_rows` while a tree grows on them."""
+    table = labelled_table(
+        sample.X, sample.y, sample_weight=sample.weights, types=types, missing=missing, target_name=frame.target_name
+    )
+    if len(table) < n_rows:
+        table = _with_types_of_all_rows(table, sample, frame, types, missing)
+        table = _with_all_categories(table, sample, frame, missing)
+    warn_of_notes(table.notes)
+    return replace(table, weight_column=frame.weight_name)
+
+
+def _with_types_of_all_rows(
     table: LabelledTable, sample: Piece, frame: LabelledFrame, types: Mapping[Any, Any] | None, missing: Any
 ) -> LabelledTable:
     """A column that is blank in the `sample` may have values elsewhere, and one of dates may have times of day."""
@@ -69,7 +81,7 @@ def _raw(piece: Piece, name: str) -> RawColumn:
     return piece.X.column(piece.X.names.index(name))
 
 
-def with_all_categories(table: LabelledTable, sample: Piece, frame: LabelledFrame, missing: Any) -> LabelledTable:
+def _with_all_categories(table: LabelledTable, sample: Piece, frame: LabelledFrame, missing: Any) -> LabelledTable:
     """`table` is the typed `sample`. Its inputs gain the categories that only other rows of the frame have."""
     nominal = tuple(own.input for own in table.columns if own.learnable and own.input.type is InputType.CATEGORY)
     if not nominal:

@@ -58,15 +58,6 @@ class TreeSequence:
         return sums
 
 
-def typical_alphas(alphas: Floats) -> Floats:
-    """The geometric middle of each tree's range of alphas, at which cross-validation rates it."""
-    return np.append(np.sqrt(alphas[:-1] * alphas[1:]), np.inf)
-
-
-def simplest_best(errors: Floats) -> int:
-    return int(np.flatnonzero(errors <= errors.min() + 1e-9)[-1])
-
-
 @kernel
 def _weakest_links(parents: Ints, added_leaves: Ints, savings: Floats) -> Floats:
     """Per node, the smallest alpha at which it is no split. The last two arguments are overwritten.
