@@ -33,7 +33,6 @@ PATHS = {
     "scan": [
         *COMPILED,
         (scan, "_INDEX_COST", 10**9),
-        (scan.Scan, "rows_at_once", 17),
         (index, "_BOXES_PER_CONDITION", 0),
     ],
     "many blocks": [(index, "_BLOCK_CONDITIONS", 5)],

@@ -12,6 +12,7 @@ import pytest
 from treerules import RuleSet, TreeRulesError, parse
 from treerules.data import adapters as sources
 from treerules.engine import table
+from treerules.engine.table import compiled_index
 from treerules.model.conditions import And, Between, Compare
 from treerules.model.errors import UnknownValueWarning
 from treerules.model.rules import Rule
@@ -31,6 +32,8 @@ def path(request, monkeypatch):
     if request.param == "compiled":
         monkeypatch.setattr(table, "FEWEST_COMPILED_ROWS", 0)
         monkeypatch.setattr(table, "LOOKUPS_BEFORE_COMPILING", 0)
+        monkeypatch.setattr(compiled_index, "_MOST_AT_ONCE", 100)
+        monkeypatch.setattr(compiled_index, "_FEWEST_FOR_A_THREAD", 100)
 
 
 def test_columns_match_by_name_and_categories_by_value():

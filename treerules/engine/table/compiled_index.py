@@ -15,8 +15,8 @@ from treerules.engine.table.scan import scan_if_quicker
 from treerules.model.schema import InputType
 from treerules.support.compiled import map_threads, thread_count
 
-_CELLS_AT_ONCE = 500_000
-_FEWEST_AT_ONCE, _MOST_AT_ONCE = 1_000, 125_000
+# A thread that finds the GIL taken sleeps for longer than a short loop runs. So pieces are long, though not in cache.
+_MOST_AT_ONCE, _FEWEST_FOR_A_THREAD = 250_000, 30_000
 _BUCKETS_PER_START, _MOST_BUCKETS = 32, 16_384
 
 
@@ -32,12 +32,16 @@ class CompiledIndex:
 
     def search(self, columns: Mapping[str, Column], n_rows: int) -> NDArray[np.int32]:
         """The same as `ArrayIndex.search`."""
-        matcher, found, size = self._matcher, np.empty(n_rows, np.int32), self._matcher.rows_at_once
-        pieces = [slice(first, min(first + size, n_rows)) for first in range(0, n_rows, size)]
+        matcher, found = self._matcher, np.empty(n_rows, np.int32)
+        threads = max(1, min(self._threads, n_rows // _FEWEST_FOR_A_THREAD))
+        most = min(_MOST_AT_ONCE, matcher.cells_at_once // (1 + matcher.n_lines))
+        n_pieces = threads * (1 + n_rows // (1 + threads * most))
+        size = 64 * (1 + n_rows // (64 * n_pieces))  # so that each line starts on a cache line
+        pieces = [slice(first, first + size) for first in range(0, n_rows, size)]
         queue = iter(pieces)  # shared by the threads
 
         def work(_: int) -> None:
-            lines = _aligned(matcher.n_lines, min(size, n_rows), matcher.dtype)
+            lines = _aligned(matcher.n_lines, size, matcher.dtype)
             steps = [(locate, columns[name], lines[at]) for at, (name, locate) in enumerate(matcher.locators.items())]
             for rows in queue:
                 for locate, column, line in steps:
@@ -48,7 +52,6 @@ class CompiledIndex:
                         line[: len(blank)] &= blank.view(np.uint8) - 1  # to cell 0
                 matcher.match(lines, found[rows])
 
-        threads = min(self._threads, len(pieces))
         map_threads(work, range(threads), threads)
         return found
 
@@ -56,12 +59,11 @@ class CompiledIndex:
 class _Groups:
     """The lines hold rows of the index's masks, which are ANDed a group of words at a time."""
 
-    dtype = np.uint32
+    dtype, cells_at_once = np.uint32, 500_000
 
     def __init__(self, index: ArrayIndex) -> None:
         self.locators = {lookup.name: _locating(lookup) for lookup in index.lookups}
         self.n_lines = len(self.locators)
-        self.rows_at_once = max(_FEWEST_AT_ONCE, min(_MOST_AT_ONCE, _CELLS_AT_ONCE // max(1, self.n_lines)))
         self._masks, self._expanded = _in_groups(index.masks), _in_groups(index.expanded)
         self._owners = np.append(index.owners, np.full(kernels.GROUP_SLOTS, index.default, np.int32))
 
@@ -83,9 +85,9 @@ def _locating(lookup: Lookup) -> Locator:
 
 
 def _aligned(n_lines: int, length: int, dtype: type) -> NDArray[Any]:
-    """Zeros that start on a cache line."""
+    """Uninitialised, and starting on a cache line."""
     size = n_lines * length * np.dtype(dtype).itemsize
-    space = np.zeros(size + 64, np.uint8)
+    space = np.empty(size + 64, np.uint8)
     return space[-space.ctypes.data % 64 :][:size].view(dtype).reshape(n_lines, length)
 
 
@@ -93,6 +95,7 @@ def _in_groups(masks: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """One row for each group of words, with that part of every mask."""
     (n_masks, words), width = masks.shape, kernels.GROUP_WORDS
     groups = _aligned(-(-words // width), n_masks * width, np.uint64)
+    groups.fill(0)
     for number, group in enumerate(groups):
         part = masks[:, number * width : (number + 1) * width]
         group.reshape(n_masks, width)[:, : part.shape[1]] = part

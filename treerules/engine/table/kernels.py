@@ -53,10 +53,11 @@ def count_starts(values: Any, starts: Any, counts: Any) -> None:
 def run_steps(steps: Any, lines: Any, decider: int, found: Any) -> None:
     """See `Scan`. The loops have only bytes and no jump, so that one instruction serves up to 64 rows."""
     for first in range(0, len(found), _BYTE_STRIP):
-        stop = min(first + _BYTE_STRIP, len(found))
+        size = min(_BYTE_STRIP, len(found) - first)
         for step in range(len(steps)):
             action, target, source, low, high = steps[step]
-            given, out, low, width = lines[source, first:stop], lines[target, first:stop], u8(low), u8(high - low)
+            at = first if source < decider else 0  # each strip reuses the start of the other lines
+            given, out, low, width = lines[source, at : at + size], lines[target, :size], u8(low), u8(high - low)
             if action == FILL:
                 for i in range(len(out)):
                     out[i] = low
@@ -69,7 +70,7 @@ def run_steps(steps: Any, lines: Any, decider: int, found: Any) -> None:
             else:
                 for i in range(len(out)):
                     out[i] ^= (out[i] ^ low) & -given[i]
-        given, deciders = lines[decider, first:stop], found[first:stop]
+        given, deciders = lines[decider, :size], found[first:]
         for i in range(len(given)):
             deciders[i] = given[i]
 
@@ -81,18 +82,20 @@ def take_objects(values: NDArray[Any], positions: NDArray[np.int32]) -> NDArray[
     if len(numbers) > _MOST_JOINED:
         return values.take(positions)
     fours = np.array([value for _, value in numbers], object).take(np.indices([len(numbers)] * 4).reshape(4, -1).T)
-    joined = np.empty(-(-len(positions) // 4), np.intp)
+    joined = np.empty(len(positions) // 4 + 1, np.intp)
     _join_in_fours(positions, digits, u64(len(numbers)), joined)
-    return fours.take(joined, axis=0).ravel()[: len(positions)]
+    taken: NDArray[Any] = fours.take(joined, axis=0).ravel()[: len(positions)]
+    taken[-3:] = values.take(positions[-3:])  # they may not fill a four
+    return taken
 
 
 @kernel
 def _join_in_fours(positions: Any, digits: Any, base: Any, joined: Any) -> None:
-    last = len(positions) - 1
-    for i in range(len(joined)):
+    joined[-1] = 0
+    for i in range(len(joined) - 1):
         number = u64(0)
         for k in range(4):
-            number = number * base + digits[u32(positions[u64(min(4 * i + k, last))])]
+            number = number * base + digits[u32(positions[u64(4 * i + k)])]
         joined[i] = number
 
 

@@ -25,7 +25,7 @@ class Scan:
     A step `(action, target, source, low, high)` tests line `source` for a range of bytes, which may wrap round.
     """
 
-    dtype, rows_at_once = np.uint8, 65_536
+    dtype, cells_at_once = np.uint8, 6_500_000
 
     def __init__(self, block: Block, default: int) -> None:
         tested: dict[int, set[int]] = {}
