@@ -16,6 +16,8 @@ from treerules.learn.learner import Progress, Rows
 from treerules.model.schema import Outcome
 from treerules.selection.splits import Plan, Split
 
+Limit = int | None  # on the size of a model; None is no limit
+
 
 class Trial(NamedTuple):
     """One model, fitted to a split's training rows: the class that it gives each test row, and what else is known.
@@ -190,3 +192,11 @@ def row_weights(table: LabelledTable) -> Floats:
 
 def error_rate(table: LabelledTable, predicted: NDArray[Any]) -> float:
     return float(np.average(predicted != table.labels, weights=row_weights(table)))
+
+
+def rising_limits(largest: int, growth: float) -> list[int]:
+    """From 0 to `largest`: every small limit, then ever wider steps, so that the work grows with the logarithm."""
+    limits = [0]
+    while limits[-1] < largest:
+        limits.append(min(max(limits[-1] + 1, int(limits[-1] * growth)), largest))
+    return limits

@@ -15,6 +15,7 @@ from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.rules import RuleModel
 from treerules.model.size import count_rules
 from treerules.ruleset import RuleSet
+from treerules.selection.cross_validation import Limit, rising_limits
 from treerules.selection.design import Arguments, Design
 from treerules.selection.held_out import (
     FEWEST_ROWS,
@@ -24,7 +25,6 @@ from treerules.selection.held_out import (
     plan_for,
     with_validation,
 )
-from treerules.selection.sweep import Limit, rising_limits
 
 _GROWTH = 1.35  # from one limit to the next
 

@@ -13,10 +13,9 @@ from treerules.data.columns import LabelledTable
 from treerules.estimators.base import LearningClassifier, fresh_copy
 from treerules.estimators.tree_classifier import TreeClassifier
 from treerules.learn.core.folds import FOLDS
-from treerules.selection.cross_validation import Trial, cross_validate, try_model, typed_test_rows
+from treerules.selection.cross_validation import Limit, Trial, cross_validate, rising_limits, try_model, typed_test_rows
 from treerules.selection.design import Arguments, Design
 from treerules.selection.splits import Split, plan_validation
-from treerules.selection.sweep import Limit, rising_limits
 from treerules.support.plotting import new_axes
 
 _GROWTH = 1.3  # from one limit to the next

@@ -66,7 +66,6 @@ class Row(NamedTuple):
 class Rows(NamedTuple):
     names: list[str]
     rows: list[Row]
-    numeric: bool
 
 
 class Trial(ABC):
@@ -103,11 +102,10 @@ class Trial(ABC):
         """The used inputs, `let`s and scores."""
         return with_lets(self.model, self.columns, len(self.table))
 
-    def rows_of(self, position: int, *, mistakes: bool) -> Positions:
-        """The rows that the decider at `position` decides, or only those that it gets wrong. None has weight 0."""
+    def rows_of(self, position: int) -> Positions:
+        """The rows that the decider at `position` decides. None has weight 0."""
         rows, amounts = np.flatnonzero(self.first == position), self.weighting.per_row
-        rows = rows if amounts is None else rows[amounts[rows] > 0]
-        return self.mistakes_among(rows) if mistakes else rows
+        return rows if amounts is None else rows[amounts[rows] > 0]
 
     def mistakes_among(self, rows: Positions) -> Positions:
         """The worst first, and otherwise in the order of the table."""
@@ -152,7 +150,7 @@ class Trial(ABC):
             )
             for index, position in enumerate(positions.tolist())
         ]
-        return Rows(names, rows, self.numeric)
+        return Rows(names, rows)
 
     def _counted(self, y: Any) -> Cases:
         return Cases.of(self.columns, self.weighting, open_table(self.table.X), y)
@@ -224,12 +222,10 @@ class NumericTrial(Trial):
         return float(self.truths[position])
 
 
-def try_rules(
-    model: RuleModel, table: FileTable, read_costs: CostReader, sample_weight: Any = None, count: Any = None
-) -> Trial:
+def try_rules(model: RuleModel, table: FileTable, read_costs: CostReader, **weights: Any) -> Trial:
     if model.computes_outcome:
-        return NumericTrial(model, table, sample_weight, count)
-    return ClassTrial(model, table, read_costs, sample_weight, count)
+        return NumericTrial(model, table, **weights)
+    return ClassTrial(model, table, read_costs, **weights)
 
 
 class TrialPair:

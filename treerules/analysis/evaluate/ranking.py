@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treerules.analysis.evaluate.gains_plot import plot_gains
 from treerules.analysis.evaluate.metrics import Floats
 from treerules.analysis.evaluate.platt_scaling import refitted
 from treerules.analysis.evaluate.tally import Groups, Tally
@@ -18,6 +17,7 @@ from treerules.language.display import TextResult, printable
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Outcome
 from treerules.model.values import shown
+from treerules.support.plotting import new_axes
 
 _CURVE_POINTS = 200
 
@@ -103,7 +103,16 @@ class Ranking(TextResult):
 
     def plot(self, ax: Any = None, name: str = "rules") -> Any:
         """Draw the gains with matplotlib, and return the Axes. Pass these to another ranking to draw it beside."""
-        return plot_gains(self.curve, self.base_rate, printable(self.label), name, ax)
+        ax = new_axes(5.2, 4.4) if ax is None else ax
+        if not ax.lines:
+            ax.plot([0, 100], [0, 100], ":", color="0.5", label="at random")
+            ax.plot([0, 100 * self.base_rate, 100], [0, 100, 100], "--", color="0.75", label="perfect")
+        ax.plot(*100 * np.array(self.curve).T, label=name)
+        ax.set(xlim=(0, 100), ylim=(0, 101), xticks=range(0, 101, 10), xlabel="Rows flagged, the riskiest first (%)")
+        ax.set_ylabel(f"Rows of {printable(self.label)} caught (%)", parse_math=False, usetex=False)
+        ax.grid(color="0.93")
+        ax.legend(frameon=False, loc="lower right")
+        return ax
 
     def to_dict(self) -> dict[str, Any]:
         names = ("label", "base_rate", "auc", "average_precision", "brier", "calibration_error", "fitted")

@@ -30,7 +30,7 @@ def mistakes_by_rule(trial: Trial, most: int) -> dict[str, tuple[list[Case], int
     """Each rule's worst mistakes, and how many it makes."""
     found = {}
     for at, rule in enumerate(trial.model.deciders if most else ()):
-        wrong = trial.rows_of(at, mistakes=True)
+        wrong = trial.mistakes_among(trial.rows_of(at))
         if len(wrong) and (trial.numeric or getattr(trial.evaluation.rules[at], "errors", None)):
             found[rule.name] = _cases(trial, None, wrong[:most]), int(trial.cases[wrong].sum())
     return found

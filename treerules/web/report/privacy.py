@@ -102,6 +102,4 @@ class Discretion:
         return self._rows(np.isfinite(trial.values[name].values))
 
     def _rows(self, chosen: np.ndarray) -> int:
-        weights, counts = self._trial.weighting.weights, self._trial.weighting.counts
-        chosen = chosen if weights is None else chosen & (weights > 0)
-        return int(chosen.sum() if counts is None else counts[chosen].sum())
+        return int((self._trial.cases * chosen)[self._trial.weighting.kept].sum())

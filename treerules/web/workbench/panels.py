@@ -99,7 +99,7 @@ def _rule(view: View, scene: Scene) -> dict[str, Any]:
         "rule": rule,
         "score": score,
         **_charts(histograms, scene, own),
-        **_rows(view, trial, trial.rows_of(position, mistakes=False), _names_of(rule), judged),
+        **_rows(view, trial, trial.rows_of(position), _names_of(rule), judged),
     }
 
 
