@@ -14,7 +14,6 @@ from treerules.language.constants import constant_values
 from treerules.language.declarations import Outcomes, build_input, distinct
 from treerules.language.examples import ExampleReader
 from treerules.language.formatter import format_condition, format_given
-from treerules.language.inference import infer_inputs
 from treerules.language.lark_parser import Branch, Token
 from treerules.language.literals import read_name, read_text
 from treerules.language.logic import build_condition
@@ -22,6 +21,7 @@ from treerules.language.provenance import build_calibration, build_held_out, bui
 from treerules.language.scope import Scope
 from treerules.language.source_text import SourceText
 from treerules.language.syntax import Syntax
+from treerules.language.undeclared_inputs import infer_inputs
 from treerules.language.verdicts import VerdictBuilder
 from treerules.model.conditions import Condition
 from treerules.model.expressions import Given, Score

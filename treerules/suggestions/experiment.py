@@ -30,10 +30,10 @@ from treerules.model.schema import Outcome, Target, same_kind
 from treerules.model.values import fold, shown
 from treerules.selection.design import TestRows, design_for, split_test
 from treerules.selection.splits import plan_validation
-from treerules.suggestions.columns import read_testable, stacked
 from treerules.suggestions.effects import Trial
 from treerules.suggestions.goals import Budget, Goal
 from treerules.suggestions.significance import Sample
+from treerules.suggestions.testable_inputs import read_testable, stacked
 
 _MOST_CROSS_VALIDATED_ROWS = 50_000
 

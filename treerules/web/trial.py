@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treerules.analysis.diff.changed_rows import Decided, changed_rows
-from treerules.analysis.diff.edits import find_changes
+from treerules.analysis.diff.changes import find_changes
 from treerules.analysis.evaluate import summarise
 from treerules.analysis.evaluate.histogram import Histogram, threshold_histograms
 from treerules.analysis.evaluate.numeric import (

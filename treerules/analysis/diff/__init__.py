@@ -3,7 +3,7 @@
 from typing import Any
 
 from treerules.analysis.arguments import require_table_for
-from treerules.analysis.diff.edits import find_changes
+from treerules.analysis.diff.changes import find_changes
 from treerules.analysis.diff.equivalence import compare_logic
 from treerules.analysis.diff.results import Diff
 from treerules.model.costs import Costs

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treerules.analysis.diff.changed_rows import Cases, Decided, Flags
-from treerules.analysis.diff.edits import paired_adds, rule_origins
+from treerules.analysis.diff.changes import paired_adds, rule_origins
 from treerules.analysis.diff.results import Change
 from treerules.analysis.verdicts import names_given
 from treerules.data.columns import Column, take_rows

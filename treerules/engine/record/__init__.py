@@ -8,9 +8,9 @@ from treerules.engine.index import index_blocks
 from treerules.engine.layout import Layout, subject
 from treerules.engine.record.calculations import Calculator, ZeroDivisor
 from treerules.engine.record.decision import NO_OUTPUTS, Decision, made_by
+from treerules.engine.record.input_lines import fetch, validate
 from treerules.engine.record.matching import axis_values, look_up, try_in_turn
 from treerules.engine.record.program import Program
-from treerules.engine.record.reading import fetch, validate
 from treerules.engine.record.reasons import Reasons, reasons_vary
 from treerules.model.calibration import Calibration
 from treerules.model.expressions import Computed, Passed, Reference

@@ -7,9 +7,9 @@ from typing import Any
 from treerules.engine.index import Block
 from treerules.engine.layout import Layout
 from treerules.engine.record.calculations import Calculator
+from treerules.engine.record.input_lines import validate
 from treerules.engine.record.matching import axis_values, conditions_hold
 from treerules.engine.record.program import Program, as_tuple
-from treerules.engine.record.reading import validate
 from treerules.model import reasons as defined
 from treerules.model.conditions import And, Compare, CompareNames, Condition, IsMissing, Not, Or, all_of, tested_names
 from treerules.model.expressions import Computed, Constant, names_used

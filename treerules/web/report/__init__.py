@@ -19,7 +19,7 @@ from treerules.formats.readable import english
 from treerules.model.rules import RuleModel
 from treerules.web.rendering import Palette, gravest_first, render
 from treerules.web.report.cases import changed_cases, mistakes_by_rule
-from treerules.web.report.edits import describe_edits, edit_tags
+from treerules.web.report.edit_wording import describe_edits, edit_tags
 from treerules.web.report.privacy import Discretion
 from treerules.web.report.residuals import error_profile
 from treerules.web.report.scorecards import scorecards

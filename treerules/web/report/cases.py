@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treerules.analysis.diff.attribution import names_behind, names_of_rule
-from treerules.analysis.diff.edits import rule_origins
+from treerules.analysis.diff.changes import rule_origins
 from treerules.language.display import value_text
 from treerules.model.rules import Default, Rule
 from treerules.web.trial import Positions, Row, Trial, TrialPair

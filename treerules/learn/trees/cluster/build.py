@@ -18,7 +18,7 @@ from treerules.learn.settings import Settings
 from treerules.learn.trees import large_holdout
 from treerules.learn.trees.build import build_tree
 from treerules.learn.trees.cluster.levels import LevelGrower
-from treerules.learn.trees.cluster.reading import BinnedFrame, Reader, binned, binned_problem
+from treerules.learn.trees.cluster.piece_reader import BinnedFrame, Reader, binned, binned_problem
 from treerules.learn.trees.cluster.survey import bin_frame, class_table
 from treerules.learn.trees.freeze import freeze_uncounted, leaf_tallies, with_tallies
 from treerules.learn.trees.grow import GrownTree

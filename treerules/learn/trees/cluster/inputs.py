@@ -12,7 +12,7 @@ from treerules.data.inference import MAX_CATEGORIES, NO_VALUES, Inferred, infer_
 from treerules.data.lazy.labelled import LabelledFrame, Piece
 from treerules.data.raw import RawColumn, from_objects
 from treerules.data.training import labelled_table, markers_by_column, warn_of_notes
-from treerules.learn.trees.cluster.reading import Reader, add_up
+from treerules.learn.trees.cluster.piece_reader import Reader, add_up
 from treerules.model.errors import DataError
 from treerules.model.schema import Input, InputType, Schema, Value
 from treerules.model.values import plain

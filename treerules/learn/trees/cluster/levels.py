@@ -13,7 +13,7 @@ from treerules.learn.core.arrays import Codes, Floats, Ints, Labels
 from treerules.learn.core.binning import Grid
 from treerules.learn.core.clauses import COLUMN, clause_width
 from treerules.learn.core.problem import Problem
-from treerules.learn.trees.cluster.reading import BinnedFrame
+from treerules.learn.trees.cluster.piece_reader import BinnedFrame
 from treerules.learn.trees.grow import ALL_BRANCHES, GrownTree, Sample, branches_of_bins, grow_tree, split_histograms
 from treerules.learn.trees.routing import Arrivals, class_weights
 from treerules.learn.trees.split import MAX_BRANCHES, Growth, Histogram, Proposals

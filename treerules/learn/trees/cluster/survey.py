@@ -14,7 +14,7 @@ from treerules.learn.core.binning import Bins, bin_ends, category_bins, category
 from treerules.learn.core.canonical import Hashes, column_hashes, order_by_hashes
 from treerules.learn.core.problem import MAX_BINS, Problem, exact_bins
 from treerules.learn.trees.cluster.distinct import Distinct
-from treerules.learn.trees.cluster.reading import BinnedFrame, Reader, add_up, binned_problem
+from treerules.learn.trees.cluster.piece_reader import BinnedFrame, Reader, add_up, binned_problem
 from treerules.learn.trees.discretize import counted_frequency_cuts, equal_width_cuts, interval_bins
 from treerules.learn.trees.presets import TreeSettings
 from treerules.model.schema import InputType
