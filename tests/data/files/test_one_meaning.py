@@ -441,7 +441,11 @@ def strict(part):
     return part.replace(old, b"http://purl.oclc.org/ooxml/officeDocument/relationships")
 
 
-@pytest.mark.parametrize("change", [prefixed, strict])
+def reordered(part):
+    return re.sub(rb'<c( r="\w+")( s="\d+")', rb"<c\2\1", part)
+
+
+@pytest.mark.parametrize("change", [prefixed, strict, reordered])
 def test_formats_are_seen_however_the_xml_is_written(decide, change):
     book = rewritten(sheet([[0.12, "low"], [0.6, "high"]], "0%"), change)
     assert decide(book, rules='input x: number written "unit %"\nif x > 50 then 1\ndefault 0') == [0, 1]

@@ -12,7 +12,7 @@ from treerules.data.files.cells import LOCAL_CURRENCY, Percentage
 from treerules.data.written import CURRENCIES
 
 _BOOK, _LINKS, _STYLES = "xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/styles.xml"
-_CELL = rb'<c r="([A-Z]+)(\d+)"[^<>]*?'
+_CELL = rb'<c(?=(?: [^<>]*?)? r="([A-Z]+)(\d+)")[^<>]*?'
 # A formula may have no result at all. In a book that asks to be calculated, an empty one or a zero is none either.
 _FORMULA = _CELL + rb">(<f(?: [^<>]*)?>[^<]*</f>)%s</c>"
 _NO_RESULT = rb"(?:<v ?/>|<v>0?</v>)?"
