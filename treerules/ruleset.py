@@ -40,11 +40,13 @@ class RuleSet:
     It is immutable, safe to share between threads, and pickles as its text.
     """
 
+    __slots__ = ("__dict__", "__weakref__", "_decide")  # a slot is quicker to read than a cached property
+
     def __init__(self, model: RuleModel) -> None:
         if not isinstance(model, RuleModel):
             raise TreeRulesError("Make a RuleSet with treerules.load(path) or treerules.parse(text).")
         self._model = model
-        self._decide: Callable[[Any], Decision] | None = None  # quicker to reach than a cached property
+        self._decide: Callable[[Any], Decision] | None = None
 
     @property
     def model(self) -> RuleModel:
