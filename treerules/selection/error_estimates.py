@@ -65,7 +65,7 @@ def error_estimates(
     model = fresh_copy(estimator)
     arguments = Arguments(X, y, sample_weight, count, group, time)
     table, design = arguments.design(arguments.table(types=model.types, missing=model.missing))
-    given = None if X_val is None and y_val is None else read_validation(table, X_val, y_val)
+    given = read_validation(table, X_val, y_val)
     plan = plan_validation(table, design, folds, every_fold=True)
     held_out = cross_validate(partial(try_model, model, table, table), plan)
     estimates = estimate_errors(model, table, held_out, penalty, confidence)

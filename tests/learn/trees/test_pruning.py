@@ -4,10 +4,13 @@ from scipy.stats import beta, chi2_contingency
 
 from tests.learn.trees.tables import mixed_table, numeric_table, problem_of, repeated
 from treerules import TreeClassifier, TreeRulesError
+from treerules.learn.core.arrays import unpack
 from treerules.learn.core.clauses import COLUMN
+from treerules.learn.core.coverage import clause_covers
 from treerules.learn.trees.build import grow
 from treerules.learn.trees.presets import TreeSettings
 from treerules.learn.trees.prune.subtree_raising import prune_with_raising
+from treerules.learn.trees.prune.subtree_replacement import leaf_costs, prune_pessimistic
 from treerules.learn.trees.routing import recounted
 from treerules.learn.trees.rows import InMemory
 from treerules.learn.trees.validation_rows import held_out_rows
@@ -64,6 +67,57 @@ def test_raising_keeps_the_class_weights_true(seed, blanks):
     np.testing.assert_allclose(tree.totals[splits], below, atol=1e-6)
     totals = recounted(tree, InMemory(problem).routed(tree)).totals
     np.testing.assert_allclose(tree.totals, totals, atol=1.0 if blanks else 1e-9)
+
+
+def naive_raising(grown, problem):
+    """The class weights of the leaves, by recursion on rows without blanks. A node is (clauses, children, raisable)."""
+
+    def nested(node):
+        own = range(grown.first_children[node], grown.first_children[node] + grown.n_children[node])
+        return grown.clauses[own], [nested(child) for child in own], True
+
+    def parts(clauses, rows):
+        passing = unpack(clause_covers(clauses, problem.index), len(problem))
+        return [rows[own[rows]] for own in passing]
+
+    def leaves(node, rows):
+        if not node[1]:
+            return np.bincount(problem.labels[rows], minlength=problem.n_classes)[None].astype(float)
+        return np.vstack([leaves(*pair) for pair in zip(node[1], parts(node[0], rows), strict=True)])
+
+    def reopened(node):
+        return node[0], [reopened(child) for child in node[1]], True
+
+    def swept(node, rows):
+        leaf = None, [], False
+        if not node[1]:
+            return leaf
+        branches = parts(node[0], rows)
+        kept = node[0], [swept(*pair) for pair in zip(node[1], branches, strict=True)], False
+        heaviest = kept[1][np.argmax([len(own) for own in branches])]
+        as_leaf, as_is, as_raised = (leaf_costs(leaves(own, rows), 0.25).sum() for own in (leaf, kept, heaviest))
+        as_raised = as_raised if node[2] else np.inf
+        if as_leaf <= min(as_is, as_raised) + 0.1:
+            return leaf
+        return reopened(heaviest) if as_raised <= as_is + 0.1 else kept
+
+    def is_open(node):
+        return node[2] or any(map(is_open, node[1]))
+
+    root, rows = nested(0), np.arange(len(problem))
+    while is_open(root):
+        root = swept(root, rows)
+    return leaves(root, rows)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_raising_agrees_with_a_naive_twin(seed):
+    settings = TreeSettings.of("cart")
+    problem = problem_of(*mixed_table(seed, rows=1200, noise=0.6), settings)
+    grown = grow(InMemory(problem), settings)
+    tree = prune_with_raising(grown, InMemory(problem), 0.25)
+    assert sorted(tree.totals[tree.n_children == 0].tolist()) == sorted(naive_raising(grown, problem).tolist())
+    assert len(tree.parents) != prune_pessimistic(grown, 0.25).reachable().sum()  # some branch was raised
 
 
 def test_raising_gives_trees_with_fewer_expected_errors():
