@@ -120,6 +120,8 @@ def test_the_time_of_day_counts_between_two_columns():
         ("CAST(d AS DATE) = '2024-01-31' AND a > 1", "no such type"),
         ("d <= '2024-01-31' AND a > 1", "dates as text"),
         ("ROUND(a) / 2 = 2", "divide integers"),
+        ("COALESCE(a, 0.0) / 2 = 2", "divide integers"),
+        ("MAX(a, 0.5) / 2 = 2", "divide integers"),
     ],
 )
 def test_what_sqlite_means_otherwise(when, cause):
@@ -143,6 +145,18 @@ def test_a_comparison_that_is_never_null_needs_no_default():
 def test_an_export_that_lists_the_categories_keeps_their_spelling(dialect):
     model = parse_model('input c: category {"Verified", "Not Verified", "n/a"} if c = "Verified" then 1 default 0')
     assert 'c = "Verified"' in format_model(imported(export(model, "sql", dialect=dialect)))
+
+
+@pytest.mark.parametrize(("dialect", "outcome"), [("mysql", 1), ("tsql", 1), ("postgres", 0)])
+def test_two_texts_compare_as_in_the_database(dialect, outcome):
+    model = imported("CASE WHEN COALESCE(c, 'Unknown') = 'unknown' THEN 1 ELSE 0 END", dialect=dialect)
+    assert treerules.RuleSet(model).decide({"c": None}).outcome == outcome
+
+
+@pytest.mark.parametrize(("dialect", "outcome"), [("sqlite", 14), ("duckdb", 10)])
+def test_sqlite_rounds_to_no_less_than_whole_numbers(dialect, outcome):
+    model = imported("CASE WHEN a > 0 THEN ROUND(a, -1) ELSE 0 END", dialect=dialect)
+    assert treerules.RuleSet(model).decide({"a": 14.2}).outcome == outcome
 
 
 def test_values_that_the_sql_tells_apart_by_case_stay_apart():

@@ -54,6 +54,7 @@ class Dialect:
     divides_whole: bool | None = True  # 7 / 2 is 3
     divides_by_zero = False  # 1 / 0 is infinity
     least_skips_null: bool | None = False
+    rounds_to_tens = True  # ROUND(14, -1) is 10
     subtracts_dates = False  # to give a number of days
     lacks_types = False  # dates are text, and a cast to a date or a decimal gives any leading number
     equality_ignores_case = False
@@ -67,6 +68,9 @@ class Dialect:
     lowers_only_ascii = False
     trims_slowly = False  # whether it pays to look for the declared spellings first
     composes = False  # whether `key` joins a letter and its accent into one character
+    tries_casts = False  # whether TRY_CAST gives NULL for what cannot be read
+    checks_numbers = True  # false where casting text that is no number is an error anyway
+    refuses_zones = True  # false where `has_zone` is also true of the usual type for a time without one
     longest_case: int | None = None
     true, false = "TRUE", "FALSE"
 
@@ -78,11 +82,12 @@ class Dialect:
     translated: str | None = None  # each character of {y} replaced by its fellow in {z}
     is_text: str | None = None
     is_number: str | None = None
+    has_zone: str | None = None  # by the column's type
     matches: str | None = None  # the whole of {x} fits the regular expression {y}
 
     narrow: str | None = None  # reads a number, but a float32 as the decimal that it prints as
     narrow_between: str | None = None  # the same but quicker, since it does so only from {y} to {z}
-    timestamp = "TIMESTAMP"
+    timestamp, clock = "TIMESTAMP", "TIME"
     in_utc = "(CAST({x} AS TIMESTAMP WITH TIME ZONE) AT TIME ZONE 'UTC')"
 
     least, greatest = "LEAST({x}, {y})", "GREATEST({x}, {y})"
@@ -113,6 +118,11 @@ class Dialect:
         """The inverse of `column`."""
         return identifier.name
 
+    def as_compared(self, text: str) -> str:
+        """What of a text counts when this database compares it with another."""
+        text = text.rstrip(" ") if self.ignores_trailing_spaces else text
+        return text.lower() if self.equality_ignores_case else text
+
     def literal(self, value: Value | Outcome) -> str:
         if isinstance(value, bool):
             return self.true if value else self.false
@@ -129,7 +139,7 @@ class Dialect:
         return shortest(value)
 
     def moment(self, value: date | time) -> str:
-        kind = self.timestamp if isinstance(value, datetime) else "DATE" if isinstance(value, date) else "TIME"
+        kind = self.timestamp if isinstance(value, datetime) else "DATE" if isinstance(value, date) else self.clock
         return f"CAST('{value}' AS {kind})"
 
     def like(self, before: str, needle: str, after: str) -> str:
@@ -159,15 +169,14 @@ class Dialect:
 
     def reading(self, kind: Reading) -> str:
         """A column, typed or of text, as a value of this kind."""
-        if kind == "number":
-            return self.double
         if kind == "utc":
             return f"CASE WHEN {self.zoned} THEN {self.in_utc} ELSE {self.reading('naive')} END"
-        return f"CAST({{x}} AS {self.timestamp if kind == 'naive' else kind.upper()})"
+        named = {"naive": self.timestamp, "time": self.clock}.get(kind, "DATE")
+        return "TRY_" * self.tries_casts + (self.double if kind == "number" else f"CAST({{x}} AS {named})")
 
     @property
     def zoned(self) -> str:
-        return self.fits(ZONED)
+        return f"{self.has_zone} OR ({self.is_text} AND {self.fits(ZONED)})" if self.has_zone else self.fits(ZONED)
 
     def fits(self, form: str) -> str:
         assert self.matches
@@ -175,10 +184,11 @@ class Dialect:
 
     def malformed(self, kind: Reading) -> str | None:
         """True for text that the database would read otherwise than treerules does, or that treerules refuses."""
-        if self.matches is None:
+        if self.matches is None or (kind == "number" and not self.checks_numbers):
             return None
         unfit = f"NOT ({self.fits(FORMS[kind])})"
-        return f"({self.is_text} AND {unfit})" if self.is_text else unfit
+        unfit = f"({self.is_text} AND {unfit})" if self.is_text else unfit
+        return f"{unfit} OR {self.has_zone}" if kind == "naive" and self.has_zone and self.refuses_zones else unfit
 
     def unreadable(self, kind: Reading | Literal["boolean", "text"]) -> list[str]:
         """Conditions under which there is no answer, since the column holds no value of this kind."""

@@ -1,7 +1,5 @@
 """MySQL 8.0.17 and later. It casts any text to a number, and much of its SQL depends on the session."""
 
-from datetime import date, time
-
 from treerules.formats.code.sql.dialects.base import ZONE, Dialect, Reading, fill
 
 _VALUE = "NULLIF(TRIM({x}), '')"
@@ -26,7 +24,7 @@ class MySql(Dialect):
     trimmed = "REGEXP_REPLACE({x}, '^[[:space:]]+|[[:space:]]+$', '')"
     is_number = "JSON_TYPE(JSON_EXTRACT(JSON_ARRAY({x}), '$[0]')) IN ('INTEGER', 'DOUBLE', 'DECIMAL')"
     matches = "{x} REGEXP '^({y})$'"
-    timestamp = "DATETIME(6)"
+    timestamp, clock = "DATETIME(6)", "TIME(6)"
 
     days_between = "DATEDIFF({y}, {x})"
     weekday = "WEEKDAY({x}) + 1"
@@ -35,9 +33,6 @@ class MySql(Dialect):
         if "\\" in text:  # it is an escape or a character, as sql_mode says
             return f"_utf8mb4 X'{text.encode().hex()}'"
         return "'" + text.replace("'", "''") + "'"
-
-    def moment(self, value: date | time) -> str:
-        return f"CAST('{value}' AS TIME(6))" if isinstance(value, time) else super().moment(value)
 
     def spellings(self, truth: bool) -> str:
         return f"{super().spellings(truth)}, _utf8mb4 X'0{truth:d}'"  # a BIT(1)
@@ -51,4 +46,4 @@ class MySql(Dialect):
         if kind == "number":
             return fill(self.double, _VALUE)
         # Cast directly to a time, NULLIF gives NULL for every value.
-        return f"CAST(CONCAT({_VALUE}) AS {'TIME(6)' if kind == 'time' else self.timestamp})"
+        return f"CAST(CONCAT({_VALUE}) AS {self.clock if kind == 'time' else self.timestamp})"

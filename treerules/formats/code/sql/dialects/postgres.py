@@ -3,7 +3,7 @@
 from datetime import date, datetime, time
 from typing import Literal
 
-from treerules.formats.code.sql.dialects.base import SPACES, ZONED, Dialect, Reading, fill
+from treerules.formats.code.sql.dialects.base import SPACES, Dialect, Reading, fill
 from treerules.formats.code.sql.dialects.sqlite import exact_number
 from treerules.formats.executable import ExportError
 
@@ -28,19 +28,8 @@ class _Family(Dialect):
     matches = "{x} SIMILAR TO '{y}'"
 
 
-class _WithTypeNames(_Family):
-    has_zone: str
-
-    @property
-    def zoned(self) -> str:
-        return f"{self.has_zone} OR ({self.is_text} AND {self.fits(ZONED)})"
-
-    def malformed(self, kind: Reading) -> str | None:
-        unfit = super().malformed(kind)
-        return f"{unfit} OR {self.has_zone}" if kind == "naive" else unfit
-
-
-class DuckDb(_WithTypeNames):
+class DuckDb(_Family):
+    tries_casts = True
     divides_whole = False
     divides_by_zero = True
     composes = True
@@ -59,11 +48,8 @@ class DuckDb(_WithTypeNames):
     def flag(self) -> str:
         return f"CASE WHEN {self.is_text} THEN {self.key} ELSE {self.text} END"
 
-    def reading(self, kind: Reading) -> str:
-        return super().reading(kind) if kind == "utc" else "TRY_" + super().reading(kind)
 
-
-class Postgres(_WithTypeNames):
+class Postgres(_Family):
     """Text that is no number is an error here, unless it is hexadecimal."""
 
     trims_slowly = True
@@ -88,9 +74,6 @@ class Postgres(_WithTypeNames):
     def flag(self) -> str:
         return f"LOWER({fill(self.trimmed, self.text)})"
 
-    def malformed(self, kind: Reading) -> str | None:
-        return None if kind == "number" else super().malformed(kind)
-
     def unreadable(self, kind: Reading | Literal["boolean", "text"]) -> list[str]:
         return [f"{self.is_text} AND {self.text} ILIKE '%x%'"] if kind == "number" else super().unreadable(kind)
 
@@ -110,6 +93,7 @@ class Postgres(_WithTypeNames):
 
 
 class Redshift(_Family):
+    checks_numbers = False
     like_escape = "\\"
     ignores_trailing_spaces = True
 
@@ -121,9 +105,6 @@ class Redshift(_Family):
     )
     log10 = "LOG({x})"
     weekday = "(EXTRACT(DOW FROM {x}) + 6) % 7 + 1"
-
-    def malformed(self, kind: Reading) -> str | None:
-        return None if kind == "number" else super().malformed(kind)
 
     @property
     def flag(self) -> str:
@@ -179,7 +160,7 @@ class Standard(_Family):
             common = f"{year} % 4 <> 0 OR {year} % 100 = 0 AND {year} % 400 <> 0"
             unreal = f"{day} IN ({_SHORT_MONTHS}) OR {day} = '02-29' AND ({common})"  # SQLite would take these
             return f"{_keeps('2000-1-1')} AND ({text} NOT LIKE '____-__-__%' OR {_IN_SQLITE} AND ({unreal}))"
-        return None if kind == "number" else super().malformed(kind)
+        return super().malformed(kind)
 
     def unreadable(self, kind: Reading | Literal["boolean", "text"]) -> list[str]:
         if kind == "number":  # SQLite casts any text to a number, even the name of a column that is absent

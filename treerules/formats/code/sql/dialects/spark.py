@@ -3,7 +3,7 @@
 import re
 from datetime import date, datetime, time
 
-from treerules.formats.code.sql.dialects.base import SPACES, ZONED, Dialect, Reading
+from treerules.formats.code.sql.dialects.base import SPACES, Dialect, Reading
 from treerules.formats.executable import ExportError
 
 
@@ -15,6 +15,8 @@ class Spark(Dialect):
     divides_whole = False
     least_skips_null = True
     like_escape = "\\"
+    tries_casts = True
+    refuses_zones = False
     longest_case = 50  # one CASE of 2,000 rules exhausts the driver's default memory
 
     double = "CAST({x} AS DOUBLE)"
@@ -23,6 +25,7 @@ class Spark(Dialect):
     trimmed = f"BTRIM({{x}}, '{re.sub('[^ ]', _escaped, SPACES)}')"
     is_text = "TYPEOF({x}) = 'string'"
     is_number = "TYPEOF({x}) RLIKE 'int$|^float|^double|^decimal'"
+    has_zone = "TYPEOF({x}) = 'timestamp'"
     matches = "{x} RLIKE '^({y})$'"
     narrow = "CASE WHEN TYPEOF({x}) = 'float' THEN CAST(CAST({x} AS STRING) AS DOUBLE) ELSE TRY_CAST({x} AS DOUBLE) END"
     timestamp = "TIMESTAMP_NTZ"
@@ -46,11 +49,7 @@ class Spark(Dialect):
     def moment(self, value: date | time) -> str:
         return super().moment(datetime.combine(date(1970, 1, 1), value) if isinstance(value, time) else value)
 
-    @property
-    def zoned(self) -> str:
-        return f"TYPEOF({{x}}) = 'timestamp' OR ({self.is_text} AND {self.fits(ZONED)})"
-
     def reading(self, kind: Reading) -> str:
         if kind == "time":  # Spark has no type for it, so the column is text
             return f"TRY_CAST(CONCAT('1970-01-01 ', NULLIF(TRIM({self.text}), '')) AS TIMESTAMP_NTZ)"
-        return super().reading(kind) if kind == "utc" else "TRY_" + super().reading(kind)
+        return super().reading(kind)

@@ -28,6 +28,7 @@ def exact_number(value: float, double: str) -> str:
 
 
 class Sqlite(Dialect):
+    rounds_to_tens = False
     lacks_types = True
     like_ignores_case = True
     lowers_only_ascii = True

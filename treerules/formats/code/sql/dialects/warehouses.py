@@ -1,7 +1,6 @@
 """BigQuery, Snowflake, Trino and SQL Server."""
 
 import re
-from datetime import date, time
 
 from sqlglot import exp
 
@@ -81,6 +80,7 @@ class Snowflake(Dialect):
 
 
 class Trino(Dialect):
+    tries_casts = True
     nan_is_largest = False
     composes = True
 
@@ -89,9 +89,10 @@ class Trino(Dialect):
     text = "CAST({x} AS VARCHAR)"
     is_text = "TYPEOF({x}) LIKE '%char%'"
     is_number = "REGEXP_LIKE(TYPEOF({x}), 'int$|^integer|^real|^double|^decimal')"
+    has_zone = "TYPEOF({x}) LIKE '%with time zone'"
     matches = "REGEXP_LIKE({x}, '^({y})$')"
     narrow = f"IF(TYPEOF({{x}}) = 'real', CAST({text} AS DOUBLE), TRY_CAST({{x}} AS DOUBLE))"
-    timestamp = "TIMESTAMP(6)"
+    timestamp, clock = "TIMESTAMP(6)", "TIME(6)"
     in_utc = (
         f"CAST(AT_TIMEZONE(TRY_CAST(REGEXP_REPLACE(TRIM({text}), '^(.{{10}})T', '$1 ') AS TIMESTAMP(6) WITH TIME ZONE),"
         " 'UTC') AS TIMESTAMP(6))"
@@ -107,20 +108,9 @@ class Trino(Dialect):
             size = f"the expression has {calls:,} operations, and it is sure to compile only {_TRINO_MOST_CALLS:,}."
             raise ExportError("Trino", f"{size} Use fewer rules, or compute `let`s beforehand.")
 
-    def moment(self, value: date | time) -> str:
-        return f"CAST('{value}' AS TIME(6))" if isinstance(value, time) else super().moment(value)
-
     @property
     def key(self) -> str:
         return f"LOWER(TRIM(NORMALIZE({self.text}, NFKC)))"
-
-    @property
-    def zoned(self) -> str:
-        return f"TYPEOF({{x}}) LIKE '%with time zone' OR ({self.is_text} AND {self.fits(ZONED)})"
-
-    def malformed(self, kind: Reading) -> str | None:
-        unfit = super().malformed(kind)
-        return f"{unfit} OR TYPEOF({{x}}) LIKE '%with time zone'" if kind == "naive" else unfit
 
     def reading(self, kind: Reading) -> str:
         if kind == "date":
@@ -129,7 +119,7 @@ class Trino(Dialect):
             return f"TRY_CAST(REPLACE(TRIM({self.text}), 'T', ' ') AS TIMESTAMP(6))"
         if kind == "time":
             return f"TRY_CAST(TRIM({self.text}) AS TIME(6))"
-        return super().reading(kind) if kind == "utc" else "TRY_" + super().reading(kind)
+        return super().reading(kind)
 
 
 class SqlServer(Dialect):

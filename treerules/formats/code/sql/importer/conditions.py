@@ -137,6 +137,8 @@ class Conditions:
                 return self._test(node, right, MIRRORED[op], left)
             if isinstance(left, str) != isinstance(right, str) or (isinstance(left, str) and op not in ("=", "!=")):
                 self.refuse(node)
+            if isinstance(left, str) and not self._statement.exported:
+                left, right = map(self._statement.dialect.as_compared, (left, str(right)))
             return ALWAYS if COMPARISONS[op](left, right) else NEVER
         name = self._derived.name(left)
         fields = [side for side in (left, right) if isinstance(side, Field)]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import reduce
 from typing import Any, cast
 
@@ -290,7 +290,9 @@ class Values:
             return self._call(node, "abs", [self.value(node.this)])
         if isinstance(node, exp.Round) and not node.args.get("truncate"):
             digits = self.value(node.args["decimals"]).only if node.args.get("decimals") else 0
-            return self._round(node, self.value(node.this), digits) if type(digits) is int else None
+            if type(digits) is not int:
+                return None
+            return self._round(node, self.value(node.this), digits if self._dialect.rounds_to_tens else max(digits, 0))
         if isinstance(node, exp.Least | exp.Greatest) or (isinstance(node, exp.Min | exp.Max) and node.expressions):
             choices = [self.value(part) for part in (node.this, *node.expressions)]
             return reduce(lambda left, right: self._extreme(node, left, right), choices)
@@ -320,8 +322,10 @@ class Values:
 
     def _combined(self, node: Node, choices: Sequence[Choice], build: Callable[..., Expression]) -> Choice:
         conditions, numbers = zip(*(self.number(node, choice) for choice in choices), strict=True)
-        found = Number(build(*(number.expression for number in numbers)), _whole(numbers))
-        return Choice([(every(conditions), found)], all(choice.never_null for choice in choices))
+        expression = build(*(number.expression for number in numbers))
+        picks = isinstance(node, exp.Min | exp.Max | exp.Least | exp.Greatest)
+        whole = self._whole_if_picked(numbers) if picks else _whole([own.whole for own in numbers])
+        return Choice([(every(conditions), Number(expression, whole))], all(choice.never_null for choice in choices))
 
     def _call(self, node: Node, function: Any, choices: Sequence[Choice]) -> Choice:
         return self._combined(node, choices, lambda *parts: Call(function, parts))
@@ -361,11 +365,11 @@ class Values:
 
     def _score(self, node: Node, parts: Sequence[tuple[float, Choice]]) -> tuple[Condition, Number]:
         """A sum with a CASE or COALESCE among its terms. The condition says when SQL's sum is not NULL."""
-        start, adds, numbers = 0.0, [], []
+        start, adds, kinds = 0.0, [], []
         for sign, choice in parts:
-            for condition, term in choice.options:
-                numbers.append(self._as_number(node, term))
-                amount = numbers[-1].expression
+            numbers = [self._as_number(node, term) for _, term in choice.options]
+            kinds.append(self._whole_if_picked(numbers))
+            for (condition, term), (amount, _) in zip(choice.options, numbers, strict=True):
                 if sign < 0:
                     amount = Constant(-amount.value) if isinstance(amount, Constant) else Negate(amount)
                 if isinstance(amount, Constant) and condition == ALWAYS and not start:
@@ -373,7 +377,12 @@ class Values:
                 elif amount != Constant(0.0):
                     adds.append(Add(amount, None if condition in (ALWAYS, self.derived.present(term)) else condition))
         not_null = every(self.derived.not_null(choice) for _, choice in parts)
-        return not_null, Number(self.derived.score(start, adds), _whole(numbers))
+        return not_null, Number(self.derived.score(start, adds), _whole(kinds))
+
+    def _whole_if_picked(self, numbers: Sequence[Number]) -> bool | None:
+        """SQLite leaves the one that is picked as it is. The others give all of them one type."""
+        kinds = {number.whole for number in numbers}
+        return None if self._dialect.lacks_types and len(kinds) > 1 else _whole(kinds)
 
     def _quotient(self, node: Node) -> Choice:
         divisor = bare(node.expression)
@@ -421,6 +430,5 @@ def _product(left: Expression, right: Expression) -> Expression:
     return right if left == Constant(1.0) else left if right == Constant(1.0) else Arithmetic("*", left, right)
 
 
-def _whole(numbers: Sequence[Number]) -> bool | None:
-    kinds = {number.whole for number in numbers}
+def _whole(kinds: Collection[bool | None]) -> bool | None:
     return False if False in kinds else None if None in kinds else True
