@@ -18,16 +18,15 @@ def constant_values(
     """The value of each such statement among `logic`, which holds every statement that uses names."""
     lets = [node for node in logic if node.type == "let"]
     doubtful = any(_may_be_name(let.children[3]) for let in lets)
-    uses = list(iter_uses(source, logic)) if doubtful else []
-    compared = {use.name for use in uses if use.role == "compared"}
-    numbers = {use.name for use in uses if use.role not in ("compared", "given")}
+    uses = {(use.name, use.role) for use in iter_uses(source, logic)} if doubtful else set()
+    numbers = {name for name, role in uses if role not in ("compared", "given")}
     values: dict[Branch, Value | tuple[Value, ...]] = {}
     for let in lets:
         name, body = read_name(source, let.children[1]), let.children[3]
         if _may_be_name(body):
             # Format 1 reads `let x = "a"` and `let x = true` as a second name for a number.
             word = read_name(source, body)
-            aliased = format_version < 2 and (word in defined or not (declared or name in compared))
+            aliased = format_version < 2 and (word in defined or not (declared or (name, "compared") in uses))
             if not aliased and (name not in numbers or (declared and word not in defined)):
                 values[let] = word if body.type == "STRING" else _BOOLEANS[word.lower()]
         elif body.type == "set":

@@ -284,21 +284,24 @@ def _opening(model: RuleModel, counts: bool) -> list[str]:
     return [_statement(f"ruleset{name} format {version}{label}", model)]
 
 
+def format_statistics(model: RuleModel) -> dict[str, str]:
+    """Each closing statement, or "" if there is none, by the name that the grammar gives it."""
+    return {
+        "probability": format_calibration(model.calibration) if model.calibration else "",
+        "held_out": format_held_out(model.held_out) if model.held_out else "",
+        "seen": format_seen(model.seen) if model.seen else "",
+        "measured": "" if model.measured is None else f"measured {format_value(model.measured)}",
+    }
+
+
 def _statistics(model: RuleModel, counts: bool) -> list[str]:
-    lines = []
-    if line := model.calibration:
-        written = counts or model.measured is None  # without the stamp, a measured line could never go stale
-        lines += [with_comments(format_calibration(line), line.comments)] if written else _comment_lines(line.comments)
-    if result := model.held_out:
-        lines += (
-            [with_comments(format_held_out(result), result.comments)] if counts else _comment_lines(result.comments)
-        )
-    if seen := model.seen:
-        lines += [with_comments(format_seen(seen), seen.comments)] if counts else _comment_lines(seen.comments)
-    comments = model.comments.measured or Comments()
-    if counts and model.measured is not None:
-        return [*lines, with_comments(f"measured {format_value(model.measured)}", comments)]
-    return lines + _comment_lines(comments)
+    lines, nodes = [], (model.calibration, model.held_out, model.seen)
+    comments = (*(node.comments if node else None for node in nodes), model.comments.measured)
+    for (kind, text), own in zip(format_statistics(model).items(), comments, strict=True):
+        # Without the stamp, a `probability` line that was measured could never go stale.
+        written = text and (counts or (kind == "probability" and model.measured is None))
+        lines += [with_comments(text, own or Comments())] if written else _comment_lines(own or Comments())
+    return lines
 
 
 def _comment_lines(comments: Comments) -> list[str]:

@@ -5,9 +5,8 @@ from dataclasses import replace
 from itertools import takewhile
 
 from treerules.language.builder import ModelBuilder
-from treerules.language.formatter import format_calibration, format_counts, format_held_out, format_purpose, format_seen
+from treerules.language.formatter import format_counts, format_purpose, format_statistics
 from treerules.language.lark_parser import Branch
-from treerules.language.literals import format_value
 from treerules.language.source_text import SourceText
 from treerules.language.syntax import Syntax, parse_syntax
 from treerules.model.counts import Counts
@@ -24,7 +23,7 @@ def rewrite_counts(text: str, measured: RuleModel) -> str:
     old = ModelBuilder(source, syntax).build()
     if old.fingerprint != measured.fingerprint:
         raise TreeRulesError("The rules have changed since they were measured. Measure them again.")
-    verdicts = [statement.children[-1] for statement in syntax.statements if statement.type in ("rule", "default")]
+    verdicts = (statement.children[-1] for statement in syntax.statements if statement.type in ("rule", "default"))
     edits = _format_edits(source, syntax, old, measured) + _purpose_edits(source, syntax, old, measured)
     for verdict, rule in zip(verdicts, measured.deciders, strict=True):
         edits += _count_edits(source, syntax, verdict, rule.counts)
@@ -86,15 +85,8 @@ def _purpose_edits(source: SourceText, syntax: Syntax, old: RuleModel, new: Rule
 
 
 def _closing_edits(source: SourceText, syntax: Syntax, measured: RuleModel) -> list[_Edit]:
-    old = {
-        node.type: node for node in syntax.statements if node.type in ("probability", "held_out", "seen", "measured")
-    }
-    new = {
-        "probability": format_calibration(measured.calibration) if measured.calibration else "",
-        "held_out": format_held_out(measured.held_out) if measured.held_out else "",
-        "seen": format_seen(measured.seen) if measured.seen else "",
-        "measured": "" if measured.measured is None else f"measured {format_value(measured.measured)}",
-    }
+    new = format_statistics(measured)
+    old = {node.type: node for node in syntax.statements if node.type in new}
     edits = [_replacement(source, syntax, node, new[kind]) for kind, node in old.items()]
     added = "\n".join(text for kind, text in new.items() if text and kind not in old).replace("\n", source.newline)
     if added and "measured" in old:

@@ -44,7 +44,10 @@ def compared_nodes(source: SourceText, test: Branch) -> list[Any]:
 
 def iter_uses(source: SourceText, statements: list[Branch]) -> Iterator[Use]:
     """Every name in these `let`, `add`, rule and default statements, but for those that they define."""
-    pending: list[tuple[Any, str]] = [part for node in reversed(statements) for part in reversed(_parts(node))]
+    return (use for statement in statements for use in _uses(source, _parts(statement)[::-1]))
+
+
+def _uses(source: SourceText, pending: list[tuple[Any, str]]) -> Iterator[Use]:
     while pending:
         node, role = pending.pop()
         kind = node.type
@@ -56,6 +59,8 @@ def iter_uses(source: SourceText, statements: list[Branch]) -> Iterator[Use]:
             yield Use(read_name(source, node), node, role)
         elif kind == "call":
             pending += [(child, node.children[0].text.lower()) for child in reversed(node.children[2:-1])]
+        elif kind in ("and", "or"):
+            pending += [(child, role) for child in node.children[::-2]]
         elif isinstance(node, Branch):
             pending += [(child, role if kind == "group" else "arithmetic") for child in reversed(node.children)]
 

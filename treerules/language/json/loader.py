@@ -57,8 +57,7 @@ def _statements(root: Node) -> list[tuple[str, str]]:
     _check_format(root)
     members = root.members("format", "default", optional=("$schema", "name", "version", *_SECTIONS))
     name = f" {_text(members['name'])}" if "name" in members else ""
-    version = f" version {_text(members['version'])}" if "version" in members else ""
-    statements = [(root.path, f"ruleset{name} format {FORMAT_VERSION}{version}")]
+    statements = [(root.path, f"ruleset{name} format {FORMAT_VERSION}" + _clauses(members, {"version": _text}))]
     for key, (translate, is_list) in _SECTIONS.items():
         if key in members:
             nodes = members[key].items() if is_list else [members[key]]
@@ -99,8 +98,13 @@ def _value(node: Node) -> str:
     return moment
 
 
-def _values(node: Node) -> str:
-    return ", ".join(map(_value, node.items(allow_empty=False)))
+def _set(node: Node) -> str:
+    return braces(map(_value, node.items(allow_empty=False)))
+
+
+def _clauses(members: dict[str, Node], translations: dict[str, Callable[[Node], str]]) -> str:
+    """Those of these optional members that are there, each after its key."""
+    return "".join(f" {word} {translate(members[word])}" for word, translate in translations.items() if word in members)
 
 
 def _flag(members: dict[str, Node], word: str) -> str:
@@ -136,7 +140,7 @@ def _weighted(node: Node) -> str:
 def _monotone(node: Node) -> str:
     members = node.members("inputs", optional=("for",))
     ways = braces(f"{format_name(name)}: {_text(way)}" for name, way in members["inputs"].entries().items())
-    return f"monotone {ways}" + (f" for {_value(members['for'])}" if "for" in members else "")
+    return f"monotone {ways}" + _clauses(members, {"for": _value})
 
 
 def _held_out(node: Node) -> str:
@@ -172,24 +176,21 @@ def _probability(node: Node) -> str:
 def _input(node: Node) -> str:
     members = node.members("name", "type", optional=("values", "required", "missing", "between", "fixed", "written"))
     text = f"input {_name(members['name'])}: {members['type'].one_of([kind.value for kind in InputType])}"
-    if "values" in members:
-        text += f" {{{_values(members['values'])}}}"
-    if "missing" in members:
-        text += f" missing {{{_values(members['missing'])}}}"
-    if "between" in members:
-        ends = members["between"].items()
-        if len(ends) != 2:
-            members["between"].fail("A range is a list of its two ends.")
-        text += " between " + " and ".join(map(_value, ends))
-    if "written" in members:
-        text += f" written {_text(members['written'])}"
-    return text + _flag(members, "required") + _flag(members, "fixed")
+    text += f" {_set(members['values'])}" if "values" in members else ""
+    options = _clauses(members, {"missing": _set, "between": _range, "written": _text})
+    return text + options + _flag(members, "required") + _flag(members, "fixed")
+
+
+def _range(node: Node) -> str:
+    if len(ends := node.items()) != 2:
+        node.fail("A range is a list of its two ends.")
+    return " and ".join(map(_value, ends))
 
 
 def _constant(node: Node) -> str:
     key = "values" if "values" in node.expect(dict) else "value"
     members = node.members("name", key)
-    value = f"{{{_values(members[key])}}}" if key == "values" else _value(members[key])
+    value = _set(members[key]) if key == "values" else _value(members[key])
     return f"let {_name(members['name'])} = {value}"
 
 
@@ -205,9 +206,8 @@ def _let(node: Node) -> str:
 
 def _add(node: Node, score: str) -> str:
     members = node.members("amount", optional=("if", "because"))
-    condition = f" if {_condition(members['if'])}" if "if" in members else ""
-    reason = f" because {_text(members['because'])}" if "because" in members else ""
-    return f"add {_expression(members['amount'])} to {score}{condition}{reason}"
+    clauses = _clauses(members, {"if": _condition, "because": _text})
+    return f"add {_expression(members['amount'])} to {score}{clauses}"
 
 
 def _reference(node: Node) -> str:
@@ -259,7 +259,7 @@ def _condition(node: Node, enclose: bool = False) -> str:
 def _compared(node: Node) -> str:
     if isinstance(node.value, dict) and "name" in node.value:
         return _reference(node)
-    return f"{{{_values(node)}}}" if node.key == "values" else _value(node)
+    return _set(node) if node.key == "values" else _value(node)
 
 
 def _default(node: Node) -> str:
@@ -267,8 +267,7 @@ def _default(node: Node) -> str:
 
 
 def _verdict(members: dict[str, Node]) -> str:
-    notes = (f"{word} {translate(members[word])}" for word, translate in _NOTES.items() if word in members)
-    return " ".join([_result(members["then"]), *notes])
+    return _result(members["then"]) + _clauses(members, _NOTES)
 
 
 def _result(node: Node) -> str:
@@ -290,7 +289,7 @@ def _totals(node: Node, key: str = "outcome", amount: str = "total") -> str:
 def _example(node: Node) -> str:
     members = node.members("record", "gives", optional=("by",))
     record = braces(f"{format_name(name)}: {_value(value)}" for name, value in members["record"].entries().items())
-    rule = f" by {_name(members['by'])}" if "by" in members else ""
+    rule = _clauses(members, {"by": _name})
     return f"example {record} gives {_value(members['gives'])}{rule}"
 
 

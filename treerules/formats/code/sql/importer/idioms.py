@@ -1,7 +1,7 @@
 """Recognises a dialect's templates in an export, so that each is imported as the one step that it stands for."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from sqlglot import exp
@@ -11,14 +11,13 @@ from treerules.formats.code.sql.dialects.base import FORMS, Dialect, fill
 Node = Any  # sqlglot types its children loosely
 _HOLE = "treerules_hole_"
 Holes = dict[str, Node]
-Matcher = Callable[[Node, Holes], bool]  # whether a node fits a pattern; it fills the holes
 
 
 class Idioms:
     """Templates with their meanings. The first that fits counts."""
 
     def __init__(self, dialect: Dialect, templates: Iterable[tuple[str, str | None]]) -> None:
-        self._patterns: dict[type, list[tuple[str, Matcher]]] = {}
+        self._patterns: dict[type, list[tuple[str, Node]]] = {}
         # By id, since nodes compare by content. Holding the node keeps its id from being used again.
         self._found: dict[int, tuple[Node, tuple[str | None, Holes]]] = {}
         for meaning, template in templates:
@@ -26,15 +25,15 @@ class Idioms:
                 sql = re.sub(r"\{([a-z])\}", rf"{_HOLE}\1", template)
                 select: Node = dialect.grammar.parse(f"SELECT 1 WHERE {sql}")[0]
                 pattern = bare(select.args["where"].this)
-                self._patterns.setdefault(type(pattern), []).append((meaning, _matcher(pattern)))
+                self._patterns.setdefault(type(pattern), []).append((meaning, pattern))
 
     def find(self, node: Node) -> tuple[str | None, Holes]:
         node = bare(node)
         if known := self._found.get(id(node)):
             return known[1]
-        for meaning, fits in self._patterns.get(type(node), ()):
+        for meaning, pattern in self._patterns.get(type(node), ()):
             holes: Holes = {}
-            if fits(node, holes):
+            if _fits(pattern, node, holes):
                 self._found[id(node)] = node, (meaning, holes)
                 return meaning, holes
         return None, {}
@@ -83,35 +82,18 @@ def bare(node: Node) -> Node:
     return node
 
 
-def _matcher(pattern: Node) -> Matcher:
-    pattern = bare(pattern) or None
+def _fits(pattern: Node, node: Node, holes: Holes) -> bool:
+    pattern, node = bare(pattern), bare(node)
     if isinstance(pattern, list):
         if [getattr(part, "name", None) for part in pattern] == [f"{_HOLE}l"]:  # stands for a whole list
-            return lambda node, holes: isinstance(holes.setdefault("l", node), list)
-        members = list(map(_matcher, pattern))
-        return lambda node, holes: (
-            isinstance(node, list)
-            and len(node) == len(members)
-            and all(fits(own, holes) for fits, own in zip(members, node, strict=True))
-        )
+            return isinstance(holes.setdefault("l", node), list)
+        same_length = isinstance(node, list) and len(pattern) == len(node)
+        return same_length and all(_fits(*pair, holes) for pair in zip(pattern, node, strict=True))
     if not hasattr(pattern, "args"):
-        return lambda node, holes: bool(pattern == (node or None))
-    hole = pattern.name[-1] if isinstance(pattern, exp.Column) and pattern.name.startswith(_HOLE) else None
-    parts = {key: _matcher(part) for key, part in pattern.args.items() if part}
-
-    def fits(node: Node, holes: Holes) -> bool:
-        node = bare(node)
-        if hole:
-            first = holes.setdefault(hole, node)
-            return bool(node and (first is node or first == node))
-        if type(node) is not type(pattern):
-            return False
-        given = 0
-        for key, own in node.args.items():
-            if own:
-                given += 1
-                if key not in parts or not parts[key](own, holes):
-                    return False
-        return given == len(parts)
-
-    return fits
+        return bool((pattern or None) == (node or None))
+    if isinstance(pattern, exp.Column) and pattern.name.startswith(_HOLE):
+        first = holes.setdefault(pattern.name[-1], node)
+        return node is not None and (first is node or bool(first == node))
+    return type(pattern) is type(node) and all(
+        _fits(pattern.args.get(key) or None, node.args.get(key) or None, holes) for key in pattern.args | node.args
+    )
