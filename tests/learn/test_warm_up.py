@@ -63,6 +63,7 @@ def test_helpers_start_once_and_the_rules_stay_the_same(monkeypatch, started):
 def test_each_step_is_taken_once_by_helpers_that_were_started_early(tmp_path, monkeypatch, started):
     (tmp_path / "some_steps.py").write_text(
         "import functools, pathlib, tempfile\n"
+        "def get_ready(): pass\n"
         "here = pathlib.Path(__file__).parent\n"
         "STEPS = [functools.partial(tempfile.mkdtemp, prefix=f'step{n}', dir=here) for n in range(9)]\n"
     )

@@ -155,11 +155,12 @@ def command(
             default_class=None if default_class is None else parse_label(default_class, classes, "--default-class"),
         )
         points, validation = None, None
-        from treerules.selection.frontier import trace_frontier
         from treerules.selection.held_out import measure_held_out, plan_for, with_validation
 
         with _naming_options(), progress("Learning") as show, announcing_compiles(show) as step:
             if frontier:
+                from treerules.selection.frontier import trace_frontier
+
                 points = trace_frontier(learner, settings, design, step)
                 point = points.suggested if pick is None else points.pick(pick)
                 model, validation = point.model, point.validation
@@ -195,11 +196,12 @@ def _prepare(
         raise TreeRulesError("Name the column to predict with --target.")
     with progress("Starting"):
         from treerules.learn.learner import Learner
-        from treerules.learn.revise.learned_score import without_learned_score
-        from treerules.learn.revise.relearn import Relearner, pinned_part
     if old is None:
         training = read_training(data, reading, roles, test, numeric=numeric)
         return Learner(training.table), training.design
+    from treerules.learn.revise.learned_score import without_learned_score
+    from treerules.learn.revise.relearn import Relearner, pinned_part
+
     purpose = Purpose() if unweighted else old.purpose
     roles = roles._replace(weight=roles.weight or purpose.weight_column, count=roles.count or purpose.count_column)
     if purpose.weighted and roles.weight is None:
@@ -233,9 +235,10 @@ def _parse_class_weight(texts: list[str] | None, classes: Sequence[Outcome]) -> 
 def _remarks(model: RuleModel, old: RuleModel | None, table: "LabelledTable", settings: Settings) -> Iterator[str]:
     from treerules.learn.purpose import raised_class
     from treerules.learn.remarks import remarks_on
-    from treerules.learn.revise.relearn import relearning_notes
 
     if old is not None:
+        from treerules.learn.revise.relearn import relearning_notes
+
         yield from relearning_notes(old, model)
     if len(table.classes) == 1:
         yield f"Every row has the same target, {table.classes[0]!r}, so there is nothing to tell apart."

@@ -49,6 +49,11 @@ def warm_up(method: str, cores: int) -> None:
             helpers.run(steps)
 
 
+def get_ready() -> None:
+    """What a helper does before it knows the method. The first kernel also makes numba load its compiler."""
+    _toy().prepare()
+
+
 def _toy() -> Problem:
     classes, ones = np.arange(2, dtype=np.uint16), np.ones(2)
     bins = [Bins(_INPUT, classes, classes)]

@@ -29,7 +29,7 @@ def subkernel(function: Function) -> Function:
 
 
 def section(function: Function) -> Function:
-    """A kernel that numba pastes into the kernels that call it, each of which should do so in one place.
+    """A kernel that numba pastes into the kernels that call it. For a one-liner, or a function that is called once.
 
     Otherwise it would be optimised on its own, and then again inside each function above it.
     """
@@ -65,24 +65,13 @@ def lowest_bit(word: Any) -> int:
 
 
 # What kernels run for the two functions above. LLVM knows both idioms, and makes one instruction of each.
-def _count_bits_in_kernel(word: Any) -> Any:
-    def count(word: Any) -> Any:
-        bits = np.uint64(word)
-        bits -= (bits >> np.uint64(1)) & np.uint64(0x5555555555555555)
-        bits = (bits & np.uint64(0x3333333333333333)) + ((bits >> np.uint64(2)) & np.uint64(0x3333333333333333))
-        bits = (bits + (bits >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-        return np.int64((bits * np.uint64(0x0101010101010101)) >> np.uint64(56))
-
-    return count
+@partial(numba.njit, inline="always")
+def _ones(bits: Any) -> Any:
+    bits = bits - ((bits >> np.uint64(1)) & np.uint64(0x5555555555555555))
+    bits = (bits & np.uint64(0x3333333333333333)) + ((bits >> np.uint64(2)) & np.uint64(0x3333333333333333))
+    bits = (bits + (bits >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+    return np.int64((bits * np.uint64(0x0101010101010101)) >> np.uint64(56))
 
 
-def _lowest_bit_in_kernel(word: Any) -> Any:
-    def position(word: Any) -> Any:
-        bits = np.uint64(word)
-        return count_bits(~bits & (bits - np.uint64(1)))
-
-    return position
-
-
-overload(count_bits)(_count_bits_in_kernel)
-overload(lowest_bit)(_lowest_bit_in_kernel)
+overload(count_bits)(lambda word: lambda word: _ones(np.uint64(word)))
+overload(lowest_bit)(lambda word: lambda word: _ones(~np.uint64(word) & (np.uint64(word) - np.uint64(1))))

@@ -19,7 +19,8 @@ sys.path[:] = sys.argv[1:]
 from treerules.support.interrupts import end_with_parent
 end_with_parent({parent})
 from treerules.support.helper_processes import work_through
-from {module} import STEPS
+from {module} import STEPS, get_ready
+get_ready()
 work_through(0, STEPS)
 os._exit(0)
 """
@@ -60,7 +61,10 @@ _waiting: ContextVar[Helpers] = ContextVar("waiting")
 
 @contextmanager
 def helpers_for(module: str, cores: int) -> Iterator[Helpers]:
-    """Helpers that import the module's `STEPS` and wait. Those of an enclosing block are used, if there are any."""
+    """Helpers that call the module's `get_ready` and wait for its `STEPS`.
+
+    Those of an enclosing block are used, if there are any.
+    """
     if (early := _waiting.get(None)) and early.processes and early.module == module:
         yield early
         return

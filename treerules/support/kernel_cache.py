@@ -74,7 +74,7 @@ def module_digest(name: str) -> str:
             if _is_constant(value) and not key.startswith("__"):
                 parts.append(repr((key, value)))
             elif isinstance(value, np.ndarray):
-                parts.append(repr((key, value.dtype, value.tolist())))
+                parts.append(repr((key, value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest())))
             elif inspect.ismodule(value):
                 imported.add(value.__name__)
             else:

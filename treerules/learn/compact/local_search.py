@@ -11,7 +11,7 @@ from treerules.learn.core.clauses import copy_words
 from treerules.learn.core.coverage import Covers
 from treerules.learn.core.objective import Loss, row_saving, rule_price
 from treerules.learn.core.rule_list import RuleList, fill_free_slot, free_slot, insert, remove
-from treerules.support.compiled import count_bits, kernel, lowest_bit, section, subkernel
+from treerules.support.compiled import count_bits, kernel, lowest_bit, subkernel
 
 
 class Candidates(NamedTuple):
@@ -77,31 +77,15 @@ def _count_groups(order: Ints, labels: Ints, size: int, max_groups: Ints, spare_
         above = label
 
 
-@section
-def _refine_and_insert(rules: RuleList, position: int, search: Search, placing: _Placing) -> bool:
-    """Refine the rule in the free slot, and insert it at its best place if it pays. Returns whether it did."""
-    slot, size, net = free_slot(rules), rules.size[0], 0.0
-    label, cover, all_words = rules.labels[slot], rules.covers[slot], search.work.all_words
-    moves, moved = 0, True  # past a rule of another class, which changes the rows to refine it on
-    while moved & (moves < search.max_moves):
-        refine(rules, position, search)
-        before, moves, moved = position, moves + 1, False
-        saved, position = _best_position(all_words, cover, 0, len(cover), label, size, search.loss, placing)
-        net = saved - rule_price(rules.clauses[slot], 0, rules.lengths[slot], search.grid, search.prices)
-        for passed in range(min(before, position), max(before, position)):
-            moved |= rules.labels[rules.order[passed]] != label
-    pays = net > GAIN_TOLERANCE and rules.lengths[slot] > 0
-    if pays and search.min_support > 1:
-        support = 0
-        for word in range(len(cover)):
-            bits = cover[word] & search.real_rows[word]
-            for earlier in range(position):
-                bits &= ~rules.covers[rules.order[earlier], word]
-            support += count_bits(bits)
-        pays = support >= search.min_support
-    if pays:
-        insert(rules, position)
-    return pays
+@subkernel
+def _support(covers: Bits, order: Ints, slot: int, position: int, real_rows: Bits) -> int:
+    support = 0
+    for word in range(len(real_rows)):
+        bits = covers[slot, word] & real_rows[word]
+        for earlier in range(position):
+            bits &= ~covers[order[earlier], word]
+        support += count_bits(bits)
+    return support
 
 
 @kernel
@@ -113,7 +97,7 @@ def improve(rules: RuleList, candidates: Candidates, min_savings: Floats, search
     """
     order, labels, size = rules.order, rules.labels, rules.size
     work, loss, max_groups = search.work, search.loss, search.max_groups
-    spare_groups = work.groups
+    all_words, spare_groups = work.all_words, work.groups
     placing = _Placing(
         order,
         labels,
@@ -153,7 +137,22 @@ def improve(rules: RuleList, candidates: Candidates, min_savings: Floats, search
                     break
                 fill_free_slot(rules, candidates.clauses[candidates.starts[rule] : candidates.starts[rule + 1]], label)
                 saved[rule] = -np.inf
-            changed = _refine_and_insert(rules, position, search, placing)
+
+            # Refine the rule in the free slot and move it to its best place, until it stays among the same rules.
+            slot, moves, moved, gain = free_slot(rules), 0, True, 0.0
+            label, cover = labels[slot], rules.covers[slot]
+            while moved & (moves < search.max_moves):
+                refine(rules, position, search)
+                before, moves, moved = position, moves + 1, False
+                gain, position = _best_position(all_words, cover, 0, len(cover), label, size[0], loss, placing)
+                for passed in range(min(before, position), max(before, position)):
+                    moved |= labels[order[passed]] != label
+            gain -= rule_price(rules.clauses[slot], 0, rules.lengths[slot], search.grid, search.prices)
+            changed = gain > GAIN_TOLERANCE and rules.lengths[slot] > 0
+            if changed and search.min_support > 1:
+                changed = _support(rules.covers, order, slot, position, search.real_rows) >= search.min_support
+            if changed:
+                insert(rules, position)
             failures = 0 if changed or sweep == 0 else failures + 1
         if (sweep > 0) & (threshold <= 0):
             return

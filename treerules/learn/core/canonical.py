@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from treerules.learn.core.arrays import Codes, Floats, Ints, Labels
 from treerules.learn.core.binning import Bins, Grid
 from treerules.learn.core.copies import scrambled
-from treerules.support.compiled import kernel, subkernel
+from treerules.support.compiled import kernel, section
 
 Hashes = NDArray[np.uint64]
 
@@ -50,7 +50,7 @@ def input_hashes(grid: Grid, seed: int) -> Hashes:
     return scrambled(_row_hashes(grid.codes, tags, np.zeros(grid.codes.shape[1], np.uint16)))
 
 
-@subkernel
+@section
 def _scrambled(value: np.uint64) -> np.uint64:
     value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)

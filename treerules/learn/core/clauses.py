@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from treerules.learn.core.arrays import Ints, signed
 from treerules.learn.core.binning import NOMINAL, NUMERIC, Grid
-from treerules.support.compiled import subkernel
+from treerules.support.compiled import kernel, subkernel
 
 COLUMN, KIND, CUT, MASK = range(4)
 AT_MOST, ABOVE, AMONG, MISSING, KNOWN = range(5)
@@ -70,7 +70,7 @@ def set_clause(clause: Ints, column: int, kind: int, cut: int) -> None:
         clause[word] = 0
 
 
-@subkernel
+@kernel
 def copy_words(source: Ints, destination: Ints) -> None:
     """A loop compiles many times faster than slice assignment."""
     for word in range(len(source)):

@@ -109,7 +109,7 @@ def _fill_planes(grid: Grid, offsets: Ints, planes: Bits) -> None:
                         planes[first + 1 + codes[i], word] |= signed(1) << i
 
 
-@subkernel
+@kernel
 def clause_rows(clause: Ints, index: RowIndex, out: Bits) -> None:
     planes, offsets, codes, all_bins = index
     column, kind = clause[COLUMN], clause[KIND]

@@ -12,7 +12,7 @@ from treerules.learn.core.binning import Grid
 from treerules.learn.core.clauses import AMONG, COLUMN, KIND, MISSING
 from treerules.learn.core.problem import Problem
 from treerules.learn.core.value_sets import written_form
-from treerules.support.compiled import kernel, subkernel
+from treerules.support.compiled import kernel, section, subkernel
 
 
 class Loss(NamedTuple):
@@ -55,7 +55,7 @@ def row_saving(loss: Loss, row: Any, old: Any, new: Any) -> Any:
     return loss.weights[row] * (loss.table[loss.targets[row], old] - loss.table[loss.targets[row], new])
 
 
-@subkernel
+@section
 def value_price(has_rest: bool, prices: Prices) -> float:
     return prices.pooled_value if has_rest else prices.value
 

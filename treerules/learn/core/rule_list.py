@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treerules.learn.core.arrays import Bits, Floats, Ints, Rows, pack
+from treerules.learn.core.arrays import Bits, Floats, Ints, Rows, pack, signed
 from treerules.learn.core.clauses import BinRules, copy_words
 from treerules.learn.core.coverage import fill_covers
 from treerules.learn.core.objective import Loss, row_saving
 from treerules.learn.core.problem import Problem
-from treerules.support.compiled import kernel, lowest_bit, subkernel
+from treerules.support.compiled import kernel, lowest_bit, section, subkernel
 
 DEFAULT_SLOT = 0
 
@@ -79,16 +79,15 @@ class RuleList(NamedTuple):
 @subkernel
 def free_slot(rules: RuleList) -> int:
     """The slot that `insert` takes next, which is the one that `remove` last gave back."""
-    return int(rules.order[rules.size[0] + 1])
+    return signed(rules.order[rules.size[0] + 1])
 
 
-@subkernel
-def fill_free_slot(rules: RuleList, clauses: Ints, label: int) -> int:
+@section
+def fill_free_slot(rules: RuleList, clauses: Ints, label: int) -> None:
     slot = free_slot(rules)
     for position in range(len(clauses)):
         copy_words(clauses[position], rules.clauses[slot, position])
     rules.lengths[slot], rules.labels[slot] = len(clauses), label
-    return slot
 
 
 @kernel

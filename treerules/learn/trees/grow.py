@@ -34,7 +34,7 @@ from treerules.learn.trees.split import (
     choose_split,
     outweighs,
 )
-from treerules.support.compiled import kernel, lowest_bit, subkernel
+from treerules.support.compiled import kernel, lowest_bit, section, subkernel
 
 _OUT_OF_NODES, _OUT_OF_ENTRIES = -1, -2
 ALL_BRANCHES = -1
@@ -196,7 +196,7 @@ def branches_of_bins(clauses: Ints, n_bins: int) -> Ints:
     return branches
 
 
-@subkernel
+@section
 def _may_split(n_classes: int, weight: float, growth: Growth) -> bool:
     return n_classes > 1 and weight >= 2 * growth.min_leaf - TOLERANCE
 

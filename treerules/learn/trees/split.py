@@ -79,14 +79,14 @@ class Proposals(NamedTuple):
         return cls(clauses, gains, split_bits, np.arange(n_columns, dtype=np.int64), np.array([seed], np.int64))
 
 
-@subkernel
+@section
 def draw(state: Ints, bound: int) -> int:
     """A number below `bound` from a 64-bit linear congruential generator: the same on every platform."""
     state[0] = np.int64(np.uint64(state[0]) * np.uint64(6364136223846793005) + np.uint64(1442695040888963407))
-    return int((((state[0] >> 33) & 0x7FFFFFFF) * bound) >> 31)
+    return signed((((state[0] >> 33) & 0x7FFFFFFF) * bound) >> 31)
 
 
-@subkernel
+@section
 def outweighs(weight: float, other: float) -> bool:
     """By more than rounding. The order in which fractions were added up must not decide a tie."""
     return weight > other * (1 + ROUNDING)

@@ -5,7 +5,7 @@ import numpy as np
 from treerules.learn.core.arrays import Floats, Ints
 from treerules.learn.core.pessimistic import error_limit
 from treerules.learn.trees.grow import GrownTree
-from treerules.support.compiled import kernel
+from treerules.support.compiled import kernel, section
 
 # A subtree must be expected to save this many errors to stay.
 PRUNING_MARGIN = 0.1
@@ -29,7 +29,7 @@ def collapse(tree: GrownTree, costs: Floats, margin: float, split_costs: Floats 
     return tree._replace(n_children=n_children)
 
 
-@kernel
+@section
 def leaf_cost(totals: Floats, confidence: float) -> float:
     """The pessimistic errors of a leaf with these class weights: N·U(E, N)."""
     total, largest = 0.0, 0.0
