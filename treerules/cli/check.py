@@ -9,7 +9,7 @@ import typer
 from treerules.analysis.check import check
 from treerules.analysis.check.findings import CheckResult
 from treerules.cli.common import JsonOption
-from treerules.cli.judging import Judging
+from treerules.cli.judge_options import Judging
 from treerules.cli.output import emit, emit_json, error, progress
 from treerules.data.files.options import ReadOptions
 from treerules.language.errors import RuleFileError

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from treerules.cli.common import ForceOption, JsonOption, OptionalDataArgument, refuse_to_replace
-from treerules.cli.judging import Judging
+from treerules.cli.judge_options import Judging
 from treerules.cli.output import emit_result, progress, say
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import TreeRulesError

@@ -3,7 +3,7 @@
 import typer
 
 from treerules.cli.common import DataArgument, JsonOption, RulesArgument
-from treerules.cli.judging import CountOption, UnweightedOption, WeightOption, weight_arguments
+from treerules.cli.judge_options import CountOption, UnweightedOption, WeightOption, weight_arguments
 from treerules.cli.output import emit_result, note, progress
 from treerules.data.files.options import ReadOptions
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from treerules.cli.common import DataArgument, RulesArgument
-from treerules.cli.judging import Judging
+from treerules.cli.judge_options import Judging
 from treerules.cli.output import emit, note, progress, say
 from treerules.data.files.options import ReadOptions
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from treerules.cli.common import DataArgument, JsonOption, RulesArgument
-from treerules.cli.judging import NO_TARGET, ByOption, Judging
+from treerules.cli.judge_options import NO_TARGET, ByOption, Judging
 from treerules.cli.output import emit, emit_json, error, note, progress, say
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import TreeRulesError

@@ -23,7 +23,7 @@ from treerules.cli.common import (
     refuse_to_replace,
 )
 from treerules.cli.holding_out import CountOption, GroupOption, Roles, TestOption, TimeOption, read_training
-from treerules.cli.judging import UnweightedOption
+from treerules.cli.judge_options import UnweightedOption
 from treerules.cli.output import emit, emit_json, note, progress, say
 from treerules.cli.read_options import one_of, split_pair
 from treerules.data.files.options import ReadOptions

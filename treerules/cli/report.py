@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from treerules.cli.common import DataArgument, RulesArgument, refuse_to_replace
-from treerules.cli.judging import ByOption, Judging, weight_arguments
+from treerules.cli.judge_options import ByOption, Judging, weight_arguments
 from treerules.cli.output import progress, say
 from treerules.data.files.options import ReadOptions
 from treerules.model.costs import Costs

@@ -15,7 +15,7 @@ from typing import Annotated, Any
 import typer
 
 from treerules import __version__
-from treerules.cli.judging import Judging
+from treerules.cli.judge_options import Judging
 from treerules.cli.output import emit, error, note
 from treerules.cli.read_options import read_options
 from treerules.model.errors import TreeRulesError, TreeRulesWarning

@@ -7,7 +7,7 @@ import typer
 
 from treerules.cli.common import DataArgument, JsonOption, RulesArgument, parse_label, parse_monotone, parse_share
 from treerules.cli.holding_out import GroupOption, TestOption
-from treerules.cli.judging import Judging
+from treerules.cli.judge_options import Judging
 from treerules.cli.output import emit, emit_json, progress, say
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import TreeRulesError

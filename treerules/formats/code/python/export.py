@@ -4,10 +4,10 @@ import builtins
 import keyword
 from typing import assert_never
 
+from treerules.formats.case_variants import twin_categories
 from treerules.formats.code.python.helpers import helpers_for
 from treerules.formats.executable import header, identifier, unique_name
 from treerules.formats.lowering import Lowered, holds_numbers, holds_text, lower, negated_match, parts_of, typed_markers
-from treerules.formats.spellings import twin_categories
 from treerules.model.conditions import And, Compare, CompareNames, InSet, IsMissing, Not, Or, TextMatch
 from treerules.model.expressions import (
     Arithmetic,

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterable
 
-from treerules.formats.code.sql.columns import Column
 from treerules.formats.code.sql.dialects import dialect_named
 from treerules.formats.code.sql.dialects.base import Dialect
 from treerules.formats.code.sql.expressions import ExpressionWriter, chain, refuse_long
+from treerules.formats.code.sql.typed_inputs import Column
 from treerules.formats.executable import ExportError, answers, header, refuse_characters
 from treerules.model.conditions import literals, tested_names
 from treerules.model.errors import TreeRulesError

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from functools import reduce
 from typing import assert_never
 
-from treerules.formats.code.sql.columns import Column
 from treerules.formats.code.sql.dialects.base import Dialect, fill
+from treerules.formats.code.sql.typed_inputs import Column
 from treerules.formats.executable import ExportError
 from treerules.formats.lowering import NEVER, Lowered, LoweredTest, lower, negated_match, parts_of
 from treerules.language.limits import MAX_FILE_BYTES

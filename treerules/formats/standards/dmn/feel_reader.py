@@ -13,8 +13,8 @@ from typing import Any, NoReturn
 from lark import Lark, Tree
 from lark.exceptions import LarkError
 
+from treerules.formats.case_variants import caseless
 from treerules.formats.decision_table import Draft
-from treerules.formats.spellings import caseless
 from treerules.language.errors import shorten
 from treerules.language.literals import format_name, format_value
 from treerules.model.conditions import MIRRORED, OPPOSITE

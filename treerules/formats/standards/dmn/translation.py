@@ -6,6 +6,7 @@ Drools fails the whole decision if a function gets null or a divisor is zero, so
 from datetime import datetime, time
 from typing import assert_never
 
+from treerules.formats.case_variants import caseless, needle_of, spared_categories, twin_categories
 from treerules.formats.executable import identifier, unique_name
 from treerules.formats.lowering import (
     NEVER,
@@ -17,7 +18,6 @@ from treerules.formats.lowering import (
     text_markers,
     typed_markers,
 )
-from treerules.formats.spellings import caseless, needle_of, spared_categories, twin_categories
 from treerules.formats.standards.arithmetic import Operation, Part, Term, Terms
 from treerules.formats.standards.dmn import feel
 from treerules.model.conditions import (

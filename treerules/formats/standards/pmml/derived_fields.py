@@ -6,9 +6,9 @@ from datetime import date, time
 from typing import assert_never
 from xml.etree.ElementTree import Element
 
+from treerules.formats.case_variants import caseless, needle_of, spared_categories, twin_categories
 from treerules.formats.executable import unique_name
 from treerules.formats.lowering import NEVER, Lowered, holds_text, lower, negated_match, parts_of, typed_markers
-from treerules.formats.spellings import caseless, needle_of, spared_categories, twin_categories
 from treerules.formats.standards.arithmetic import Operation, Part, Term, Terms, moment_digits
 from treerules.formats.standards.pmml.data_dictionary import data_type, optype, text
 from treerules.formats.standards.xml_tree import element

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from treerules.formats.code.sql.importer.computed import Number
 from treerules.formats.code.sql.importer.idioms import Node, bare
 from treerules.formats.code.sql.importer.inputs import Field, Inputs
 from treerules.formats.code.sql.importer.logic import ALWAYS, every, has_blank, not_true
-from treerules.formats.code.sql.importer.numbers import Number
+from treerules.formats.code.sql.importer.operands import Values
 from treerules.formats.code.sql.importer.statement import Statement
-from treerules.formats.code.sql.importer.values import Values
 from treerules.formats.executable import unique_name
 from treerules.formats.importing import checked
 from treerules.formats.lowering import NEVER

@@ -6,10 +6,10 @@ from typing import NoReturn
 
 from sqlglot import exp
 
+from treerules.formats.code.sql.importer.computed import Choice, Derivations, Number, Term
 from treerules.formats.code.sql.importer.idioms import Node, bare
 from treerules.formats.code.sql.importer.inputs import Field, Inputs
 from treerules.formats.code.sql.importer.logic import ALWAYS, blank, every, not_true, some
-from treerules.formats.code.sql.importer.numbers import Choice, Derivations, Number, Term
 from treerules.formats.code.sql.importer.statement import Statement
 from treerules.formats.lowering import NEVER
 from treerules.model.conditions import (

@@ -9,11 +9,11 @@ from typing import Any, cast
 from sqlglot import exp
 
 from treerules.formats.code.sql.dialects.sqlite import TINY
+from treerules.formats.code.sql.importer.computed import NULL, Choice, Derivations, Number, Term, just, truncated
 from treerules.formats.code.sql.importer.conditions import COMPARATORS, Conditions, is_condition
 from treerules.formats.code.sql.importer.idioms import Holes, Node, bare
 from treerules.formats.code.sql.importer.inputs import Field, Inputs
 from treerules.formats.code.sql.importer.logic import ALWAYS, every, not_true
-from treerules.formats.code.sql.importer.numbers import NULL, Choice, Derivations, Number, Term, just, truncated
 from treerules.formats.code.sql.importer.statement import Statement
 from treerules.formats.lowering import NEVER
 from treerules.model.conditions import And, Condition, Or

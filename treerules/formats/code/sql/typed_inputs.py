@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Literal
 
+from treerules.formats.case_variants import spared_categories, twin_categories
 from treerules.formats.code.sql.dialects.base import Dialect, Reading, fill
 from treerules.formats.lowering import holds_numbers, holds_text, text_markers, typed_markers
-from treerules.formats.spellings import spared_categories, twin_categories
 from treerules.model.schema import Input, InputType, Value
 from treerules.model.values import fold
 
