@@ -70,6 +70,7 @@ def _grow() -> None:
 
 
 def _boost() -> None:
+    """This grows too. Beside `_grow`, two processes might both compile that."""
     toy = _toy()
     boost(toy, toy.index, 1, DEFAULT_TUNING)
 
@@ -125,9 +126,9 @@ def _price() -> None:
 # Per method: kernels that show whether it has been compiled, and its steps. The slowest come first, so that the
 # processes finish together.
 _METHODS: dict[str, tuple[list[object], list[Step]]] = {
-    "compact": ([improve], [_search, _grow, _prune, _boost, _extract, _sort, _blend, _cut]),
+    "compact": ([improve], [_search, _boost, _prune, _extract, _sort, _blend, _cut]),
     "c45": ([search_subset], [_grow, _rank, _select, _prune, _extract, _sort]),
-    "points": ([best_splits, find_leaves], [_grow, _split, _choose, _price, _boost, _sort]),
+    "points": ([best_splits, find_leaves], [_boost, _split, _choose, _price, _sort]),
     "number": ([best_splits], [_split, _choose, _price, _sort]),
 }
 STEPS = list(dict.fromkeys(step for _, steps in _METHODS.values() for step in steps))
