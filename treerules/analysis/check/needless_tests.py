@@ -21,6 +21,7 @@ _WORK_PER_RULE = 120_000
 _WORK_PER_TEST = 40
 _MOST_IN_ONE_GROUP = 32
 _MOST_IN_ONE_GOAL = 32
+_MASK_BITS_PER_WORK = 1_000
 
 
 def redundant_conditions(model: RuleModel, rule: Rule, finder: RecordFinder, earlier: int) -> Iterator[Finding]:
@@ -60,7 +61,13 @@ class _Siblings:
         self._indexed, self._settling = settling, list(settling)
         self._index = FormulaIndex(space, settling)
         self._rewritten = 0  # the index does not know these
-        self.effort = 1 + len({axis for formula in settling for axis in formula.axes()}) // BOUNDS_PER_WORK
+        n_axes = len({axis for formula in settling for axis in formula.axes()})
+        self._lookup = n_axes // BOUNDS_PER_WORK * (1 + len(settling) // _MASK_BITS_PER_WORK)
+
+    @property
+    def effort(self) -> int:
+        """The work of one call of `met`."""
+        return 1 + self._lookup + self._rewritten.bit_count() // 2
 
     def put(self, position: int, formula: Formula) -> None:
         self._settling[position] = formula
