@@ -36,7 +36,7 @@ def command(
     for text in workbench.notes:
         note(text)
     # A check runs in one thread while another computes the figures, and waits for the GIL after each numpy call.
-    # At the default interval of 5 ms, those waits add up to seconds.
+    # At the default interval of 5 ms, those waits can add up to a second.
     sys.setswitchinterval(2e-5)
     token = secrets.token_urlsafe(24)
     with listen("127.0.0.1", port, protected=True) as listener, suppress(KeyboardInterrupt):
