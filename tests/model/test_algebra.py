@@ -6,7 +6,7 @@ from itertools import product
 import pytest
 
 from treerules.model import reference
-from treerules.model.algebra.axes import make_axis, members
+from treerules.model.algebra.axes import make_axis, mask_of, members
 from treerules.model.algebra.formulas import ALWAYS, NEVER, Space
 from treerules.model.conditions import And, Between, Compare, InSet, IsMissing, Not, Or, iter_tests
 from treerules.model.errors import DataError
@@ -118,3 +118,11 @@ def test_a_test_or_its_opposite_is_always_true_only_for_a_required_input():
 def test_examples_are_round_numbers():
     axis = make_axis(CASES[0][0], [Compare("x", "<", 0.25), Compare("x", "<=", 0.4), Compare("x", ">", 80000.0)])
     assert [axis.example(cell) for cell in range(axis.size)] == [None, 0.0, 0.3, 1.0, 80001.0]
+
+
+@pytest.mark.parametrize("n_members", [0, 1, 31, 32, 33, 1000])
+def test_a_mask_has_the_members_that_it_was_made_of(n_members):
+    positions = random.Random(n_members).choices(range(5000), k=n_members)
+    mask = mask_of(positions)
+    assert mask == sum(1 << position for position in set(positions))
+    assert list(members(mask)) == sorted(set(positions))

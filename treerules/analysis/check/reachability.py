@@ -12,7 +12,7 @@ from treerules.analysis.solver.queries import TOO_LARGE, WORK_LIMIT, Answer, Rec
 from treerules.analysis.verdicts import outcome_key, verdict_key
 from treerules.language.formatter import format_condition, format_given
 from treerules.language.literals import format_name
-from treerules.model.algebra.axes import first_member, masks_by_key, members, run
+from treerules.model.algebra.axes import first_member, mask_of, masks_by_key, members, run
 from treerules.model.algebra.formulas import ALWAYS, Formula, space_of
 from treerules.model.conditions import Condition, all_of, conjuncts
 from treerules.model.rules import RuleModel
@@ -44,7 +44,7 @@ def logic_findings(model: RuleModel, overlaps: bool) -> Iterator[Finding]:
 
 def redundant_rules(model: RuleModel, among: Iterable[int]) -> set[int]:
     """Of the rules at these positions, some that are proven to change nothing if they all go."""
-    candidates = sum(1 << position for position in among)
+    candidates = mask_of(among)
     if not candidates or too_large(model):
         return set()
     rules = _Rules(model)
@@ -208,7 +208,7 @@ class _Rules:
             answer = self.finder.refute(self.formulas[position], tested)
             if answer.point is None:
                 return tested if answer.impossible else 0
-            candidates = sum(1 << candidate for candidate in self.finder.solver.holding(answer.point, candidates))
+            candidates = mask_of(self.finder.solver.holding(answer.point, candidates))
             if not candidates or self.finder.exhausted:
                 return 0
             tested = 1 << first_member(candidates)

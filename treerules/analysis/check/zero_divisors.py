@@ -10,7 +10,7 @@ from treerules.analysis.solver.queries import RecordFinder, too_large
 from treerules.language.display import decider_text
 from treerules.language.formatter import format_expression, format_given
 from treerules.language.literals import format_name
-from treerules.model.algebra.axes import run
+from treerules.model.algebra.axes import mask_of, run
 from treerules.model.algebra.formulas import ALWAYS, Formula, Space, space_of
 from treerules.model.conditions import Compare, Condition, IsMissing, iter_tests, names_in
 from treerules.model.expressions import Arithmetic, Computed, Expression, Let, Reference, iter_nodes, iter_references
@@ -52,7 +52,7 @@ def zero_divisors(model: RuleModel) -> Iterator[Finding]:
     finder = RecordFinder((probed, space))
     for divisor, name, zero in zip(divisors, names, finder.formulas[len(model.rules) :], strict=True):
         voided = _voided(model, divisor)
-        handlers = sum(1 << at for at, rule in enumerate(model.rules) if _handles(rule.condition, name, voided))
+        handlers = mask_of(at for at, rule in enumerate(model.rules) if _handles(rule.condition, name, voided))
         for use in islice(_uses(model, space, divisor, voided), _MOST_USES_TRIED):
             answer = finder.find(space.all_of(zero, use.where), run(0, use.earlier) | handlers * use.skipped)
             if answer.point:

@@ -16,6 +16,7 @@ from treerules.model.algebra.axes import (
     RangeAxis,
     edges,
     make_axis,
+    mask_of,
     masks_by_key,
     members,
     run,
@@ -79,7 +80,7 @@ def _by_members(own: Axis, cells: list[int]) -> Callable[[int], int]:
     def translate(mask: int) -> int:
         if 2 * mask.bit_count() > own.size:
             return run(0, len(cells)) ^ translate(run(0, own.size) ^ mask)
-        return sum(1 << position for cell in members(mask) for position in shared[cell])
+        return mask_of(position for cell in members(mask) for position in shared[cell])
 
     return translate
 

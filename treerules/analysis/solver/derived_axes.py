@@ -12,7 +12,7 @@ from itertools import permutations, product
 from typing import Any
 
 from treerules.analysis.solver.scores import PointScore, decimals_needed
-from treerules.model.algebra.axes import ListAxis, RangeAxis, run
+from treerules.model.algebra.axes import ListAxis, RangeAxis, mask_of, run
 from treerules.model.algebra.formulas import ALWAYS, TRUTH_CELLS, Formula, Space, group_tests
 from treerules.model.conditions import (
     And,
@@ -166,7 +166,7 @@ class Calculated:
             least, most = _CALENDAR_RANGES[function]
             bounds = ((cell, *axis.bounds(cell)) for cell in range(1, axis.size))
             empty = (c for c, low, high in bounds if low > most or math.ceil(max(low, least)) > min(high, most))
-            yield self.space.within(position, sum(1 << cell for cell in empty))
+            yield self.space.within(position, mask_of(empty))
             present = (IsMissing(name, negated=True) for name in names_used(let))
             yield self.space.formula(And((*present, IsMissing(let.name))))
 
@@ -195,5 +195,5 @@ class Calculated:
         if isinstance(axis, ListAxis) and axis.input.type is InputType.TEXT:
             for test, answer in product(tests, (False, True)):
                 listed = enumerate(axis.values, start=1)
-                cells = sum(1 << at for at, text in listed if TEXT_MATCHES[test.op](str(text), test.needle) == answer)
+                cells = mask_of(at for at, text in listed if TEXT_MATCHES[test.op](str(text), test.needle) == answer)
                 yield self.space.all_of(self.space.within(position, cells), formula(test, not answer))

@@ -15,7 +15,7 @@ from treerules.analysis.solver.derived_axes import Record as Record
 from treerules.analysis.solver.moves import Moves, some_value
 from treerules.analysis.solver.search import Solver
 from treerules.language.literals import format_name
-from treerules.model.algebra.axes import first_member, run
+from treerules.model.algebra.axes import first_member, mask_of, run
 from treerules.model.algebra.formulas import NEVER, Formula, Space, group_tests
 from treerules.model.conditions import Condition, literals, names_in
 from treerules.model.rules import RuleModel
@@ -90,7 +90,7 @@ class RecordFinder:
         self.obstacle = next(iter(self.obstacles.values()), None)
         rules = (rule for model, _ in views for rule in model.rules) if self.obstacles else ()
         self._blurred_rules = {at: why for at, rule in enumerate(rules) if (why := self.obstacle_in(rule.condition))}
-        self.blurred_rules = sum(1 << position for position in self._blurred_rules)
+        self.blurred_rules = mask_of(self._blurred_rules)
         self._doubt = ARITHMETIC if any(lets.axes for lets in self._lets) else DERIVED_TESTS
         self._rng = Random(0)
         self.solver = Solver(self.space, self.formulas + impossible, list(scores.values()))

@@ -28,6 +28,7 @@ from treerules.learn.core.rule_list import RuleList, insert, remove
 from treerules.learn.revise.judged_rows import Entry, JudgedRows
 from treerules.learn.rules.rank import order_classes, rank_within_classes
 from treerules.learn.settings import Settings
+from treerules.model.algebra.axes import mask_of
 from treerules.model.algebra.formulas import space_of
 from treerules.model.conditions import Condition, all_of, conjuncts
 from treerules.model.costs import Costs
@@ -239,7 +240,7 @@ def _never_reach_default(model: RuleModel, positions: list[int]) -> bool:
     if not positions or too_large(model):
         return not positions
     finder = RecordFinder((model, space_of(model)))
-    others = (1 << len(model.rules)) - 1 - sum(1 << position for position in positions)
+    others = (1 << len(model.rules)) - 1 - mask_of(positions)
     return all(finder.refute(finder.formulas[position], others).impossible for position in positions)
 
 

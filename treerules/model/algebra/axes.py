@@ -6,6 +6,7 @@ missing value; no other cell is empty, so a set is empty exactly when its mask i
 """
 
 import math
+import re
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
@@ -24,14 +25,27 @@ Key = TypeVar("Key")
 MISSING = 1  # the set that holds only the missing value
 RANGE_TYPES = (InputType.NUMBER, InputType.DATE, InputType.DATETIME, InputType.TIME)
 _SOME_DAY = date(2000, 1, 1)  # times of day have no arithmetic of their own
+_MOST_BITS_PEELED = 32  # taking off a bit copies the whole mask, so further ones are read from its digits
 
 
 def members(mask: int) -> Iterator[int]:
     """The positions of the set bits, lowest first."""
-    while mask:
+    for _ in range(_MOST_BITS_PEELED):
+        if not mask:
+            return
         lowest = mask & -mask
         yield lowest.bit_length() - 1
         mask ^= lowest
+    yield from (bit.start() for bit in re.finditer("1", f"{mask:b}"[::-1]))
+
+
+def mask_of(positions: Iterable[int]) -> int:
+    """Built in bytes, since each change to an int copies all of it."""
+    listed = list(positions)
+    packed = bytearray(max(listed, default=0) // 8 + 1)
+    for position in listed:
+        packed[position >> 3] |= 1 << (position & 7)
+    return int.from_bytes(packed, "little")
 
 
 def edges(mask: int) -> Iterator[int]:
@@ -80,7 +94,7 @@ class Axis(ABC):
         if isinstance(asked, IsMissing):
             return self.possible & (MISSING if truth != asked.negated else ~MISSING)
         if isinstance(asked, Among):
-            equal = sum(1 << cell for cell in {self.cell(value) for value in asked.values})
+            equal = mask_of(map(self.cell, asked.values))
             return self.possible & (equal if truth != asked.negated else ~(equal | MISSING))
         if not isinstance(asked, Bounded):
             assert_never(asked)
