@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import openpyxl
@@ -69,6 +70,16 @@ def test_a_damaged_file_gets_a_message(tmp_path, suffix):
     path.write_bytes(b"\x1f\x8b" * suffix.endswith("gz") + b"no table")
     with pytest.raises(TreeRulesError, match="table"):
         read_table(path, target="y")
+
+
+def test_a_workbook_whose_number_formats_cannot_be_seen_is_refused(tmp_path):
+    """Under `--unit %`, the 12% of an xls file was 0.12, where the same cell of an xlsx file is 12."""
+    with ZipFile(tmp_path / "book.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+    (tmp_path / "book.xls").write_bytes(bytes.fromhex("d0cf11e0a1b11ae1").ljust(512, b"\0"))
+    for name in ("book.ods", "book.xls"):
+        with pytest.raises(TreeRulesError, match=r"save it as \.xlsx"):
+            read_table(tmp_path / name, target="y")
 
 
 def workbook(path, **sheets):

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
-from zipfile import ZipFile, is_zipfile
+from zipfile import BadZipFile, ZipFile
 
 from treerules.data.files.cells import LOCAL_CURRENCY, Percentage
 from treerules.data.written import CURRENCIES
@@ -32,6 +32,14 @@ class _Currency(NamedTuple):
 _Correction = str | _Currency | Callable[[Any], Any]
 
 
+def is_xlsx(path: Path) -> bool:
+    try:
+        with ZipFile(path) as archive:
+            return _BOOK in archive.namelist()
+    except BadZipFile:
+        return False
+
+
 def correct_cells(
     path: Path, sheet_name: str, origin: tuple[int, int], rows: list[list[Any]]
 ) -> tuple[set[str], dict[int, dict[int, str]]]:
@@ -42,7 +50,7 @@ def correct_cells(
     """
     formulas = set()
     currencies: dict[int, dict[int, str]] = {}
-    for letters, number, show in _corrections(path, sheet_name) if is_zipfile(path) else ():
+    for letters, number, show in _corrections(path, sheet_name):
         column = sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters))) - 1
         row, column = int(number) - 1 - origin[0], column - origin[1]
         if not (0 <= row < len(rows) and 0 <= column < len(rows[0])):
@@ -59,8 +67,6 @@ def correct_cells(
 
 def _corrections(path: Path, sheet_name: str) -> Iterator[tuple[bytes, bytes, _Correction]]:
     with ZipFile(path) as archive:
-        if _BOOK not in archive.namelist():
-            return
         book = ElementTree.fromstring(archive.read(_BOOK))
         uncalculated = book.find("{*}calcPr[@fullCalcOnLoad]") is not None
         formats = _telling_formats(archive.read(_STYLES)) if _STYLES in archive.namelist() else {}

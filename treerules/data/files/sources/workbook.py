@@ -1,24 +1,15 @@
 """Excel workbooks."""
 
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from python_calamine import (
-    CalamineError,
-    CalamineSheet,
-    CalamineWorkbook,
-    CellError,
-    MergedCellsNotSupported,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from treerules.data.files.cells import Cells, Source, cell_text, cells_from_values, kinds_of
 from treerules.data.files.header import SAMPLE_ROWS, find_header, names_found, numbered_names, take_header
 from treerules.data.files.options import ReadOptions
-from treerules.data.files.sources.sheet_xml import correct_cells
+from treerules.data.files.sources.sheet_xml import correct_cells, is_xlsx
 from treerules.model.phrases import listing, plural
 from treerules.model.values import EXACT_INTEGERS
 
@@ -30,6 +21,12 @@ class WorkbookSource(Source):
 
     def __init__(self, path: Path, label: str, options: ReadOptions, wanted: Collection[str]) -> None:
         super().__init__(label)
+        # calamine opens the other formats too, but their percentages, currencies and codes would go unseen.
+        if not is_xlsx(path):
+            raise self.error(
+                "This is no .xlsx workbook. If it is .xls, .xlsb or .ods, or has a password, "
+                "open it in a spreadsheet program and save it as .xlsx without a password."
+            )
         try:
             with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
                 sheet = self._choose_sheet(book, options.sheet, wanted)
@@ -49,8 +46,7 @@ class WorkbookSource(Source):
             if options.header_row and not 0 <= header < len(rows):
                 raise self.error(f"Row {options.header_row} of the sheet {sheet.name!r} is empty.")
         self.headers = numbered_names(len(rows[0])) if header < 0 else _as_text([rows[header]])[0]
-        with suppress(MergedCellsNotSupported):  # OpenDocument
-            self._fill_merged(sheet.merged_cell_ranges, sheet.start, rows, header)
+        self._fill_merged(sheet.merged_cell_ranges, sheet.start, rows, header)
         filled = [at for at in range(header + 1, len(rows)) if rows[at].count(None) < len(self.headers)]
         if empty := len(rows) - header - 1 - len(filled):
             self.note(f"Skipped {plural(empty, 'empty row')}.")
