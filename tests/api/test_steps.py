@@ -57,6 +57,19 @@ def test_a_weight_of_zero_leaves_a_row_out(step):
     assert conditions(step(rules, X, y, sample_weight=kept * 1.0)) == conditions(step(rules, X[kept], y[kept]))
 
 
+@pytest.mark.parametrize("weight", [None, "w"])
+@pytest.mark.parametrize("step", [prune, select, rank])
+def test_a_counted_row_is_as_much_evidence_as_its_cases(step, weight):
+    cells = ((1, 1), "yes", 90), ((1, 1), "no", 10), ((1, 0), "yes", 10), ((1, 0), "no", 60), ((0, 1), "no", 200)
+    X, y = repeated(["a", "b"], *cells, ((0, 0), "yes", 3), ((0, 0), "no", 1))
+    cases = X.assign(y=y, w=1 + X.b / 2)
+    counted = cases.value_counts().reset_index(name="n")
+    text = 'if a = 0 and b = 0 then "yes"\nif a = 1 and b = 1 then "yes"\ndefault "no"'
+    found = step(parse("ruleset format 2\npurpose counted by n\n" + text), counted, counted.y, sample_weight=weight)
+    assert conditions(found) == conditions(step(parse(text), cases, y, sample_weight=weight))
+    assert "a = 1 and b = 1" in conditions(found)
+
+
 @pytest.mark.parametrize("step", [prune, select, rank])
 def test_a_ruleset_without_rules_passes_and_a_tree_is_refused(step):
     assert not step(extract(grow(X, Y, max_depth=0)), X, Y).rules

@@ -124,8 +124,10 @@ class _Training:
         self._model, self._given = rules.model, (X, y, sample_weight)
         # Unknown values are reported when the result is measured.
         cases = read_cases(self._model, X, y, Terms.of(self._model, sample_weight), {}, whole=True)
-        (labels, self.classes), given, n_rows = judged_labels(self._model, cases), cases.weighting.per_row, cases.n_rows
-        weights = np.ones(n_rows) if given is None else effective_weights(unit_mean(given.astype(np.float64)))
+        (labels, self.classes), n_rows = judged_labels(self._model, cases), cases.n_rows
+        given, counts = cases.weighting.weights, cases.weighting.counts
+        weights = np.ones(n_rows) if given is None else unit_mean(given)
+        weights = effective_weights(weights / np.average(weights, weights=counts), counts)
         self._columns, self.all = with_lets(self._model, cases.columns, n_rows), pack(np.ones(n_rows, bool))
         self.weighing = Weighing.of(labels.astype(np.uint16), len(self.classes), weights)
         self.class_weights = np.bincount(labels, weights, len(self.classes)).astype(np.float64)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from treerules.learn.core.arrays import Floats
+from treerules.learn.core.arrays import Floats, Ints
 from treerules.learn.core.binning import ORDERED
 from treerules.learn.core.clauses import BinRules
 from treerules.learn.core.coverage import dense_covers
@@ -29,13 +29,14 @@ _ROWS_PER_LEAF_ROW = 10_000
 _CELLS_WORTH_THREADS = 2_000_000
 
 
-def effective_weights(weights: Floats) -> Floats:
+def effective_weights(weights: Floats, counts: Ints | None = None) -> Floats:
     """Weights with a mean of 1, scaled to sum to Kish's effective sample size.
 
     Every step of this method reads a weight as a number of cases, but one row of weight 10 is weaker evidence
-    than ten rows.
+    than ten rows. A row with a count stands for that many rows, in the mean too.
     """
-    return weights / float(np.square(weights).mean())
+    each = weights / float(np.average(np.square(weights), weights=counts))
+    return each if counts is None else each * counts
 
 
 def _with_effective_weights(problem: Problem) -> Problem:
