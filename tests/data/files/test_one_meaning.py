@@ -445,16 +445,35 @@ def reordered(part):
     return re.sub(rb'<c( r="\w+")( s="\d+")', rb"<c\2\1", part)
 
 
-@pytest.mark.parametrize("change", [prefixed, strict, reordered])
+def without_addresses(part):
+    return re.sub(rb' r="\w+"', b"", part)
+
+
+def single_quoted(part):
+    return part.replace(b'"', b"'") if b"<sheetData>" in part else part
+
+
+@pytest.mark.parametrize("change", [prefixed, strict, reordered, without_addresses, single_quoted])
 def test_formats_are_seen_however_the_xml_is_written(decide, change):
     book = rewritten(sheet([[0.12, "low"], [0.6, "high"]], "0%"), change)
     assert decide(book, rules='input x: number written "unit %"\nif x > 50 then 1\ndefault 0') == [0, 1]
 
 
-def test_a_formula_without_a_result_is_refused_though_the_book_does_not_ask_to_be_calculated(decide):
+def indented(part):
+    return re.sub(rb"<f>.*?</f>", rb"\n  \g<0>\n", part)
+
+
+@pytest.mark.parametrize("change", [bytes, without_addresses, indented])
+def test_a_formula_without_a_result_is_refused_though_the_book_does_not_ask_to_be_calculated(decide, change):
     book = sheet([[1, "low"], ["=A2+5", "high"]], "General")
-    rewritten(book, lambda part: re.sub(rb' fullCalcOnLoad="1"|<v ?/>|<v></v>', b"", part))
+    rewritten(book, lambda part: change(re.sub(rb' fullCalcOnLoad="1"|<v ?/>|<v></v>', b"", part)))
     assert "'=A2+5' is a formula that was never calculated" in decide(book, rules="if x > 2 then 1\ndefault 0")
+
+
+def test_a_result_of_zero_counts_in_a_book_that_declines_to_be_calculated(decide):
+    book = sheet([[1, "high"], ["=A2-1", "low"]], "General")
+    rewritten(book, lambda part: re.sub(rb"<v ?/>|<v></v>", b"<v>0</v>", part).replace(b'Load="1"', b'Load="0"'))
+    assert decide(book, rules="if x = 0 then 1\ndefault 0") == [0, 1]
 
 
 def test_the_workbench_reads_a_workbook_as_the_commands_do(run):

@@ -14,8 +14,8 @@ from treerules.data.written import CURRENCIES
 _BOOK, _LINKS, _STYLES = "xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/styles.xml"
 _CELL = rb'<c(?=(?: [^<>]*?)? r="([A-Z]+)(\d+)")[^<>]*?'
 # A formula may have no result at all. In a book that asks to be calculated, an empty one or a zero is none either.
-_FORMULA = _CELL + rb">(<f(?: [^<>]*)?>[^<]*</f>)%s</c>"
-_NO_RESULT = rb"(?:<v ?/>|<v>0?</v>)?"
+_FORMULA = _CELL + rb">\s*(<f(?: [^<>]*)?>[^<]*</f>)\s*%s</c>"
+_NO_RESULT = rb"(?:<v ?/>\s*|<v>0?</v>\s*)?"
 # Unless the book spells them out, these currency formats take their sign from the computer that shows them.
 _BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"} | dict.fromkeys(("5", "6", "7", "8", "42", "44"), f"[${LOCAL_CURRENCY}]")
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
@@ -68,7 +68,7 @@ def correct_cells(
 def _corrections(path: Path, sheet_name: str) -> Iterator[tuple[bytes, bytes, _Correction]]:
     with ZipFile(path) as archive:
         book = ElementTree.fromstring(archive.read(_BOOK))
-        uncalculated = book.find("{*}calcPr[@fullCalcOnLoad]") is not None
+        uncalculated = any(own.get("fullCalcOnLoad") in ("1", "true") for own in book.iterfind("{*}calcPr"))
         formats = _telling_formats(archive.read(_STYLES)) if _STYLES in archive.namelist() else {}
         sheet = next(each for each in book.iterfind("{*}sheets/*") if each.get("name") == sheet_name)
         link = next(value for key, value in sheet.items() if key.endswith("}id"))  # Strict has its own namespace
@@ -76,11 +76,31 @@ def _corrections(path: Path, sheet_name: str) -> Iterator[tuple[bytes, bytes, _C
         cells = archive.read(next(name for name in archive.namelist() if f"/{name}".lower().endswith(target.lower())))
     if b":sheetData>" in cells:  # tags may have a prefix
         cells = re.sub(rb"(</?)\w+:", rb"\1", cells)
+    suspect = re.search(rb"</f>" if uncalculated else rb"</f>\s*</c>", cells)
+    if (formats or suspect) and re.search(rb'<c(?![^<>]* r=")[\s/>]', cells):
+        cells = _with_addresses(cells)
     for letters, row, style in re.findall(_CELL + b' s="(%s)"' % b"|".join(formats), cells) if formats else ():
         yield letters, row, formats[style]
-    suspect = b"</f>" if uncalculated else b"</f></c>"
-    for letters, row, formula in re.findall(_FORMULA % (_NO_RESULT * uncalculated), cells) if suspect in cells else ():
+    for letters, row, formula in re.findall(_FORMULA % (_NO_RESULT * uncalculated), cells) if suspect else ():
         yield letters, row, f"={ElementTree.fromstring(formula).text}"
+
+
+def _with_addresses(cells: bytes) -> bytes:
+    """Each cell's tag as `_CELL` expects it. A row or cell that states no address follows the one before it."""
+    from openpyxl.utils.cell import coordinate_to_tuple, get_column_letter
+
+    row = column = 0
+
+    def addressed(tag: re.Match[bytes]) -> bytes:
+        nonlocal row, column
+        stated = dict(re.findall(r"""\s([rs])\s*=\s*["'](\w+)""", tag[0].decode()))
+        if tag[1] == b"row":
+            row, column = int(stated.get("r", row + 1)), 0
+            return tag[0]
+        own_row, column = coordinate_to_tuple(stated["r"]) if "r" in stated else (row, column + 1)
+        return f'<c r="{get_column_letter(column)}{own_row}" s="{stated.get("s", 0)}"'.encode()
+
+    return re.sub(rb"<(row|c)(?:\s[^<>]*?)?(?=/?>)", addressed, cells)
 
 
 def _telling_formats(styles: bytes) -> dict[bytes, _Correction]:
