@@ -3,6 +3,8 @@
 import io
 import shutil
 import subprocess
+from array import array
+from dataclasses import replace
 from itertools import combinations
 from xml.etree import ElementTree
 
@@ -10,6 +12,7 @@ import pytest
 
 from tests.learn.trees.tables import mixed_table, numeric_table, repeated
 from treerules import RuleClassifier, TreeClassifier, TreeRulesError, parse
+from treerules.formats.pictures.tree_views import tree_text
 from treerules.language.formatter import format_condition
 
 AWKWARD = ["<script>&amp;", r"$\nope{$ \N", 'a "b"\x1b[31m']
@@ -46,6 +49,14 @@ def test_text_nests_branches_and_says_where_it_is_cut_off():
     assert tree.to_text(max_depth=0) == 'all rows: "y" {"y": 21, "x": 4}, splits further\n'
     with pytest.raises(TreeRulesError, match="max_depth"):
         tree.to_text(-1)
+
+
+def test_the_order_in_which_fractions_were_added_does_not_show():
+    X, y = repeated(["a"], ((1,), "x", 1), ((1,), "y", 1))
+    leaf = TreeClassifier().fit(X, y).tree_.model
+    for noise in (-4e-15, 4e-15):
+        tree = replace(leaf, weights=array("d", [19.95 + noise, 19.95 - noise]))
+        assert tree_text(tree) == 'all rows: "x" {"x": 19.9, "y": 19.9}\n'
 
 
 def test_html_is_well_formed_and_keeps_text_as_text(awkward):

@@ -35,7 +35,8 @@ def views(tree: Tree, max_depth: int | None = None, most_classes: int | None = N
         raise TreeRulesError(f"max_depth must be a whole number, 0 or more, not {max_depth!r}.")
     names = [printable(format_outcome(label)) for label in tree.classes]
     for node, depth in tree.walk(max_depth):
-        weights = tree.class_weights(node)
+        # The last bits of a sum of fractions follow the order of the rows, and must not show.
+        weights = [float(f"{weight:.12g}") if weight % 1 else weight for weight in tree.class_weights(node)]
         present = sorted((at for at, weight in enumerate(weights) if weight), key=lambda at: -weights[at])
         parts = [f"{names[at]}: {_rows(weights[at])}" for at in present[:most_classes]]
         if len(parts) < len(present):
