@@ -7,7 +7,7 @@ import pytest
 
 import treerules
 from tests.formats import code_cases
-from tests.formats.code.test_sql import DATABASES, decisions
+from tests.formats.code.sql.test_export import DATABASES, decisions
 from tests.formats.policies import PASSING, decide
 from treerules.cli import main
 from treerules.formats.code.sql.dialects import DIALECTS

@@ -21,7 +21,7 @@ from treerules.data.files.options import ReadOptions
 from treerules.data.files.reader import read_table
 from treerules.data.files.sources import json_lines
 
-LOANS = Path(__file__).parents[3] / "examples" / "loans.csv"
+LOANS = Path(__file__).parents[4] / "examples" / "loans.csv"
 
 
 def write_arff(frame, path):

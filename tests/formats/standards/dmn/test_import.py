@@ -5,7 +5,7 @@ from xml.sax.saxutils import escape
 import pytest
 
 from tests.formats import cases, policies
-from tests.formats.standards import drools
+from tests.formats.standards.dmn import drools
 from treerules.formats.standards.dmn.importer import read
 from treerules.formats.targets import export
 from treerules.language.formatter import format_model

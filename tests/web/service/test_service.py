@@ -16,7 +16,7 @@ from treerules.language.display import json_record
 from treerules.model.reference import first_match
 from treerules.web.service import MAX_BATCH_RECORDS, create_app
 
-LOANS = Path(__file__).parents[2] / "examples" / "loans.rules"
+LOANS = Path(__file__).parents[3] / "examples" / "loans.rules"
 RECORD = {"age": 19, "income": 1, "amount": 1, "debt_ratio": None, "home": "rent", "grade": "A", "late_payments": False}
 
 

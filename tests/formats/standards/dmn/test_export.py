@@ -9,7 +9,7 @@ import pytest
 
 from tests.formats import cases, policies
 from tests.formats.node_consumers import NODE_FOLDER, require_node, run_in_node
-from tests.formats.standards import drools
+from tests.formats.standards.dmn import drools
 from treerules.formats.targets import export
 from treerules.language.parse import parse_model
 
