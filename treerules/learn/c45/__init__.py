@@ -18,9 +18,10 @@ from treerules.learn.rules.finish import default_for, drop_weakest
 from treerules.learn.rules.prune import drop_duplicates, prune_rules
 from treerules.learn.rules.rank import order_classes
 from treerules.learn.rules.select import select_rules
-from treerules.learn.trees.grow import GrownTree, Sample, grow_tree
+from treerules.learn.trees.grow import GrownTree
 from treerules.learn.trees.prune.subtree_replacement import collapse_useless_splits
 from treerules.learn.trees.split import Growth
+from treerules.learn.trees.subtrees import grow_on_threads
 from treerules.support.compiled import map_threads
 
 TINY_TABLE = 40
@@ -48,8 +49,7 @@ def default_tree(problem: Problem, max_depth: int = UNLIMITED, min_leaf: float =
     # On a tiny table no grouping of categories gains more than its penalty, so each category gets a branch.
     multiway = len(problem) < TINY_TABLE and ORDERED not in problem.grid.scales
     growth = Growth(multiway=multiway, max_depth=max_depth, min_leaf=max(min_leaf, len(problem) / _ROWS_PER_LEAF_ROW))
-    tree = grow_tree(problem.grid, problem.labels, problem.n_classes, Sample.whole(problem.weights), growth)
-    return collapse_useless_splits(tree, problem.costs)
+    return collapse_useless_splits(grow_on_threads(problem, growth, problem.threads), problem.costs)
 
 
 def rules_from_tree(

@@ -38,9 +38,9 @@ def learn_tree(
     return freeze(grown, problem, table), path
 
 
-def grow(rows: TreeRows, settings: TreeSettings) -> GrownTree:
-    """The tree before post-pruning."""
-    tree = rows.grow(settings.growth)
+def grow(rows: TreeRows, settings: TreeSettings, n_at_once: int = 1) -> GrownTree:
+    """The tree before post-pruning. Trees that grow at once share the threads."""
+    tree = rows.grow(settings.growth, max(rows.threads // n_at_once, 1))
     return tree if settings.significance is None else stop_at_insignificant(tree, float(settings.significance))
 
 
@@ -81,7 +81,7 @@ def _by_cost_complexity(
         limit = _MAX_HOLDOUTS if len(rows) < _ROWS_FOR_ONE_HOLDOUT else 1
         holdouts = rows.hold_out(settings.validation_fraction, settings.random_state, limit)
     sequence, *auxiliary = map_threads(
-        lambda own: TreeSequence(grow(own, settings)),
+        lambda own: TreeSequence(grow(own, settings, 1 + len(holdouts))),
         [rows, *(training for training, _ in holdouts)],
         rows.threads,
     )

@@ -88,6 +88,21 @@ class Sample:
 
 def grow_tree(grid: Grid, labels: Labels, n_classes: int, sample: Sample, growth: Growth, seed: int = 0) -> GrownTree:
     """Split until every node is pure, too small, too deep or without an admissible split."""
+    return _grown(grid, labels, n_classes, sample, growth, seed)[0]
+
+
+def split_once(
+    grid: Grid, labels: Labels, n_classes: int, sample: Sample, growth: Growth
+) -> tuple[GrownTree, list[Sample]]:
+    """The root with its children, and each child's rows."""
+    tree, entries = _grown(grid, labels, n_classes, sample, growth._replace(max_depth=min(growth.max_depth, 1)), 0)
+    spans = entries.spans[1 : len(tree.parents), :2]
+    return tree, [Sample(entries.rows[start:end].copy(), entries.weights[start:end].copy()) for start, end in spans]
+
+
+def _grown(
+    grid: Grid, labels: Labels, n_classes: int, sample: Sample, growth: Growth, seed: int
+) -> tuple[GrownTree, _Entries]:
     size, width = len(sample.rows), clause_width(grid, growth.multiway)
     max_nodes, max_entries = min(2 * size + 1, 2**24 // (n_classes + width)), 4 * size
     while True:
@@ -112,7 +127,7 @@ def grow_tree(grid: Grid, labels: Labels, n_classes: int, sample: Sample, growth
             grid, labels, growth, tree, entries, histogram, Proposals.allocate(len(grid.n_bins), width, seed)
         )
         if n_nodes > 0:
-            return GrownTree._make(array[:n_nodes].copy() for array in tree)
+            return GrownTree._make(array[:n_nodes].copy() for array in tree), entries
         if n_nodes == _OUT_OF_NODES:
             max_nodes *= 4
         else:

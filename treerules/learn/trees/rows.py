@@ -6,9 +6,10 @@ from typing import Protocol
 from treerules.learn.core.binning import Grid
 from treerules.learn.core.problem import Problem
 from treerules.learn.trees import large_holdout
-from treerules.learn.trees.grow import GrownTree, Sample, grow_tree
+from treerules.learn.trees.grow import GrownTree
 from treerules.learn.trees.routing import Summed, route
 from treerules.learn.trees.split import Growth
+from treerules.learn.trees.subtrees import grow_on_threads
 from treerules.learn.trees.validation_rows import hold_out
 
 
@@ -19,7 +20,7 @@ class TreeRows(Protocol):
 
     def __len__(self) -> int: ...
 
-    def grow(self, growth: Growth) -> GrownTree: ...
+    def grow(self, growth: Growth, threads: int) -> GrownTree: ...
 
     def routed(self, tree: GrownTree) -> Summed: ...
 
@@ -35,9 +36,8 @@ class InMemory:
     def __len__(self) -> int:
         return len(self._problem)
 
-    def grow(self, growth: Growth) -> GrownTree:
-        problem = self._problem
-        return grow_tree(problem.grid, problem.labels, problem.n_classes, Sample.whole(problem.weights), growth)
+    def grow(self, growth: Growth, threads: int) -> GrownTree:
+        return grow_on_threads(self._problem, growth, threads)
 
     def routed(self, tree: GrownTree) -> Summed:
         arrivals = route(tree, self._problem)

@@ -46,7 +46,7 @@ class InFrame:
     def __len__(self) -> int:
         return round(self.weight)
 
-    def grow(self, growth: Growth) -> GrownTree:
+    def grow(self, growth: Growth, threads: int) -> GrownTree:
         return LevelGrower(self.rows, self.grid, growth).grow()
 
     def routed(self, tree: GrownTree) -> Summed:

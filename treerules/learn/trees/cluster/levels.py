@@ -17,6 +17,7 @@ from treerules.learn.trees.cluster.piece_reader import BinnedFrame
 from treerules.learn.trees.grow import ALL_BRANCHES, GrownTree, Sample, branches_of_bins, grow_tree, split_histograms
 from treerules.learn.trees.routing import Arrivals, class_weights
 from treerules.learn.trees.split import MAX_BRANCHES, Growth, Histogram, Proposals
+from treerules.learn.trees.subtrees import grafted
 
 # What one pass may bring back: 32 MB either way.
 HISTOGRAM_CELLS = 2**22
@@ -120,15 +121,7 @@ class LevelGrower:
     def _joined(self) -> GrownTree:
         top = self._guide()._replace(totals=np.zeros((len(self._parents), self._n_classes)))
         top.totals[list(self._totals)] = list(self._totals.values())
-        parts, size = [top], len(top.parents)
-        for node, subtree in self._subtrees.items():
-            offset = size - 1  # its root is `node`
-            top.first_children[node], top.n_children[node] = size, subtree.n_children[0]
-            parents = np.where(subtree.parents == 0, node, subtree.parents + offset)
-            moved = subtree._replace(parents=parents, first_children=subtree.first_children + offset)
-            parts.append(GrownTree._make(array[1:] for array in moved))
-            size += len(parents) - 1
-        return GrownTree._make(np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+        return grafted(top, self._subtrees.items())
 
 
 def _histograms(slots: Ints, starts: Ints, problem: Problem, arrivals: Arrivals) -> tuple[Floats, Ints]:
