@@ -66,3 +66,25 @@ def test_a_pinned_literal_counts_as_a_number_where_only_a_replaced_rule_computed
     X = pd.DataFrame({"a": np.arange(200.0) % 50})
     keep = parse("rule top pinned: if a >= 40 then 1000\nrule rest: if a > 0 then a * 2\ndefault 0")
     assert validate(X, np.where(X.a >= 40, 1000, X.a * 2), keep=keep).validation.mae < 5
+
+
+@pytest.mark.parametrize(
+    ("settings", "heading"),
+    [
+        ({"costs": {("bad", "good"): 3}}, "Cost"),
+        ({"class_weight": "balanced"}, "Balanced"),
+        ({"flag_rate": 0.5}, "Caught"),
+    ],
+)
+def test_the_frontier_suggests_by_what_the_settings_aim_at(settings, heading):
+    points = treerules.frontier(*three_patterns(800, noise=0), default_class="good", **settings)
+    assert points.suggested.n_rules == 3
+    assert heading in str(points)
+
+
+def test_a_number_has_a_frontier_and_can_be_tested_on_separate_rows():
+    X, _ = three_patterns(600)
+    y = 10.5 * (X.a > 4) + 7.25 * (X.b > 6) + np.random.default_rng(1).normal(0, 0.1, len(X))
+    assert treerules.frontier(X, y).suggested.validation.r2 > 0.99
+    point = validate(X[:400], y[:400], test=(X[400:], y[400:]))
+    assert point.validation.mae == pytest.approx((point.ruleset.predict(X[400:]) - y[400:]).abs().mean())

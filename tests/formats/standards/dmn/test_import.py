@@ -1,3 +1,4 @@
+import re
 from datetime import date
 from itertools import product
 from xml.sax.saxutils import escape
@@ -92,6 +93,53 @@ def test_tables_decide_as_in_drools():
     with drools.running() as evaluate:
         for text in TABLES:
             policies.Policy(imported(text), records).check([evaluate(text, record) for record in records], None)
+
+
+TYPES = {"a": "number", "b": "number", "s": "string", "t": "string", "f": "boolean", "day": "date"}
+VALUES = {
+    "number": [-2.5, 1, 2.5],
+    "string": ["ab", "cd"],
+    "boolean": [True, False],
+    "date": [date(2024, 1, 31), date(2023, 6, 4)],
+}
+NULL_SAFE = [
+    *("1 < a", "a in [1..2.5)", "a in (null, 1)", "a = b", "a != b", "a < b", "s = t", "s != t", "f or a > 1"),
+    *("not(f)", "f != true", "-(a + b) < -2", "a * 2 = b + 1", "a + b = null", "day.year = 2024", "day.weekday = 7"),
+    'day >= @"2024-01-31"',
+]
+# Given null, Drools reports an error for these, or takes a bound for false.
+NEED_VALUES = [
+    *("a between 1 and b", "a in (1, > 2)", "min(a, b) = 1", "max([a, b]) > 2", "abs(a) > 2"),
+    *("round half up(a, 0) = -3", 'contains(lower case(s), "b")', 'starts with(lower case(t), "c")'),
+]
+
+
+def test_conditions_are_true_false_or_null_as_in_drools():
+    with drools.running() as evaluate:
+        for condition in NULL_SAFE + NEED_VALUES:
+            types = {name: kind for name, kind in TYPES.items() if re.search(rf"\b{name}\b", condition)}
+            rows = [(*"-" * len(types), truth, f'"{truth}"') for truth in ("true", "false")]
+            text = document("FIRST", {**types, escape(condition): ""}, {"r": OTHERWISE}, *rows)
+            choices = (VALUES[kind] + [None] * (condition in NULL_SAFE) for kind in types.values())
+            records = [dict(zip(types, values, strict=True)) for values in product(*choices)]
+            policies.Policy(imported(text), records).check([evaluate(text, record) for record in records], None)
+
+
+def test_a_structure_gives_its_fields_their_types_and_allowed_values():
+    types = (
+        '<itemDefinition name="tRisk"><typeRef>string</typeRef><allowedValues><text>"x", "y"</text></allowedValues>'
+        '</itemDefinition><itemDefinition name="tPerson">'
+        '<itemComponent name="age"><typeRef>number</typeRef></itemComponent>'
+        '<itemComponent name="risk"><typeRef>tRisk</typeRef></itemComponent></itemDefinition>'
+        '<inputData id="p" name="person"><variable name="person" typeRef="tPerson"/></inputData>'
+    )
+    row = (">17", '"x"', '"yes"')
+    model = imported(document("FIRST", {"person.age": "", "person.risk": ""}, {"r": OTHERWISE}, row, more=types))
+    assert {item.name: (item.type, item.categories) for item in model.schema.inputs} == {
+        "person.age": ("number", ()),
+        "person.risk": ("category", ("x", "y")),
+    }
+    assert [policies.decide(model, {"person": {"age": 18, "risk": risk}})[1] for risk in "xy"] == ["yes", "none"]
 
 
 @pytest.mark.parametrize(

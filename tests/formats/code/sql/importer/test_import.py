@@ -36,6 +36,9 @@ POLICIES = [
     "CASE WHEN a + CASE WHEN f THEN 3 WHEN b > 2 THEN 1 END - COALESCE(b, 1) >= 2 THEN 'x' ELSE 'y' END",
     "CASE WHEN NOT CASE WHEN a > 0 THEN b > 2 ELSE f END THEN 'x' WHEN b NOT BETWEEN a AND 2 THEN 'y' END",
     "CASE WHEN ABS(a - b) > 4 THEN 'x' WHEN ROUND(a * 0.25, 1) = 1.8 THEN 'y' WHEN 2 < b THEN 'z' END",
+    "CASE WHEN COALESCE(LOWER(c), '') NOT LIKE 'r%' THEN 'x' ELSE 'y' END",
+    "CASE WHEN COALESCE(LOWER(c), '') LIKE '%e' THEN 'x' ELSE 'y' END",
+    "CASE WHEN COALESCE(ABS(CASE WHEN f THEN a END), 9) > 7 THEN 'x' WHEN -NULLIF(a, 2) * b > 0 THEN 'y' END",
 ]
 
 
@@ -56,6 +59,46 @@ def test_imported_rules_decide_as_the_database_does(run, database):
     least = "MIN" if database == "sqlite" else "LEAST"
     policies = [*POLICIES, f"CASE WHEN {least}(a, b, 2) >= 2 THEN 'x' END"]
     check_against(run, database, policies)
+
+
+@pytest.mark.parametrize("database", ["duckdb", "postgres", "mysql"])
+def test_decimal_casts_round_as_the_database_does(run, database):
+    casts = [f"CAST(a * 0.25 AS DECIMAL({size}))" for size in ("10, 1", "10")]
+    check_against(run, database, [f"CASE WHEN {x} >= 1.8 THEN 'x' WHEN {x} > 0.5 THEN 'y' END" for x in casts])
+
+
+@pytest.mark.parametrize(
+    ("database", "parts"),
+    [
+        ("postgres", ["EXTRACT(ISODOW FROM paid)", "CAST(paid AS DATE) - CAST(due AS DATE)"]),
+        ("duckdb", ["ISODOW(paid)", "YEAR(paid) - 2023", "MONTH(paid)", "HOUR(paid)", "paid::DATE - due::DATE"]),
+        ("mysql", ["YEAR(paid) - 2023", "MONTH(paid)", "HOUR(paid)", "DATEDIFF(paid, due)"]),
+    ],
+)
+def test_calendar_functions_agree_with_the_database(run, database, parts):
+    moments = [None, datetime(2023, 12, 31, 23), datetime(2024, 1, 1, 1), datetime(2024, 1, 2)]
+    table = grid("input paid: datetime input due: datetime if paid > due then 1 default 0", paid=moments, due=moments)
+    policies = [f"CASE WHEN {part} = 1 THEN 'x' WHEN {part} > 1 THEN 'y' ELSE 'z' END" for part in parts]
+    for sql, answers in zip(policies, run(table, policies), strict=True):
+        model = imported(sql, dialect=database, types={name: "datetime" for name in ("paid", "due") if name in sql})
+        assert [code_cases.decision(model, record)[0] for record in table.records] == answers, sql
+
+
+def test_an_output_that_can_be_null_stays_missing():
+    sql = """SELECT CASE WHEN a > 0 THEN 'x' ELSE 'y' END AS band,
+                    CASE WHEN a > 0 THEN NULLIF(b, 2) * 2 ELSE 0 END AS fee FROM t"""
+    rules = treerules.RuleSet(imported(sql))
+    assert [rules.decide({"a": 1, "b": b}).outputs["fee"] for b in (3, 2, None)] == [6, None, None]
+    assert treerules.RuleSet(imported(sql, column="FEE")).decide({"a": 1, "b": 3}).outcome == 6
+
+
+def test_a_field_of_a_composite_column_in_postgres(run_postgres):
+    sql = export(parse_model("if person.age > 17 then 1 default 0"), "sql", dialect="postgres", dotted="path")
+    ages = [17.0, 18.0, None]
+    nested = f"(SELECT {sql} FROM (SELECT person FROM (SELECT age) AS person) AS outer_row)"
+    assert run_postgres(grid("if age > 0 then 1 default 0", age=ages), [nested]) == [[0, 1, 0]]
+    rules = treerules.RuleSet(imported(sql))
+    assert [rules.decide({"person": {"age": age}}).outcome for age in ages] == [0, 1, 0]
 
 
 def random_number(rng, depth):
