@@ -171,3 +171,13 @@ def test_the_file_remembers_its_purpose_and_the_report_its_figure(learn):
     assert plain == parse(learn().out)
     assert main(["report", "old.rules", "more.csv", "-o", "page.html"]) == 0
     assert f"<h3>Held-out accuracy</h3><b>{load('old.rules').held_out.value:.1%}" in Path("page.html").read_text()
+
+
+def test_a_test_file_of_amounts_is_read_as_the_training_file_is(learn):
+    rows = pd.DataFrame({"size": range(300), "code": ["01", "02", "x3"] * 100})
+    rows["status"] = (rows["size"] * 10.5 + 2000 * (rows["code"] == "01")).map("${:,.2f}".format)
+    rows.to_csv("more.csv", index=False)
+    rows[rows["code"] != "x3"].to_csv("test.csv", index=False)  # by themselves, its codes look like numbers
+    validation = json.loads(learn("--json", "--test", "test.csv", data="more.csv").out)["validation"]
+    assert validation["rows"] == 200
+    assert validation["r2"] > 0.999

@@ -18,6 +18,7 @@ from treerules.model.schema import Outcome
 from treerules.model.values import as_boolean, as_number, fold
 
 if TYPE_CHECKING:
+    from treerules.data.files.expected import Consumer
     from treerules.data.files.reader import FileTable, TableReader
 
 _DATA_HELP = "A table: CSV, TSV, xlsx, Parquet, JSON Lines, ARFF, or - for standard input."
@@ -41,7 +42,7 @@ CostOption = Annotated[
 def read_data(
     path: "Path | TableReader",
     reading: ReadOptions,
-    model: RuleModel | Sequence[RuleModel] | None = None,
+    model: "RuleModel | Sequence[Consumer] | None" = None,
     *,
     target: str | None = None,
     weight: str | None = None,

@@ -11,9 +11,8 @@ import typer
 from treerules.cli.common import read_data
 from treerules.cli.output import note, progress
 from treerules.data.files.options import ReadOptions
-from treerules.model.conditions import IsMissing
 from treerules.model.errors import DataError, TreeRulesError
-from treerules.model.rules import Default, Rule, RuleModel
+from treerules.model.rules import RuleModel
 
 if TYPE_CHECKING:
     from treerules.data.columns import LabelledTable
@@ -94,14 +93,16 @@ def read_training(
 def _read_test(
     path: Path, reading: ReadOptions, roles: Roles, table: "LabelledTable", kept: RuleModel | None
 ) -> "TestRows":
-    """Read as rules would that test every input, so that each value means what it does in the training rows."""
+    """Read by the inputs of `table`, so that each value means what it does in the training rows."""
     from treerules.data.adapters import open_table
+    from treerules.data.files.expected import Consumer, Declared
     from treerules.learn.rules.assemble import schema_of
     from treerules.selection.design import TestRows
 
-    names = (column.input.name for column in table.columns if column.learnable)
-    rules = tuple(Rule(f"has_{at}", IsMissing(name), table.classes[0]) for at, name in enumerate(names))
-    models = [*([kept] if kept else []), RuleModel(schema_of(table), rules, Default(table.classes[0]))]
+    schema = schema_of(table)
+    used = [item for item, column in zip(schema.inputs, table.columns, strict=True) if column.learnable]
+    declared = Declared(schema, used, table.classes, computes_outcome=table.numbers is not None)
+    models: list[Consumer] = [kept, declared] if kept else [declared]
     file = read_data(path, replace(reading, ignore=()), models, target=roles.target, weight=roles.weight)
     return TestRows(path.name, open_table(file.X), file.y, _amounts(file, roles))
 

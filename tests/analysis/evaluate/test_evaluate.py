@@ -185,3 +185,11 @@ def test_a_printed_matrix_has_only_the_commonest_classes():
     assert sorted(header.split()[3:]) == [f"c{n}" for n in range(10, 40)]
     assert {row.split()[0]: sum(map(int, row.split()[1:])) for row in rows} == {f"c{n}": n + 1 for n in range(10, 40)}
     assert note == "The 10 rarest classes are not shown."
+
+
+def test_r2_of_partitions_with_different_means_is_that_of_the_whole():
+    dd = pytest.importorskip("dask.dataframe")
+    rows = pd.DataFrame({"a": np.arange(700.0)})
+    rows["y"] = 2 * rows.a + np.random.default_rng(0).normal(0, 200, len(rows))
+    found = parse("default a * 2").evaluate(dd.from_pandas(rows, npartitions=7), "y")
+    assert found.r2 == pytest.approx(sk.r2_score(rows.y, 2 * rows.a))

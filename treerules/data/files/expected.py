@@ -10,7 +10,7 @@ from treerules.data.files.values.notation import Notation
 from treerules.model.conditions import Between, Compare
 from treerules.model.errors import DataError
 from treerules.model.rules import RuleModel
-from treerules.model.schema import Input, InputType, Outcome, Value
+from treerules.model.schema import Input, InputType, Outcome, Schema, Value
 from treerules.model.values import as_number
 
 _PLAIN = Notation()
@@ -36,10 +36,24 @@ class Expected:
     beyond_one: bool = False
 
 
+@dataclass(frozen=True)
+class Declared:
+    """The inputs and labels to read a file by, where there are no rules yet."""
+
+    schema: Schema
+    used_inputs: Sequence[Input]
+    labels: Sequence[Outcome]
+    used_tests: tuple[()] = ()
+    computes_outcome: bool = False
+
+
+Consumer = RuleModel | Declared
+
+
 class Layout:
     """`expected` has an entry for each column of the file; `used` holds the positions of the inputs that rules use."""
 
-    def __init__(self, source: Source, options: ReadOptions, models: Sequence[RuleModel]) -> None:
+    def __init__(self, source: Source, options: ReadOptions, models: Sequence[Consumer]) -> None:
         self.columns = Columns(source)
         self.expected = [Expected(name) for name in self.columns.names]
         self.ignored = {self.columns.require(name, "which --ignore names") for name in options.ignore}

@@ -15,7 +15,7 @@ from treerules.data.adapters import MemoryTable, open_column
 from treerules.data.columns import Column, LabelledTable
 from treerules.data.convert import CellError, typed_column
 from treerules.data.files.cells import Cells, Source, join_cells
-from treerules.data.files.expected import Expected, Layout
+from treerules.data.files.expected import Consumer, Expected, Layout
 from treerules.data.files.header import is_amount
 from treerules.data.files.margins import records
 from treerules.data.files.opening import open_source
@@ -42,14 +42,14 @@ class TableReader:
     """An open file, and how its columns are to be read. `held` are its batches, if they have been read already."""
 
     def __init__(
-        self, source: Source, options: ReadOptions, models: Sequence[RuleModel], held: Sequence[Cells] = ()
+        self, source: Source, options: ReadOptions, models: Sequence[Consumer], held: Sequence[Cells] = ()
     ) -> None:
         self.source, self.options, self._held = source, options, held
         self.layout = Layout(source, options, models)
         self.decoder = Decoder(source, options)
 
     @classmethod
-    def open(cls, path: Path, options: ReadOptions, models: Sequence[RuleModel], extra: Sequence[str] = ()) -> Self:
+    def open(cls, path: Path, options: ReadOptions, models: Sequence[Consumer], extra: Sequence[str] = ()) -> Self:
         """`extra` names the columns that are expected besides the inputs of the rules."""
         wanted = {*(item.name for model in models for item in model.used_inputs), *extra}
         return cls(open_source(Path(path), options, wanted), options, models)
@@ -80,7 +80,7 @@ class TableReader:
 class FileTable:
     """A whole file in memory, without the rows whose target is blank. `cells` are those rows as the file has them."""
 
-    def __init__(self, file: TableReader, models: Sequence[RuleModel], target: int | None, weight: int | None) -> None:
+    def __init__(self, file: TableReader, models: Sequence[Consumer], target: int | None, weight: int | None) -> None:
         self.file = file
         layout = file.layout
         self.cells = join_cells(list(file.batches()))
@@ -199,7 +199,7 @@ class FileTable:
             self._raw[position] = self.file.read(self.cells, position)
         return self._raw[position]
 
-    def _read_target(self, position: int, models: Sequence[RuleModel]) -> RawColumn:
+    def _read_target(self, position: int, models: Sequence[Consumer]) -> RawColumn:
         """Leaves out the rows where it is blank."""
         target: RawColumn
         if any(model.computes_outcome for model in models):
@@ -217,7 +217,7 @@ class FileTable:
         self.cells = self.cells.take(rows := np.flatnonzero(filled))
         return target.take(rows)
 
-    def _read_labels(self, position: int, models: Sequence[RuleModel]) -> Coded:
+    def _read_labels(self, position: int, models: Sequence[Consumer]) -> Coded:
         expected = self.file.layout.expect_labels(position, [label for model in models for label in model.labels])
         raw = self.file.read(self.cells, position, replace(expected, declared=False)).coded()
         if len(present := np.flatnonzero(raw.counts())) > 2 * MAX_CLASSES:  # spares reading a million of them
@@ -242,7 +242,7 @@ class FileTable:
 def read_table(
     path: Path | TableReader,
     options: ReadOptions | None = None,
-    model: RuleModel | Sequence[RuleModel] | None = None,
+    model: RuleModel | Sequence[Consumer] | None = None,
     *,
     target: str | None = None,
     weight: str | None = None,
