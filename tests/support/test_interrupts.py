@@ -41,6 +41,20 @@ def test_ctrl_c_does_not_wait_for_running_work_and_no_further_work_starts(thread
     assert interruptible(map_threads)(abs, [-1, -2, -3], threads) == [1, 2, 3]
 
 
+def test_an_error_is_not_hidden_by_the_interrupt_that_it_causes():
+    failed = Event()
+
+    def task(item):
+        if item:
+            failed.set()
+            raise RuntimeError("can't start new thread")
+        failed.wait(30)
+        raise KeyboardInterrupt
+
+    with pytest.raises(RuntimeError, match="new thread"):
+        map_threads(task, [0, 1], 2)
+
+
 def test_the_error_of_the_first_failing_item_is_raised():
     with pytest.raises(ValueError, match="'a'"):
         interruptible(map_threads)(int, ["1", "a", "b", "2"], 3)

@@ -73,5 +73,6 @@ def in_background(tasks: Sequence[Callable[[], Result]], threads: int) -> list[R
         interrupted.set()
         raise
     if errors:
-        raise errors.pop(min(errors))
+        # A task that cannot start its own threads interrupts the others, and theirs is not the error to tell.
+        raise errors.pop(min(errors, key=lambda at: (isinstance(errors[at], KeyboardInterrupt), at)))
     return [results[at] for at in range(len(tasks))]

@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -33,6 +35,20 @@ def test_threads_grow_the_same_tree_to_the_last_bit(monkeypatch, growth, seed):
     assert len(alone.parents) > 10
     for expected, found in zip(alone, shared, strict=True):
         np.testing.assert_array_equal(found, expected)
+
+
+def test_no_more_threads_start_than_were_asked_for(monkeypatch):
+    before, alive = threading.active_count(), []
+
+    def counting(*arguments):
+        alive.append(threading.active_count() - before)
+        return grow_tree(*arguments)
+
+    monkeypatch.setattr(subtrees, "_CELLS_WORTH_THREADS", 1)
+    monkeypatch.setattr(subtrees, "grow_tree", counting)
+    subtrees.grow_on_threads(problem_with_blanks(0), Growth(), 3)
+    assert len(alive) > 6
+    assert max(alive) <= 3
 
 
 @pytest.mark.parametrize("growth", [Growth(max_depth=0), Growth(min_leaf=400.0)])
