@@ -167,12 +167,32 @@ def test_points_are_summed_only_when_asked():
         ([["Home", "Decision"], ["rent", "x"], [], ["Country", "Action"], ["US", "y"]], "row 4 .* second table"),
         ([["Min score", "b"], [700, "x"], ["otherwise", "y"]], "cell A1 .* could be bounds"),
         ([["Status", "b"], ["Current", "x"], ["Default", "y"]], "cell A3 .* could be a value"),
+        ([["Score cutoff", "b"], [700, "x"], ["-", "y"]], "cell A1 .* could be bounds"),
+        ([["score_threshold", "b"], [700, "x"], [600, "y"]], "cell A1 .* could be bounds"),
+        ([["Start age", "End age", "Decision"], [18, 25, "x"], [26, 65, "y"]], "cell A1 .* could be bounds"),
+        ([["Rate (%)", "b"], ["> 30", "x"], ["> 20%", "y"]], "cell A2 .* no percent sign"),
+        ([["a", "Rate"], ["p", "12.5%"], ["q", 5]], "cell B3 .* no percent sign"),
         ([["Just a title"]], "no decision table"),
     ],
 )
 def test_a_table_that_is_unclear_is_refused(rows, message):
     with pytest.raises(TreeRulesError, match=message):
         imported(workbook(*rows))
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "first"),
+    [
+        ("Credit limit", ["> 5000", "-"], "`Credit limit` > 5000"),
+        ("Input: Credit limit", [5000, 900], "`Credit limit` = 5000"),
+        ("Floor", [1, 2], "Floor = 1"),
+        ("Dependents", [1, 2], "Dependents = 1"),
+        ("Rate", ["> 20%", "> 0.15"], "Rate > 0.2"),
+    ],
+)
+def test_headings_and_scales_that_leave_no_doubt(heading, cells, first):
+    book = workbook([heading, "Decision"], *zip(cells, "xy", strict=True))
+    assert lines(imported(book))[0] == f'if {first} then "x"'
 
 
 def test_a_struck_out_cell_is_refused_and_a_padded_number_is_a_code():

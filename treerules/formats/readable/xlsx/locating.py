@@ -191,14 +191,14 @@ def _read_bounds(draft: Draft, table: Table) -> None:
     for column in table.having("input"):
         heading = str(table.sheet.rows[table.header][column.number])
         end = ranges.end_of(column.name, column.values)
-        if not end or all(map(ranges.is_open, column.values)):
+        if not (end or ranges.may_be_bounds(column.name, column.values)) or all(map(ranges.is_open, column.values)):
             continue
-        if end.name and re.search("[<>≤≥]", heading):
+        if end and end.name and re.search("[<>≤≥]", heading):
             column.values = [ranges.as_bound(end.op, value) for value in column.values]
             column.name = end.name
         elif not _MARKED["input"].fullmatch(heading):
-            bound = f"{end.name or 'NAME'} {end.op.replace('to', '<=')}"
-            hint = f"Head it '{bound}' or 'Input: {column.name}'. The first row that matches decides."
+            bound = f"'{end.name or 'NAME'} {end.op.replace('to', '<=')}'" if end else "'NAME >=', 'NAME <='"
+            hint = f"Head it {bound} or 'Input: {column.name}'. The first row that matches decides."
             message = f"The values under {column.name!r} could be bounds, or values to be equal to."
             draft.fail(table.sheet.place(table.header, column.number), message, hint)
 

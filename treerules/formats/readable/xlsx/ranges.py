@@ -16,6 +16,11 @@ _WORDS = {
     ">": r">|above|over|after|more than",
     "to": r"(?:up )?to|until|max\.?|maximum|high|upper(?: bound)?",
 }
+# Anywhere in a heading, these speak of a bound without making clear which test it stands for.
+_VAGUE_WORDS = (
+    r"cut[- ]?offs?|thresholds?|limits?|floors?|ceilings?|caps?|bounds?|boundary|breakpoints?|hurdles?"
+    r"|start(?:s|ing)?|end(?:s|ing)?|min|max|minimum|maximum|lowest|highest|at least|at most|up to"
+)
 _NO_LIMIT = {"+", "∞", "no limit", "none", "and above", "and over", "and up", "or more", "unlimited"}
 _OPEN = cells.ALWAYS | cells.OTHERWISE | _NO_LIMIT
 
@@ -32,13 +37,23 @@ class End(NamedTuple):
 
 
 def end_of(heading: str, values: Sequence[object]) -> End | None:
-    if not all(is_open(value) or cells.is_number(value) or isinstance(value, date | time) for value in values):
+    if not _are_points(values):
         return None
     for op, words in _WORDS.items():
         for form in (rf"()(?:{words})", rf"(.+?)(?:[ _]|(?=[<>≤≥]))\(?(?:{words})\)?", rf"(?:{words})[ _](.+)"):
             if found := re.fullmatch(form, heading, re.IGNORECASE):
                 return End(found[1], op)
     return None
+
+
+def may_be_bounds(heading: str, values: Sequence[object]) -> bool:
+    """As under "Score cutoff". "Floor" or "Cap" alone is as likely the name of a thing."""
+    spoken = re.search(rf"(?<![a-z])(?:{_VAGUE_WORDS})(?![a-z])", heading, re.IGNORECASE)
+    return bool(spoken) and fold(heading) not in ("floor", "cap") and _are_points(values)
+
+
+def _are_points(values: Sequence[object]) -> bool:
+    return all(is_open(value) or cells.is_number(value) or isinstance(value, date | time) for value in values)
 
 
 def shared_end(lows: Sequence[object], highs: Sequence[object]) -> str | None:

@@ -243,6 +243,7 @@ def test_what_is_not_exact_is_an_error_that_names_the_line(when, cause):
     [
         ("", "no CASE"),
         ("SELECT a FROM t", "no CASE"),
+        ('CASE WHEN date("") > 1 THEN 1 ELSE 2 END', "not SQL that can be read"),
         ("CASE WHEN a > 1 THEN 1 END", "--default"),
         ("CASE WHEN a = 'x THEN 1 END", "never closed"),
         ("CASE WHEN a > 1 THEN 1 ELSE 'x' END", "Line 1.*Outcomes are all"),
@@ -295,6 +296,14 @@ def test_an_edited_export(dialect):
     records = [{"debt": debt, "income": 6000} for debt in (3300, 3301, -999)]
     assert [rules.decide(record).rule for record in records] == ["default", "high", "default"]
     assert [(item.required, item.missing_markers) for item in rules.inputs] == [(True, ()), (False, (-999,))]
+
+
+def test_an_update_sees_its_earlier_assignments_only_in_mysql():
+    sql = "UPDATE t SET b = b + 5, x = CASE WHEN b > 1 THEN 1 ELSE 2 END"
+    assert treerules.RuleSet(imported(sql, dialect="postgres")).decide({"b": 0}).outcome == 2
+    with pytest.raises(RuleFileError, match="b has its new value here"):
+        imported(sql, dialect="mysql")
+    assert imported("UPDATE t SET b = CASE WHEN b > 1 THEN 1 ELSE 2 END, c = 0", dialect="mysql").rules
 
 
 def test_the_command(tmp_path):

@@ -128,10 +128,16 @@ class Statement:
         except SqlglotError as error:
             quote = max(text.rfind("'"), 0)
             self._fail_at(quote, f"A quote or a comment is never closed: {error.__cause__ or error}.", other)
+        except RuleFileError:
+            raise
+        except (ValueError, TypeError, LookupError, AttributeError) as error:  # sqlglot, on a function's odd arguments
+            self._fail_at(0, f"This is not SQL that can be read: {error}.", other)
         if len(statements) > 1:
             self.fail(statements[1], "The file has more than one statement.", "Keep the one with the policy.")
         select: Node = statements[0].expression if isinstance(statements[0], exp.Create) else statements[0]
         if isinstance(select, exp.Update) and all(isinstance(item, exp.EQ) for item in select.expressions):
+            if self.dialect.name == "mysql":
+                self._refuse_assigned_inputs(select.expressions)
             assigned = [exp.alias_(item.expression, item.this.name) for item in select.expressions]
             select = exp.Select(**select.args | {"expressions": assigned})
         if not isinstance(select, exp.Select):
@@ -144,6 +150,16 @@ class Statement:
             if source and source.find(exp.Select):
                 self.fail(source, "A subquery cannot be imported.", "Keep the CASE, and make its columns inputs.")
         return select
+
+    def _refuse_assigned_inputs(self, assignments: list[Node]) -> None:
+        """MySQL assigns from left to right, so a later expression sees the new value."""
+        assigned: set[str] = set()
+        for item in assignments:
+            for column in item.expression.find_all(exp.Column):
+                if column.name.lower() in assigned:
+                    hint = "Keep only the assignment with the policy, or write the new value's formula in its place."
+                    self.fail(column, f"In MySQL, {column.name} has its new value here, which rules cannot see.", hint)
+            assigned.add(item.this.name.lower())
 
 
 def _expand_shorthands(nodes: list[Node], statement: Statement) -> None:
