@@ -173,6 +173,15 @@ def test_costs_are_compared_and_outlive_their_outcome(tmp_path):
     assert "Cost 1 -10 saved 11" in words(figures(workbench, EDITED)["figures"]["summary"])
 
 
+def test_with_costs_a_rule_is_worth_the_cost_that_it_saves(tmp_path):
+    workbench = open_workbench(tmp_path, costs=["bad:good=5"])
+    listed = words(figures(workbench, RULES, name="rules", order="saving")["figures"]["panel"])
+    # Without `young`, one bad row costs 5 and one good row no longer costs 1.
+    assert re.search(r"Cost if removed young .* \+4 renter .* \+5 default", listed)
+    own = figures(workbench, RULES, name="rule", line="young", at=1, back={})["figures"]["panel"]
+    assert "Cost if removed +4" in words(own)
+
+
 def test_long_lists_come_in_pages(tmp_path):
     workbench = open_workbench(tmp_path, data=DATA + "x,31,owner,high,bad\n" * 58)
     panel = words(figures(workbench, EDITED, name="changed", page=99)["figures"]["panel"])

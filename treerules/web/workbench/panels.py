@@ -37,6 +37,7 @@ _CLASS_ORDERS: dict[str, Callable[[Any], float]] = {
     "errors": lambda score: -(score.errors or 0),
     "precision": lambda score: inf if score.precision is None else score.precision,
     "removal": lambda score: -score.removal.accuracy_change if score.removal else inf,
+    "saving": lambda score: score.removal.cost_change if score.removal else inf,
 }
 _NUMERIC_ORDERS: dict[str, Callable[[Any], float]] = {
     "rows": lambda score: -score.decided,
