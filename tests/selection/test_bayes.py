@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pytest
 
 from treerules.data.training import labelled_table
 from treerules.selection.bayes import BayesianNetwork, NaiveBayes
@@ -18,9 +19,19 @@ def chain(n=4000):
 def test_the_network_finds_the_chain_and_uses_it():
     table = chain()
     network = BayesianNetwork().fit_table(table)
-    assert {"b": "a", "c": "b"}.items() <= network.dependencies_.items()
+    assert network.dependencies(table) == {"b": "a", "c": "b"}
     assert (network.predict_table(table) == table.labels).mean() > 0.88
     assert (NaiveBayes().fit_table(table).predict_table(table) == table.labels).mean() < 0.7
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_independent_inputs_show_no_links(seed):
+    rng, n = np.random.default_rng(seed), 3000
+    X = pd.DataFrame(rng.normal(size=(n, 8))).assign(state=rng.integers(0, 51, n).astype(str))
+    X = X.assign(**{f"flag{at}": rng.random(n) < 0.3 for at in range(6)})
+    weights = rng.lognormal(size=n) if seed % 2 else None
+    table = labelled_table(X, rng.random(n) < 0.15, sample_weight=weights, types={"state": "category"})
+    assert BayesianNetwork().fit_table(table).dependencies(table) == {}
 
 
 def test_without_its_parent_an_input_counts_as_in_naive_bayes():

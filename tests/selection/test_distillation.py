@@ -51,6 +51,13 @@ def test_functions_of_arrays_and_probabilities():
     assert distill(lambda own: np.eye(3)[own[:, 0].astype(int) // 30], rows).by_class == {0: 1, 1: 1, 2: 1}
 
 
+def test_whole_numbers_are_quantities_if_the_caller_says_so():
+    rows = np.arange(1500.0)[:, None]
+    with pytest.raises(TreeRulesError, match="numeric=True"):
+        distill(lambda own: own[:, 0] * 2, rows)
+    assert distill(lambda own: own[:, 0].astype(int) * 2, rows, numeric=True).fidelity > 0.99
+
+
 @pytest.mark.parametrize(
     ("model", "settings", "message"),
     [

@@ -78,7 +78,7 @@ def learn_numbers(raw: RawColumn) -> tuple[NDArray[np.float64], Labels]:
     """A numeric target, and each row's quartile as its label."""
     numbers = typed_column(raw, Input("y", InputType.NUMBER)).values
     if not (finite := np.isfinite(numbers)).all():
-        reason = f"The target is blank (NaN) or infinite, as in {int((~finite).sum()):,} of the rows. Leave those out."
+        reason = f"The target is blank (NaN) or infinite, as in {int((~finite).sum()):,} or more rows. Leave those out."
         raise CellError(reason, None, int(finite.argmin()))
     ranked = np.sort(numbers)
     cuts = np.unique(ranked[np.arange(1, 4) * (len(ranked) - 1) // 4])
@@ -140,7 +140,7 @@ def _present_labels(raw: RawColumn) -> tuple[Coded, dict[int, Outcome]]:
     values = {position: plain(coded.values[position]) for position in present}
     blanks = [position for position, value in values.items() if value is None]
     if n_blank := len(coded) - int(counts.sum()) + int(counts[blanks].sum()):
-        reason = f"The label is blank (None, NaN or empty text), as in {n_blank:,} of the rows. Leave those rows out."
+        reason = f"The label is blank (None, NaN or empty text), as in {n_blank:,} or more rows. Leave those rows out."
         raise CellError(reason, None, coded.first_row([-1, *blanks]) or 0)
     labels: dict[int, Outcome] = {}
     for position, value in values.items():

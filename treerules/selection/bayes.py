@@ -11,6 +11,7 @@ from scipy.special import entr, softmax
 from treerules.analysis.evaluate.metrics import sum_by_pair
 from treerules.data.columns import Column, LabelledTable
 from treerules.data.convert import missing_mask
+from treerules.learn.c45 import effective_weights
 from treerules.learn.core.arrays import Floats, Ints
 from treerules.learn.trees.discretize import equal_frequency_cuts
 from treerules.model.tree import known_values
@@ -21,6 +22,8 @@ _INTERVALS = 10
 _PRIOR_ROWS = 5.0  # at least, of a level's share in its class, added to its share under each level of its parent
 # Every pair of inputs is counted, so the tree joins only so many, with few enough levels, on a sample of the rows.
 _MOST_JOINED, _MOST_CELLS, _MOST_ROWS = 100, 2**20, 50_000
+# A link is the best of many pairs, so it must clear chance widely. The margin, in nats, is for few levels.
+_DRAWS, _DEVIATIONS, _MARGIN = 30, 5.0, 4.0
 
 
 class NaiveBayes:
@@ -71,7 +74,7 @@ class BayesianNetwork(NaiveBayes):
     """Each input depends on the class and on at most one other input, its parent.
 
     The parents form the maximum spanning tree on the mutual information of two inputs, given the class. Where its
-    parent is missing, an input counts as in naive Bayes. `dependencies_` has each input's parent, by name.
+    parent is missing, an input counts as in naive Bayes.
     """
 
     def fit_table(self, table: LabelledTable) -> Self:
@@ -82,9 +85,19 @@ class BayesianNetwork(NaiveBayes):
             counts, alone = self._counts(parent, child, levels, table.labels, weights), self._likelihoods[child]
             prior = max(_PRIOR_ROWS, float(np.count_nonzero(alone[:, 0])))
             self._conditional[child] = (counts + prior * alone) / (counts.sum(axis=1, keepdims=True) + prior)
-        names = [column.input.name for column in learnable(table)]
-        self.dependencies_ = {names[child]: names[parent] for child, parent in self._parents.items()}
         return self
+
+    def dependencies(self, table: LabelledTable) -> dict[str, str]:
+        """Each input's parent, by name, where the link is beyond chance in these rows. The tree joins even noise."""
+        levels, cases = self._levels(table), row_weights(table)
+        if table.weights is not None:
+            cases = effective_weights(table.weights / np.average(table.weights, weights=table.counts), table.counts)
+        names = [column.input.name for column in learnable(table)]
+        return {
+            names[child]: names[parent]
+            for child, parent in self._parents.items()
+            if _beyond_chance(self._counts(parent, child, levels, table.labels, cases))
+        }
 
     def _likelihoods_of(self, at: int, levels: list[Ints]) -> Floats:
         if at not in self._parents:
@@ -129,6 +142,14 @@ def _information(counts: Floats) -> float:
     seen = entr(first).sum() + entr(second).sum() - entr(counts).sum() - entr(first.sum(axis=0)).sum()
     freedom = (np.count_nonzero(first, axis=0) - 1).clip(0) @ (np.count_nonzero(second, axis=0) - 1).clip(0)
     return float(seen - freedom / 2)
+
+
+def _beyond_chance(counts: Floats) -> bool:
+    """Against draws in which the two inputs are independent. A sparse table is far from the chi-squared law."""
+    expected = counts.sum(axis=1, keepdims=True) * counts.sum(axis=0) / counts.sum(axis=(0, 1)).clip(1e-12)
+    random = np.random.default_rng(0)
+    drawn = [_information(random.poisson(expected).astype(float)) for _ in range(_DRAWS)]
+    return bool(_information(counts) > np.mean(drawn) + _DEVIATIONS * np.std(drawn) + _MARGIN)
 
 
 def _cuts(column: Column) -> list[float]:

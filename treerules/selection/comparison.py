@@ -53,7 +53,7 @@ class ModelScore:
 class Comparison(Figures):
     """`readability_cost` is the accuracy of gradient boosting minus that of the compact rules, on the same rows.
 
-    `dependencies` has each input's parent in the Bayesian network, if that was asked for.
+    `dependencies` has the links of the Bayesian network that are beyond chance, if those were asked for.
     """
 
     rows: int
@@ -89,7 +89,8 @@ class Comparison(Figures):
         if estimates:
             yield from ("", text_table(["error estimate", *HEADINGS], estimates))
         if self.dependencies is not None:
-            yield from ("", text_table(["input", "depends on the class and on"], self.dependencies.items(), 2))
+            links = text_table(["input", "depends on the class and on"], self.dependencies.items(), 2)
+            yield from ("", links if self.dependencies else "Given the class, no input clearly depends on another.")
 
     def _verdict(self) -> str:
         cost, error = 100 * self.readability_cost, 100 * self.readability_standard_error
@@ -187,7 +188,7 @@ def compare_table(
         return NumericComparison(*sizes, tuple(map(_estimate_score, trials, trials.values())), *cost, plan.method)
     scores = tuple(_score(name, own, errors.get(name)) for name, own in trials.items())
     gaps = ceiling.right - rules.right
-    parents = BayesianNetwork().fit_table(table).dependencies_ if network else None
+    parents = BayesianNetwork().fit_table(table).dependencies(table) if network else None
     return Comparison(*sizes, scores, rules.mean(gaps), rules.standard_error(gaps), plan.method, parents)
 
 

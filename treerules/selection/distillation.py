@@ -13,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 from treerules.analysis.figures import decimals, percent
 from treerules.data.adapters import open_table
 from treerules.data.columns import LabelledTable
+from treerules.data.labels import MAX_CLASSES
 from treerules.data.suspects import suspect_notes
 from treerules.estimators.rule_classifier import RuleClassifier
 from treerules.estimators.rule_regressor import RuleRegressor
@@ -73,6 +74,7 @@ def distill(
     time: Any = None,
     types: Mapping[Any, Any] | None = None,
     missing: Any = None,
+    numeric: bool | None = None,
     **settings: Any,
 ) -> Distilled:
     """Rules learned from what `model` predicts for `X`, with their fidelity on rows that they were not learned from.
@@ -82,7 +84,12 @@ def distill(
     """
     if (n_rows := open_table(X).n_rows) < FEWEST_ROWS:
         raise DataError(f"Fidelity needs at least {FEWEST_ROWS} rows, so that some can be held out.")
-    answers, numeric = _answers_of(model, X, n_rows)
+    answers, guessed = _answers_of(model, X, n_rows)
+    if numeric is None and guessed is None and len(np.unique(answers)) > MAX_CLASSES:
+        raise DataError(
+            f"The model gives over {MAX_CLASSES:,} different whole numbers. If they are quantities, give numeric=True."
+        )
+    numeric = bool(guessed) if numeric is None else numeric
     student = RuleRegressor() if numeric else RuleClassifier()
     for name in sorted(settings.keys() - (known := student.get_params().keys())):
         kind = "numbers" if numeric else "classes"
@@ -92,7 +99,8 @@ def distill(
     table = given.table(types=types, missing=missing, target_name=target, numeric=numeric)
     # That a column gives the model's answer away is no leak, but what is being looked for.
     suspects = suspect_notes(table.columns, table.labels)
-    table, design = given.design(replace(table, notes=tuple(note for note in table.notes if note not in suspects)))
+    notes = (note.replace("use RuleRegressor", "give numeric=True") for note in table.notes if note not in suspects)
+    table, design = given.design(replace(table, notes=tuple(notes)))
     plan = plan_validation(table, design)
     held_out = cross_validate(partial(try_model, student, table, table), plan).answers()
     fidelity, error, baseline, by_class = _fidelity(held_out, table)
@@ -103,8 +111,8 @@ def distill(
     return Distilled(ruleset, fidelity, error, baseline, by_class, rows, plan.method)
 
 
-def _answers_of(model: Any, X: Any, n_rows: int) -> tuple[NDArray[Any], bool]:
-    """The model's predictions, and whether they are quantities. If it does not say, whole numbers are classes."""
+def _answers_of(model: Any, X: Any, n_rows: int) -> tuple[NDArray[Any], bool | None]:
+    """The model's predictions, and whether they are quantities: None for whole numbers, if it does not say."""
     predict = getattr(model, "predict", model)
     if isinstance(model, type) or not callable(predict):
         raise TreeRulesError(f"distill takes a fitted model with a predict method, or a function, not {model!r:.60}.")
@@ -121,7 +129,9 @@ def _answers_of(model: Any, X: Any, n_rows: int) -> tuple[NDArray[Any], bool]:
         raise DataError(f"Rules imitate one prediction for each of the {n_rows:,} rows, but got shape {answers.shape}.")
     if known or hasattr(model, "classes_"):
         return answers, not hasattr(model, "classes_") and is_regressor(model)
-    return answers, answers.dtype.kind == "f" and bool((answers != answers.round()).any())
+    if answers.dtype.kind not in "iuf":
+        return answers, False
+    return answers, bool((answers != answers.round()).any()) or None
 
 
 def _fidelity(answers: Answers, table: LabelledTable) -> tuple[float, float, float, dict[Any, float]]:

@@ -72,6 +72,9 @@ class Point:
     def _repr_html_(self) -> str:
         return self.ruleset._repr_html_() + self.validation._repr_html_()
 
+    def __str__(self) -> str:
+        return f"{self.ruleset}\n\n{self.validation}"
+
     def __repr__(self) -> str:
         figures = self.validation
         figure = (

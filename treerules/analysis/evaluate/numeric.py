@@ -91,7 +91,7 @@ def evaluate_numbers(model: RuleModel, X: Any, y: Any, terms: Terms) -> NumericE
 def true_numbers(y: Any, n_rows: int, *, blanks: bool = False) -> NDArray[np.float64]:
     truths = typed_column(open_labels(y, n_rows), Input("y", InputType.NUMBER)).values
     if not (blanks or (finite := np.isfinite(truths)).all()):
-        reason = f"The true value is blank or infinite, as in {int((~finite).sum()):,} of the rows. Leave those out."
+        reason = f"The true value is blank or infinite, as in {int((~finite).sum()):,} or more rows. Leave those out."
         raise CellError(reason, None, int(finite.argmin()))
     return truths
 
