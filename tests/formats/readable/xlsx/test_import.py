@@ -172,6 +172,14 @@ def test_points_are_summed_only_when_asked():
         ([["Start age", "End age", "Decision"], [18, 25, "x"], [26, 65, "y"]], "cell A1 .* could be bounds"),
         ([["Rate (%)", "b"], ["> 30", "x"], ["> 20%", "y"]], "cell A2 .* no percent sign"),
         ([["a", "Rate"], ["p", "12.5%"], ["q", 5]], "cell B3 .* no percent sign"),
+        ([["DTI", "b"], ["> 20 and <= 30%", "x"]], "cell A2 .* no percent sign"),
+        ([["DTI from", "DTI to", "Decision"], [10, "20%", "x"]], "cell A2 .* no percent sign"),
+        ([["Score cutoff", "b"], [700, "x"], ["< 600", "y"]], "cell A1 .* could be bounds"),
+        ([["Max weight", "b"], [5, "x"], ["over 10", "y"]], "cell A1 .* could be bounds"),
+        ([["MinScore", "b"], [700, "x"]], "Head it 'Score >='"),
+        ([["Weight under (kg)", "b"], [5, "x"]], r"Head it 'Weight \(kg\) <'"),
+        ([["Score no less than", "b"], [700, "x"]], "Head it 'NAME >='"),
+        ([["Amount not exceeding", "b"], [700, "x"]], "Head it 'NAME >='"),
         ([["Just a title"]], "no decision table"),
     ],
 )
@@ -188,11 +196,34 @@ def test_a_table_that_is_unclear_is_refused(rows, message):
         ("Floor", [1, 2], "Floor = 1"),
         ("Dependents", [1, 2], "Dependents = 1"),
         ("Rate", ["> 20%", "> 0.15"], "Rate > 0.2"),
+        ("is_month_end", [1, 0], "is_month_end = 1"),
+        ("Duration <= (min)", [5, 10], "`Duration (min)` <= 5"),
+        ("Min age >", [5, 1], "`Min age` > 5"),
+        ("Score >=", [700, "< 600"], "Score >= 700"),
+        ("Weight <= (kg)", [5, 10], "`Weight (kg)` <= 5"),
     ],
 )
 def test_headings_and_scales_that_leave_no_doubt(heading, cells, first):
     book = workbook([heading, "Decision"], *zip(cells, "xy", strict=True))
     assert lines(imported(book))[0] == f'if {first} then "x"'
+
+
+def test_a_cell_in_a_percent_format_is_the_percentage_that_it_shows():
+    book = workbook(["DTI <=", "Rate"], [0.285, 0.07], [1.5, "9%"])
+    for cell in ("A2", "B2", "A3"):
+        book.active[cell].number_format = "0.0%"
+    assert lines(imported(book))[:2] == ["if DTI <= 0.285 then 0.07", "if DTI <= 1.5 then 0.09"]
+    book.active["A3"].value, book.active["A3"].number_format = 30, "General"
+    with pytest.raises(TreeRulesError, match=r"cell A3 .* no percent sign"):
+        imported(book)
+
+
+@pytest.mark.parametrize(
+    ("headings", "name"), [(["MinAge", "MaxAge"], "Age"), (["Weight from (kg)", "Weight to (kg)"], "`Weight (kg)`")]
+)
+def test_the_ends_of_a_range_in_camel_case_or_with_a_unit(headings, name):
+    book = workbook([*headings, "Decision"], [0, 5, "x"], [6, 9, "y"])
+    assert lines(imported(book))[0] == f'if {name} between 0 and 5 then "x"'
 
 
 def test_a_struck_out_cell_is_refused_and_a_padded_number_is_a_code():

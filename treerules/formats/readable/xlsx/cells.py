@@ -122,11 +122,29 @@ def is_plain_text(text: str) -> bool:
     return text.isprintable() and text == text.strip() and not special and not re.fullmatch(_AMOUNT, text, re.I)
 
 
-def result(draft: Draft, value: object, place: str, among_numbers: bool) -> str:
+class Scale:
+    """Keeps a column to one scale. Beside 20%, which is 0.2, a bare 30 may have lost its sign."""
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft, self._percentages = draft, False
+        self._bare: tuple[str, float] | None = None
+
+    def note(self, number: float, is_percentage: bool, place: str) -> None:
+        self._percentages |= is_percentage
+        if not is_percentage and abs(number) > 1:
+            self._bare = self._bare or (place, number)
+        if self._percentages and self._bare:
+            place, number = self._bare
+            message = f"{format_value(number)} has no percent sign, but others in its column have, and 20% is 0.2."
+            self._draft.fail(place, message, "Write the sign in all of them or in none.")
+
+
+def result(draft: Draft, value: object, place: str, among_numbers: bool, scale: Scale) -> str:
     """An outcome or output. Among numbers, text is a formula."""
     if isinstance(value, date | time):
         return format_value(value.isoformat())
     if isinstance(value, int | float):
+        scale.note(value, False, place)
         return format_outcome(value)
     text = str(value or "").strip()
     if text.lower() in ALWAYS - {"any", "anything", "all"}:
@@ -136,7 +154,7 @@ def result(draft: Draft, value: object, place: str, among_numbers: bool) -> str:
     if text.lower() in ("true", "false"):
         return text.lower()
     if re.fullmatch(_AMOUNT, text, re.IGNORECASE):
-        number = _Reader(draft, "", place, text).value(text)
+        number = _Reader(draft, "", place, text, scale).value(text)
         exact = re.fullmatch(r"-?\d+(\.\d+)?(e[-+]?\d+)?", text) and not isinstance(number, str)
         return text if exact else format_value(number)
     if among_numbers and re.fullmatch(r"[\w ]+", text) and text not in draft.types and not text.startswith(COMPUTED):
@@ -183,6 +201,7 @@ class Column:
         self._flags = flags if declared is None else declared.startswith("boolean")
         self._codes = bool(declared and re.match(r'(category|ordered) \{"|text', declared))
         self._known: dict[tuple[type, object], str | None] = {}
+        self.scale = Scale(draft)
 
     def condition(self, value: object, place: str) -> str | None:
         """None if the cell always holds."""
@@ -196,7 +215,9 @@ class Column:
         if text.strip().lower() in ALWAYS:
             return None
         self._draft.suggest_type(self._name, "", place)
-        reader = _Reader(self._draft, self._name, place, text, self._flags, self._codes, self._labels, self._names)
+        reader = _Reader(
+            self._draft, self._name, place, text, self.scale, self._flags, self._codes, self._labels, self._names
+        )
         return reader.condition()
 
 
@@ -207,12 +228,13 @@ class _Reader:
         name: str,
         place: str,
         text: str,
+        scale: Scale,
         flags: bool = False,
         codes: bool = False,
         labels: Collection[str] = (),
         names: Collection[str] = (),
     ) -> None:
-        self._draft, self._name, self._place, self._text = draft, name, place, text
+        self._draft, self._name, self._place, self._text, self._scale = draft, name, place, text, scale
         self._flags, self._codes, self._labels, self._names = flags, codes, labels, names
         self._subject = format_name(name)
         self._quoted: list[str] = []
@@ -359,6 +381,7 @@ class _Reader:
         number = as_number(digits)
         if number is None or abs(number) == float("inf") or re.search(r"[eE][+-]?\d{5}", digits):
             self._fail("It is no number that float64 holds.", "Put a code in double quotes.")
+        self._scale.note(number, text.endswith("%"), self._place)
         return float(Decimal(digits) / 100) if text.endswith("%") else number
 
     def _moment(self, text: str) -> Value:

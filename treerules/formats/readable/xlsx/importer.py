@@ -52,7 +52,6 @@ def read(
     currencies = _currencies(draft, table)
     if not draft.inputs:  # an export's outcomes are those of its rules
         _refuse_respelt_results(draft, table)
-        _refuse_two_scales(draft, table)
     policy = hit_policy.upper() if hit_policy else table.policy
     if policy == "SUM":
         if len(names) > 1:
@@ -103,18 +102,6 @@ def _refuse_respelt_results(draft: Draft, table: Table) -> None:
             if plain and (first := spellings.setdefault(fold(str(value)), str(value))) != value:
                 hint = "Spell them alike or, if they are two values, put them in double quotes."
                 draft.fail(table.sheet.place(row, column.number), f"{value!r} is {first!r} further up.", hint)
-
-
-def _refuse_two_scales(draft: Draft, table: Table) -> None:
-    """Beside 20%, which is 0.2, a bare 30 may have lost its sign."""
-    for column in table.having("input", "result"):
-        is_input = column.role == "input" and draft.types.get(column.name, ("",))[0] == "number"
-        filled = zip(table.rows, column.values, strict=True)
-        amounts = {row: str(value) for row, value in filled if is_input or cells.is_number(value)}
-        for row, text in amounts.items() if any("%" in text for text in amounts.values()) else ():
-            if "%" not in text and any(float(number) > 1 for number in re.findall(r"(?<![\w.])\d*\.?\d+", text)):
-                message = f"{text!r} has no percent sign, but others in its column have, and 20% is 0.2."
-                draft.fail(table.sheet.place(row, column.number), message, "Write the sign in all of them or in none.")
 
 
 def _may_overlap(model: RuleModel) -> bool:
@@ -215,7 +202,7 @@ def _rows(draft: Draft, table: Table) -> list[Row]:
         for at, (row, value) in enumerate(zip(rows, column.values, strict=True)):
             place = sheet.place(table.rows[at], column.number)
             if column.role == "result":
-                row.results.append(Cell(cells.result(draft, value, place, numbers), place))
+                row.results.append(Cell(cells.result(draft, value, place, numbers, reader.scale), place))
             elif value is None:
                 continue
             elif column.role == "input" and fold(str(value)) == "default" and _holds_labels(column.values):

@@ -168,7 +168,8 @@ def _join_ranges(draft: Draft, table: Table, outcomes: Sequence[str]) -> None:
         if not outcomes and (column.role == "result" or titled):
             break
         marked = _MARKED["input"].fullmatch(str(sheet.rows[table.header][column.number]))
-        end = None if named or marked else ranges.end_of(column.name, column.values)
+        bare = all(ranges.is_open(value) or ranges.is_point(value) for value in column.values)
+        end = ranges.end_of(column.name) if bare and not (named or marked) else None
         if end and end.is_lower:
             lower_ends[fold(end.name)] = column, end
         if not end or end.is_lower or fold(end.name) not in lower_ends:
@@ -190,11 +191,14 @@ def _read_bounds(draft: Draft, table: Table) -> None:
     """Numbers under "Score >=" are bounds. Under "Min score" they could be, or that could be an input's name."""
     for column in table.having("input"):
         heading = str(table.sheet.rows[table.header][column.number])
-        end = ranges.end_of(column.name, column.values)
-        if not (end or ranges.may_be_bounds(column.name, column.values)) or all(map(ranges.is_open, column.values)):
+        end, points = ranges.end_of(column.name), [*map(ranges.is_point, column.values)]
+        if not any(points) or not (end or ranges.may_be_bounds(column.name, column.values)):
             continue
         if end and end.name and re.search("[<>≤≥]", heading):
-            column.values = [ranges.as_bound(end.op, value) for value in column.values]
+            column.values = [
+                ranges.as_bound(end.op, value) if point or ranges.is_open(value) else value
+                for value, point in zip(column.values, points, strict=True)
+            ]
             column.name = end.name
         elif not _MARKED["input"].fullmatch(heading):
             bound = f"'{end.name or 'NAME'} {end.op.replace('to', '<=')}'" if end else "'NAME >=', 'NAME <='"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from treerules.formats.readable.xlsx import cells
 from treerules.model.values import fold
 
+_GAP = r"[ _]|(?-i:(?<=[a-z])(?=[A-Z]))"  # between words, also in "MinAge"
 # The test that a word in a heading stands for. "to" does not say whether its end is included.
 _WORDS = {
     "<=": r"<=|≤|(?:up )?to and including|at most|through|(?:to|max\.?) \(?incl(?:\.|usive)?\)?",
@@ -19,7 +20,8 @@ _WORDS = {
 # Anywhere in a heading, these speak of a bound without making clear which test it stands for.
 _VAGUE_WORDS = (
     r"cut[- ]?offs?|thresholds?|limits?|floors?|ceilings?|caps?|bounds?|boundary|breakpoints?|hurdles?"
-    r"|start(?:s|ing)?|end(?:s|ing)?|min|max|minimum|maximum|lowest|highest|at least|at most|up to"
+    r"|start(?:s|ing)?|end(?:s|ing)?|min|max|minimum|maximum|lowest|highest|least|most|exceed(?:s|ing)?|than"
+    r"|from|to|until|through|over|under|above|below|before|after|within|(?:or|and) (?:higher|lower|more|less|up|older)"
 )
 _NO_LIMIT = {"+", "∞", "no limit", "none", "and above", "and over", "and up", "or more", "unlimited"}
 _OPEN = cells.ALWAYS | cells.OTHERWISE | _NO_LIMIT
@@ -36,24 +38,33 @@ class End(NamedTuple):
         return self.op.startswith(">")
 
 
-def end_of(heading: str, values: Sequence[object]) -> End | None:
-    if not _are_points(values):
-        return None
-    for op, words in _WORDS.items():
-        for form in (rf"()(?:{words})", rf"(.+?)(?:[ _]|(?=[<>≤≥]))\(?(?:{words})\)?", rf"(?:{words})[ _](.+)"):
-            if found := re.fullmatch(form, heading, re.IGNORECASE):
-                return End(found[1], op)
+def end_of(heading: str) -> End | None:
+    """The name keeps a unit that follows the words, as in "Weight from (kg)"."""
+    with_unit = re.fullmatch(r"(.+?)( ?(?:\([^()]*\)|\[[^][]*\]))", heading)
+    for text, unit in [(heading, ""), *([with_unit.groups()] if with_unit else [])]:
+        for op, words in _WORDS.items():
+            for form in (
+                rf"()(?:{words})",
+                rf"(.+?)(?:{_GAP}|(?=[<>≤≥]))\(?(?:{words})\)?",
+                rf"(?:{words})(?:{_GAP})(.+)",
+            ):
+                # A sign outranks a word, as in "Duration <= (min)".
+                if (found := re.fullmatch(form, text, re.IGNORECASE)) and not re.search("[<>≤≥]", found[1]):
+                    turned = re.search(r"\b(?:no|not|or|and)$", found[1], re.IGNORECASE)  # as in "Score no less than"
+                    return None if turned else End(found[1] and found[1] + unit, op)
     return None
 
 
 def may_be_bounds(heading: str, values: Sequence[object]) -> bool:
-    """As under "Score cutoff". "Floor" or "Cap" alone is as likely the name of a thing."""
-    spoken = re.search(rf"(?<![a-z])(?:{_VAGUE_WORDS})(?![a-z])", heading, re.IGNORECASE)
-    return bool(spoken) and fold(heading) not in ("floor", "cap") and _are_points(values)
+    """As under "Score cutoff". "Floor" or "Cap" alone is as likely the name of a thing, and 0 and 1 are flags."""
+    words = fold(re.sub(_GAP, " ", heading))
+    spoken = re.search(rf"(?<![a-z])(?:{_VAGUE_WORDS})(?![a-z])|[<>≤≥]|\+$", words)
+    flags = {_text(value) for value in values} <= {"0", "1", ""}
+    return bool(spoken) and words not in ("floor", "cap") and not flags
 
 
-def _are_points(values: Sequence[object]) -> bool:
-    return all(is_open(value) or cells.is_number(value) or isinstance(value, date | time) for value in values)
+def is_point(value: object) -> bool:
+    return cells.is_number(value) or isinstance(value, date | time)
 
 
 def shared_end(lows: Sequence[object], highs: Sequence[object]) -> str | None:
@@ -67,6 +78,8 @@ def shared_end(lows: Sequence[object], highs: Sequence[object]) -> str | None:
 
 def as_cell(above: str, low: object, below: str, high: object) -> str | None:
     first, last = _text(low), _text(high)
+    if first and last and first.endswith("%") != last.endswith("%"):  # in a range, the first would borrow the sign
+        return f"{as_bound(above, low)} and {as_bound(below, high)}"
     if first and last:
         return f"{'[' if above == '>=' else '('}{first}..{last}{')' if below == '<' else ']'}"
     return as_bound(above, low) or as_bound(below, high)

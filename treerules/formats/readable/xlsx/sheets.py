@@ -5,6 +5,7 @@ import re
 import warnings
 from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta
+from decimal import Decimal
 from typing import Any
 from zipfile import ZipFile
 
@@ -102,6 +103,8 @@ def _shown(cell: Any) -> object:
         return value.date()
     if isinstance(value, timedelta):
         return value.total_seconds()
+    if type(value) in (int, float) and "%" in re.sub(r'"[^"]*"|[\\_*].|\[.*?\]', "", cell.number_format):
+        return f"{Decimal(f'{value:.15g}').scaleb(2):f}%"
     if type(value) is int and re.fullmatch("00+", cell.number_format):
         return f'"{value:0{len(cell.number_format)}}"'
     return float(f"{value:.15g}") if isinstance(value, float) else value  # a spreadsheet shows 15 digits

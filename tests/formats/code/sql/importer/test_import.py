@@ -303,7 +303,14 @@ def test_an_update_sees_its_earlier_assignments_only_in_mysql():
     assert treerules.RuleSet(imported(sql, dialect="postgres")).decide({"b": 0}).outcome == 2
     with pytest.raises(RuleFileError, match="b has its new value here"):
         imported(sql, dialect="mysql")
-    assert imported("UPDATE t SET b = CASE WHEN b > 1 THEN 1 ELSE 2 END, c = 0", dialect="mysql").rules
+    assert imported("UPDATE t SET b = CASE WHEN b > 1 THEN 1 ELSE 2 END, c = b", dialect="mysql").rules
+    with pytest.raises(RuleFileError, match="set twice"):
+        imported("UPDATE t SET x = CASE WHEN b > 1 THEN 1 ELSE 2 END, x = 3", dialect="mysql")
+
+
+def test_a_call_that_sqlglot_cannot_write_back_is_still_named():
+    with pytest.raises(RuleFileError, match=r"cannot say exactly.*DATEDIFF"):
+        imported("CASE WHEN DATEDIFF(x) > 5 THEN 1 ELSE 2 END", dialect="tsql")
 
 
 def test_the_command(tmp_path):

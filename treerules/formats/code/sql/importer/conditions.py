@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from sqlglot import exp
+from sqlglot.errors import SqlglotError
 
 from treerules.formats.code.sql.importer.computed import Choice, Derivations, Number, Term
 from treerules.formats.code.sql.importer.idioms import Node, bare
@@ -91,7 +92,10 @@ class Conditions:
         return self._compare(node, self._value(node), "=", wanted)
 
     def refuse(self, node: Node) -> NoReturn:
-        sql = node.sql(dialect=self._statement.dialect.grammar, comments=False)
+        try:
+            sql = node.sql(dialect=self._statement.dialect.grammar, comments=False)
+        except SqlglotError:  # it reads some calls that it cannot write
+            sql = node.key.upper()
         hint = "Compute it beforehand and make it a column."
         if node.find(exp.CurrentDate, exp.CurrentTimestamp):
             hint = "Rules have no clock, so that a decision can be repeated. Pass the date as a column."

@@ -123,7 +123,7 @@ class Statement:
             first = error.errors[0] if error.errors else {}
             start = sum(len(line) + 1 for line in text.split("\n")[: (first.get("line") or 1) - 1])
             at = max(text.find(first.get("highlight") or "", start), start)
-            cause = re.split(" for <| but got <", str(first.get("description", "")))[0]
+            cause = re.split(" for <| but got <", str(first.get("description") or error))[0]
             self._fail_at(at, f"This is not SQL that can be read: {cause}.", other)
         except SqlglotError as error:
             quote = max(text.rfind("'"), 0)
@@ -155,7 +155,10 @@ class Statement:
         """MySQL assigns from left to right, so a later expression sees the new value."""
         assigned: set[str] = set()
         for item in assignments:
-            for column in item.expression.find_all(exp.Column):
+            if item.this.name.lower() in assigned:
+                self.fail(item, f"{item.this.name} is set twice.", "Keep the assignment with the policy.")
+            is_policy = item.expression.find(exp.Case, exp.If)
+            for column in item.expression.find_all(exp.Column) if is_policy else ():
                 if column.name.lower() in assigned:
                     hint = "Keep only the assignment with the policy, or write the new value's formula in its place."
                     self.fail(column, f"In MySQL, {column.name} has its new value here, which rules cannot see.", hint)
