@@ -34,6 +34,13 @@ def test_independent_inputs_show_no_links(seed):
     assert BayesianNetwork().fit_table(table).dependencies(table) == {}
 
 
+def test_a_strong_link_shows_in_a_small_table():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(80, 3)), columns=list("abc"))
+    table = labelled_table(X.assign(b=X.a + 0.3 * X.b), np.arange(80) % 2)
+    assert [*map(set, BayesianNetwork().fit_table(table).dependencies(table).items())] == [{"a", "b"}]
+
+
 def test_without_its_parent_an_input_counts_as_in_naive_bayes():
     table = chain()
     network, naive = BayesianNetwork().fit_table(table), NaiveBayes().fit_table(table)

@@ -93,11 +93,14 @@ class BayesianNetwork(NaiveBayes):
         if table.weights is not None:
             cases = effective_weights(table.weights / np.average(table.weights, weights=table.counts), table.counts)
         names = [column.input.name for column in learnable(table)]
-        return {
-            names[child]: names[parent]
-            for child, parent in self._parents.items()
-            if _beyond_chance(self._counts(parent, child, levels, table.labels, cases))
-        }
+        links = {}
+        for child, parent in self._parents.items():
+            counts = halves = self._counts(parent, child, levels, table.labels, cases)
+            for at in (parent, child):  # few rows can show a link between halves, but not between tenths
+                halves = (_halved(halves) if len(self._cuts[at]) else halves).swapaxes(0, 1)
+            if _beyond_chance(counts) or _beyond_chance(halves):
+                links[names[child]] = names[parent]
+        return links
 
     def _likelihoods_of(self, at: int, levels: list[Ints]) -> Floats:
         if at not in self._parents:
@@ -142,6 +145,13 @@ def _information(counts: Floats) -> float:
     seen = entr(first).sum() + entr(second).sum() - entr(counts).sum() - entr(first.sum(axis=0)).sum()
     freedom = (np.count_nonzero(first, axis=0) - 1).clip(0) @ (np.count_nonzero(second, axis=0) - 1).clip(0)
     return float(seen - freedom / 2)
+
+
+def _halved(counts: Floats) -> Floats:
+    """The levels of the first axis, joined below and above each class's median."""
+    totals = counts.sum(axis=1, keepdims=True)
+    lower = totals.cumsum(axis=0) - totals / 2 < totals.sum(axis=0) / 2
+    return np.stack([(counts * side).sum(axis=0) for side in (lower, ~lower)])
 
 
 def _beyond_chance(counts: Floats) -> bool:

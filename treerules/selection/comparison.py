@@ -90,7 +90,10 @@ class Comparison(Figures):
             yield from ("", text_table(["error estimate", *HEADINGS], estimates))
         if self.dependencies is not None:
             links = text_table(["input", "depends on the class and on"], self.dependencies.items(), 2)
-            yield from ("", links if self.dependencies else "Given the class, no input clearly depends on another.")
+            yield from (
+                "",
+                links if self.dependencies else "These rows show no link between inputs that is beyond chance.",
+            )
 
     def _verdict(self) -> str:
         cost, error = 100 * self.readability_cost, 100 * self.readability_standard_error

@@ -89,6 +89,8 @@ def distill(
         raise DataError(
             f"The model gives over {MAX_CLASSES:,} different whole numbers. If they are quantities, give numeric=True."
         )
+    if numeric and answers.dtype.kind in "USb":
+        raise DataError(f"numeric=True needs a model that gives numbers, but this one gives {answers[0].item()!r}.")
     numeric = bool(guessed) if numeric is None else numeric
     student = RuleRegressor() if numeric else RuleClassifier()
     for name in sorted(settings.keys() - (known := student.get_params().keys())):
@@ -129,6 +131,8 @@ def _answers_of(model: Any, X: Any, n_rows: int) -> tuple[NDArray[Any], bool | N
         raise DataError(f"Rules imitate one prediction for each of the {n_rows:,} rows, but got shape {answers.shape}.")
     if known or hasattr(model, "classes_"):
         return answers, not hasattr(model, "classes_") and is_regressor(model)
+    if answers.dtype == object and all(isinstance(answer, float) for answer in answers):
+        answers = answers.astype(float)
     if answers.dtype.kind not in "iuf":
         return answers, False
     return answers, bool((answers != answers.round()).any()) or None

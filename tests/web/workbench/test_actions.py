@@ -177,7 +177,7 @@ def test_with_costs_a_rule_is_worth_the_cost_that_it_saves(tmp_path):
     workbench = open_workbench(tmp_path, costs=["bad:good=5"])
     listed = words(figures(workbench, RULES, name="rules", order="saving")["figures"]["panel"])
     # Without `young`, one bad row costs 5 and one good row no longer costs 1.
-    assert re.search(r"Cost if removed young .* \+4 renter .* \+5 default", listed)
+    assert re.search(r"If removed young .* \+4 cost renter .* \+5 cost default", listed)
     own = figures(workbench, RULES, name="rule", line="young", at=1, back={})["figures"]["panel"]
     assert "Cost if removed +4" in words(own)
 
