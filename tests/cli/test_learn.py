@@ -1,12 +1,13 @@
 import json
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from treerules import RuleClassifier, load, parse
+from treerules import RuleClassifier, load, parse, relearn
 from treerules.cli import main
 from treerules.model.conditions import count_conditions
 
@@ -181,3 +182,18 @@ def test_a_test_file_of_amounts_is_read_as_the_training_file_is(learn):
     validation = json.loads(learn("--json", "--test", "test.csv", data="more.csv").out)["validation"]
     assert validation["rows"] == 200
     assert validation["r2"] > 0.999
+    rows.assign(status=rows["status"].str.replace("$", "€")).to_csv("test.csv", index=False)
+    assert "is in '€'" in learn("--test", "test.csv", data="more.csv", code=2).err
+
+
+def test_fixed_amounts_are_relearned_as_a_number_unless_the_file_lists_them_as_classes(learn):
+    rows = pd.DataFrame({"size": range(300), "status": [size // 3 * 10 for size in range(300)]})
+    rows.to_csv("more.csv", index=False)
+    rules = "rule top pinned: if size > 290 then 990\ndefault 500\n"
+    for target, computes in (("target status\n", True), ("target status: 500, 990\n", False)):
+        Path("old.rules").write_text(target + rules)
+        learned = parse(learn("--keep", "old.rules", "--no-validate", data="more.csv").out)
+        assert learned.model.computes_outcome is computes
+        assert learned.decide({"size": 295}).outcome == 990
+        with warnings.catch_warnings(action="ignore"):
+            assert relearn(load("old.rules"), rows[["size"]], rows["status"]).model.computes_outcome is computes

@@ -161,3 +161,13 @@ def test_outputs_scores_and_reasons_are_columns(tmp_path, capsys):
         "3,0,,high,,a,0.3,High,High; Large",
     ]
     assert "Division by zero gave missing values in the outcome (1 row)" in printed.err
+
+
+@pytest.mark.parametrize(("other", "code"), [("844", 2), ('"844,50"', 0)])
+def test_another_column_does_not_overrule_a_recorded_decimal_comma(tmp_path, capsys, other, code):
+    rules, data = tmp_path / "w.rules", tmp_path / "w.csv"
+    rules.write_text('input amount: number written "decimal comma"\nif amount > 1000 then "big"\ndefault "small"\n')
+    data.write_text(f"amount,lat\n1.115,38.59368\n{other},38.689591\n")
+    assert main(["predict", str(rules), str(data)]) == code
+    printed = capsys.readouterr()
+    assert "--decimal" in printed.err if code else "38.59368,big" in printed.out

@@ -9,8 +9,8 @@ from treerules.data.labels import is_quantity, open_labels
 from treerules.data.roles import Amounts, read_amounts, without
 from treerules.data.training import labelled_table, warn_of_notes
 from treerules.learn.remarks import remarks_on
-from treerules.learn.revise.relearn import Relearner, relearning_notes
-from treerules.learn.settings import Settings
+from treerules.learn.revise.relearn import Relearner, gives_amounts, relearning_notes
+from treerules.learn.settings import Settings, about_classes
 from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.schema import Input, InputType
 from treerules.model.size import learned_score
@@ -34,7 +34,9 @@ def relearn(
     """
     chosen, source = settings_for(rules, settings), open_table(X)
     inputs, amounts = read_amounts(X, y, *recorded_amounts(rules, source, sample_weight, count))
-    learner = open_relearner(rules, inputs, y, amounts, types, missing, source)
+    learner = open_relearner(
+        rules, inputs, y, amounts, types, missing, source, False if about_classes(vars(chosen)) else None
+    )
     model = learner.learn(chosen)
     remarks = remarks_on(model, learner.table, learner.completed(chosen))
     warn_of_notes([*learner.table.notes, *relearning_notes(rules.model, model)[1:], *remarks])
@@ -65,7 +67,9 @@ def recorded_amounts(keep: RuleSet | None, X: Any, sample_weight: Any, count: An
     return sample_weight, count
 
 
-def open_relearner(keep: RuleSet, X: Any, y: Any, amounts: Amounts, types: Any, missing: Any, whole: Any) -> Relearner:
+def open_relearner(
+    keep: RuleSet, X: Any, y: Any, amounts: Amounts, types: Any, missing: Any, whole: Any, numeric: bool | None
+) -> Relearner:
     """Reads the inputs `X` with the types and markers that `keep` declares. Pinned rules read the `whole` table."""
     if not isinstance(keep, RuleSet):
         raise TreeRulesError(f"The rules to keep must be a RuleSet, not {type(keep).__name__}. Use load() first.")
@@ -81,6 +85,10 @@ def open_relearner(keep: RuleSet, X: Any, y: Any, amounts: Amounts, types: Any, 
         for item in declared
         if not item.open
     }
+    if keep.model.computes_outcome:
+        numeric = is_quantity(open_labels(y)) or learned_score(keep.model) is not None
+    elif not gives_amounts(keep.model):
+        numeric = False
     table = labelled_table(
         source,
         y,
@@ -88,7 +96,7 @@ def open_relearner(keep: RuleSet, X: Any, y: Any, amounts: Amounts, types: Any, 
         types=old_types | dict(types or {}),
         missing=_with_declared_markers(missing, source.names, declared),
         target_name=target.name if target else None,
-        numeric=keep.model.computes_outcome and (is_quantity(open_labels(y)) or learned_score(keep.model) is not None),
+        numeric=numeric,
     )
     return Relearner(keep.model, amounts.applied_to(table), whole, amounts)
 

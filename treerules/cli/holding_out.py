@@ -13,6 +13,7 @@ from treerules.cli.output import note, progress
 from treerules.data.files.options import ReadOptions
 from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.rules import RuleModel
+from treerules.model.schema import Input, InputType
 
 if TYPE_CHECKING:
     from treerules.data.columns import LabelledTable
@@ -85,13 +86,18 @@ def read_training(
         group, time = (None if name is None else Role(name, file.column(name)) for name in (roles.group, roles.time))
     for text in table.notes:
         note(text)
-    tested = None if test is None else _read_test(test, reading, roles._replace(target=file.target), table, kept)
+    tested = None if test is None else _read_test(test, reading, roles, file, table, kept)
     table, design = design_for(table, amounts, group, time, tested, _readable(file, reading.ignore))
     return Training(file, table, amounts, design)
 
 
 def _read_test(
-    path: Path, reading: ReadOptions, roles: Roles, table: "LabelledTable", kept: RuleModel | None
+    path: Path,
+    reading: ReadOptions,
+    roles: Roles,
+    training: "FileTable",
+    table: "LabelledTable",
+    kept: RuleModel | None,
 ) -> "TestRows":
     """Read by the inputs of `table`, so that each value means what it does in the training rows."""
     from treerules.data.adapters import open_table
@@ -101,9 +107,11 @@ def _read_test(
 
     schema = schema_of(table)
     used = [item for item, column in zip(schema.inputs, table.columns, strict=True) if column.learnable]
+    if table.numbers is not None and (written := training.file.decoder.notations.get(name := str(training.target))):
+        schema = replace(schema, inputs=(*schema.inputs, Input(name, InputType.NUMBER, written=str(written) or None)))
     declared = Declared(schema, used, table.classes, computes_outcome=table.numbers is not None)
     models: list[Consumer] = [kept, declared] if kept else [declared]
-    file = read_data(path, replace(reading, ignore=()), models, target=roles.target, weight=roles.weight)
+    file = read_data(path, replace(reading, ignore=()), models, target=training.target, weight=roles.weight)
     return TestRows(path.name, open_table(file.X), file.y, _amounts(file, roles))
 
 

@@ -136,10 +136,14 @@ def command(
     texts = {"class_weight": class_weight, "costs": cost, "default_class": default_class}
     naming_classes = {name: text for name, text in texts.items() if text and text != ["none"]}
     for_classes = about_classes(vars(settings) | naming_classes) or method == "compact"
-    numeric = old.computes_outcome if old else False if for_classes else None
+    numeric = False if for_classes else None
     from treerules.cli.compiling import announcing_compiles, starting_helpers
 
     with starting_helpers(jobs):
+        if old is not None:
+            from treerules.learn.revise.relearn import gives_amounts
+
+            numeric = numeric if gives_amounts(old) else old.computes_outcome
         learner, design = _prepare(
             data, reading, Roles(target, weight, count, group, time), test, old, unweighted, numeric
         )

@@ -169,11 +169,11 @@ def validate(
 def _open(
     given: Arguments, X: Any, y: Any, types: Any, missing: Any, keep: RuleSet | None, numeric: Any, settings: Settings
 ) -> tuple[Learner, Design]:
+    numeric = False if numeric is None and about_classes(vars(settings)) else numeric
     if keep is None:
-        numeric = False if numeric is None and about_classes(vars(settings)) else numeric
         learner = Learner(given.table(types=types, missing=missing, numeric=numeric))
     else:
-        learner = open_relearner(keep, given.inputs, y, given.amounts, types, missing, whole=X)
+        learner = open_relearner(keep, given.inputs, y, given.amounts, types, missing, X, numeric)
     learner.table, design = given.design(learner.table)  # now with its groups
     return learner, design
 

@@ -50,6 +50,12 @@ def pinned_part(old: RuleModel) -> RuleModel:
     return replace(old, rules=tuple(rule for rule in old.rules if rule.pinned))
 
 
+def gives_amounts(old: RuleModel) -> bool:
+    """Whether its outcomes are fixed numbers that nothing marks as classes, so that the target must say."""
+    listed = bool(old.schema.target and old.schema.target.outcomes) or old.default.counts is not None
+    return not listed and all(type(rule.outcome) in (int, float) for rule in old.deciders)
+
+
 def relearning_notes(old: RuleModel, new: RuleModel) -> list[str]:
     kept = sum(rule.pinned for rule in old.rules)
     summary = f"Kept {plural(kept, 'pinned rule')} and replaced {plural(len(old.rules) - kept, 'other rule')}."

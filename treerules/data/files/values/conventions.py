@@ -88,7 +88,8 @@ class Conventions:
             alone = {each for each in (usual, expected.written.way) if each in readings}
             open_ways = [way] if earlier in readings else fitting
             if _doubtful(readings, open_ways).any():
-                shown = self._shown_by_others(numeric, cells, position) & set(open_ways)
+                # Where the rule file and the dialect disagree, other columns cannot say which holds for this one.
+                shown = set() if len(alone) > 1 else self._shown_by_others(numeric, cells, position) & set(open_ways)
                 open_ways = list(shown if len(shown) == 1 else alone & set(open_ways) or open_ways)
                 if (undecided := _doubtful(readings, open_ways)).any():
                     raise _ambiguous(undecided, [each for each in fitting if each in open_ways])
