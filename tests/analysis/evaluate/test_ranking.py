@@ -88,7 +88,8 @@ def test_results_are_escaped_tables_in_a_notebook():
         html = result._repr_html_()
         assert ("<table" in html, "AUC" in html, "<bad>" in html) == (True, True, False)
         json.dumps(result.to_dict(), allow_nan=False)
-    assert len(comparison.dependencies) == 2
+    assert comparison.dependencies == {}  # the inputs were drawn independently
+    assert "no link" in str(comparison)
 
 
 def test_the_gains_chart():

@@ -198,6 +198,7 @@ def test_a_table_that_is_unclear_is_refused(rows, message):
         ("Rate", ["> 20%", "> 0.15"], "Rate > 0.2"),
         ("is_month_end", [1, 0], "is_month_end = 1"),
         ("Duration <= (min)", [5, 10], "`Duration (min)` <= 5"),
+        ("Item no >=", [5, 2], "`Item no` >= 5"),
         ("Min age >", [5, 1], "`Min age` > 5"),
         ("Score >=", [700, "< 600"], "Score >= 700"),
         ("Weight <= (kg)", [5, 10], "`Weight (kg)` <= 5"),

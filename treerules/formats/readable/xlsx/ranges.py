@@ -50,7 +50,10 @@ def end_of(heading: str) -> End | None:
             ):
                 # A sign outranks a word, as in "Duration <= (min)".
                 if (found := re.fullmatch(form, text, re.IGNORECASE)) and not re.search("[<>≤≥]", found[1]):
-                    turned = re.search(r"\b(?:no|not|or|and)$", found[1], re.IGNORECASE)  # as in "Score no less than"
+                    # As in "Score no less than", but not in "Item no >=".
+                    turned = re.search(r"\b(?:no|not|or|and)$", found[1], re.IGNORECASE) and not re.search(
+                        r"(?i)\bno ?[<>≤≥]", text
+                    )
                     return None if turned else End(found[1] and found[1] + unit, op)
     return None
 

@@ -304,6 +304,9 @@ def test_an_update_sees_its_earlier_assignments_only_in_mysql():
     with pytest.raises(RuleFileError, match="b has its new value here"):
         imported(sql, dialect="mysql")
     assert imported("UPDATE t SET b = CASE WHEN b > 1 THEN 1 ELSE 2 END, c = b", dialect="mysql").rules
+    assert imported(sql, dialect="mysql", column="b").computes_outcome
+    with pytest.raises(RuleFileError, match="b has its new value here"):
+        imported("UPDATE t SET b = b + 5, x = b * 2", dialect="mysql", column="x")
     with pytest.raises(RuleFileError, match="set twice"):
         imported("UPDATE t SET x = CASE WHEN b > 1 THEN 1 ELSE 2 END, x = 3", dialect="mysql")
 

@@ -71,11 +71,12 @@ class Statement:
             if not named:
                 hint = did_you_mean(chosen, [name for name, _ in found])
                 self.fail(self._select, f"The SELECT has no column named {chosen!r}.", hint)
-            return named[:1]
-        if not self.exported:
+            found = named[:1]
+        elif not self.exported:
             found = [column for column in found if column[1].find(exp.Case, exp.If, exp.DecodeCase)]
         if not found:
             self.fail(self._select, "There is no CASE expression to import.")
+        self._refuse_assigned_inputs([node for _, node in found])
         return found
 
     def label(self, condition: Node) -> str | None:
@@ -135,9 +136,8 @@ class Statement:
         if len(statements) > 1:
             self.fail(statements[1], "The file has more than one statement.", "Keep the one with the policy.")
         select: Node = statements[0].expression if isinstance(statements[0], exp.Create) else statements[0]
-        if isinstance(select, exp.Update) and all(isinstance(item, exp.EQ) for item in select.expressions):
-            if self.dialect.name == "mysql":
-                self._refuse_assigned_inputs(select.expressions)
+        self._is_update = isinstance(select, exp.Update)
+        if self._is_update and all(isinstance(item, exp.EQ) for item in select.expressions):
             assigned = [exp.alias_(item.expression, item.this.name) for item in select.expressions]
             select = exp.Select(**select.args | {"expressions": assigned})
         if not isinstance(select, exp.Select):
@@ -151,18 +151,17 @@ class Statement:
                 self.fail(source, "A subquery cannot be imported.", "Keep the CASE, and make its columns inputs.")
         return select
 
-    def _refuse_assigned_inputs(self, assignments: list[Node]) -> None:
+    def _refuse_assigned_inputs(self, imported: list[Node]) -> None:
         """MySQL assigns from left to right, so a later expression sees the new value."""
         assigned: set[str] = set()
-        for item in assignments:
-            if item.this.name.lower() in assigned:
-                self.fail(item, f"{item.this.name} is set twice.", "Keep the assignment with the policy.")
-            is_policy = item.expression.find(exp.Case, exp.If)
-            for column in item.expression.find_all(exp.Column) if is_policy else ():
+        for item in self._select.expressions if self._is_update and self.dialect.name == "mysql" else ():
+            if item.alias.lower() in assigned:
+                self.fail(item, f"{item.alias} is set twice.", "Keep the assignment with the policy.")
+            for column in item.find_all(exp.Column) if any(item.this is own for own in imported) else ():
                 if column.name.lower() in assigned:
                     hint = "Keep only the assignment with the policy, or write the new value's formula in its place."
                     self.fail(column, f"In MySQL, {column.name} has its new value here, which rules cannot see.", hint)
-            assigned.add(item.this.name.lower())
+            assigned.add(item.alias.lower())
 
 
 def _expand_shorthands(nodes: list[Node], statement: Statement) -> None:
