@@ -18,10 +18,10 @@ from treerules.data.convert import missing_mask
 from treerules.data.training import labelled_table
 from treerules.engine.table.masks import condition_mask, with_lets
 from treerules.estimators.decision_tree import DecisionTree
-from treerules.learn.c45 import default_tree, effective_weights
+from treerules.learn.c45 import default_tree
 from treerules.learn.core.arrays import Bits, Floats, pack
 from treerules.learn.core.coverage import Covers, Weighing
-from treerules.learn.core.problem import MAX_BINS, exact_bins, pose_problem, unit_mean
+from treerules.learn.core.problem import MAX_BINS, effective_weights, exact_bins, pose_problem, unit_mean
 from treerules.learn.revise.policy_actions import as_action
 from treerules.learn.rules.prune import prior_errors, prune_conditions
 from treerules.learn.rules.rank import choose_default, order_classes, rank_within_classes
@@ -126,8 +126,7 @@ class _Training:
         cases = read_cases(self._model, X, y, Terms.of(self._model, sample_weight), {}, whole=True)
         (labels, self.classes), n_rows = judged_labels(self._model, cases), cases.n_rows
         given, counts = cases.weighting.weights, cases.weighting.counts
-        weights = np.ones(n_rows) if given is None else unit_mean(given)
-        weights = effective_weights(weights / np.average(weights, weights=counts), counts)
+        weights = effective_weights(np.ones(n_rows) if given is None else unit_mean(given), counts)
         self._columns, self.all = with_lets(self._model, cases.columns, n_rows), pack(np.ones(n_rows, bool))
         self.weighing = Weighing.of(labels.astype(np.uint16), len(self.classes), weights)
         self.class_weights = np.bincount(labels, weights, len(self.classes)).astype(np.float64)

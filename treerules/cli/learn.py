@@ -140,10 +140,6 @@ def command(
     from treerules.cli.compiling import announcing_compiles, starting_helpers
 
     with starting_helpers(jobs):
-        if old is not None:
-            from treerules.learn.revise.relearn import gives_amounts
-
-            numeric = numeric if gives_amounts(old) else old.computes_outcome
         learner, design = _prepare(
             data, reading, Roles(target, weight, count, group, time), test, old, unweighted, numeric
         )
@@ -204,8 +200,9 @@ def _prepare(
         training = read_training(data, reading, roles, test, numeric=numeric)
         return Learner(training.table), training.design
     from treerules.learn.revise.learned_score import without_learned_score
-    from treerules.learn.revise.relearn import Relearner, pinned_part
+    from treerules.learn.revise.relearn import Relearner, gives_amounts, pinned_part
 
+    numeric = numeric if gives_amounts(old) else old.computes_outcome
     purpose = Purpose() if unweighted else old.purpose
     roles = roles._replace(weight=roles.weight or purpose.weight_column, count=roles.count or purpose.count_column)
     if purpose.weighted and roles.weight is None:

@@ -11,8 +11,8 @@ from scipy.special import entr, softmax
 from treerules.analysis.evaluate.metrics import sum_by_pair
 from treerules.data.columns import Column, LabelledTable
 from treerules.data.convert import missing_mask
-from treerules.learn.c45 import effective_weights
 from treerules.learn.core.arrays import Floats, Ints
+from treerules.learn.core.problem import effective_weights, unit_mean
 from treerules.learn.trees.discretize import equal_frequency_cuts
 from treerules.model.tree import known_values
 from treerules.selection.baselines import as_numbers, learnable
@@ -89,9 +89,8 @@ class BayesianNetwork(NaiveBayes):
 
     def dependencies(self, table: LabelledTable) -> dict[str, str]:
         """Each input's parent, by name, where the link is beyond chance in these rows. The tree joins even noise."""
-        levels, cases = self._levels(table), row_weights(table)
-        if table.weights is not None:
-            cases = effective_weights(table.weights / np.average(table.weights, weights=table.counts), table.counts)
+        weights = np.ones(len(table)) if table.weights is None else unit_mean(table.weights)
+        levels, cases = self._levels(table), effective_weights(weights, table.counts)
         names = [column.input.name for column in learnable(table)]
         links = {}
         for child, parent in self._parents.items():

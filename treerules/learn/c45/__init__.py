@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from treerules.learn.core.arrays import Floats, Ints
 from treerules.learn.core.binning import ORDERED
 from treerules.learn.core.clauses import BinRules
 from treerules.learn.core.coverage import dense_covers
 from treerules.learn.core.objective import Loss
-from treerules.learn.core.problem import UNLIMITED, Problem
+from treerules.learn.core.problem import UNLIMITED, Problem, effective_weights
 from treerules.learn.core.rule_list import RuleList
 from treerules.learn.core.value_sets import shorten_value_sets
 from treerules.learn.rules.extract import extract_rules, leaves, node_labels
@@ -30,17 +29,8 @@ _ROWS_PER_LEAF_ROW = 10_000
 _CELLS_WORTH_THREADS = 2_000_000
 
 
-def effective_weights(weights: Floats, counts: Ints | None = None) -> Floats:
-    """Weights with a mean of 1, scaled to sum to Kish's effective sample size.
-
-    Every step of this method reads a weight as a number of cases, but one row of weight 10 is weaker evidence
-    than ten rows. A row with a count stands for that many rows, in the mean too.
-    """
-    each = weights / float(np.average(np.square(weights), weights=counts))
-    return each if counts is None else each * counts
-
-
 def _with_effective_weights(problem: Problem) -> Problem:
+    """Every step of this method reads a weight as a number of cases."""
     return problem if (problem.weights == 1).all() else replace(problem, weights=effective_weights(problem.weights))
 
 

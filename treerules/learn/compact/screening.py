@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treerules.learn.c45 import effective_weights
 from treerules.learn.compact.boosting import boost
 from treerules.learn.compact.tuning import Tuning
 from treerules.learn.core.arrays import Floats
 from treerules.learn.core.clauses import COLUMN
-from treerules.learn.core.problem import Problem
+from treerules.learn.core.problem import Problem, effective_weights
 from treerules.learn.rules.extract import node_labels
 from treerules.learn.trees.grow import GrownTree, Sample, find_leaves, grow_tree
 from treerules.learn.trees.split import INFORMATION_GAIN, Growth

@@ -130,6 +130,16 @@ def unit_mean(weights: Floats) -> Floats:
     return scaled.clip(1e-12)
 
 
+def effective_weights(weights: Floats, counts: Ints | None = None) -> Floats:
+    """Weights with a mean of 1, scaled to sum to Kish's effective sample size.
+
+    One row of weight 10 is weaker evidence than ten rows. A row with a count stands for that many rows.
+    """
+    weights = weights if counts is None else weights / float(np.average(weights, weights=counts))
+    each = weights / float(np.average(np.square(weights), weights=counts))
+    return each if counts is None else each * counts
+
+
 def split_costs(costs: Floats) -> tuple[Floats, Floats]:
     """A cost matrix as a weight per actual class, its mean cost of error, and the costs relative to that weight."""
     costs = costs - costs.min(axis=1, keepdims=True)  # what a row costs whatever is predicted changes no choice
