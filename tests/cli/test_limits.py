@@ -7,7 +7,9 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from threading import current_thread, main_thread
 
+import pyarrow.csv
 import pytest
 
 from treerules.cli import main
@@ -94,6 +96,57 @@ def test_stopping_a_write_leaves_the_old_file_and_no_other(stop):
         process.send_signal(stop)
         assert (process.communicate()[1], process.returncode) == (b"", 128 + stop)
     assert files() == {"out.csv": b"old"}
+
+
+@posix
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_stop_that_a_library_swallows_comes_again_and_spares_the_cleaning_up(stop):
+    script = f"""
+import signal, sys, time
+from treerules.cli import main
+from treerules.language import parse
+
+class Finalised:
+    def __del__(self):
+        signal.raise_signal({stop:d})
+
+def swallow(*_):
+    Finalised()
+    try:
+        signal.raise_signal({stop:d})
+    except BaseException:
+        pass
+    try:
+        time.sleep(20)
+    finally:
+        time.sleep(0.5)
+        print("cleaned up")
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+parse.load_model = swallow
+sys.exit(main())
+"""
+    result = subprocess.run([sys.executable, "-c", script, "export", RULES, "--to", "json"], capture_output=True)
+    assert (result.returncode, result.stdout, result.stderr) == (128 + stop, b"cleaned up\n", b"")
+
+
+@posix
+def test_a_background_job_goes_on_ignoring_ctrl_c():
+    script = (
+        "import signal, sys; from treerules.cli import main; from treerules.language import parse\n"
+        "signal.signal(signal.SIGINT, signal.SIG_IGN); load = parse.load_model\n"
+        "parse.load_model = lambda *given: signal.raise_signal(signal.SIGINT) or load(*given); sys.exit(main())"
+    )
+    result = subprocess.run([sys.executable, "-c", script, "export", RULES, "--to", "json"], capture_output=True)
+    assert (result.returncode, result.stdout[:1]) == (0, b"{")
+
+
+def test_arrow_reads_outside_the_main_thread_where_it_would_take_over_the_signals(monkeypatch):
+    read_csv, threads = pyarrow.csv.read_csv, set()
+    monkeypatch.setattr(pyarrow.csv, "read_csv", lambda *given: threads.add(current_thread()) or read_csv(*given))
+    assert main(["predict", RULES, DATA, "-o", "out.csv"]) == 0
+    assert threads
+    assert main_thread() not in threads
 
 
 @pytest.mark.parametrize(("platform", "name", "code"), [("win32", None, 141), ("win32", "a?", 2), ("linux", None, 2)])

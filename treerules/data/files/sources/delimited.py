@@ -22,6 +22,7 @@ from treerules.data.files.sources.text import TextSource
 from treerules.model.errors import DataError
 from treerules.model.phrases import plural
 from treerules.model.values import shown
+from treerules.support.interrupts import interruptible
 
 # Where two fit equally, the earlier wins: commas are common inside the cells of the others.
 _DELIMITERS = "\t;,|"
@@ -133,6 +134,7 @@ class DelimitedSource(TextSource):
                 return len(block)
         return 0
 
+    @interruptible  # in the main thread, Arrow takes over Ctrl-C and SIGTERM while it reads, and can lose them
     def _parse(self, block: str) -> list[pa.ChunkedArray]:
         names = [str(position) for position in range(len(self.headers))]
         data = block.encode("utf-8-sig" if block.startswith("\ufeff") else "utf-8")  # Arrow drops one such mark
