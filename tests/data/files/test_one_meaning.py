@@ -120,6 +120,40 @@ def test_percentages_decide_alike_in_sheets_and_text(learn, decide, learned_from
         assert decide(sheet([[0.07], [0.335]], "0.0%"), *given) == ["low", "high"]
 
 
+PERCENT = 'ruleset format 2\ninput u: number missing {{-999}} written "percent"\nif u > {} then "high"\ndefault "low"'
+
+
+@pytest.mark.parametrize("cells", ["12 80", "12", "0 0 0 12", "12% 80% 30", "-12"])
+def test_percentages_that_lost_their_sign_are_refused(decide, cells):
+    text = "u\n" + "\n".join(cells.split())
+    assert "because the rules take 12% as 0.12" in decide(text, rules=PERCENT.format(0.5))
+
+
+def test_typed_percentages_that_count_to_a_hundred_are_refused(decide):
+    pd.DataFrame({"u": pd.array([None, 12, 80], "Int64")}).to_parquet("in.parquet")
+    assert "12 would be 1200%" in decide(Path("in.parquet"), rules=PERCENT.format(0.5))
+
+
+@pytest.mark.parametrize(
+    ("limit", "cells", "outcomes"),
+    [
+        (0.5, "0.12 0.8 3.5", "low high high"),
+        (0.5, "1200% 0.12", "high low"),
+        (0.5, "-999 -999 0.8", "low low high"),
+        (1.5, "1.2 2.8", "low high"),
+    ],
+)
+def test_fractions_stand_for_percentages(decide, limit, cells, outcomes):
+    assert decide("u\n" + "\n".join(cells.split()), rules=PERCENT.format(limit)) == outcomes.split()
+
+
+@pytest.mark.parametrize(("learned", "later"), [("%", ""), ("", "%")])
+def test_an_estimate_refuses_percentages_on_the_other_scale(learn, decide, learned, later):
+    learn("u,y\n" + "".join(f"{n % 90}{learned},{n % 90 * 2.5 + n % 7 / 10}\n" for n in range(400)))
+    assert decide(f"u\n40{learned}") == [pytest.approx(100, abs=2)]
+    assert "percent" in decide(f"u\n40{later}")
+
+
 def test_percentages_under_rules_that_do_not_say_how_they_are_written(decide):
     assert decide(table(["7%", "7.1%"]), rules="if x > 0.07 then 1\ndefault 0") == [0, 1]
     assert "--unit '%'" in decide(table(["7%", "7.1%"]), rules="if x > 7 then 1\ndefault 0")

@@ -21,8 +21,8 @@ class Expected:
     """What is known of a column before it is read.
 
     `form` is "number", "boolean", "date", "datetime", "time" or "text"; "label" or "category" for numbers if
-    all values are, else text; or None to guess. `declared` says that a ruleset gives the type, and `beyond_one`
-    that it compares the column with a number above 1.
+    all values are, else text; or None to guess. `declared` says that a ruleset gives the type. `magnitude` is
+    the largest number that it compares the column with, or records as its mean or spread.
     """
 
     name: str
@@ -33,7 +33,7 @@ class Expected:
     declared: bool = False
     stated_type: str | Sequence[object] | None = None  # as `labelled_table` takes it
     written: Notation = _PLAIN
-    beyond_one: bool = False
+    magnitude: float = 0
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class Declared:
     labels: Sequence[Outcome]
     used_tests: tuple[()] = ()
     computes_outcome: bool = False
+    seen: None = None
 
 
 Consumer = RuleModel | Declared
@@ -74,10 +75,9 @@ class Layout:
         for position, item in self.used:
             if position in typed_by_option:
                 source.note(f"The rules declare the type of {item.name!r}, so --type does not apply to it.")
-        for test in (test for model in models for test in model.used_tests if isinstance(test, Compare | Between)):
-            limit = test.value if isinstance(test, Compare) else test.high
-            if isinstance(limit, float) and abs(limit) > 1 and (found := self.columns.find(test.name)) is not None:
-                self.expected[found] = replace(self.expected[found], beyond_one=True)
+        for name, magnitude in _magnitudes(models).items():
+            if (found := self.columns.find(name)) is not None:
+                self.expected[found] = replace(self.expected[found], magnitude=magnitude)
         self._state_markers(options.missing)
 
     def expect_labels(self, position: int, outcomes: Sequence[Outcome]) -> Expected:
@@ -121,6 +121,19 @@ class Layout:
         for position, expected in enumerate(self.expected):
             if stated := general + own.get(position, []):
                 self.expected[position] = replace(expected, stated_markers=[text for text in stated if text.strip()])
+
+
+def _magnitudes(models: Sequence[Consumer]) -> dict[str, float]:
+    numbers: list[tuple[str, object]] = []
+    for model in models:
+        tests = (test for test in model.used_tests if isinstance(test, Compare | Between))
+        numbers += [(test.name, test.value if isinstance(test, Compare) else test.high) for test in tests]
+        numbers += [*model.seen.mean, *model.seen.spread] if model.seen else []
+    largest = {item.name: 0.0 for model in models for item in model.used_inputs}
+    for name, number in numbers:
+        if name in largest and isinstance(number, int | float):
+            largest[name] = max(largest[name], abs(number))
+    return largest
 
 
 def _from_option(name: str, kind: ColumnType) -> Expected:

@@ -99,7 +99,10 @@ class Decoder:
         if expected.form is None and isinstance(raw, Numbers) and dates.look_like_serials(raw):
             advice = f"If they are, add --type {expected.name + '=date'!r} --dates serial."
             self._source.note(f"The numbers in {expected.name!r} could be a spreadsheet's day numbers. {advice}")
-        return _without_markers(raw, expected.stated_markers) if expected.stated_markers else raw
+        raw = _without_markers(raw, expected.stated_markers) if expected.stated_markers else raw
+        if expected.written.percent and isinstance(raw, Numbers):
+            _refuse_percentages_without_sign(array, raw, expected)
+        return raw
 
     def _from_text(self, array: pa.ChunkedArray, cells: Cells, position: int, expected: Expected) -> RawColumn:
         name, form = expected.name, expected.form
@@ -332,12 +335,31 @@ def _has_percentages(text: pa.Array, values: NDArray[np.float64], expected: Expe
     percent = matches(text, "%") & ~np.isnan(values)
     if percent.any() and not expected.written.percent:
         advice = "To read 12% as 12, add --unit '%'"
-        if expected.beyond_one:
+        if expected.magnitude > 1:
             advice += '; to read it as 0.12, add `written "percent"` to the input\'s line'
-            raise UnsettledError(percent, f"is a percentage, but the rules test values above 1. {advice}.")
+            raise UnsettledError(percent, f"is a percentage, but the rules expect values above 1. {advice}.")
         if not expected.declared and (bare := ~percent & (np.abs(values) > 1)).any():
             raise UnsettledError(bare, f"has no percent sign, but others have. {advice}.")
     return bool(percent.any())
+
+
+def _refuse_percentages_without_sign(cells: pa.ChunkedArray, raw: Numbers, expected: Expected) -> None:
+    """Where the rules know 12% as 0.12, a bare 0.12 is plainly that, but a bare 12 would be read as 1200%."""
+    sizes = np.abs(raw.values.astype(np.float64))
+    markers = [number for marker in expected.declared_markers if (number := as_number(marker)) is not None]
+    bare = (sizes > 0) & ~np.isin(raw.values, markers)
+    bare &= ~matches(cells, "%") if is_text(cells) else True
+    bare &= True if raw.blank is None else ~raw.blank
+    large = bare & (sizes > max(1, 2 * expected.magnitude))
+    if 2 * large.sum() > bare.sum():  # a few are outliers among fractions
+        row, name = int(large.argmax()), expected.name
+        value = float(raw.values[row])
+        raise CellError(
+            f"In column {name!r}, {value:g} would be {100 * value:g}%, because the rules take 12% as 0.12. Add percent "
+            "signs, or divide by 100. If the numbers are right, take `percent` out of the input's `written`.",
+            name,
+            row,
+        )
 
 
 def _with_exact_floats(text: pa.Array, codes: NDArray[np.int32], cells: Cells, position: int) -> pa.Array:
