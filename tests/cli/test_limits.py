@@ -131,6 +131,18 @@ sys.exit(main())
 
 
 @posix
+def test_a_stop_while_another_thread_reads_leaves_no_copy_of_the_input(tmp_path):
+    script = (
+        "import os, signal, sys, time, pyarrow.csv; from treerules.cli import main\n"
+        "def stall(*_): assert os.listdir(); os.kill(os.getpid(), signal.SIGTERM); time.sleep(60)\n"
+        "pyarrow.csv.read_csv = stall; sys.exit(main())"
+    )
+    command, piped = [sys.executable, "-c", script, "predict", RULES, "-"], Path(DATA).read_bytes()
+    result = subprocess.run(command, input=piped, capture_output=True, env=os.environ | {"TMPDIR": str(tmp_path)})
+    assert (result.returncode, files()) == (128 + signal.SIGTERM, {})
+
+
+@posix
 def test_a_background_job_goes_on_ignoring_ctrl_c():
     script = (
         "import signal, sys; from treerules.cli import main; from treerules.language import parse\n"

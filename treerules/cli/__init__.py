@@ -20,5 +20,8 @@ def main(arguments: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         code = 130
     if arguments is None and code in _STOPPED and threading.active_count() > 1:
+        from treerules.support.temporary import remove_copies
+
+        remove_copies()
         os._exit(code)  # a usual exit would take the compiler apart under the learner, which has not stopped yet
     return code

@@ -2,21 +2,18 @@
 
 import gzip
 import re
-import shutil
 import sys
 import weakref
 import zlib
 from collections.abc import Collection
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
-from io import BufferedIOBase
 from pathlib import Path
-from tempfile import mkstemp
-from typing import BinaryIO
 
 from treerules.data.files.cells import Source
 from treerules.data.files.options import FORMAT_BY_SUFFIX, STANDARD_STREAM, Format, ReadOptions
 from treerules.model.errors import DataError
+from treerules.support.temporary import copy_to_disk
 
 _FORMAT_BY_SIGNATURE: dict[bytes, Format] = {b"PAR1": "parquet", b"PK\3\4": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
 
@@ -32,11 +29,11 @@ def open_source(path: Path, options: ReadOptions, wanted: Collection[str]) -> So
         # Readers go through a file more than once, so a pipe is first copied to disk.
         if piped or not path.is_file():
             with nullcontext(sys.stdin.buffer) if piped else path.open("rb") as stream:
-                path = _copy_to_disk(stream, stack)
+                path = copy_to_disk(stream, stack)
         if _head(path).startswith(b"\x1f\x8b"):
             try:
                 with gzip.open(path) as unpacked:
-                    path = _copy_to_disk(unpacked, stack)
+                    path = copy_to_disk(unpacked, stack)
             except (EOFError, zlib.error, gzip.BadGzipFile) as problem:
                 raise DataError(f"{label}: The compressed file is damaged ({problem}).") from None
         head = _head(path)
@@ -45,14 +42,6 @@ def open_source(path: Path, options: ReadOptions, wanted: Collection[str]) -> So
         source = _reader(options.format or _guess_format(head, suffix), path, label, options, wanted)
         weakref.finalize(source, stack.pop_all().close)
     return source
-
-
-def _copy_to_disk(stream: BinaryIO | BufferedIOBase, stack: ExitStack) -> Path:
-    descriptor, name = mkstemp(prefix="treerules-")
-    stack.callback(Path(name).unlink, missing_ok=True)
-    with open(descriptor, "wb") as copy:
-        shutil.copyfileobj(stream, copy)
-    return Path(name)
 
 
 def _head(path: Path) -> bytes:
