@@ -111,3 +111,14 @@ def test_bad_requests_are_refused():
         size_curve(TreeClassifier(), [[1], [2]], [0, 1], folds=1)
     with pytest.raises(TreeRulesError, match="not a CategoricalNB"):
         error_estimates(CategoricalNB(), [[1], [2]], [0, 1])
+
+
+@pytest.mark.parametrize("option", [["--network"], ["--estimates"], ["--curve", "sizes.png"]])
+def test_what_is_for_classes_does_not_turn_a_quantity_into_classes(tmp_path, monkeypatch, capsys, option):
+    monkeypatch.chdir(tmp_path)
+    table = pd.DataFrame({"x": range(200), "price": range(1000, 1200)})
+    table.to_csv("t.csv", index=False)
+    assert main(["compare", "t.csv", "-t", "price", *option]) == 2
+    assert "'price' is a quantity" in capsys.readouterr().err
+    with pytest.raises(TreeRulesError, match="numeric=False"):
+        compare(table[["x"]], table["price"], network=True)

@@ -47,8 +47,12 @@ def command(
         if curve.suffix[1:].lower() not in _PICTURE_FORMATS:
             raise TreeRulesError(f"--curve writes .png, .svg or .pdf, not {curve.name!r}.")
         pyplot = load_pyplot()
-    roles, for_classes = Roles(target, weight, count, group, time), estimates or network or curve is not None
-    _, table, _, design = read_training(data, reading, roles, test, numeric=False if for_classes else None)
+    _, table, _, design = read_training(data, reading, Roles(target, weight, count, group, time), test, numeric=None)
+    if table.numbers is not None and (estimates or network or curve):
+        advice = f"If its numbers stand for classes, add --type {target + '=category'!r}."
+        raise TreeRulesError(
+            f"--estimates, --network and --curve are for classes, but {target!r} is a quantity. {advice}"
+        )
     with progress("Loading the learners") as step:
         from treerules.estimators.tree_classifier import TreeClassifier
         from treerules.selection.comparison import compare_table

@@ -156,7 +156,6 @@ def compare(
 
     With `network`, the result says which input depends on which in the Bayesian network.
     """
-    numeric = False if numeric is None and (estimates or network) else numeric
     given = Arguments(X, y, sample_weight, count, group, time, test)
     table, design = given.design(given.table(types=types, missing=missing, numeric=numeric))
     return compare_table(table, folds, estimates, design=design, network=network)
@@ -173,7 +172,8 @@ def compare_table(
     """With `estimates`, rules and trees also get every estimate of their error."""
     numeric = table.numbers is not None
     if numeric and (estimates or network):
-        raise TreeRulesError("Error estimates and the Bayesian network are for classes, but the target is a number.")
+        advice = "If its numbers stand for classes, give numeric=False."
+        raise TreeRulesError(f"Error estimates and the network are for classes, but the target is a quantity. {advice}")
     report, plan = progress or (lambda _step: None), plan_validation(table, design, folds, every_fold=True)
     tested, sample = typed_test_rows(table, plan), table.take(plan.splits[0].training.rows[:_WARM_UP_ROWS])
     two_classes, trials, errors = not numeric and len(table.classes) == 2, {}, {}
