@@ -180,6 +180,12 @@ def test_points_are_summed_only_when_asked():
         ([["Weight under (kg)", "b"], [5, "x"]], r"Head it 'Weight \(kg\) <'"),
         ([["Score no less than", "b"], [700, "x"]], "Head it 'NAME >='"),
         ([["Amount not exceeding", "b"], [700, "x"]], "Head it 'NAME >='"),
+        *(
+            ([[heading, "b"], [700, "x"]], "Head it 'NAME >='")
+            for heading in ("Income greater or equal", "Income upto", "Score GTE", "Score_lt", "minscore", "agemax")
+        ),
+        ([["Weight (kg, max)", "b"], [5, "x"]], "Head it 'NAME >='"),
+        ([["Up to (kg)", "b"], [5, "x"]], "Head it 'NAME <='"),
         ([["Just a title"]], "no decision table"),
     ],
 )
@@ -330,3 +336,17 @@ def test_an_outcome_has_one_spelling_unless_it_is_quoted():
     with pytest.raises(TreeRulesError, match=r"cell B3.*'refer' is 'Refer' further up"):
         imported(table("refer"))
     assert set(imported(table('"refer"')).outcomes) == {"Refer", "refer", "accept"}
+
+
+@pytest.mark.parametrize(
+    ("heading", "test"),
+    [("x =>", "x >= 5"), ("x=<", "x <= 5"), ("minutes", "minutes = 5"), ("admin", "admin = 5")],
+)
+def test_turned_signs_are_bounds_and_words_that_only_hold_min_are_not(heading, test):
+    model = imported(workbook([heading, "b"], [5, "p"]), default="q")
+    assert format_condition(model.rules[0].condition) == test
+
+
+def test_a_column_of_percentages_is_recorded_as_one():
+    model = imported(workbook(["ltv", "age", "b"], ["> 120%", "> 5", "p"]), default="q")
+    assert [item.written for item in model.schema.inputs] == ["percent", None]

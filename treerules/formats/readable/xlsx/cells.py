@@ -174,9 +174,9 @@ def is_number(value: object) -> bool:
     return type(value) in (int, float) or (isinstance(value, str) and bool(re.fullmatch(_AMOUNT, value.strip())))
 
 
-def currency_signs(value: object) -> list[str]:
-    """Those beside the numbers in a cell."""
-    return re.findall(r"[$€£¥](?= ?-?\.?\d)|(?:(?<=\d)|(?<=\d ))[$€£¥]", hide_quoted(str(value))[0])
+def signs(value: object) -> list[str]:
+    """The currency and percent signs beside the numbers in a cell."""
+    return re.findall(r"[$€£¥](?= ?-?\.?\d)|(?:(?<=\d)|(?<=\d ))[$€£¥%]", hide_quoted(str(value))[0])
 
 
 def is_single_value(value: object) -> bool:

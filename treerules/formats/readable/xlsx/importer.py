@@ -49,7 +49,7 @@ def read(
     _read_title(draft, table)
     _read_scores(draft, points, starts)
     rows, names = _rows(draft, table), [column.name for column in table.having("result")]
-    currencies = _currencies(draft, table)
+    signs = _signs(draft, table)
     if not draft.inputs:  # an export's outcomes are those of its rules
         _refuse_respelt_results(draft, table)
     policy = hit_policy.upper() if hit_policy else table.policy
@@ -59,21 +59,21 @@ def read(
         score, place = draft.unused_name(names[0]), table.sheet.place(table.header)
         draft.add_score(score, Cell("0", place), rows)
         model = draft.finish([Row(place, [], [Cell(format_name(score), place)])], names, "FIRST", None)
-        return _with_units(model, currencies)
+        return _with_units(model, signs)
     model = draft.finish(rows, names, policy or "FIRST", default)
     if policy is None and fold(names[0]) in ("points", "score") and not draft.inputs and _may_overlap(model):
         message = "Several rows can match one record. Their points could add up, or the first could decide."
         draft.fail(table.sheet.place(table.header), message, "Give --hit-policy sum or --hit-policy first.")
-    return _with_units(model, currencies)
+    return _with_units(model, signs)
 
 
-def _currencies(draft: Draft, table: Table) -> dict[str, str]:
+def _signs(draft: Draft, table: Table) -> dict[str, str]:
     """The sign of each column that has one. Numbers lose it, so a column cannot have two."""
     found: dict[str, str] = {}
     for column in table.having("input", "result"):
         for row, value in zip(table.rows, column.values, strict=True):
             amounts = column.role == "input" or cells.is_number(value)
-            for sign in cells.currency_signs(value) if amounts else ():
+            for sign in cells.signs(value) if amounts else ():
                 if (first := found.setdefault(column.name, sign)) != sign:
                     hint = "Convert the amounts or, if another column tells the currency, delete the signs."
                     draft.fail(
@@ -82,15 +82,15 @@ def _currencies(draft: Draft, table: Table) -> dict[str, str]:
     return found
 
 
-def _with_units(model: RuleModel, currencies: dict[str, str]) -> RuleModel:
-    """Records the signs, so that a data file in another currency is refused."""
+def _with_units(model: RuleModel, signs: dict[str, str]) -> RuleModel:
+    """Records the signs, so that a data file in another currency or on another scale is refused."""
     inputs = tuple(
-        replace(item, written=f"unit {currencies[item.name]}")
-        if item.name in currencies and item.type is InputType.NUMBER and item.written is None
+        replace(item, written="percent" if signs[item.name] == "%" else f"unit {signs[item.name]}")
+        if item.name in signs and item.type is InputType.NUMBER and item.written is None
         else item
         for item in model.schema.inputs
     )
-    return replace(model, schema=replace(model.schema, inputs=inputs)) if currencies else model
+    return replace(model, schema=replace(model.schema, inputs=inputs)) if signs else model
 
 
 def _refuse_respelt_results(draft: Draft, table: Table) -> None:

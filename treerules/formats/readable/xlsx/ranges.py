@@ -11,9 +11,9 @@ from treerules.model.values import fold
 _GAP = r"[ _]|(?-i:(?<=[a-z])(?=[A-Z]))"  # between words, also in "MinAge"
 # The test that a word in a heading stands for. "to" does not say whether its end is included.
 _WORDS = {
-    "<=": r"<=|≤|(?:up )?to and including|at most|through|(?:to|max\.?) \(?incl(?:\.|usive)?\)?",
+    "<=": r"<=|=<|≤|(?:up )?to and including|at most|through|(?:to|max\.?) \(?incl(?:\.|usive)?\)?",
     "<": r"<|below|under|before|less than|(?:to|max\.?) \(?excl(?:\.|usive)?\)?",
-    ">=": r">=|≥|from|min\.?|minimum|at least|low(?:er)?(?: bound)?",
+    ">=": r">=|=>|≥|from|min\.?|minimum|at least|low(?:er)?(?: bound)?",
     ">": r">|above|over|after|more than",
     "to": r"(?:up )?to|until|max\.?|maximum|high|upper(?: bound)?",
 }
@@ -22,7 +22,9 @@ _VAGUE_WORDS = (
     r"cut[- ]?offs?|thresholds?|limits?|floors?|ceilings?|caps?|bounds?|boundary|breakpoints?|hurdles?"
     r"|start(?:s|ing)?|end(?:s|ing)?|min|max|minimum|maximum|lowest|highest|least|most|exceed(?:s|ing)?|than"
     r"|from|to|until|through|over|under|above|below|before|after|within|(?:or|and) (?:higher|lower|more|less|up|older)"
+    r"|greater|less|fewer|upto|[gl]te?|max[a-z]+|min(?!ute|or|us|ing|s\b)[a-z]+|[a-z]+(?:max|(?<!ad|ta)min)"
 )
+_NO_NAME = re.compile(r"[<>≤≥]|^[(\[]|\([^)]*$")  # such as "(kg)", or what is left of "Weight (kg, max)"
 _NO_LIMIT = {"+", "∞", "no limit", "none", "and above", "and over", "and up", "or more", "unlimited"}
 _OPEN = cells.ALWAYS | cells.OTHERWISE | _NO_LIMIT
 
@@ -45,11 +47,11 @@ def end_of(heading: str) -> End | None:
         for op, words in _WORDS.items():
             for form in (
                 rf"()(?:{words})",
-                rf"(.+?)(?:{_GAP}|(?=[<>≤≥]))\(?(?:{words})\)?",
+                rf"(.+?)(?:{_GAP}|(?==?[<>≤≥]))\(?(?:{words})\)?",
                 rf"(?:{words})(?:{_GAP})(.+)",
             ):
                 # A sign outranks a word, as in "Duration <= (min)".
-                if (found := re.fullmatch(form, text, re.IGNORECASE)) and not re.search("[<>≤≥]", found[1]):
+                if (found := re.fullmatch(form, text, re.IGNORECASE)) and not _NO_NAME.search(found[1]):
                     # As in "Score no less than", but not in "Item no >=".
                     turned = re.search(r"\b(?:no|not|or|and)$", found[1], re.IGNORECASE) and not re.search(
                         r"(?i)\bno ?[<>≤≥]", text
