@@ -14,6 +14,7 @@ from treerules.data.files.options import ReadOptions
 from treerules.model.errors import DataError, TreeRulesError
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType
+from treerules.model.seen import Seen
 
 if TYPE_CHECKING:
     from treerules.data.columns import LabelledTable
@@ -109,10 +110,20 @@ def _read_test(
     used = [item for item, column in zip(schema.inputs, table.columns, strict=True) if column.learnable]
     if table.numbers is not None and (written := training.file.decoder.notations.get(name := str(training.target))):
         schema = replace(schema, inputs=(*schema.inputs, Input(name, InputType.NUMBER, written=str(written) or None)))
-    declared = Declared(schema, used, table.classes, computes_outcome=table.numbers is not None)
+    declared = Declared(schema, used, table.classes, (), table.numbers is not None, _sizes(table), table.target.name)
     models: list[Consumer] = [kept, declared] if kept else [declared]
     file = read_data(path, replace(reading, ignore=()), models, target=training.target, weight=roles.weight)
     return TestRows(path.name, open_table(file.X), file.y, _amounts(file, roles))
+
+
+def _sizes(table: "LabelledTable") -> Seen:
+    """The mean size of each number, which tells whether a percentage counts to 1 or to 100."""
+    import numpy as np
+
+    numbers = {own.input.name: own.values for own in table.columns if own.input.type is InputType.NUMBER}
+    numbers |= {} if table.numbers is None else {table.target.name: table.numbers}
+    sizes = ((name, np.abs(values[np.isfinite(values) & (values != 0)])) for name, values in numbers.items())
+    return Seen(len(table), mean=tuple((name, float(own.mean())) for name, own in sizes if len(own)))
 
 
 def _amounts(file: "FileTable", roles: Roles) -> "Amounts":

@@ -124,6 +124,14 @@ class RuleModel(Node):
     def computes_outcome(self) -> bool:
         return any(isinstance(rule.outcome, Computed) for rule in self.deciders)
 
+    @property
+    def seen_outcome(self) -> str:
+        """What the `seen` line calls a computed outcome."""
+        name = "outcome"
+        while name in self.inputs_behind:
+            name += "_"
+        return name
+
     @cached_property
     def outcomes(self) -> tuple[Outcome, ...]:
         """The declared outcomes, then any others that the rules give or count. Computed ones are not among them."""

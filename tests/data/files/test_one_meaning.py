@@ -141,6 +141,8 @@ def test_typed_percentages_that_count_to_a_hundred_are_refused(decide):
         (0.5, "1200% 0.12", "high low"),
         (0.5, "-999 -999 0.8", "low low high"),
         (1.5, "1.2 2.8", "low high"),
+        (1.25, "1.2 3.5 4 8", "low high high high"),
+        (0.003, "0.002 0.004", "low high"),
     ],
 )
 def test_fractions_stand_for_percentages(decide, limit, cells, outcomes):
@@ -152,6 +154,73 @@ def test_an_estimate_refuses_percentages_on_the_other_scale(learn, decide, learn
     learn("u,y\n" + "".join(f"{n % 90}{learned},{n % 90 * 2.5 + n % 7 / 10}\n" for n in range(400)))
     assert decide(f"u\n40{learned}") == [pytest.approx(100, abs=2)]
     assert "percent" in decide(f"u\n40{later}")
+
+
+@pytest.mark.parametrize(
+    ("written", "limit", "cells"),
+    [
+        ('written "percent"', 0.003, "0.2 0.4"),
+        ('written "percent"', 1.25, "80 140"),
+        ('written "unit %"', 30, "0.12 0.8"),
+        ("", 0.3, "0.2% 0.4%"),
+    ],
+)
+def test_small_and_large_rates_on_the_other_scale_are_refused(decide, written, limit, cells):
+    rules = f'input u: number {written}\nif u > {limit} then "high"\ndefault "low"'
+    assert "`written" in decide("u\n" + "\n".join(cells.split()), rules=rules)
+
+
+def test_small_numbers_among_large_ones_count_to_a_hundred(decide):
+    rules = 'input u: number written "unit %"\nif u > 30 then "high"\ndefault "low"'
+    assert decide("u\n0.2\n0.5\n45", rules=rules) == ["low", "low", "high"]
+
+
+@pytest.mark.parametrize(
+    ("written", "limit", "usual", "last"),
+    [('written "percent"', 0.5, "0.4", "3.5"), ('written "unit %"', 30, "45", "0.5"), ("", 0.5, "40%", "1%")],
+)
+def test_the_last_rows_of_a_long_file_are_not_judged_alone(decide, monkeypatch, written, limit, usual, last):
+    monkeypatch.setattr(quoting, "BLOCK_CHARACTERS", 16)
+    rules = f'input u: number {written}\nif u > {limit} then "high"\ndefault "low"'
+    assert len(decide("u,v\n" + f"{usual},1\n" * 50 + f"{last},1\n" * 10, rules=rules)) == 60
+
+
+def rates(name, u="", y=""):
+    rows = (f"{n % 90}{u},{n % 90 / 2 + n % 7 / 10}{y}\n" for n in range(400))
+    Path(name).write_text("u,y\n" + "".join(rows))
+    return name
+
+
+@pytest.mark.parametrize("column", ["u", "y"])
+@pytest.mark.parametrize(("learned", "later"), [("%", ""), ("", "%")])
+def test_a_test_file_on_the_other_scale_is_refused(run, column, learned, later):
+    learn = ("learn", rates("a.csv", **{column: learned}), "-t", "y", "--test")
+    assert "held out" in run(*learn, rates("b.csv", **{column: learned}))
+    assert re.search(f"error.*In column '{column}'.*percent", run(*learn, rates("b.csv", **{column: later})), re.S)
+
+
+def test_a_target_in_percent_is_refused_by_an_estimate_that_counts_to_a_hundred(run):
+    run("learn", rates("a.csv"), "-t", "y", "--no-validate", "-o", "r.rules")
+    assert "--unit '%'" in run("eval", "r.rules", rates("b.csv", y="%"))
+    assert run("eval", "r.rules", "b.csv", "--unit", "%", "--json") == run("eval", "r.rules", "a.csv", "--json")
+
+
+@pytest.mark.parametrize("cells", ["12 80", "12% 80%"])
+@pytest.mark.parametrize(("limit", "refused"), [(50, True), (0.4, False)])
+def test_two_rulesets_on_two_scales_are_not_compared(run, cells, limit, refused):
+    Path("a.rules").write_text(PERCENT.format(0.5))
+    Path("b.rules").write_text(f'if u > {limit} then "high"\ndefault "low"')
+    for pair in (("a.rules", "b.rules"), ("b.rules", "a.rules")):
+        assert ("One ruleset reads 12%" in run("diff", *pair, saved("u\n" + "\n".join(cells.split())))) == refused
+
+
+@pytest.mark.parametrize("written", ["out.parquet", "out.jsonl", "out.xlsx", "out.csv"])
+@pytest.mark.parametrize(("words", "limit"), [("unit %", 0.5), ("percent", 0.005)])
+def test_a_written_table_of_percentages_decides_as_its_source_did(run, decide, written, words, limit):
+    rules = f'input x: number written "{words}"\nif x > {limit} then "high"\ndefault "low"'
+    assert decide(sheet([[0.002], [0.009]], "0.0%"), rules=rules) == ["low", "high"]
+    run("predict", "r.rules", "in.xlsx", "-o", written)
+    assert [row["outcome_2"] for row in json.loads(run("predict", "r.rules", written, "--json"))] == ["low", "high"]
 
 
 def test_percentages_under_rules_that_do_not_say_how_they_are_written(decide):

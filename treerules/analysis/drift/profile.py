@@ -61,7 +61,7 @@ def _take_profile(engine: TableEngine, columns: Columns, n_rows: int, cases: Row
     profile.decided.update(dict(enumerate(totals, start=1)))
     numbers = {name: columns[name].values for name in calculated_inputs(model)} | decided.scores
     if model.computes_outcome:
-        numbers[outcome_name(model)] = decided.computed[None]
+        numbers[model.seen_outcome] = decided.computed[None]
     profile.moments = {name: Moments.of(values, cases) for name, values in numbers.items()}
     if adds := conditional_adds(model):
         values = with_lets(model, dict(columns), n_rows)
@@ -108,14 +108,6 @@ def calculated_inputs(model: RuleModel) -> list[str]:
     outcomes = [rule.outcome for rule in model.deciders if isinstance(rule.outcome, Computed)]
     behind = {own for given in (*amounts, *outcomes) for name in names_used(given) for own in model.inputs_behind[name]}
     return [item.name for item in model.used_inputs if item.name in behind and item.type is InputType.NUMBER]
-
-
-def outcome_name(model: RuleModel) -> str:
-    """What the record calls a computed outcome."""
-    name = "outcome"
-    while name in model.inputs_behind:
-        name += "_"
-    return name
 
 
 def lists_its_values(item: Input) -> bool:

@@ -10,7 +10,6 @@ from treerules.analysis.drift.profile import (
     calculated_inputs,
     conditional_adds,
     lists_its_values,
-    outcome_name,
 )
 from treerules.analysis.drift.results import Comparison, Kind
 from treerules.analysis.evaluate.metrics import Moments
@@ -111,7 +110,7 @@ def _calculations(model: RuleModel, now: Profile) -> Iterator[Comparison]:
             own = _share("add", line, added[number], seen.rows, now.added[number], now.rows)
             yield replace(own, inputs=tuple(model.inputs_of(add.condition)))
     inputs = calculated_inputs(model)
-    for name in (*inputs, *(score.name for score in model.used_scores), outcome_name(model)):
+    for name in (*inputs, *(score.name for score in model.used_scores), model.seen_outcome):
         if name in means and name in spreads:
             rows = max(1, seen.rows - dict(seen.blank).get(name, 0))
             own = _mean(name, Moments(rows, means[name], rows * spreads[name] ** 2), now.moments.get(name, Moments()))

@@ -3,6 +3,9 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+from numpy.typing import NDArray
+
 from treerules.data.files.cells import Source
 from treerules.data.files.header import Columns
 from treerules.data.files.options import ColumnType, ReadOptions
@@ -11,9 +14,11 @@ from treerules.model.conditions import Between, Compare
 from treerules.model.errors import DataError
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType, Outcome, Schema, Value
+from treerules.model.seen import Seen
 from treerules.model.values import as_number
 
 _PLAIN = Notation()
+_FAR = 30  # a limit is seldom this many times a usual value, or that small a part of it
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,17 @@ class Expected:
     written: Notation = _PLAIN
     magnitude: float = 0
 
+    def on_other_scale(self, sizes: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """For percentages: which numbers without a sign are likelier to be a hundred times off."""
+        if not self.written.percent:
+            return (sizes <= max(1, self.magnitude / _FAR)) & (self.magnitude > 1)
+        # Rules that go beyond 100% are about a ratio, which can well be a few times their limits.
+        return sizes > (10 * self.magnitude if self.magnitude >= 1 else min(1, _FAR * self.magnitude) or 1)
+
+    def dwarfs(self, sizes: NDArray[np.float64]) -> bool:
+        """Whether most of these that are not 0 are far below the rules' numbers."""
+        return bool(2 * np.sum((sizes > 0) & (_FAR * sizes < self.magnitude)) > np.sum(sizes > 0))
+
 
 @dataclass(frozen=True)
 class Declared:
@@ -45,7 +61,8 @@ class Declared:
     labels: Sequence[Outcome]
     used_tests: tuple[()] = ()
     computes_outcome: bool = False
-    seen: None = None
+    seen: Seen | None = None
+    seen_outcome: str = ""
 
 
 Consumer = RuleModel | Declared
@@ -64,10 +81,15 @@ class Layout:
         typed_by_option = {at for at, expected in enumerate(self.expected) if expected.form}
         self.used: list[tuple[int, Input]] = []
         self._claimed: dict[int, str] = {}
-        for item in (item for model in models for item in model.used_inputs):
-            position = self._require_input(source, item)
-            self._declare(position, item)
-            self.used.append((position, item))
+        self._outcome_magnitude = 0.0
+        for model in models:
+            magnitudes = _magnitudes(model)
+            for item in model.used_inputs:
+                position = self._require_input(source, item)
+                self._declare(position, item, magnitudes.get(item.name, 0))
+                self.used.append((position, item))
+            if model.computes_outcome:
+                self._outcome_magnitude = max(self._outcome_magnitude, magnitudes.get(model.seen_outcome, 0))
         for item in (item for model in models for item in model.schema.inputs):
             found = self.columns.find(item.name)
             if found is not None and not (item.open or found in typed_by_option or self.expected[found].declared):
@@ -75,9 +97,6 @@ class Layout:
         for position, item in self.used:
             if position in typed_by_option:
                 source.note(f"The rules declare the type of {item.name!r}, so --type does not apply to it.")
-        for name, magnitude in _magnitudes(models).items():
-            if (found := self.columns.find(name)) is not None:
-                self.expected[found] = replace(self.expected[found], magnitude=magnitude)
         self._state_markers(options.missing)
 
     def expect_labels(self, position: int, outcomes: Sequence[Outcome]) -> Expected:
@@ -85,6 +104,10 @@ class Layout:
         if outcomes:
             return replace(expected, form="text" if isinstance(outcomes[0], str) else "label", known=set(outcomes))
         return replace(expected, form="text" if expected.form == "text" else "label")
+
+    def expect_amounts(self, position: int) -> Expected:
+        """For the target of rules that compute their outcome."""
+        return replace(self.expected[position], magnitude=self._outcome_magnitude)
 
     def _require_input(self, source: Source, item: Input) -> int:
         position = self.columns.require(item.name, "which the rules use")
@@ -94,19 +117,20 @@ class Layout:
             raise source.error(f"The rules use both {other!r} and {item.name!r}, but there is one such column.")
         return position
 
-    def _declare(self, position: int, item: Input) -> None:
-        earlier, declared = self.expected[position], _from_input(item)
+    def _declare(self, position: int, item: Input, magnitude: float = 0) -> None:
+        earlier, declared = self.expected[position], replace(_from_input(item), magnitude=magnitude)
         if earlier.declared:
             # Two rulesets read the same column: each applies its own markers, and can read text as any type.
             form = declared.form if declared.form == earlier.form else "text"
             one, other = earlier.written, declared.written
-            if ("%" in one.units and other.percent) or ("%" in other.units and one.percent):
+            if _on_two_scales(earlier, declared) or _on_two_scales(declared, earlier):
                 raise DataError(f"One ruleset reads 12% in {item.name!r} as 12, and the other as 0.12.", item.name)
             if one.symbols and other.symbols and not set(one.symbols) & set(other.symbols):
                 units = f"{one.symbols[0]!r}, and the other in {other.symbols[0]!r}"
                 raise DataError(f"One ruleset has {item.name!r} in {units}.", item.name)
             written = one if other == _PLAIN else other
-            declared = replace(declared, form=form, known={*earlier.known, *declared.known}, written=written)
+            known, magnitude = {*earlier.known, *declared.known}, max(earlier.magnitude, magnitude)
+            declared = replace(declared, form=form, known=known, written=written, magnitude=magnitude)
         self.expected[position] = replace(declared, declared_markers=(*earlier.declared_markers, *item.missing_markers))
 
     def _state_markers(self, texts: Sequence[str]) -> None:
@@ -123,17 +147,21 @@ class Layout:
                 self.expected[position] = replace(expected, stated_markers=[text for text in stated if text.strip()])
 
 
-def _magnitudes(models: Sequence[Consumer]) -> dict[str, float]:
-    numbers: list[tuple[str, object]] = []
-    for model in models:
-        tests = (test for test in model.used_tests if isinstance(test, Compare | Between))
-        numbers += [(test.name, test.value if isinstance(test, Compare) else test.high) for test in tests]
-        numbers += [*model.seen.mean, *model.seen.spread] if model.seen else []
-    largest = {item.name: 0.0 for model in models for item in model.used_inputs}
-    for name, number in numbers:
-        if name in largest and isinstance(number, int | float):
-            largest[name] = max(largest[name], abs(number))
+def _magnitudes(model: Consumer) -> dict[str, float]:
+    tests = (test for test in model.used_tests if isinstance(test, Compare | Between))
+    numbers = [(test.name, test.value if isinstance(test, Compare) else test.high) for test in tests]
+    largest: dict[str, float] = {}
+    for name, number in (*numbers, *((*model.seen.mean, *model.seen.spread) if model.seen else ())):
+        if isinstance(number, int | float):
+            largest[name] = max(largest.get(name, 0), abs(number))
     return largest
+
+
+def _on_two_scales(one: Expected, other: Expected) -> bool:
+    """Whether `one` knows the column as percentages, and `other` has numbers for it that are a hundred times off."""
+    if "%" in other.written.symbols:
+        return one.written.percent and not other.written.percent
+    return "%" in one.written.symbols and other.magnitude > 0 and bool(one.on_other_scale(np.array(other.magnitude)))
 
 
 def _from_option(name: str, kind: ColumnType) -> Expected:

@@ -203,7 +203,7 @@ class FileTable:
         """Leaves out the rows where it is blank."""
         target: RawColumn
         if any(model.computes_outcome for model in models):
-            target = Numbers(self._read_numbers(position))
+            target = Numbers(self._read_numbers(position, self.file.layout.expect_amounts(position)))
             filled = ~np.isnan(target.values)
         else:
             target = self._read_labels(position, models)
@@ -227,16 +227,16 @@ class FileTable:
             raw = replace(raw, values=[_as_label(plain(value)) for value in _without_blank_labels(raw, expected)])
         return Coded(raw.codes, self._respelt(raw, expected))
 
-    def _read_numbers(self, position: int, hint: str = "") -> NDArray[np.float64]:
-        expected = replace(self.file.layout.expected[position], form="number")
+    def _read_numbers(self, position: int, expected: Expected, hint: str = "") -> NDArray[np.float64]:
         with self.file.decoder.locating(self.cells, hint):
-            raw = self.file.decoder.read(self.cells, position, expected)
+            raw = self.file.decoder.read(self.cells, position, replace(expected, form="number"))
             return typed_column(raw, Input(expected.name, InputType.NUMBER)).values
 
     def _read_weights(self, position: int) -> NDArray[np.float64] | None:
-        hint = f"Weights come from the column {self.file.layout.expected[position].name!r}."
+        expected = self.file.layout.expected[position]
+        hint = f"Weights come from the column {expected.name!r}."
         with self.file.decoder.locating(self.cells, hint):
-            return read_weights(self._read_numbers(position, hint), len(self))
+            return read_weights(self._read_numbers(position, expected, hint), len(self))
 
 
 def read_table(

@@ -4,6 +4,7 @@ Categories pass as they are: their markers and spellings are read as in any tabl
 """
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -22,6 +23,7 @@ from treerules.data.files.values import dates, numbers
 from treerules.data.files.values.conventions import Conventions, UnsettledError, readable
 from treerules.data.files.values.notation import Notation
 from treerules.data.files.values.numbers import Mask, Readings, matches
+from treerules.data.files.values.percentages import has_percentages, refuse_other_scale
 from treerules.data.inference import OTHER_MARKERS, infer_input
 from treerules.data.raw import Coded, Moments, Numbers, RawColumn
 from treerules.data.written import CURRENCIES, MANY_AMOUNTS
@@ -59,6 +61,7 @@ class Decoder:
         self.conventions = Conventions(source, options)
         self.markers: dict[str, set[str]] = {}
         self.notations: dict[str, Notation] = {}
+        self._scales: defaultdict[str, Counter[str]] = defaultdict(Counter)
 
     def notes(self) -> list[str]:
         columns: dict[tuple[str, ...], list[str]] = {}
@@ -100,8 +103,8 @@ class Decoder:
             advice = f"If they are, add --type {expected.name + '=date'!r} --dates serial."
             self._source.note(f"The numbers in {expected.name!r} could be a spreadsheet's day numbers. {advice}")
         raw = _without_markers(raw, expected.stated_markers) if expected.stated_markers else raw
-        if expected.written.percent and isinstance(raw, Numbers):
-            _refuse_percentages_without_sign(array, raw, expected)
+        if "%" in expected.written.symbols and isinstance(raw, Numbers):
+            refuse_other_scale(array, raw, expected, self._scales[expected.name])
         return raw
 
     def _from_text(self, array: pa.ChunkedArray, cells: Cells, position: int, expected: Expected) -> RawColumn:
@@ -181,7 +184,8 @@ class Decoder:
                 return None
             if strays.any() and set(units) <= set(CURRENCIES):
                 _refuse_amounts_with_unit(text, "")
-            percent = "%" not in units and _has_percentages(present, values, expected)
+            earlier = self.notations.get(name, Notation())
+            percent = "%" not in units and has_percentages(present, values, expected, earlier.percent)
             units = tuple(unit for unit in units if pc.any(pc.match_substring(present, unit)).as_py())
             signs = [sign for sign in numbers.currency_signs(present) if not any(sign in unit for unit in units)]
             notation = replace(notation, units=(*units, *signs), percent=percent)
@@ -328,38 +332,6 @@ def _first_year(text: pa.Array, plain: pa.Array, stated: int | None) -> int | No
     if stated is None and (far := short & matches(plain, "^20[4-6]")).any():
         raise UnsettledError(far, "can be in either century. Give the earliest year, as in --first-year 1930.")
     return stated if short.any() else None
-
-
-def _has_percentages(text: pa.Array, values: NDArray[np.float64], expected: Expected) -> bool:
-    """Whether there are any. They are refused where the column or the rules seem to count to 100 rather than to 1."""
-    percent = matches(text, "%") & ~np.isnan(values)
-    if percent.any() and not expected.written.percent:
-        advice = "To read 12% as 12, add --unit '%'"
-        if expected.magnitude > 1:
-            advice += '; to read it as 0.12, add `written "percent"` to the input\'s line'
-            raise UnsettledError(percent, f"is a percentage, but the rules expect values above 1. {advice}.")
-        if not expected.declared and (bare := ~percent & (np.abs(values) > 1)).any():
-            raise UnsettledError(bare, f"has no percent sign, but others have. {advice}.")
-    return bool(percent.any())
-
-
-def _refuse_percentages_without_sign(cells: pa.ChunkedArray, raw: Numbers, expected: Expected) -> None:
-    """Where the rules know 12% as 0.12, a bare 0.12 is plainly that, but a bare 12 would be read as 1200%."""
-    sizes = np.abs(raw.values.astype(np.float64))
-    markers = [number for marker in expected.declared_markers if (number := as_number(marker)) is not None]
-    bare = (sizes > 0) & ~np.isin(raw.values, markers)
-    bare &= ~matches(cells, "%") if is_text(cells) else True
-    bare &= True if raw.blank is None else ~raw.blank
-    large = bare & (sizes > max(1, 2 * expected.magnitude))
-    if 2 * large.sum() > bare.sum():  # a few are outliers among fractions
-        row, name = int(large.argmax()), expected.name
-        value = float(raw.values[row])
-        raise CellError(
-            f"In column {name!r}, {value:g} would be {100 * value:g}%, because the rules take 12% as 0.12. Add percent "
-            "signs, or divide by 100. If the numbers are right, take `percent` out of the input's `written`.",
-            name,
-            row,
-        )
 
 
 def _with_exact_floats(text: pa.Array, codes: NDArray[np.int32], cells: Cells, position: int) -> pa.Array:

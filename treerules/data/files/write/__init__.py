@@ -60,6 +60,8 @@ def write_batches(
     headers = [*file.source.headers[:width], *new_names]
     keys = [header if header.strip() else name for header, name in zip(headers, names, strict=True)]
     batches = ((replace(cells, columns=cells.columns[:width]), added) for cells, added in batches)
+    if kind != "xlsx":
+        batches = ((_with_percent_signs(cells, file), added) for cells, added in batches)
     code_page = None
     if file.source.guessed_encoding:
         # Written back in the same code page, the file's own bytes stay as they are even if the guess is wrong.
@@ -93,6 +95,13 @@ def _opened(path: Path | None) -> Iterator[BinaryIO]:
     else:
         with atomic_path(path) as temporary, temporary.open("wb") as stream:
             yield stream
+
+
+def _with_percent_signs(cells: Cells, file: TableReader) -> Cells:
+    """A workbook stores 12% as 0.12. Where it is read as 12, it stays the text "12%", to be read alike again."""
+    read = file.decoder.notations
+    as_text = {at for at, name in enumerate(file.layout.columns.names) if name in read and "%" in read[name].units}
+    return replace(cells, originals={at: own for at, own in cells.originals.items() if at not in as_text})
 
 
 def _sure_of_spelling(

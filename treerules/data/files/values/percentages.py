@@ -1,0 +1,61 @@
+"""Refusing a column that counts to 100 where the rules count to 1, or the other way round."""
+
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from treerules.data.convert import CellError
+from treerules.data.files.cells import is_text
+from treerules.data.files.expected import Expected
+from treerules.data.files.values.conventions import UnsettledError
+from treerules.data.files.values.numbers import matches
+from treerules.data.raw import Numbers
+from treerules.model.values import as_number
+
+
+def has_percentages(text: pa.Array, values: NDArray[np.float64], expected: Expected, earlier: bool) -> bool:
+    """Whether there are any. They are refused where the column or the rules seem to count to 100 rather than to 1.
+
+    `earlier` says that those of an earlier batch were taken.
+    """
+    percent = matches(text, "%") & ~np.isnan(values)
+    if percent.any() and not expected.written.percent:
+        advice = "To read 12% as 12, add --unit '%'"
+        if expected.magnitude > 1 or (not earlier and expected.dwarfs(np.abs(values[percent]))):
+            advice += '; to read it as 0.12, write it so, or add `written "percent"` to an input\'s line'
+            larger = "values above 1" if expected.magnitude > 1 else "far larger values"
+            raise UnsettledError(percent, f"is a percentage, but the rules expect {larger}. {advice}.")
+        if not expected.declared and (bare := ~percent & (np.abs(values) > 1)).any():
+            raise UnsettledError(bare, f"has no percent sign, but others have. {advice}.")
+    return bool(percent.any())
+
+
+def refuse_other_scale(cells: pa.ChunkedArray, raw: Numbers, expected: Expected, tally: Counter[str]) -> None:
+    """For a column that the rules know as percentages, whose numbers may have lost their sign.
+
+    `tally` adds up the batches, so that the last few rows of a file are not judged alone.
+    """
+    sizes = np.abs(raw.values.astype(np.float64))
+    markers = [number for marker in expected.declared_markers if (number := as_number(marker)) is not None]
+    bare = (sizes > 0) & ~np.isin(raw.values, markers)
+    bare &= ~matches(cells, "%") if is_text(cells) else True
+    bare &= True if raw.blank is None else ~raw.blank
+    doubtful = bare & expected.on_other_scale(sizes)
+    tally.update(doubtful=int(doubtful.sum()), judged=int((bare if expected.written.percent else sizes > 0).sum()))
+    # A few large numbers are outliers among fractions, but one shows that the small ones are no fractions.
+    enough = tally["judged"] // 2 + 1 if expected.written.percent else tally["judged"]
+    if doubtful.any() and tally["doubtful"] >= enough:
+        row, name = int(doubtful.argmax()), expected.name
+        value = float(raw.values[row])
+        twelve, word, read, other = (
+            (0.12, "percent", 100 * value, value) if expected.written.percent else (12, "unit %", value, 100 * value)
+        )
+        raise CellError(
+            f"In column {name!r}, {value:g} would be {read:g}%, because the rules take 12% as {twelve}. It could also "
+            f"mean {other:g}%. Write the column with percent signs or, if {read:g}% is right, take `{word}` out of "
+            "the input's `written`.",
+            name,
+            row,
+        )
