@@ -184,6 +184,10 @@ def test_points_are_summed_only_when_asked():
             ([[heading, "b"], [700, "x"]], "Head it 'NAME >='")
             for heading in ("Income greater or equal", "Income upto", "Score GTE", "Score_lt", "minscore", "agemax")
         ),
+        ([["Income thru", "b"], [5, "x"]], "could be bounds"),
+        ([["Required score", "b"], [5, "x"]], "could be bounds"),
+        ([["Price", "Fee", "Net"], ["> 5", "> 1", "Price - Fee"]], "cell C2 .* a formula or text"),
+        ([["a", "Net"], ["> 5", "Income * 0.02"]], "cell B2 .* a formula or text"),
         ([["Weight (kg, max)", "b"], [5, "x"]], "Head it 'NAME >='"),
         ([["Up to (kg)", "b"], [5, "x"]], "Head it 'NAME <='"),
         ([["Just a title"]], "no decision table"),
@@ -345,6 +349,14 @@ def test_an_outcome_has_one_spelling_unless_it_is_quoted():
 def test_turned_signs_are_bounds_and_words_that_only_hold_min_are_not(heading, test):
     model = imported(workbook([heading, "b"], [5, "p"]), default="q")
     assert format_condition(model.rules[0].condition) == test
+
+
+@pytest.mark.parametrize(
+    ("cell", "outcome"),
+    [("computed as Price * 2", "Price * 2"), ("Price - high", '"Price - high"'), ("5* hotel", '"5* hotel"')],
+)
+def test_a_column_without_numbers_holds_text_or_marked_formulas(cell, outcome):
+    assert lines(imported(workbook(["Price", "b"], ["> 5", cell], ["-", cell])))[0].endswith(f"then {outcome}")
 
 
 def test_a_column_of_percentages_is_recorded_as_one():

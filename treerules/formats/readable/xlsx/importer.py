@@ -52,6 +52,7 @@ def read(
     signs = _signs(draft, table)
     if not draft.inputs:  # an export's outcomes are those of its rules
         _refuse_respelt_results(draft, table)
+        _refuse_formulas_among_text(draft, table)
     policy = hit_policy.upper() if hit_policy else table.policy
     if policy == "SUM":
         if len(names) > 1:
@@ -102,6 +103,21 @@ def _refuse_respelt_results(draft: Draft, table: Table) -> None:
             if plain and (first := spellings.setdefault(fold(str(value)), str(value))) != value:
                 hint = "Spell them alike or, if they are two values, put them in double quotes."
                 draft.fail(table.sheet.place(row, column.number), f"{value!r} is {first!r} further up.", hint)
+
+
+def _refuse_formulas_among_text(draft: Draft, table: Table) -> None:
+    """Without a number in its column, "Price * 0.9" would be given as these words."""
+    names = "|".join(re.escape(name) for name in sorted((c.name for c in table.columns), key=len, reverse=True))
+    for column in table.having("result"):
+        for row, value in zip(
+            table.rows, () if any(map(cells.is_number, column.values)) else column.values, strict=False
+        ):
+            if isinstance(value, str) and cells.is_plain_text(value):
+                rest, named = re.subn(rf"(?i)(?<!\w)(?:{names})(?!\w)", "1", value)
+                arithmetic = named and re.fullmatch(r"[\d.%() ]+(?:[-+*/][\d.%() ]+)+", rest)
+                if arithmetic or re.search(r"[\w)] \* [\w(]|[a-z)]\*[\d(]", value):
+                    hint = f"Write '{cells.COMPUTED}' before a formula, and put text in double quotes."
+                    draft.fail(table.sheet.place(row, column.number), "It could be a formula or text.", hint)
 
 
 def _may_overlap(model: RuleModel) -> bool:

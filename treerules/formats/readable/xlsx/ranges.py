@@ -22,7 +22,8 @@ _VAGUE_WORDS = (
     r"cut[- ]?offs?|thresholds?|limits?|floors?|ceilings?|caps?|bounds?|boundary|breakpoints?|hurdles?"
     r"|start(?:s|ing)?|end(?:s|ing)?|min|max|minimum|maximum|lowest|highest|least|most|exceed(?:s|ing)?|than"
     r"|from|to|until|through|over|under|above|below|before|after|within|(?:or|and) (?:higher|lower|more|less|up|older)"
-    r"|greater|less|fewer|upto|[gl]te?|max[a-z]+|min(?!ute|or|us|ing|s\b)[a-z]+|[a-z]+(?:max|(?<!ad|ta)min)"
+    r"|required|pass ?mark|breaks?|thru|greater|more|less|fewer|upto|[gl]te?"
+    r"|max[a-z]+|min(?!ute|or|us|ing|s\b)[a-z]+|[a-z]+(?:max|(?<!ad|ta)min)"
 )
 _NO_NAME = re.compile(r"[<>≤≥]|^[(\[]|\([^)]*$")  # such as "(kg)", or what is left of "Weight (kg, max)"
 _NO_LIMIT = {"+", "∞", "no limit", "none", "and above", "and over", "and up", "or more", "unlimited"}
