@@ -123,7 +123,7 @@ def test_percentages_decide_alike_in_sheets_and_text(learn, decide, learned_from
 PERCENT = 'ruleset format 2\ninput u: number missing {{-999}} written "percent"\nif u > {} then "high"\ndefault "low"'
 
 
-@pytest.mark.parametrize("cells", ["12 80", "12", "0 0 0 12", "12% 80% 30", "-12"])
+@pytest.mark.parametrize("cells", ["12 80", "12", "0 0 0 12", "12% 80% 30 0.1 0.2 0.3 0.4", "-12", "0.5 0.5 0.9 4"])
 def test_percentages_that_lost_their_sign_are_refused(decide, cells):
     text = "u\n" + "\n".join(cells.split())
     assert "because the rules take 12% as 0.12" in decide(text, rules=PERCENT.format(0.5))
@@ -137,7 +137,7 @@ def test_typed_percentages_that_count_to_a_hundred_are_refused(decide):
 @pytest.mark.parametrize(
     ("limit", "cells", "outcomes"),
     [
-        (0.5, "0.12 0.8 3.5", "low high high"),
+        (0.5, "0.1 0.2 0.3 0.8 3.5", "low low low high high"),
         (0.5, "1200% 0.12", "high low"),
         (0.5, "-999 -999 0.8", "low low high"),
         (1.5, "1.2 2.8", "low high"),
@@ -185,6 +185,14 @@ def test_the_last_rows_of_a_long_file_are_not_judged_alone(decide, monkeypatch, 
     assert len(decide("u,v\n" + f"{usual},1\n" * 50 + f"{last},1\n" * 10, rules=rules)) == 60
 
 
+def test_the_unit_option_does_not_spoil_a_column_of_fractions(decide):
+    data, rules = "a,b\n30%,70%\n30%,90%", 'if a > 20 and b > 0.8 then "high"\ndefault "low"'
+    assert "In column 'a'" in decide(data, rules=rules)
+    assert "In column 'b'" in decide(data, "--unit", "%")
+    inputs = 'input a: number written "unit %"\ninput b: number\n'
+    assert decide(data, rules=inputs + rules) == ["low", "high"]
+
+
 def rates(name, u="", y=""):
     rows = (f"{n % 90}{u},{n % 90 / 2 + n % 7 / 10}{y}\n" for n in range(400))
     Path(name).write_text("u,y\n" + "".join(rows))
@@ -203,6 +211,14 @@ def test_a_target_in_percent_is_refused_by_an_estimate_that_counts_to_a_hundred(
     run("learn", rates("a.csv"), "-t", "y", "--no-validate", "-o", "r.rules")
     assert "--unit '%'" in run("eval", "r.rules", rates("b.csv", y="%"))
     assert run("eval", "r.rules", "b.csv", "--unit", "%", "--json") == run("eval", "r.rules", "a.csv", "--json")
+
+
+def test_a_target_that_lost_its_sign_is_pointed_out(run, capsys):
+    run("learn", rates("a.csv", y="%"), "-t", "y", "--no-validate", "-o", "r.rules")
+    assert "Leave that option out" in run("eval", "r.rules", "a.csv", "--unit", "%")
+    for name, far in (("a.csv", False), (rates("b.csv"), True)):
+        assert main(["eval", "r.rules", name]) == 0
+        assert ("far from the outcomes" in capsys.readouterr().err) == far
 
 
 @pytest.mark.parametrize("cells", ["12 80", "12% 80%"])

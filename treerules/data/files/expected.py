@@ -40,12 +40,20 @@ class Expected:
     written: Notation = _PLAIN
     magnitude: float = 0
 
+    @property
+    def largest_fraction(self) -> float:
+        """Rules that go beyond 100% are about a ratio, which can well be a few times their limits."""
+        return 10 * self.magnitude if self.magnitude >= 1 else min(1, _FAR * self.magnitude) or 1
+
     def on_other_scale(self, sizes: NDArray[np.float64]) -> NDArray[np.bool_]:
         """For percentages: which numbers without a sign are likelier to be a hundred times off."""
         if not self.written.percent:
             return (sizes <= max(1, self.magnitude / _FAR)) & (self.magnitude > 1)
-        # Rules that go beyond 100% are about a ratio, which can well be a few times their limits.
-        return sizes > (10 * self.magnitude if self.magnitude >= 1 else min(1, _FAR * self.magnitude) or 1)
+        return sizes > self.largest_fraction
+
+    def is_far_from(self, values: NDArray[np.float64]) -> bool:
+        sizes = np.abs(values[np.isfinite(values)])
+        return bool(self.magnitude and sizes.any() and not 1 / _FAR < sizes.mean() / self.magnitude < _FAR)
 
     def dwarfs(self, sizes: NDArray[np.float64]) -> bool:
         """Whether most of these that are not 0 are far below the rules' numbers."""
@@ -124,7 +132,8 @@ class Layout:
             form = declared.form if declared.form == earlier.form else "text"
             one, other = earlier.written, declared.written
             if _on_two_scales(earlier, declared) or _on_two_scales(declared, earlier):
-                raise DataError(f"One ruleset reads 12% in {item.name!r} as 12, and the other as 0.12.", item.name)
+                problem = f"One ruleset reads 12% in {item.name!r} as 12, and the other as 0.12."
+                raise DataError(f"{problem} Give both the same `written`, with limits to match.", item.name)
             if one.symbols and other.symbols and not set(one.symbols) & set(other.symbols):
                 units = f"{one.symbols[0]!r}, and the other in {other.symbols[0]!r}"
                 raise DataError(f"One ruleset has {item.name!r} in {units}.", item.name)

@@ -203,7 +203,12 @@ class FileTable:
         """Leaves out the rows where it is blank."""
         target: RawColumn
         if any(model.computes_outcome for model in models):
-            target = Numbers(self._read_numbers(position, self.file.layout.expect_amounts(position)))
+            target = Numbers(self._read_numbers(position, expected := self.file.layout.expect_amounts(position)))
+            if expected.is_far_from(target.values):
+                self.file.source.note(
+                    f"The values of {self.target!r} are far from the outcomes that the rules gave when they were "
+                    "measured. If they are in another unit, such as 12 for 0.12, the errors mean nothing."
+                )
             filled = ~np.isnan(target.values)
         else:
             target = self._read_labels(position, models)

@@ -23,7 +23,7 @@ from treerules.data.files.values import dates, numbers
 from treerules.data.files.values.conventions import Conventions, UnsettledError, readable
 from treerules.data.files.values.notation import Notation
 from treerules.data.files.values.numbers import Mask, Readings, matches
-from treerules.data.files.values.percentages import has_percentages, refuse_other_scale
+from treerules.data.files.values.percentages import has_percentages, refuse_other_scale, refuse_unit_among_fractions
 from treerules.data.inference import OTHER_MARKERS, infer_input
 from treerules.data.raw import Coded, Moments, Numbers, RawColumn
 from treerules.data.written import CURRENCIES, MANY_AMOUNTS
@@ -185,6 +185,8 @@ class Decoder:
             if strays.any() and set(units) <= set(CURRENCIES):
                 _refuse_amounts_with_unit(text, "")
             earlier = self.notations.get(name, Notation())
+            if "%" in units and "%" not in earlier.units:
+                refuse_unit_among_fractions(present, values, expected)
             percent = "%" not in units and has_percentages(present, values, expected, earlier.percent)
             units = tuple(unit for unit in units if pc.any(pc.match_substring(present, unit)).as_py())
             signs = [sign for sign in numbers.currency_signs(present) if not any(sign in unit for unit in units)]

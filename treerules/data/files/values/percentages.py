@@ -14,6 +14,11 @@ from treerules.data.files.values.numbers import matches
 from treerules.data.raw import Numbers
 from treerules.model.values import as_number
 
+_QUORUM = 4  # fewer large numbers than one in so many are outliers among fractions
+_BY_COLUMN = (
+    'To settle it for one column, write 12 or 0.12, or give its `input` line `written "unit %"` or `"percent"`.'
+)
+
 
 def has_percentages(text: pa.Array, values: NDArray[np.float64], expected: Expected, earlier: bool) -> bool:
     """Whether there are any. They are refused where the column or the rules seem to count to 100 rather than to 1.
@@ -24,12 +29,21 @@ def has_percentages(text: pa.Array, values: NDArray[np.float64], expected: Expec
     if percent.any() and not expected.written.percent:
         advice = "To read 12% as 12, add --unit '%'"
         if expected.magnitude > 1 or (not earlier and expected.dwarfs(np.abs(values[percent]))):
-            advice += '; to read it as 0.12, write it so, or add `written "percent"` to an input\'s line'
             larger = "values above 1" if expected.magnitude > 1 else "far larger values"
-            raise UnsettledError(percent, f"is a percentage, but the rules expect {larger}. {advice}.")
+            raise UnsettledError(percent, f"is a percentage, but the rules expect {larger}. {advice}. {_BY_COLUMN}")
         if not expected.declared and (bare := ~percent & (np.abs(values) > 1)).any():
             raise UnsettledError(bare, f"has no percent sign, but others have. {advice}.")
     return bool(percent.any())
+
+
+def refuse_unit_among_fractions(text: pa.Array, values: NDArray[np.float64], expected: Expected) -> None:
+    """--unit '%' holds for every column, also for one in which the rules count to 1."""
+    if expected.magnitude and "%" not in expected.written.units:
+        percent = matches(text, "%") & (np.abs(values) > 0)
+        large = percent & (np.abs(values) > expected.largest_fraction)
+        if large.any() and _QUORUM * large.sum() >= percent.sum():
+            problem = "is far more than the rules expect, because --unit '%' reads 12% as 12."
+            raise UnsettledError(large, f"{problem} Leave that option out. {_BY_COLUMN}")
 
 
 def refuse_other_scale(cells: pa.ChunkedArray, raw: Numbers, expected: Expected, tally: Counter[str]) -> None:
@@ -40,12 +54,14 @@ def refuse_other_scale(cells: pa.ChunkedArray, raw: Numbers, expected: Expected,
     sizes = np.abs(raw.values.astype(np.float64))
     markers = [number for marker in expected.declared_markers if (number := as_number(marker)) is not None]
     bare = (sizes > 0) & ~np.isin(raw.values, markers)
-    bare &= ~matches(cells, "%") if is_text(cells) else True
+    signed = matches(cells, "%") if is_text(cells) else np.zeros_like(bare)
+    bare &= ~signed
     bare &= True if raw.blank is None else ~raw.blank
     doubtful = bare & expected.on_other_scale(sizes)
     tally.update(doubtful=int(doubtful.sum()), judged=int((bare if expected.written.percent else sizes > 0).sum()))
-    # A few large numbers are outliers among fractions, but one shows that the small ones are no fractions.
-    enough = tally["judged"] // 2 + 1 if expected.written.percent else tally["judged"]
+    enough: float = tally["judged"]  # under `unit %`, one large number shows that the small ones are no fractions
+    if expected.written.percent:
+        enough = 1 if signed.any() else enough / _QUORUM
     if doubtful.any() and tally["doubtful"] >= enough:
         row, name = int(doubtful.argmax()), expected.name
         value = float(raw.values[row])
