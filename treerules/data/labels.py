@@ -74,12 +74,18 @@ def is_quantity(raw: RawColumn) -> bool:
     return len(values) > MOST_NUMBERED_CLASSES or any(abs(value) < 2**53 and value % 1 for value in values)
 
 
+def read_numbers(raw: RawColumn, problem: str, *, blanks: bool = False) -> NDArray[np.float64]:
+    """The values of a numeric target, finite unless `blanks` are allowed. `problem` begins the error."""
+    numbers = typed_column(raw, Input("y", InputType.NUMBER)).values
+    if not (blanks or (finite := np.isfinite(numbers)).all()):
+        reason = f"{problem} or infinite, as in {int((~finite).sum()):,} or more rows. Leave those out."
+        raise CellError(reason, None, int(finite.argmin()))
+    return numbers
+
+
 def learn_numbers(raw: RawColumn) -> tuple[NDArray[np.float64], Labels]:
     """A numeric target, and each row's quartile as its label."""
-    numbers = typed_column(raw, Input("y", InputType.NUMBER)).values
-    if not (finite := np.isfinite(numbers)).all():
-        reason = f"The target is blank (NaN) or infinite, as in {int((~finite).sum()):,} or more rows. Leave those out."
-        raise CellError(reason, None, int(finite.argmin()))
+    numbers = read_numbers(raw, "The target is blank (NaN)")
     ranked = np.sort(numbers)
     cuts = np.unique(ranked[np.arange(1, 4) * (len(ranked) - 1) // 4])
     cuts = cuts[cuts < ranked[-1]] if cuts[0] < ranked[-1] else ranked[ranked < ranked[-1]][-1:]

@@ -17,14 +17,13 @@ from treerules.analysis.pieces import Cases, sum_pieces
 from treerules.analysis.text_table import text_table
 from treerules.analysis.verdicts import plain_outcome
 from treerules.data.columns import Column, take_rows
-from treerules.data.convert import CellError, typed_column
-from treerules.data.labels import open_labels
+from treerules.data.labels import open_labels, read_numbers
 from treerules.engine.table.masks import calculate_column, with_lets
 from treerules.model.errors import DataError
 from treerules.model.expressions import Computed, Given
 from treerules.model.phrases import plural
 from treerules.model.rules import RuleModel
-from treerules.model.schema import Input, InputType, Outcome
+from treerules.model.schema import Outcome
 
 
 @dataclass(frozen=True)
@@ -89,11 +88,7 @@ def evaluate_numbers(model: RuleModel, X: Any, y: Any, terms: Terms) -> NumericE
 
 
 def true_numbers(y: Any, n_rows: int, *, blanks: bool = False) -> NDArray[np.float64]:
-    truths = typed_column(open_labels(y, n_rows), Input("y", InputType.NUMBER)).values
-    if not (blanks or (finite := np.isfinite(truths)).all()):
-        reason = f"The true value is blank or infinite, as in {int((~finite).sum()):,} or more rows. Leave those out."
-        raise CellError(reason, None, int(finite.argmin()))
-    return truths
+    return read_numbers(open_labels(y, n_rows), "The true value is blank", blanks=blanks)
 
 
 def given_numbers(

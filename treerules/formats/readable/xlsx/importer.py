@@ -109,9 +109,9 @@ def _refuse_formulas_among_text(draft: Draft, table: Table) -> None:
     """Without a number in its column, "Price * 0.9" would be given as these words."""
     names = "|".join(re.escape(name) for name in sorted((c.name for c in table.columns), key=len, reverse=True))
     for column in table.having("result"):
-        for row, value in zip(
-            table.rows, () if any(map(cells.is_number, column.values)) else column.values, strict=False
-        ):
+        if any(map(cells.is_number, column.values)):
+            continue
+        for row, value in zip(table.rows, column.values, strict=True):
             if isinstance(value, str) and cells.is_plain_text(value):
                 rest, named = re.subn(rf"(?i)(?<!\w)(?:{names})(?!\w)", "1", value)
                 arithmetic = named and re.fullmatch(r"[\d.%() ]+(?:[-+*/][\d.%() ]+)+", rest)
