@@ -37,6 +37,21 @@ def test_threads_grow_the_same_tree_to_the_last_bit(monkeypatch, growth, seed):
         np.testing.assert_array_equal(found, expected)
 
 
+def test_one_thread_grows_a_large_tree_in_parts_between_which_it_can_be_stopped(monkeypatch):
+    problem, sizes = problem_with_blanks(0), []
+
+    def counting(grid, labels, n_classes, sample, growth):
+        sizes.append(len(sample.rows))
+        return grow_tree(grid, labels, n_classes, sample, growth)
+
+    whole = subtrees.grow_on_threads(problem, Growth(), 1)
+    monkeypatch.setattr(subtrees, "_CELLS_AT_ONCE", 300 * len(problem.grid.codes))
+    monkeypatch.setattr(subtrees, "grow_tree", counting)
+    for expected, found in zip(whole, subtrees.grow_on_threads(problem, Growth(), 1), strict=True):
+        np.testing.assert_array_equal(found, expected)
+    assert max(sizes) < 300
+
+
 def test_no_more_threads_start_than_were_asked_for(monkeypatch):
     before, alive = threading.active_count(), []
 

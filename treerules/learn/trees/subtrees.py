@@ -11,6 +11,7 @@ from treerules.learn.trees.split import Growth
 from treerules.support.compiled import map_threads
 
 _CELLS_WORTH_THREADS = 200_000
+_CELLS_AT_ONCE = 2_000_000  # about a second's work, which goes on unseen after a Ctrl-C
 _SUBTREES_PER_THREAD = 4  # their sizes differ, so with fewer a thread would be left waiting
 _MOST_LEVELS_APART = 16
 _MOST_COPIES = 4  # of the rows, over all waiting branches. A row with a blank may be in each.
@@ -26,9 +27,10 @@ class _Branch(NamedTuple):
 def grow_on_threads(problem: Problem, growth: Growth, threads: int) -> GrownTree:
     """The tree of `grow_tree`, node for node. Large nodes are split level by level, and the rest grow whole."""
     table, whole = (problem.grid, problem.labels, problem.n_classes), Sample.whole(problem.weights)
-    if threads < 2 or problem.grid.codes.size < _CELLS_WORTH_THREADS:
+    if problem.grid.codes.size < (_CELLS_WORTH_THREADS if threads > 1 else _CELLS_AT_ONCE):
         return grow_tree(*table, whole, growth)
-    fewest = max(_CELLS_WORTH_THREADS / len(problem.grid.codes), len(problem) / (_SUBTREES_PER_THREAD * threads))
+    share = problem.grid.codes.size / (_SUBTREES_PER_THREAD * threads)
+    fewest = min(max(share, _CELLS_WORTH_THREADS), _CELLS_AT_ONCE) / len(problem.grid.codes)
     parts: dict[Path, GrownTree] = {}
 
     def below(path: Path) -> Growth:
