@@ -53,6 +53,8 @@ class Draft:
     derived: dict[str, list[Cell]] = field(default_factory=dict)
     literals: dict[str, list[Value]] = field(default_factory=dict)
     _lets: dict[str, str] = field(default_factory=dict)
+    _partners: dict[str, list[str]] = field(default_factory=dict)
+    _ordered: set[str] = field(default_factory=set)
 
     def let(self, formula: str, place: str) -> str:
         """The name of a `let` for a formula that is tested."""
@@ -74,6 +76,14 @@ class Draft:
         known = self.types.get(name)
         if known is None or not known.text or (known.text, kind) in (("date", "datetime"), ("category", "text")):
             self.types[name] = Cell(kind, place)
+
+    def pair(self, name: str, op: str, other: str, place: str) -> None:
+        """Names that are compared have one type, which a later cell may be the first to show."""
+        for one, partner in ((name, other), (other, name)):
+            self.suggest_type(one, "", place)
+            self._partners.setdefault(one, []).append(partner)
+        if op not in ("=", "!="):
+            self._ordered.add(name)
 
     def add_score(self, name: str, start: Cell, rows: Iterable[Row]) -> None:
         lines = [Cell(f"score {format_name(name)} starts at {start.text}", start.place)]
@@ -125,14 +135,27 @@ class Draft:
             results.append(Cell(format_value(NO_MATCH) if example.startswith('"') else "0 / 0", "the default"))
         return Row("the default", [], results, reason="No row of the table matches")
 
+    def _inferred_types(self) -> dict[str, str]:
+        """From the names that each is compared with. Where none has a type, an order makes them numbers."""
+        known = {name: kind for name, (kind, _) in self.types.items() if kind} | dict.fromkeys(self.derived, "number")
+        inferred: dict[str, str] = {}
+        for start, kind in (*known.items(), *((name, "number") for name in self._ordered)):
+            waiting = [start]
+            while waiting:
+                if (name := waiting.pop()) not in inferred:
+                    inferred[name] = kind
+                    waiting += self._partners.get(name, ())
+        return inferred
+
     def _parsed(self, rules: list[Row], last: Row, names: Sequence[str]) -> RuleModel:
         version = "" if self.version is None else f" version {format_value(self.version)}"
         lines = [Cell(f"ruleset {format_value(self.name or '')} format 2{version}", "the title")]
         lines.append(self.target or Cell(f"target {format_name(names[0])}", "the outcome's name"))
         lines += self.inputs.values()
+        inferred = self._inferred_types()
         for name, (kind, place) in self.types.items():
             if name not in self.inputs and name not in self.derived:
-                lines.append(Cell(f"input {format_name(name)}: {kind or 'category'}", place))
+                lines.append(Cell(f"input {format_name(name)}: {kind or inferred.get(name, 'category')}", place))
         lines += (line for statement in self.derived.values() for line in statement)
         taken = {DEFAULT_RULE_NAME}
         for row in rules:

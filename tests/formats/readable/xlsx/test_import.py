@@ -135,9 +135,23 @@ def test_which_columns_are_outcomes():
 
 def test_an_input_may_have_the_name_of_a_column_of_labels():
     model = imported(
-        workbook(["ID", "Order", "Reason", "Action"], [1, 100, "damaged", "refund"], [2, 500, "late", "credit"])
+        workbook(["ID", "Order", "Reason", "Action"], [1, 101, "damaged", "refund"], [2, 502, "late", "credit"])
     )
     assert [item.name for item in model.schema.inputs] == ["Order", "Reason"]
+
+
+@pytest.mark.parametrize(
+    ("budget", "kind"), [("-", "number"), ("> 5", "number"), ("after 2024-01-31", "date"), ("< Cap", "number")]
+)
+def test_a_column_takes_the_type_of_the_one_it_is_compared_with(budget, kind):
+    rows = ["> Budget", "-", "-", "refer"], ["-", budget, "-", "ok"]
+    model = imported(workbook(["Spend", "Budget", "Cap", "Decision"], *rows))
+    assert [item.type.value for item in model.used_inputs][:2] == [kind, kind]
+
+
+def test_a_formula_may_use_a_column_that_no_row_tests():
+    model = imported(workbook(["Country", "Amount", "Fee"], ["DE", "-", 5], ["FR", None, "Amount * 0.02"]))
+    assert RuleSet(model).decide({"Country": "FR", "Amount": 400}).outcome == 8
 
 
 def test_points_are_summed_only_when_asked():
@@ -190,6 +204,12 @@ def test_points_are_summed_only_when_asked():
         ([["a", "Net"], ["> 5", "Income * 0.02"]], "cell B2 .* a formula or text"),
         ([["Weight (kg, max)", "b"], [5, "x"]], "Head it 'NAME >='"),
         ([["Up to (kg)", "b"], [5, "x"]], "Head it 'NAME <='"),
+        ([["Income band", "b"], [0, "x"], [20000, "y"], [50000, "z"]], "could be bounds"),
+        ([["Land", "Umsatz ab", "Decision"], ["DE", "10,000", "x"], ["FR", "2,500", "y"]], "cell B1 .* be bounds"),
+        ([["Score", "b"], [700, "x"], [650, "y"], ["otherwise", "z"]], "could be bounds"),
+        ([["DTI", "b"], ["43%", "x"], ["36%", "y"]], "could be bounds"),
+        ([["Basket", "b"], ["$75", "x"], ["$19.99", "y"]], "could be bounds"),
+        ([["Age band", "b"], [18, "x"], [21, "y"]], "could be bounds"),
         ([["Just a title"]], "no decision table"),
     ],
 )
@@ -203,6 +223,11 @@ def test_a_table_that_is_unclear_is_refused(rows, message):
     [
         ("Credit limit", ["> 5000", "-"], "`Credit limit` > 5000"),
         ("Input: Credit limit", [5000, 900], "`Credit limit` = 5000"),
+        ("Input: Deductible", [500, 250], "Deductible = 500"),
+        ("Deductible", [500, "> 500"], "Deductible = 500"),
+        ("Tax band", [1, 2], "`Tax band` = 1"),
+        ("Term", [12, 60], "Term = 12"),
+        ("Status", [200, 404], "Status = 200"),
         ("Floor", [1, 2], "Floor = 1"),
         ("Dependents", [1, 2], "Dependents = 1"),
         ("Rate", ["> 20%", "> 0.15"], "Rate > 0.2"),

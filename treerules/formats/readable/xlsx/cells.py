@@ -321,7 +321,7 @@ class _Reader:
                 return f"{self._subject} {op} {self._literal(found[1])}"
             found = re.fullmatch(rf"(?:{words}) ?(.+)", text, re.IGNORECASE)
             if found and found[1] in self._names:
-                self._draft.suggest_type(found[1], "", self._place)
+                self._draft.pair(self._name, op, found[1], self._place)
                 return f"{self._subject} {op} {format_name(found[1])}"
         for op, words in _AFTER.items():
             if found := re.fullmatch(rf"({_POINT})(?:{words})", text, re.IGNORECASE):

@@ -235,6 +235,11 @@ def _rows(draft: Draft, table: Table) -> list[Row]:
                 row.name = f"rule_{value}" if isinstance(value, int) else cells.unquoted(str(value))
             elif column.role == "reason" or (column.role == "note" and not table.having("reason")):
                 row.reason = "; ".join(filter(None, [row.reason, str(value)]))
+    formulas = [cell for row in rows for cell in row.results if cell.text.startswith("(")]
+    for name in (column.name for column in inputs if not draft.types.get(column.name, ("",))[0]):
+        mention = re.compile(rf"(?<![\w`]){re.escape(format_name(name))}(?![\w`])")
+        if place := next((cell.place for cell in formulas if mention.search(cell.text)), ""):
+            draft.suggest_type(name, "number", place)  # no cell tests it
     if not rows:
         draft.fail(sheet.place(table.header), "There are no rules below the headings.")
     return rows

@@ -189,10 +189,14 @@ def _join_ranges(draft: Draft, table: Table, outcomes: Sequence[str]) -> None:
 
 def _read_bounds(draft: Draft, table: Table) -> None:
     """Numbers under "Score >=" are bounds. Under "Min score" they could be, or that could be an input's name."""
+    # Whoever writes a test in one cell would have written it in the others too.
+    given = (value for column in table.having("input") for value in column.values if not ranges.is_open(value))
+    only_values = all(map(cells.is_single_value, given))
     for column in table.having("input"):
         heading = str(table.sheet.rows[table.header][column.number])
         end, points = ranges.end_of(column.name), [*map(ranges.is_point, column.values)]
-        if not any(points) or not (end or ranges.may_be_bounds(column.name, column.values)):
+        steps = only_values and ranges.looks_like_steps(column.values)
+        if not any(points) or not (end or steps or ranges.may_be_bounds(column.name, column.values)):
             continue
         if end and end.name and re.search("[<>≤≥]", heading):
             column.values = [

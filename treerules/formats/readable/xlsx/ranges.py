@@ -26,6 +26,7 @@ _VAGUE_WORDS = (
     r"|max[a-z]+|min(?!ute|or|us|ing|s\b)[a-z]+|[a-z]+(?:max|(?<!ad|ta)min)"
 )
 _NO_NAME = re.compile(r"[<>≤≥]|^[(\[]|\([^)]*$")  # such as "(kg)", or what is left of "Weight (kg, max)"
+_ROUND = re.compile(r"0|50|[1-9][\d,' ]*[05]0(?:\.0+)?")  # a multiple of 50
 _NO_LIMIT = {"+", "∞", "no limit", "none", "and above", "and over", "and up", "or more", "unlimited"}
 _OPEN = cells.ALWAYS | cells.OTHERWISE | _NO_LIMIT
 
@@ -65,8 +66,16 @@ def may_be_bounds(heading: str, values: Sequence[object]) -> bool:
     """As under "Score cutoff". "Floor" or "Cap" alone is as likely the name of a thing, and 0 and 1 are flags."""
     words = fold(re.sub(_GAP, " ", heading))
     spoken = re.search(rf"(?<![a-z])(?:{_VAGUE_WORDS})(?![a-z])|[<>≤≥]|\+$", words)
-    flags = {_text(value) for value in values} <= {"0", "1", ""}
-    return bool(spoken) and words not in ("floor", "cap") and not flags
+    texts = {_text(value) for value in values} - {""}
+    if re.search(r"\b(?:band|bracket|slab|range)s?\b", words) and any(len(text) > 1 for text in texts - {"10"}):
+        return True  # with smaller numbers, they are the bands' own
+    return bool(spoken) and words not in ("floor", "cap") and not texts <= {"0", "1"}
+
+
+def looks_like_steps(values: Sequence[object]) -> bool:
+    """Round or signed amounts, as in a lookup table of 0, 20000 and 50000. Few quantities are ever equal to those."""
+    texts = {_text(value) for value in values if cells.is_number(value)}
+    return len(texts) > 1 and all(cells.signs(text) or _ROUND.fullmatch(text.strip()) for text in texts)
 
 
 def is_point(value: object) -> bool:

@@ -207,9 +207,7 @@ class FeelReader:
             test = f"{written} {op} {self._literal(name, value)}"
             return f"{test} or {written} is missing" if op == "!=" else test
         second = self._operand(other)
-        for one, partner in ((name, second), (second, name)):
-            known = "number" if partner in self._draft.derived else self._draft.types.get(partner, ("",))[0]
-            self._draft.suggest_type(one, known or ("" if op in ("=", "!=") else "number"), self._place)
+        self._draft.pair(name, op, second, self._place)
         right = format_name(second)
         if op == "=":
             return f"{written} = {right} or ({written} is missing and {right} is missing)"
