@@ -1,5 +1,7 @@
 """Which rows are held out together."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -106,6 +108,14 @@ def test_counts_are_the_cases_that_they_stand_for():
     assert by_count.tree_.to_rules().model.deciders == by_case.tree_.to_rules().model.deciders
     with pytest.raises(DataError, match=r"whole number of cases.*32\.5"):
         validate(X.assign(n=X.n / 8), y, count="n")
+
+
+def test_the_folds_of_counted_cases_share_each_class_evenly():
+    X, y = counted()
+    table = replace(labelled_table(X[["shop"]], y), counts=X.n.to_numpy())
+    shares = [np.bincount(table.labels[own.test[0]], own.test[1]) for own in plan_validation(table).splits]
+    assert np.ptp(shares, axis=0).max() <= 1
+    assert np.sum(shares) == X.n.sum()
 
 
 def test_huge_counts_stay_exact(monkeypatch):

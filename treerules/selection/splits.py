@@ -20,6 +20,7 @@ from treerules.selection.design import Design, TestRows
 # Above this, one fold of five is enough: its standard error is at most 0.8 points.
 MOST_CROSS_VALIDATED_ROWS = 20_000
 _LATEST_SHARE = 0.2
+_MOST_CASES_DRAWN = 10**9  # numpy's limit. Chance alone shares so many evenly.
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def plan_validation(
         raise TreeRulesError(f"{folds} folds need at least {folds} rows, but the table has {total}.")
     groups, ties = _tied_rows(table, design, counted=cases is not None)
     if groups is None and cases is not None:
-        splits = _case_splits(cases, order, folds)
+        splits = _case_splits(cases, table.labels, order, folds)
         how = " of the counted cases" if table.counts is not None else " with the weights read as counts of cases"
     else:
         splits = _row_splits(table, groups, order, folds)
@@ -90,10 +91,21 @@ def _row_splits(table: LabelledTable, groups: Rows | None, order: Rows, folds: i
     return tuple(Split(*map(Part, rows)) for rows in fold_rows(table.labels[order], groups, order, folds))
 
 
-def _case_splits(cases: NDArray[np.int64], order: Rows, folds: int) -> tuple[Split, ...]:
-    """Each case draws its fold. Dealing evenly would make every fold a likeness of the rest, and flatter any model."""
-    cases = cases[order]
-    dealt = np.random.default_rng(0).multinomial(cases, np.full(folds, 1 / folds)).T
+def _case_splits(cases: NDArray[np.int64], labels: NDArray[Any], order: Rows, folds: int) -> tuple[Split, ...]:
+    """Each class is shared evenly, but each row's cases by lot. Dealing those evenly too would make every fold a
+    likeness of the rest, and flatter any model."""
+    cases, labels, random = cases[order], labels[order], np.random.default_rng(0)
+    dealt, start = np.zeros((folds, len(cases)), np.int64), 0
+    for label in np.unique(labels):
+        left = cases[rows := np.flatnonzero(labels == label)]
+        if (total := int(left.sum())) >= _MOST_CASES_DRAWN:
+            dealt[:, rows] = random.multinomial(left, np.full(folds, 1 / folds)).T
+            continue
+        for fold in range(folds):
+            share = total // folds + ((fold - start) % folds < total % folds)
+            dealt[fold, rows] = drawn = random.multivariate_hypergeometric(left, share)
+            left = left - drawn
+        start += total
 
     def part(own: NDArray[np.int64]) -> Part:
         return Part(order[own > 0], own[own > 0])
