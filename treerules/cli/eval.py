@@ -29,6 +29,7 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Measure rules on labelled rows: together, by class and one by one."""
+    from treerules.analysis.check.percent_limits import percent_limits
     from treerules.analysis.evaluate import evaluate, summarise
     from treerules.analysis.evaluate.by_group import evaluate_by, rates_of_file
     from treerules.analysis.evaluate.numeric import NumericEvaluation
@@ -44,6 +45,8 @@ def command(
     def run() -> None:
         old = read_revision(rules) if update else None
         model = parse_model(old.content, str(rules)) if old else load_model(rules)
+        for finding in percent_limits(model):
+            note(finding.message)
         labelled_by = judging.target or (model.schema.target and model.schema.target.name)
         with progress(f"Reading {data}"):
             file = TableReader.open(data, reading, [model], [labelled_by] if labelled_by else [])

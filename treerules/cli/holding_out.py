@@ -110,7 +110,7 @@ def _read_test(
     used = [item for item, column in zip(schema.inputs, table.columns, strict=True) if column.learnable]
     if table.numbers is not None and (written := training.file.decoder.notations.get(name := str(training.target))):
         schema = replace(schema, inputs=(*schema.inputs, Input(name, InputType.NUMBER, written=str(written) or None)))
-    declared = Declared(schema, used, table.classes, (), table.numbers is not None, _sizes(table), table.target.name)
+    declared = Declared(schema, used, table.classes, table.numbers is not None, _sizes(table), table.target.name)
     models: list[Consumer] = [kept, declared] if kept else [declared]
     file = read_data(path, replace(reading, ignore=()), models, target=training.target, weight=roles.weight)
     return TestRows(path.name, open_table(file.X), file.y, _amounts(file, roles))

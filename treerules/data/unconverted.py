@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from treerules.data.convert import CellError
 from treerules.data.raw import Coded
-from treerules.data.written import CURRENCIES, MANY_AMOUNTS, NAMED_DAY, WEEKDAY
+from treerules.data.written import CURRENCIES, MANY_AMOUNTS, MONEY, NAMED_DAY, WEEKDAY
 from treerules.model.values import fold, shown
 
 _PEEKS = 16  # values in the first, quick look
@@ -18,10 +18,15 @@ _DIGITS = r"(\d{1,3}(,\d{3})+(\.\d+)?|\d{1,3}(\.\d{3})+,\d+|\d+([.,]\d+)?)"
 _AMOUNT = re.compile(rf"\s*[-+(]?([{CURRENCIES}] ?-?)?{_DIGITS}(\s?[{CURRENCIES}%])?\)?\s*$")
 _PLAIN = re.compile(r"\s*[-+]?\d+(\.\d+)?\s*")
 _MARKED = re.compile(f"[{CURRENCIES}%,]")  # (1) and (2) are more likely codes
-_EITHER = re.compile(f"{_DAY.pattern}|{_AMOUNT.pattern}")
+# With a currency's letters, the side of a ledger, or a multiple such as K.
+_LETTERED = re.compile(
+    rf"\s*[-+(]?(([{CURRENCIES}]|[^\W\d]{{1,3}}\.?\s)?[-(]?{MONEY}[-)]?(\s?[{CURRENCIES}]|\s[^\W\d]{{1,3}}\.?)?"
+    rf"|[{CURRENCIES}] ?{_DIGITS} ?(?i:k|m|b|bn|mn))\)?\s*$"
+)
+_EITHER = re.compile(f"{_DAY.pattern}|{_AMOUNT.pattern}|{_LETTERED.pattern}")
 
 
-def refuse_unconverted(name: str, raw: Coded, markers: Collection[str]) -> None:
+def refuse_unconverted(name: str, raw: Coded, markers: Collection[str], keep_dates: bool = False) -> None:
     """Such text is refused: only the file reader can work out its decimal mark and its order of day and month."""
     peeks = raw.values[:: len(raw.values) // _PEEKS + 1]
     if raw.ordered or not any(
@@ -33,11 +38,11 @@ def refuse_unconverted(name: str, raw: Coded, markers: Collection[str]) -> None:
     texts = {at: str(raw.values[at]) for at in probes if counts[at]}
     texts = {at: text for at, text in texts.items() if text.strip() and fold(text) not in markers}
     enough = _SHARE * counts[list(texts)].sum()
-    dates = [at for at, text in texts.items() if _DAY.match(text)]
-    amounts = [at for at, text in texts.items() if _AMOUNT.match(text)]
+    dates = [at for at, text in texts.items() if _DAY.match(text) and not keep_dates]
+    amounts = [at for at, text in texts.items() if _AMOUNT.match(text) or _LETTERED.match(text)]
     written = [at for at in amounts if not _PLAIN.fullmatch(texts[at])]
     many = len(written) > MANY_AMOUNTS and counts[amounts].sum() >= enough
-    only = len(amounts) == len(texts) and any(_MARKED.search(texts[at]) for at in written)
+    only = all(map(_AMOUNT.match, texts.values())) and any(_MARKED.search(texts[at]) for at in written)
     if dates and counts[dates].sum() >= enough:
         found, what, how = dates, "dates or times that are not in ISO form", "text such as 2024-01-31 or 14:05"
     elif (many or only) and not raw.declared:

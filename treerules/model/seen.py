@@ -17,7 +17,7 @@ class Seen(Node):
 
     `decided` has the rows of each rule and the default, if they have no counts, and `added` those of each `add` line
     that has a condition. Both number the lines from 1. `mean` and `spread` are of scores, of a computed outcome,
-    and of the inputs that are calculated into these.
+    of the inputs that are calculated into these, and of inputs whose small limits would hide their scale.
     """
 
     rows: int

@@ -367,6 +367,62 @@ def test_totals_are_skipped_at_any_block_size(decide, monkeypatch, block):
     assert decide(data, rules="if mass > 5 then 1\ndefault 0") == [0] * 7
 
 
+@pytest.mark.parametrize("number_format", ['0.00"%"', r"0.00\%", '0.0" %"'])
+def test_a_percent_sign_that_a_format_only_adds_counts_as_typed(run, decide, number_format):
+    book = sheet([[7], [12.615]], number_format)
+    assert decide(book, rules="if x > 0.125 then 1\ndefault 0") == [0, 1]
+    run("predict", "r.rules", str(book), "-o", "out.xlsx")
+    assert openpyxl.load_workbook("out.xlsx").active["A3"].value == 12.615
+    assert decide(Path("out.xlsx")) == [0, 1]
+    assert decide(book, "--unit", "%", rules="if x > 12.5 then 1\ndefault 0") == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("rules", "refused"),
+    [
+        ("let a = x - 5\nif a > 7.5 then 1", True),
+        ("let base = 12\nlet a = abs(base - x)\nlet b = a * 2\nif b > 1 then 1", True),
+        ("if x > 0 then 2000 * x / 100", True),
+        ("let a = x - 0.05\nif a > 0.075 then 1", False),
+        ("let a = 1 + x\nif a > 1.125 then 1", False),
+        ("let a = round(x * 100, 1)\nif a > 12.5 then 1", False),
+    ],
+)
+def test_a_percentage_is_checked_through_calculations(decide, rules, refused):
+    outcomes = decide(table(["7%", "13%"]), rules=rules + "\ndefault 0")
+    assert "--unit" in outcomes if refused else outcomes == [0, 1]
+
+
+@pytest.mark.parametrize("scale", [1, 0.01])
+def test_a_small_limit_does_not_hide_the_scale_that_was_learned(learn, decide, scale):
+    learn(rising([scale * x for x in (*(n / 25 for n in range(20)), *(0.9 + 5 * n for n in range(20)))]))
+    outcomes = decide(table(["0.5%", "40%"]))
+    assert "--unit" in outcomes if scale == 1 else outcomes == ["low", "high"]
+
+
+def test_a_target_above_a_hundred_percent_is_measured(run, learn):
+    learn(table(list(range(60)), [f"{100 + n}.5%" for n in range(60)]))
+    assert run("eval", "r.rules", "in.csv").startswith(("R² 1.0", "R² 0.99"))
+
+
+@pytest.mark.parametrize(
+    "layout", ["{} 525,30 kr", "kr {}\u00a0525,30", "RM{},525.30", "({}.56) USD", "{}.56 CR", "${}K", "({})"]
+)
+def test_amounts_with_letters_are_no_categories_or_classes(learn, layout):
+    cells = [layout.format(n) for n in range(1, 21)] * 3
+    assert learn(rising(cells)).startswith("error")
+    if layout != "({})":
+        with pytest.raises(TreeRulesError, match="amounts written as text"):
+            RuleClassifier().fit(pd.DataFrame({"x": [text.replace("RM", "RM ") for text in cells]}), [0, 1] * 30)
+    assert learn(table(list(range(60)), cells)).startswith("error")
+    assert not learn(rising(cells), "--type", "x=category").startswith("error")
+
+
+def test_tiers_can_be_classes(learn, decide):
+    learn(table(list(range(40)), ["5%"] * 20 + ["12.5%"] * 20), "--type", "y=category")
+    assert decide(table([1, 39])) == ["5%", "12.5%"]
+
+
 def test_keys_that_differ_in_case_are_refused(decide):
     assert "'x' and others 'X'" in decide('{"x": 1}\n{"X": 1}\n', "--data-format", "jsonl", rules="default 0")
 

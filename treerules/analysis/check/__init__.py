@@ -6,6 +6,7 @@ from typing import Any
 from treerules.analysis.arguments import require_table_for
 from treerules.analysis.check.findings import CheckResult, Finding
 from treerules.analysis.check.memorised_lists import lists_by_counts
+from treerules.analysis.check.percent_limits import percent_limits
 from treerules.analysis.check.reachability import logic_findings
 from treerules.analysis.check.run_examples import failing_examples
 from treerules.analysis.check.zero_divisors import zero_divisors
@@ -38,7 +39,7 @@ def check(
     memorised = {finding.rule for finding in on_data if finding.kind == "memorised-list"}
     by_counts = (finding for finding in lists_by_counts(model) if finding.rule not in memorised)
     others = (*_unused(model), *_stale(model), *zero_divisors(model), *by_counts, *failing_examples(model))
-    return CheckResult.of((*logic, *on_data, *others))
+    return CheckResult.of((*logic, *on_data, *others, *percent_limits(model)))
 
 
 def _unused(model: RuleModel) -> Iterator[Finding]:

@@ -24,6 +24,7 @@ Kind = Literal[
     "failing-example",
     "zero-divisor",
     "memorised-list",
+    "percent-limit",
     "overlap",
     "undecided",
     "decides-no-row",

@@ -1,6 +1,7 @@
 """What some rows are like to a ruleset. Profiles add up, so the pieces of a table can be taken apart."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,7 @@ from treerules.data.convert import missing_mask
 from treerules.engine.table import TableEngine
 from treerules.engine.table.masks import condition_mask, with_lets
 from treerules.model.expressions import Add, Computed, Score, names_used
+from treerules.model.magnitudes import magnitudes
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType
 from treerules.model.seen import Seen
@@ -62,7 +64,7 @@ def _take_profile(engine: TableEngine, columns: Columns, n_rows: int, cases: Row
     numbers = {name: columns[name].values for name in calculated_inputs(model)} | decided.scores
     if model.computes_outcome:
         numbers[model.seen_outcome] = decided.computed[None]
-    profile.moments = {name: Moments.of(values, cases) for name, values in numbers.items()}
+    profile.moments = _scales(model, columns, cases) | {name: Moments.of(own, cases) for name, own in numbers.items()}
     if adds := conditional_adds(model):
         values = with_lets(model, dict(columns), n_rows)
         for number, (_, add) in adds.items():
@@ -75,13 +77,16 @@ def with_rows_seen(model: RuleModel, columns: Columns, n_rows: int, cases: RowCo
     """The ruleset with a record of these rows, which must be those of its counts."""
     if model.used_scores or model.default.counts is None:
         return with_profile(model, _take_profile(TableEngine(model), columns, n_rows, cases))
-    return with_profile(model, count_gaps(model.used_inputs, columns, n_rows, cases))
+    gaps = count_gaps(model.used_inputs, columns, n_rows, cases)
+    return with_profile(model, replace(gaps, moments=_scales(model, columns, cases)))
 
 
 def with_profile(model: RuleModel, profile: Profile) -> RuleModel:
     names = [item.name for item in model.used_inputs]
     uncounted = range(1, len(model.deciders) + 1) if model.rules and model.default.counts is None else ()
-    figures = {name: _rounded(own) for name, own in profile.moments.items() if own.rows}
+    small = {name for name in _with_small_limits(model) if abs(profile.moments.get(name, Moments()).mean) <= 1}
+    small -= set(calculated_inputs(model))
+    figures = {name: _rounded(own) for name, own in profile.moments.items() if own.rows and name not in small}
     seen = Seen(
         profile.rows,
         blank=tuple((name, profile.blank[name]) for name in names if profile.blank[name]),
@@ -108,6 +113,17 @@ def calculated_inputs(model: RuleModel) -> list[str]:
     outcomes = [rule.outcome for rule in model.deciders if isinstance(rule.outcome, Computed)]
     behind = {own for given in (*amounts, *outcomes) for name in names_used(given) for own in model.inputs_behind[name]}
     return [item.name for item in model.used_inputs if item.name in behind and item.type is InputType.NUMBER]
+
+
+def _with_small_limits(model: RuleModel) -> list[str]:
+    """Number inputs that would pass for fractions. Where they are larger, the record shows that 12% would be 12."""
+    sizes = magnitudes(model.used_tests)
+    bare = (item for item in model.used_inputs if not re.search("percent|unit", item.written or ""))
+    return [item.name for item in bare if item.type is InputType.NUMBER and 0 < sizes.get(item.name, 0) <= 1]
+
+
+def _scales(model: RuleModel, columns: Columns, cases: RowCounts) -> dict[str, Moments]:
+    return {name: Moments.of(columns[name].values, cases) for name in _with_small_limits(model)}
 
 
 def lists_its_values(item: Input) -> bool:

@@ -26,6 +26,10 @@ class Percentage(float):
     """A workbook's number that is shown in per cent."""
 
 
+class PercentagePoints(Percentage):
+    """One whose format only adds the sign, so that 12 is shown as 12%."""
+
+
 @dataclass(frozen=True)
 class Cells:
     """Some rows of a file. `records` holds each row's position among all of its data rows.
@@ -165,7 +169,7 @@ def cell_text(value: object) -> str:
     if isinstance(value, bool | list | dict):
         return _ENCODE_JSON(value)
     if isinstance(value, Percentage):
-        return f"{Decimal(repr(value)).scaleb(2).normalize():f}%"
+        return f"{Decimal(repr(value)).scaleb(0 if isinstance(value, PercentagePoints) else 2).normalize():f}%"
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
     return value.isoformat() if isinstance(value, date) else value.hex() if isinstance(value, bytes) else str(value)

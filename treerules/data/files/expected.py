@@ -10,8 +10,8 @@ from treerules.data.files.cells import Source
 from treerules.data.files.header import Columns
 from treerules.data.files.options import ColumnType, ReadOptions
 from treerules.data.files.values.notation import Notation
-from treerules.model.conditions import Between, Compare
 from treerules.model.errors import DataError
+from treerules.model.magnitudes import magnitudes
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType, Outcome, Schema, Value
 from treerules.model.seen import Seen
@@ -39,6 +39,7 @@ class Expected:
     stated_type: str | Sequence[object] | None = None  # as `labelled_table` takes it
     written: Notation = _PLAIN
     magnitude: float = 0
+    is_target: bool = False
 
     @property
     def largest_fraction(self) -> float:
@@ -57,6 +58,8 @@ class Expected:
 
     def dwarfs(self, sizes: NDArray[np.float64]) -> bool:
         """Whether most of these that are not 0 are far below the rules' numbers."""
+        if self.is_target:  # whose magnitude is a mean or spread
+            return bool(0 < _FAR * np.sqrt(np.mean(sizes**2)) < self.magnitude)
         return bool(2 * np.sum((sizes > 0) & (_FAR * sizes < self.magnitude)) > np.sum(sizes > 0))
 
 
@@ -67,7 +70,6 @@ class Declared:
     schema: Schema
     used_inputs: Sequence[Input]
     labels: Sequence[Outcome]
-    used_tests: tuple[()] = ()
     computes_outcome: bool = False
     seen: Seen | None = None
     seen_outcome: str = ""
@@ -91,13 +93,13 @@ class Layout:
         self._claimed: dict[int, str] = {}
         self._outcome_magnitude = 0.0
         for model in models:
-            magnitudes = _magnitudes(model)
+            sizes = _magnitudes(model)
             for item in model.used_inputs:
                 position = self._require_input(source, item)
-                self._declare(position, item, magnitudes.get(item.name, 0))
+                self._declare(position, item, sizes.get(item.name, 0))
                 self.used.append((position, item))
             if model.computes_outcome:
-                self._outcome_magnitude = max(self._outcome_magnitude, magnitudes.get(model.seen_outcome, 0))
+                self._outcome_magnitude = max(self._outcome_magnitude, sizes.get(model.seen_outcome, 0))
         for item in (item for model in models for item in model.schema.inputs):
             found = self.columns.find(item.name)
             if found is not None and not (item.open or found in typed_by_option or self.expected[found].declared):
@@ -115,7 +117,7 @@ class Layout:
 
     def expect_amounts(self, position: int) -> Expected:
         """For the target of rules that compute their outcome."""
-        return replace(self.expected[position], magnitude=self._outcome_magnitude)
+        return replace(self.expected[position], magnitude=self._outcome_magnitude, is_target=True)
 
     def _require_input(self, source: Source, item: Input) -> int:
         position = self.columns.require(item.name, "which the rules use")
@@ -157,12 +159,9 @@ class Layout:
 
 
 def _magnitudes(model: Consumer) -> dict[str, float]:
-    tests = (test for test in model.used_tests if isinstance(test, Compare | Between))
-    numbers = [(test.name, test.value if isinstance(test, Compare) else test.high) for test in tests]
-    largest: dict[str, float] = {}
-    for name, number in (*numbers, *((*model.seen.mean, *model.seen.spread) if model.seen else ())):
-        if isinstance(number, int | float):
-            largest[name] = max(largest.get(name, 0), abs(number))
+    largest = magnitudes(model.used_tests, model.used_lets, model.computed) if isinstance(model, RuleModel) else {}
+    for name, number in (*model.seen.mean, *model.seen.spread) if model.seen else ():
+        largest[name] = max(largest.get(name, 0), abs(number))
     return largest
 
 

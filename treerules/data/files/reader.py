@@ -55,8 +55,8 @@ class TableReader:
         return cls(open_source(Path(path), options, wanted), options, models)
 
     def batches(self) -> Iterator[Cells]:
-        batches = iter(self._held or self.source.batches())
-        return records(self.source, batches, self.layout.expected, self.options.header_row is not None)
+        stated = self.options.header_row is not None
+        return records(self.source, lambda: iter(self._held or self.source.batches()), self.layout.expected, stated)
 
     def read(self, cells: Cells, position: int, expected: Expected | None = None) -> RawColumn:
         expected = expected or self.layout.expected[position]
@@ -225,6 +225,9 @@ class FileTable:
     def _read_labels(self, position: int, models: Sequence[Consumer]) -> Coded:
         expected = self.file.layout.expect_labels(position, [label for model in models for label in model.labels])
         raw = self.file.read(self.cells, position, replace(expected, declared=False)).coded()
+        if expected.stated_type == "category" and any(isinstance(v, float) and v % 1 > 0 for v in raw.values):
+            expected = replace(expected, form="text")  # tiers such as 5% and 10%; a class is never a fraction
+            raw = self.file.read(self.cells, position, expected).coded()
         if len(present := np.flatnonzero(raw.counts())) > 2 * MAX_CLASSES:  # spares reading a million of them
             some = [raw.values[at] for at in present[: 2 * MAX_CLASSES]]
             refuse_too_many_classes([value for value in some if not isinstance(value, int | float)])

@@ -15,10 +15,10 @@ import pyarrow.csv
 
 from treerules.data.files.cells import Cells
 from treerules.data.files.header import SAMPLE_ROWS, find_header, names_found, numbered_names, take_header
-from treerules.data.files.margins import FOOTER
 from treerules.data.files.options import ReadOptions
 from treerules.data.files.sources.quoting import Quoting, UnclosedQuoteError, count_lines
 from treerules.data.files.sources.text import TextSource
+from treerules.data.files.totals import FOOTER
 from treerules.model.errors import DataError
 from treerules.model.phrases import plural
 from treerules.model.values import shown

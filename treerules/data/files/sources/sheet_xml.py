@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from xml.etree import ElementTree
 from zipfile import BadZipFile, ZipFile
 
-from treerules.data.files.cells import LOCAL_CURRENCY, Percentage
+from treerules.data.files.cells import LOCAL_CURRENCY, Percentage, PercentagePoints
 from treerules.data.written import CURRENCIES
 
 _BOOK, _LINKS, _STYLES = "xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/styles.xml"
@@ -111,7 +111,9 @@ def _telling_formats(styles: bytes) -> dict[bytes, _Correction]:
     for number, style in enumerate(root.iterfind("{*}cellXfs/*")):
         code = codes.get(style.get("numFmtId", ""), "")
         if "%" in _LITERAL.sub("", code):
-            formats[b"%d" % number] = _as_percentage
+            formats[b"%d" % number] = partial(_as_percentage, Percentage)
+        elif re.search(r"[0#?]\W*%", _NOT_SHOWN.sub("", code)):
+            formats[b"%d" % number] = partial(_as_percentage, PercentagePoints)
         elif signs := _NAMED_CURRENCY.findall(code) or _CURRENCY.findall(_NOT_SHOWN.sub("", code)):
             formats[b"%d" % number] = _Currency(signs[0].strip())
         elif re.fullmatch(r"00[-0 ]*", code := code.replace("\\", "")):
@@ -119,8 +121,8 @@ def _telling_formats(styles: bytes) -> dict[bytes, _Correction]:
     return formats
 
 
-def _as_percentage(value: Any) -> Any:
-    return Percentage(value) if type(value) in (int, float) else value
+def _as_percentage(kind: type[Percentage], value: Any) -> Any:
+    return kind(value) if type(value) in (int, float) else value
 
 
 def _as_code(layout: str, value: Any) -> Any:

@@ -26,6 +26,7 @@ from treerules.data.files.values.numbers import Mask, Readings, matches
 from treerules.data.files.values.percentages import has_percentages, refuse_other_scale, refuse_unit_among_fractions
 from treerules.data.inference import OTHER_MARKERS, infer_input
 from treerules.data.raw import Coded, Moments, Numbers, RawColumn
+from treerules.data.unconverted import refuse_unconverted
 from treerules.data.written import CURRENCIES, MANY_AMOUNTS
 from treerules.model.phrases import listing
 from treerules.model.values import EXACT_INTEGERS, as_boolean, as_datetime, as_number, fold, shown
@@ -119,6 +120,9 @@ class Decoder:
                 return Numbers(values)
         encoded = (array.fill_null("") if array.null_count else array).dictionary_encode().combine_chunks()
         codes, text = np.asarray(encoded.indices), pc.utf8_trim(encoded.dictionary.cast(pa.string()), _PADDING)
+        if form in (None, "number", "label") and self._source.delimiter in (",", ";", "\t"):
+            text = _with_accounting_zeros(text, encoded.dictionary, expected)
+        guessed = form in (None, "label") and not (expected.known or expected.stated_type) and len(text) > MANY_AMOUNTS
         try:
             if self._source.formulas and (found := pc.is_in(text, pa.array(self._source.formulas))).true_count:
                 advice = "Open and save the workbook to get its value."
@@ -126,7 +130,7 @@ class Decoder:
             for noun in _NOUNS.get(form, ()):
                 if (typed := self._typed(noun, codes, text, cells, position, expected)) is not None:
                     return typed
-            if form is None and len(text) > MANY_AMOUNTS:
+            if guessed:
                 _refuse_amounts_with_unit(text, ", or as categories with --type")
         except UnsettledError as doubt:
             row = int(doubt.where[codes].argmax())
@@ -134,6 +138,8 @@ class Decoder:
                 f"In column {name!r}, {shown(text[codes[row]].as_py())} {doubt.problem}", name, row
             ) from None
         texts = text.to_pylist()
+        if guessed and form == "label":  # inputs are checked when their types are inferred
+            refuse_unconverted(name, Coded(codes, texts), OTHER_MARKERS, keep_dates=True)
         if form == "boolean":
             absent, assumed = _absent(text, expected)
             self._assume(name, assumed)
@@ -302,6 +308,15 @@ def _absent(text: pa.Array, expected: Expected) -> tuple[Mask, list[str]]:
     found = [word for word in text.filter(short).to_pylist() if fold(word) in {"", *given, *OTHER_MARKERS}]
     absent = np.asarray(pc.is_in(text, pa.array(found, text.type)))
     return absent, [word for word in found if word and fold(word) not in given]
+
+
+def _with_accounting_zeros(text: pa.Array, padded: pa.Array, expected: Expected) -> pa.Array:
+    """Excel's Comma style writes 0 as a dash. Its own padding tells it from a dash for a missing value."""
+    if "-" in (*expected.declared_markers, *(expected.stated_markers or ())) or pc.index(text, "-").as_py() < 0:
+        return text
+    zeros = matches(padded, r"^ -( |   )$")
+    in_style = zeros | matches(padded, r"^$|^ ?\(\d[\d.,' ]*\)$|^[ -]\d([\d.,' ]*\d)? $")
+    return pc.if_else(zeros, "0", text) if in_style.all() else text
 
 
 def _without_markers(raw: RawColumn, stated: Collection[str]) -> RawColumn:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from treerules.data.written import CURRENCIES
+from treerules.data.written import CURRENCIES, DIGITS, MONEY
 from treerules.model.values import EXACT_INTEGERS
 
 Mask = NDArray[np.bool_]
@@ -16,8 +16,9 @@ Mask = NDArray[np.bool_]
 Readings = dict[str, pa.Array]
 
 POINT_OR_THOUSANDS = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
-_UNIT_AFTER = re.compile(r"[-+]?\d[\d.,]*\s?([^\d\s.,]{1,8})")
-_CURRENCY_BEFORE = re.compile(rf"-?([A-Z]{{0,2}}[{CURRENCIES}]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|Rs\.?)\s?-?\d[\d.,' ]*")
+_UNIT_AFTER = re.compile(rf"[-+(]?{DIGITS}(?:-|\))?\s?([^\d\s.,()-][^\d\s.,()]{{0,7}}\.?)\)?")
+_CURRENCY = rf"[A-Z]{{0,2}}[{CURRENCIES}]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|Rs\.?|Rp\.?|kr\.?"
+_CURRENCY_BEFORE = re.compile(rf"[-(]?({_CURRENCY}|[^\W\d]{{1,3}}(?=\s?[-(]?{MONEY}\)?$))\s?[-(]?{DIGITS}\)?")
 _PLAIN = re.compile(r"([+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)?", re.ASCII)
 _SAMPLE_CELLS = 32
 
@@ -59,8 +60,8 @@ def has_padded_code(text: pa.Array) -> bool:
 def number_readings(text: pa.Array, units: Sequence[str] = ()) -> Readings:
     """By decimal mark. A percentage is a share of 1, unless % is among the units."""
     percent = None
-    if matches(text, r"[^-+\d.,]").any():
-        if "%" not in units and (found := matches(text, r"^[^eE]*\d\PL?%\)?$")).any():
+    if matches(text, r"[^-+\d.,]|.-$").any():
+        if "%" not in units and (found := matches(text, r"^[^eE]*\d\)?\PL?%\)?$|^-?%[\d.,]+$")).any():
             percent, units = pa.array(found), [*units, "%"]
         text = _undecorated(text, units)
     readings = {}
@@ -90,13 +91,16 @@ def _undecorated(text: pa.Array, units: Sequence[str]) -> pa.Array:
     text = pc.replace_substring_regex(text, "[\u00a0\u202f\u2009]", " ")
     text = pc.replace_substring(text, "\u2212", "-")
     signs = currency_signs(text)
+    amounts = signs or any(pc.any(pc.match_substring(text, unit)).as_py() for unit in units)
     for unit in [*sorted(units, key=len, reverse=True), *signs[:1]]:
         literal = rf"\Q{unit}\E"
         if unit in signs:  # Excel's accounting format shows zero as a dash
             text = pc.replace_substring_regex(text, rf"^({literal} *-|- *{literal})$", "0")
         text = pc.replace_substring_regex(text, rf"^([-+(]?){literal} *([-+(\d.,])", r"\1\2")
-        text = pc.replace_substring_regex(text, rf"(\d) *{literal}(\)?)$", r"\1\2")
-    if signs or matches(text, r"^\(.*[.,].*\)$").any():  # accountants put negative amounts in brackets
+        text = pc.replace_substring_regex(text, rf"(\d[-)]?|[.,][-–]) *{literal}(\)?)$", r"\1\2")
+    text = pc.replace_substring_regex(text, r"(\d[.,])[-–]{1,2}$", r"\100")  # 25,- has no cents
+    text = pc.replace_substring_regex(text, rf"^({MONEY})-$", r"-\1")  # as ledgers write it; a bare 2- may be a grade
+    if amounts or matches(text, r"^\(.*[.,].*\)$").any():  # accountants put negative amounts in brackets
         text = pc.replace_substring_regex(text, r"^\((\d[^()]*)\)$", r"-\1")
     return text
 

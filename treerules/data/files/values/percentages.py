@@ -28,9 +28,12 @@ def has_percentages(text: pa.Array, values: NDArray[np.float64], expected: Expec
     percent = matches(text, "%") & ~np.isnan(values)
     if percent.any() and not expected.written.percent:
         advice = "To read 12% as 12, add --unit '%'"
-        if expected.magnitude > 1 or (not earlier and expected.dwarfs(np.abs(values[percent]))):
-            larger = "values above 1" if expected.magnitude > 1 else "far larger values"
-            raise UnsettledError(percent, f"is a percentage, but the rules expect {larger}. {advice}. {_BY_COLUMN}")
+        # A target's magnitude is no limit, but says how large its values were.
+        above_one = expected.magnitude > 1 and not expected.is_target
+        if above_one or (not earlier and expected.dwarfs(np.abs(values[percent]))):
+            larger = "values above 1" if above_one else "far larger values"
+            problem = f"is a percentage, but the rules expect {larger}. {advice}."
+            raise UnsettledError(percent, _with_advice(problem, expected))
         if not expected.declared and (bare := ~percent & (np.abs(values) > 1)).any():
             raise UnsettledError(bare, f"has no percent sign, but others have. {advice}.")
     return bool(percent.any())
@@ -43,7 +46,11 @@ def refuse_unit_among_fractions(text: pa.Array, values: NDArray[np.float64], exp
         large = percent & (np.abs(values) > expected.largest_fraction)
         if large.any() and _QUORUM * large.sum() >= percent.sum():
             problem = "is far more than the rules expect, because --unit '%' reads 12% as 12."
-            raise UnsettledError(large, f"{problem} Leave that option out. {_BY_COLUMN}")
+            raise UnsettledError(large, _with_advice(f"{problem} Leave that option out.", expected))
+
+
+def _with_advice(problem: str, expected: Expected) -> str:
+    return problem if expected.is_target else f"{problem} {_BY_COLUMN}"
 
 
 def refuse_other_scale(cells: pa.ChunkedArray, raw: Numbers, expected: Expected, tally: Counter[str]) -> None:

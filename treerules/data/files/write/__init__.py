@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treerules.data.files.cells import Added, Batch, Cells, Percentage, Source, cell_text, is_text, kinds_of
+from treerules.data.files.cells import Added, Batch, Cells, Source, cell_text, is_text, kinds_of
 from treerules.data.files.header import unused_name
 from treerules.data.files.options import FORMAT_BY_SUFFIX
 from treerules.data.files.reader import FileTable, TableReader
@@ -175,7 +175,7 @@ def _write_parquet(stream: BinaryIO, names: list[str], batches: Iterable[Batch],
 def _stored(cells: Cells, position: int) -> pa.ChunkedArray | pa.Array:
     """A workbook's percentages are text only for reading."""
     kinds = kinds_of(values := cells.originals.get(position, []))
-    numeric = Percentage in kinds and kinds <= {Percentage, float, int}
+    numeric = bool(kinds - {float, int}) and all(kind is int or issubclass(kind, float) for kind in kinds)
     return pa.array(values, pa.float64()) if numeric else cells.columns[position]
 
 

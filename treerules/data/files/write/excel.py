@@ -21,7 +21,7 @@ import pyarrow.compute as pc
 import xlsxwriter
 from xlsxwriter.utility import xl_col_to_name
 
-from treerules.data.files.cells import Batch, Cells, Percentage, cell_text, python_values
+from treerules.data.files.cells import Batch, Cells, Percentage, PercentagePoints, cell_text, python_values
 from treerules.data.files.write.plain_text import as_text, bytes_of
 from treerules.model.errors import TreeRulesError
 
@@ -29,13 +29,14 @@ _MAX_ROWS, _MAX_COLUMNS, _MAX_CHARACTERS = 1_048_576, 16_384, 32_767
 _LONGEST_WHOLE = 10**15  # Excel keeps 15 digits
 _CELLS_AT_ONCE = 250_000
 _DAY_ZERO = datetime(1899, 12, 30)
-# Styles 1 to 5.
+# Styles 1 to 6.
 _LAYOUTS: dict[type, str] = {
     datetime: "yyyy-mm-dd hh:mm:ss",
     date: "yyyy-mm-dd",
     time: "hh:mm:ss",
     timedelta: "[h]:mm:ss",
     Percentage: "0.00%",
+    PercentagePoints: '0.00"%"',
 }
 
 _SHEET = "xl/worksheets/sheet1.xml"
@@ -121,7 +122,7 @@ def _cell(value: Any) -> str | None:
     if isinstance(value, bool):
         return f' t="b"><v>{value:d}</v></c>'
     if isinstance(value, Percentage):
-        return f' s="5"><v>{value}</v></c>'
+        return f' s="{6 if isinstance(value, PercentagePoints) else 5}"><v>{value}</v></c>'
     if isinstance(value, timedelta) and value.days >= 0:
         return f' s="4"><v>{value / timedelta(days=1)}</v></c>'
     largest = math.inf if isinstance(value, float) else _LONGEST_WHOLE
