@@ -79,6 +79,14 @@ def test_no_random_record_passes_for_a_total(prices, seed):
     assert len(prices([*rows.tolist(), [None, *random.geometric(0.5, 2).tolist()]])) == len(rows) + 1
 
 
+@pytest.mark.parametrize(("layout", "unit"), [("{},50\u00a0kr", "kr"), ("R$ {},50", "R$"), ("CHF {}.50", "CHF")])
+@pytest.mark.parametrize("label", ["Total", ""])
+def test_a_total_of_amounts_with_letters(tmp_path, layout, unit, label):
+    rows = ["region;price", *(f"East;{layout.format(n)}" for n in range(7)), f"{label};{layout.format(24)}"]
+    (tmp_path / "t.csv").write_text("\n".join(rows), encoding="utf-8")
+    assert read_table(tmp_path / "t.csv", ReadOptions(units=[unit]), labels="none").X["price"].sum() == 24.5
+
+
 def test_a_file_of_many_batches(tmp_path, monkeypatch):
     monkeypatch.setattr(quoting, "BLOCK_CHARACTERS", 200)
     path, rows = tmp_path / "t.csv", "region,price\n" + "East,2.5\n" * 100

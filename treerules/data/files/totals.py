@@ -1,8 +1,8 @@
 """Rows that sum up other rows. Learned as records, a single one can ruin every estimate."""
 
 import re
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -13,11 +13,13 @@ from treerules.data.files.cells import Cells, is_text
 from treerules.data.files.expected import Expected
 from treerules.data.files.header import is_amount
 from treerules.data.files.values.numbers import matches, number_readings
+from treerules.data.written import MONEY
 from treerules.model.values import fold
 
 _TOTAL = r"(grand |sub-?)?total(s|e|es)?|totaal|sum|summe|gesamt(summe|ergebnis)?"
 FOOTER = re.compile(rf'(?i)\s*"?(({_TOTAL})\b|(sources?|notes?):|\(\d+ rows?\b)')
 _SUBTOTAL = rf"(?i)^\s*({_TOTAL})\b|\s({_TOTAL}|ergebnis):?\s*$"
+_WITH_CURRENCY = rf"^(?:[A-Za-z]{{1,3}}\.? ?)?(-?\$? ?{MONEY})(?:[ \xa0]?[A-Za-złč]{{1,3}}\.?)?$"  # as in 5,00 kr
 _ROUNDING = 0.01  # the share by which a total may differ from the sum of its rounded terms
 _FEWEST_TERMS = 5  # of a sum without a label: 6 may well follow 1, 2 and 3
 _GLANCE = 50  # rows
@@ -25,16 +27,23 @@ _GLANCE = 50  # rows
 
 def subtotals(cells: Cells, expected: Sequence[Expected]) -> dict[int, str]:
     """The label of each row such as "East Total" that sums the group above or below it, or those sums."""
-    texts = [at for at, column in enumerate(cells.columns) if is_text(column)]
+    texts = [at for at, column in enumerate(cells.columns) if is_text(column) and _has_letters(column)]
     named = {row: at for at in texts for row in np.flatnonzero(matches(cells.columns[at], _SUBTOTAL)).tolist()}
+    rows = sorted(named)
+    # The first few show soon whether such words are ordinary values, which may be in most rows.
+    if len(rows) > _GLANCE and not _sums(cells.take(np.arange(rows[_GLANCE])), expected, named):
+        return {}
+    return _sums(cells, expected, named)
+
+
+def _sums(cells: Cells, expected: Sequence[Expected], named: Mapping[int, int]) -> dict[int, str]:
+    """`named` gives the column in which a row has such a word."""
     labels = {}
-    for row, at in sorted(named.items()):
+    for row in sorted(row for row in named if row < len(cells)):
         beside = _filled(cells, row)
-        label = beside.pop(at)
-        if _is_unknown(label, expected[at]) and all(map(is_amount, beside.values())):
+        label = beside.pop(named[row])
+        if _is_unknown(label, expected[named[row]]) and all(map(is_amount, beside.values())):
             labels[row] = label
-        elif len(named) > _GLANCE and not labels:  # an ordinary value, which may be in most rows
-            return {}
     if len(labels) < 2:
         return {}
     rows = np.array(list(labels))
@@ -74,11 +83,12 @@ def ends_with_bare_sums(cells: Cells, batches: Iterable[Cells]) -> bool:
     `batches` are all the records, and are read only if that may be so.
     """
     filled = _filled(cells, len(cells) - 1)
-    if not all(map(is_amount, filled.values())):
+    if not (filled and all(map(is_amount, filled.values()))):
         return False
-    needed = len(filled) // 2 + 1 if len(filled) == len(cells.columns) else max(1, (len(filled) + 1) // 2)
-    glances = {at: np.abs(_amounts(cells.columns[at][-_GLANCE:])) for at in filled}
-    largest = [at for at, sizes in glances.items() if sizes[-1] > np.nanmax(sizes[:-1], initial=0)]
+    needed = len(filled) // 2 + 1 if len(filled) == len(cells.columns) else (len(filled) + 1) // 2
+    tails = [chunk for at in filled for chunk in cells.columns[at][-_GLANCE:].cast(pa.string()).chunks]
+    sizes = np.abs(_amounts(pa.chunked_array(tails))).reshape(len(filled), -1)
+    largest = list(compress(filled, sizes[:, -1] > np.nanmax(sizes[:, :-1], axis=1, initial=0)))
     if len(largest) < needed:
         return False
     totals, terms = np.zeros((2, len(largest)))
@@ -94,7 +104,13 @@ def ends_with_bare_sums(cells: Cells, batches: Iterable[Cells]) -> bool:
 
 def _filled(cells: Cells, row: int) -> dict[int, str]:
     texts = (column[row : row + 1].cast(pa.string())[0].as_py() for column in cells.columns)
-    return {at: text for at, text in enumerate(texts) if text and text.strip()}
+    return {at: re.sub(_WITH_CURRENCY, r"\1", text) for at, text in enumerate(texts) if text and text.strip()}
+
+
+def _has_letters(column: pa.ChunkedArray) -> bool:
+    """By the bytes alone, which spares a column of numbers the search for words."""
+    texts = (chunk.buffers()[2] for chunk in column.chunks)
+    return any(np.frombuffer(text, np.uint8).max() >= ord("A") for text in texts if text)
 
 
 def _is_unknown(label: str, expected: Expected) -> bool:
@@ -102,7 +118,8 @@ def _is_unknown(label: str, expected: Expected) -> bool:
 
 
 def _amounts(column: pa.ChunkedArray) -> NDArray[np.float64]:
-    readings = number_readings(pc.utf8_trim_whitespace(column.cast(pa.string()).combine_chunks()))
+    text = pc.utf8_trim_whitespace(column.cast(pa.string()).combine_chunks())
+    readings = number_readings(pc.replace_substring_regex(text, _WITH_CURRENCY, r"\1"))
     values = np.array(min(readings.values(), key=lambda plain: plain.null_count).cast(pa.float64()))
     return np.where(np.isfinite(values), values, np.nan)
 
