@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from treerules.data.convert import CellError
 from treerules.data.raw import Coded
-from treerules.data.written import CURRENCIES, MANY_AMOUNTS, MONEY, NAMED_DAY, WEEKDAY
+from treerules.data.written import CURRENCIES, CURRENCY_WORDS, MANY_AMOUNTS, MONEY, NAMED_DAY, WEEKDAY
 from treerules.model.values import fold, shown
 
 _PEEKS = 16  # values in the first, quick look
@@ -18,9 +18,10 @@ _DIGITS = r"(\d{1,3}(,\d{3})+(\.\d+)?|\d{1,3}(\.\d{3})+,\d+|\d+([.,]\d+)?)"
 _AMOUNT = re.compile(rf"\s*[-+(]?([{CURRENCIES}] ?-?)?{_DIGITS}(\s?[{CURRENCIES}%])?\)?\s*$")
 _PLAIN = re.compile(r"\s*[-+]?\d+(\.\d+)?\s*")
 _MARKED = re.compile(f"[{CURRENCIES}%,]")  # (1) and (2) are more likely codes
+_CURRENCY = rf"([A-Z]{{0,2}}[{CURRENCIES}]|({CURRENCY_WORDS})\.?)"
 # With a currency's letters, the side of a ledger, or a multiple such as K.
 _LETTERED = re.compile(
-    rf"\s*[-+(]?(([{CURRENCIES}]|[^\W\d]{{1,3}}\.?\s)?[-(]?{MONEY}[-)]?(\s?[{CURRENCIES}]|\s[^\W\d]{{1,3}}\.?)?"
+    rf"\s*[-+(]?({_CURRENCY}?\s?[-(]?{MONEY}[-)]?\s?({_CURRENCY}|CR|DR)?"
     rf"|[{CURRENCIES}] ?{_DIGITS} ?(?i:k|m|b|bn|mn))\)?\s*$"
 )
 _EITHER = re.compile(f"{_DAY.pattern}|{_AMOUNT.pattern}|{_LETTERED.pattern}")

@@ -10,8 +10,9 @@ NAMED_DAY = (
     rf"|\d{{4}}[- /]{_MONTH}[- /]\d\d?"
 )
 CURRENCIES = "$€£¥₹₩₽₺₪"
+CURRENCY_WORDS = "[A-Z]{3}|kr|zł|Kč|Ft|lei|Fr|Rs|Rp|RM|R"
 _SPACES = " \u00a0\u202f"
 DIGITS = rf"\d[\d.,'’]*(?:[{_SPACES}]\d{{3}}[\d.,]*)*"
-# Cents, or groups of three, show an amount whatever letters stand beside it.
+# Cents, or groups of three, tell an amount from a code such as UAL 500.
 MONEY = rf"(?:[1-9]\d{{0,2}}(?:[,.'’{_SPACES}]\d{{3}})+[.,]\d\d|[1-9]\d{{0,2}}(?:,\d{{3}})+|\d+[.,]\d\d)"
 MANY_AMOUNTS = 12  # fewer values with one unit, such as "36 months" and "60 months", are categories

@@ -16,8 +16,6 @@ from treerules.model.expressions import (
     iter_nodes,
 )
 
-_USUAL_POINTS = 10.0  # stands for a number that the rules divide by 100
-
 
 def limit_of(test: Test) -> float | None:
     """The number that a test compares with; of a range, the end that is further from 0."""
@@ -25,7 +23,7 @@ def limit_of(test: Test) -> float | None:
     return max((end for end in ends if isinstance(end, int | float)), key=abs, default=None)
 
 
-def magnitudes(tests: Iterable[Test], lets: Sequence[Derived] = (), given: Iterable[Computed] = ()) -> dict[str, float]:
+def magnitudes(tests: Iterable[Test], lets: Sequence[Derived] = ()) -> dict[str, float]:
     """The size of each name's largest limit. That of a `let` counts for the names in it, where it can be solved."""
     limits: dict[str, float] = {}
 
@@ -36,15 +34,19 @@ def magnitudes(tests: Iterable[Test], lets: Sequence[Derived] = (), given: Itera
     note((test.name, limit) for test in tests if (limit := limit_of(test)) is not None)
     formulas = {let.name: let.expression for let in lets if isinstance(let, Let)}
     constants = {name: own.value for name, own in formulas.items() if isinstance(own, Constant)}
-    amounts = [add.amount for let in lets if not isinstance(let, Let) for add in let.adds]
-    for formula in (*formulas.values(), *amounts, *(own.expression for own in given)):
-        for node in iter_nodes(formula):
-            if isinstance(node, Arithmetic) and node.op == "/" and node.right == Constant(100):
-                note((name, _USUAL_POINTS) for name in _factors(node.left))
     for name, formula in reversed(formulas.items()):
         if name in limits:
             note(_solved(formula, limits[name], constants))
     return {name: abs(limit) for name, limit in limits.items()}
+
+
+def divided_by_100(lets: Sequence[Derived], given: Iterable[Computed]) -> Iterator[str]:
+    """The factors of each product such as `amount * rate / 100`."""
+    amounts = (add.amount for let in lets if not isinstance(let, Let) for add in let.adds)
+    formulas = (own.expression for own in (*lets, *given) if isinstance(own, Let | Computed))
+    for node in (node for formula in (*formulas, *amounts) for node in iter_nodes(formula)):
+        if isinstance(node, Arithmetic) and node.op == "/" and node.right == Constant(100):
+            yield from _factors(node.left)
 
 
 def _factors(product: Expression) -> list[str]:
@@ -75,5 +77,5 @@ def _solved(formula: Expression, limit: float, constants: Mapping[str, float]) -
             yield from _solved(left, undone[op], constants)
         elif (value := number(left)) and op != "/":
             yield from _solved(right, {"+": limit - value, "-": value - limit, "*": limit / value}[op], constants)
-        elif op == "-" and isinstance(left, Reference) and isinstance(right, Reference):
-            yield from ((left.name, limit), (right.name, limit))
+        elif op == "-" and abs(limit) > 1 and isinstance(left, Reference) and isinstance(right, Reference):
+            yield from ((left.name, limit), (right.name, limit))  # a small gap says nothing of their size

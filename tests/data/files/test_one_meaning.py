@@ -368,13 +368,15 @@ def test_totals_are_skipped_at_any_block_size(decide, monkeypatch, block):
 
 
 @pytest.mark.parametrize("number_format", ['0.00"%"', r"0.00\%", '0.0" %"'])
-def test_a_percent_sign_that_a_format_only_adds_counts_as_typed(run, decide, number_format):
+def test_a_percent_sign_that_a_format_only_adds_is_a_unit(run, learn, decide, number_format):
+    assert 'written "unit %"' in learn(sheet([[n, "ab"[n > 19]] for n in range(40)], number_format))
     book = sheet([[7], [12.615]], number_format)
-    assert decide(book, rules="if x > 0.125 then 1\ndefault 0") == [0, 1]
+    assert "holds 12 for 12%" in decide(book, rules="if x > 0.125 then 1\ndefault 0")
+    assert decide(book, rules='input x: number written "percent"\nif x > 0.125 then 1\ndefault 0') == [0, 1]
     run("predict", "r.rules", str(book), "-o", "out.xlsx")
     assert openpyxl.load_workbook("out.xlsx").active["A3"].value == 12.615
     assert decide(Path("out.xlsx")) == [0, 1]
-    assert decide(book, "--unit", "%", rules="if x > 12.5 then 1\ndefault 0") == [0, 1]
+    assert decide(book, rules="if x > 12.5 then 1\ndefault 0") == [0, 1]
 
 
 @pytest.mark.parametrize(
@@ -406,16 +408,28 @@ def test_a_target_above_a_hundred_percent_is_measured(run, learn):
 
 
 @pytest.mark.parametrize(
-    "layout", ["{} 525,30 kr", "kr {}\u00a0525,30", "RM{},525.30", "({}.56) USD", "{}.56 CR", "${}K", "({})"]
+    "layout",
+    ["{} 525,30 kr", "kr {}\u00a0525,30", "RM{},525.30", "({}.56) USD", "{}.56 CR", "${}K", "¥{},000-", "({})"],
 )
 def test_amounts_with_letters_are_no_categories_or_classes(learn, layout):
     cells = [layout.format(n) for n in range(1, 21)] * 3
     assert learn(rising(cells)).startswith("error")
     if layout != "({})":
         with pytest.raises(TreeRulesError, match="amounts written as text"):
-            RuleClassifier().fit(pd.DataFrame({"x": [text.replace("RM", "RM ") for text in cells]}), [0, 1] * 30)
+            RuleClassifier().fit(pd.DataFrame({"x": cells}), [0, 1] * 30)
     assert learn(table(list(range(60)), cells)).startswith("error")
     assert not learn(rising(cells), "--type", "x=category").startswith("error")
+
+
+@pytest.mark.parametrize("layout", ["E{}.65", "v1.{}0", "Mon {}.00", "Art. {}.01"])
+def test_codes_with_two_decimals_stay_categories(learn, layout):
+    assert "input x: category" in learn(rising([layout.format(n) for n in range(1, 21) for _ in range(9)]))
+
+
+def test_a_gap_or_a_stated_scale_leaves_right_values_alone(decide):
+    inputs = 'input x: number written "percent"\ninput y: number written "percent"\n'
+    assert decide("x,y\n0.95,0.91\n", rules=inputs + "let gap = x - y\nif gap > 0.02 then 1\ndefault 0") == [1]
+    assert decide(table([0.25]), rules='input x: number written "unit %"\ndefault 400 * x / 100') == [1]
 
 
 def test_tiers_can_be_classes(learn, decide):

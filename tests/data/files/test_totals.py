@@ -42,6 +42,12 @@ def prices(request, tmp_path):
         [*EAST, *WEST, [13, "Grand Total", ALL]],
         [*EAST, *WEST, [None, "Hotel total", ALL]],
         [[13, "Total", ALL], *EAST, *WEST],
+        [*EAST, *WEST, [13, "All", ALL]],
+        [*EAST, *WEST, ["Total", "-", ALL]],
+        [*EAST, *WEST, ["Total", "Total", ALL]],
+        [*EAST, *WEST, [None] * 3, [None, "Total", ALL], [None, "Average", 107.29]],
+        [*EAST, [None, None, EAST_SUM], [None] * 3, *WEST, [None, None, WEST_SUM]],
+        [*EAST, ["Subtotal", "East", EAST_SUM], *WEST, ["Subtotal", "West", WEST_SUM]],
         [*EAST, [None, "East Total", EAST_SUM], *WEST, [None, "West Total", WEST_SUM], [None, "Grand Total", ALL]],
         [*EAST, [7, "Subtotal", EAST_SUM], *WEST, [6, "Subtotal", WEST_SUM], [None, None, ALL]],
         [[None, "Total East", EAST_SUM], *EAST, [None, "Total West", WEST_SUM], *WEST],
@@ -60,6 +66,10 @@ def test_totals_are_skipped(prices, rows):
         [*EAST, [None, None, EAST_SUM]],
         [*EAST, [2, "Total Wine", 90], *WEST, [1, "Total Fitness", 75]],
         [[1, name, 1] for name in ("Aldi", "Total Wine", "Lidl", "Total Wine", "Spar", "Total Wine", "Coop")],
+        [[1, "Colgate Total", 3.5], [0, "Sensodyne", 4], [1, "Elmex", 5]],
+        [[1, "Albumin", 4.1], [2, "Calcium", 9.5], [3, "Bilirubin total", 0.8]],
+        [[year, *own] for year in (2020, 2021) for own in (["Male", 40], ["Female", 45], ["Total", 85])],
+        [*EAST, *WEST, [2, "Average", 107.29]],
         [[n, n % 3, price] for n, price in enumerate([1, 1, 2, 4, 8, 16, 32])],
     ],
 )
@@ -68,7 +78,7 @@ def test_records_that_resemble_totals_are_kept(prices, rows):
 
 
 def test_totals_that_the_rules_know_are_records(prices):
-    rows = [*EAST, [7, "Total", EAST_SUM], *WEST, [6, "Total", WEST_SUM]]
+    rows = [*EAST, [None, "Total", EAST_SUM], *WEST, [None, "Total", WEST_SUM]]
     assert prices(rows, 'if region = "Total" then 1\ndefault 0') == [row[2] for row in rows]
 
 
@@ -94,5 +104,5 @@ def test_a_file_of_many_batches(tmp_path, monkeypatch):
         path.write_text(rows + last)
         assert len(read_table(path, labels="none")) == n_rows
     path.write_text("region,price\n" + "East,2.5\nEast,1\nEast Total,3.5\n" * 50)
-    with pytest.raises(TreeRulesError, match=r"row 4: 'East Total' sums other rows"):
+    with pytest.raises(TreeRulesError, match=r"row 4: This row sums others"):
         read_table(path, labels="none")

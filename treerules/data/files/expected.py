@@ -11,13 +11,14 @@ from treerules.data.files.header import Columns
 from treerules.data.files.options import ColumnType, ReadOptions
 from treerules.data.files.values.notation import Notation
 from treerules.model.errors import DataError
-from treerules.model.magnitudes import magnitudes
+from treerules.model.magnitudes import divided_by_100, magnitudes
 from treerules.model.rules import RuleModel
 from treerules.model.schema import Input, InputType, Outcome, Schema, Value
 from treerules.model.seen import Seen
 from treerules.model.values import as_number
 
 _PLAIN = Notation()
+_USUAL_POINTS = 10.0  # of a percentage that the rules divide by 100
 _FAR = 30  # a limit is seldom this many times a usual value, or that small a part of it
 
 
@@ -159,7 +160,12 @@ class Layout:
 
 
 def _magnitudes(model: Consumer) -> dict[str, float]:
-    largest = magnitudes(model.used_tests, model.used_lets, model.computed) if isinstance(model, RuleModel) else {}
+    largest: dict[str, float] = {}
+    if isinstance(model, RuleModel):
+        largest = magnitudes(model.used_tests, model.used_lets)
+        unstated = {item.name for item in model.used_inputs if not item.written}
+        for name in unstated.intersection(divided_by_100(model.used_lets, model.computed)):
+            largest[name] = max(largest.get(name, 0), _USUAL_POINTS)
     for name, number in (*model.seen.mean, *model.seen.spread) if model.seen else ():
         largest[name] = max(largest.get(name, 0), abs(number))
     return largest

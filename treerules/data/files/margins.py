@@ -9,11 +9,12 @@ import numpy as np
 from treerules.data.files.cells import Cells, Source, is_text, join_cells, python_values
 from treerules.data.files.expected import Expected
 from treerules.data.files.header import SAMPLE_ROWS, is_amount
-from treerules.data.files.totals import FOOTER, ends_with_bare_sums, subtotals, total_label
+from treerules.data.files.totals import FOOTER, ends_with_bare_sums, filled_cells, is_statistic, subtotals, total_label
 from treerules.data.inference import OTHER_MARKERS
 from treerules.model.phrases import plural
 from treerules.model.values import fold, shown
 
+_MOST_STATISTICS = 7  # rows below a total
 _DASHES = re.compile(r"[\[(:]?[-=\u2010-\u2015\u2212]+[\]):]?")
 
 
@@ -37,15 +38,7 @@ def records(
         else:
             yield cells
             cells = batch
-    while len(cells) > 1 and len(cells.columns) > 1:
-        if label := total_label(cells, len(cells) - 1, expected, whole):
-            source.note(f"Skipped the row {shown(label)} at the end, which is no record.")
-        elif ends_with_bare_sums(cells, [cells] if whole else from_start()):
-            source.note("Skipped the last row, which holds the sums of the others.")
-        else:
-            break
-        cells = cells.take(np.arange(len(cells) - 1))
-    yield cells
+    yield _without_closing_totals(source, cells, expected, None if whole else from_start)
 
 
 def _without_opening_totals(source: Source, cells: Cells, expected: Sequence[Expected], whole: bool) -> Cells:
@@ -53,15 +46,40 @@ def _without_opening_totals(source: Source, cells: Cells, expected: Sequence[Exp
     if len(cells.columns) < 2 or len(cells) < 3:
         return cells
     if sums := subtotals(cells, expected):
-        row, label = next(iter(sums.items()))
         if not whole:  # a group may run over from one batch into the next
-            raise source.cell_error(row, f"{shown(label)} sums other rows. Take the subtotals out of this long file.")
-        source.note(f"Skipped {plural(len(sums), 'row')} of totals, such as {shown(label)}.")
-        cells = cells.take(np.delete(np.arange(len(cells)), list(sums)))
-    if first := total_label(cells, 0, expected, whole):
-        source.note(f"Skipped the row {shown(first)} at the top, which is no record.")
-        cells = cells.take(np.arange(1, len(cells)))
+            raise source.cell_error(sums[0], "This row sums others. Take the subtotals out of this long file.")
+        source.note(f"Skipped {plural(len(sums), 'row')} of totals, from row {source.row_number(sums[0])}.")
+        cells = _without(cells, sums)
+    if label := total_label(cells, 0, expected, whole):
+        source.note(f"Skipped the row {shown(label)} at the top, which is no record.")
+        cells = _without(cells, [0])
     return cells
+
+
+def _without_closing_totals(
+    source: Source, cells: Cells, expected: Sequence[Expected], from_start: Callable[[], Iterator[Cells]] | None
+) -> Cells:
+    """`from_start` is None if this last batch is the only one."""
+    while len(cells) > 1 and len(cells.columns) > 1:
+        last = len(cells) - 1
+        while last > max(1, len(cells) - _MOST_STATISTICS) and is_statistic(cells, last):
+            last -= 1
+        above = cells if last == len(cells) - 1 else cells.take(np.arange(last + 1))
+        if label := total_label(above, last, expected, from_start is None):
+            source.note(f"Skipped the row {shown(label)} at the end, which is no record.")
+        elif ends_with_bare_sums(above, from_start() if from_start else [above]):
+            source.note("Skipped the row at the end that holds the sums of the others.")
+        else:
+            break
+        cells = _without(cells, range(last, len(cells)))
+    return cells
+
+
+def _without(cells: Cells, rows: Sequence[int]) -> Cells:
+    """An empty row beside one of these only sets it apart, and goes too."""
+    beside = {row + step for row in rows for step in (-1, 1)} & set(range(len(cells)))
+    gone = {*rows, *(row for row in beside if not filled_cells(cells, row))}
+    return cells.take(np.delete(np.arange(len(cells)), list(gone)))
 
 
 def _refuse_units(source: Source, cells: Cells, expected: Sequence[Expected]) -> None:

@@ -1,4 +1,7 @@
-"""Rows that sum up other rows. Learned as records, a single one can ruin every estimate."""
+"""Rows that sum up other rows. Learned as records, a single one can ruin every estimate.
+
+The less clearly a row is labelled, the more of its numbers must be sums.
+"""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,68 +16,48 @@ from treerules.data.files.cells import Cells, is_text
 from treerules.data.files.expected import Expected
 from treerules.data.files.header import is_amount
 from treerules.data.files.values.numbers import matches, number_readings
-from treerules.data.written import MONEY
+from treerules.data.written import CURRENCY_WORDS, MONEY
 from treerules.model.values import fold
 
 _TOTAL = r"(grand |sub-?)?total(s|e|es)?|totaal|sum|summe|gesamt(summe|ergebnis)?"
 FOOTER = re.compile(rf'(?i)\s*"?(({_TOTAL})\b|(sources?|notes?):|\(\d+ rows?\b)')
-_SUBTOTAL = rf"(?i)^\s*({_TOTAL})\b|\s({_TOTAL}|ergebnis):?\s*$"
-_WITH_CURRENCY = rf"^(?:[A-Za-z]{{1,3}}\.? ?)?(-?\$? ?{MONEY})(?:[ \xa0]?[A-Za-złč]{{1,3}}\.?)?$"  # as in 5,00 kr
+_PLAIN_LABEL = re.compile(rf"(?i)\s*({_TOTAL})\W*")
+_LABEL = rf"(?i)^\s*({_TOTAL})\b|\s({_TOTAL}|ergebnis):?\s*$"  # also a name, such as Total Wine
+_STATISTIC = re.compile(r"(?i)\s*(average|avg|mean|median|count|min(imum)?|max(imum)?)\W*")
+_WITH_CURRENCY = rf"^(?:(?:{CURRENCY_WORDS})\.? ?)?(-?\$? ?{MONEY})(?:[ \xa0]?(?:{CURRENCY_WORDS})\.?)?$"
 _ROUNDING = 0.01  # the share by which a total may differ from the sum of its rounded terms
-_FEWEST_TERMS = 5  # of a sum without a label: 6 may well follow 1, 2 and 3
+_FEWEST_TERMS = 5  # of a sum that is no chance: 6 may well follow 1, 2 and 3
 _GLANCE = 50  # rows
 
 
-def subtotals(cells: Cells, expected: Sequence[Expected]) -> dict[int, str]:
-    """The label of each row such as "East Total" that sums the group above or below it, or those sums."""
+def subtotals(cells: Cells, expected: Sequence[Expected]) -> list[int]:
+    """The rows, such as "East Total", that sum the group above or below them, or those sums."""
     texts = [at for at, column in enumerate(cells.columns) if is_text(column) and _has_letters(column)]
-    named = {row: at for at in texts for row in np.flatnonzero(matches(cells.columns[at], _SUBTOTAL)).tolist()}
-    rows = sorted(named)
-    # The first few show soon whether such words are ordinary values, which may be in most rows.
-    if len(rows) > _GLANCE and not _sums(cells.take(np.arange(rows[_GLANCE])), expected, named):
-        return {}
-    return _sums(cells, expected, named)
-
-
-def _sums(cells: Cells, expected: Sequence[Expected], named: Mapping[int, int]) -> dict[int, str]:
-    """`named` gives the column in which a row has such a word."""
-    labels = {}
-    for row in sorted(row for row in named if row < len(cells)):
-        beside = _filled(cells, row)
-        label = beside.pop(named[row])
-        if _is_unknown(label, expected[named[row]]) and all(map(is_amount, beside.values())):
-            labels[row] = label
-    if len(labels) < 2:
-        return {}
-    rows = np.array(list(labels))
-    values = np.array([_amounts(column) for column in cells.columns])
-    stated, values[:, rows] = np.nan_to_num(values[:, rows]), 0
-    groups = np.diff(np.nancumsum(values, axis=1)[:, [*rows, -1]], prepend=0)
-    sizes, needed = np.diff([-1, *rows, len(cells)]) - 1, np.maximum(np.count_nonzero(stated, axis=0) / 2, 1)
-    above, below = (_agree(stated, own).sum(axis=0) >= needed for own in (groups[:, :-1], groups[:, 1:]))
-    sums, sizes = (above, sizes[:-1]) if above.sum() >= below.sum() else (below, sizes[1:])
-    if np.sum(sums & (sizes > 1)) < min(2, len(rows) - 1):  # to equal one other row shows little
-        return {}
-    for at, (row, following) in enumerate(pairwise(rows), 1):  # a total of totals comes right after one
-        sums[at] |= sums[at - 1] and following == row + 1
-    return {row: labels[row] for row in rows[sums].tolist()} if 2 * sums.sum() > len(rows) else {}
+    named = {row: at for at in texts for row in np.flatnonzero(matches(cells.columns[at], _LABEL)).tolist()}
+    found = _group_sums(cells, expected, dict(sorted(named.items())))
+    if found or not texts or not (nameless := np.all([_blanks(cells.columns[at]) for at in texts], axis=0)).any():
+        return found
+    blanks, width = sum(map(_blanks, cells.columns), np.zeros(len(cells), int)), len(cells.columns)
+    bare = np.flatnonzero(nameless & (2 * blanks >= width) & (blanks < width))
+    return _group_sums(cells, expected, dict.fromkeys(bare.tolist()))
 
 
 def total_label(cells: Cells, row: int, expected: Sequence[Expected], whole: bool) -> str | None:
-    """The words, such as Total, of a first or last row that has only sums beside them. The last may have nothing."""
-    others = _filled(cells, row)
-    words = [at for at, cell in others.items() if not is_amount(cell)]
-    if len(words) != 1:
+    """The words, such as Total, of a first or last row that has sums beside them. The last may have nothing."""
+    filled = filled_cells(cells, row)
+    words = {at: cell for at, cell in filled.items() if not is_amount(cell) and re.search(r"\w", cell)}
+    named = (at for at, cell in words.items() if FOOTER.match(cell) or re.search(_LABEL, cell) or cell == "All")
+    if (at := next(named, None)) is None or _is_known(label := words[at], expected[at]):
         return None
-    label = others.pop(at := words[0])
-    # A name such as Total Wine needs a sum beside it.
-    bare_name = not others and " " in label.strip() and ":" not in label and not fold(label).startswith(("grand", "("))
-    if not (FOOTER.match(label) or re.search(_SUBTOTAL, label)) or bare_name or not _is_unknown(label, expected[at]):
+    plain = bool(_PLAIN_LABEL.fullmatch(label))
+    if pc.sum(pc.equal(cells.columns[at], label)).as_py() > 1 or (len(words) > 1 and not plain):
         return None
-    if pc.sum(pc.equal(cells.columns[at], label)).as_py() > 1:
-        return None
-    summed = (_is_sum(_amounts(cells.columns[own]), row, whole) for own in others)
-    return label if (row and not others) or any(summed) else None
+    if len(filled) == 1:
+        remark = plain or ":" in label or label.lstrip().startswith("(")
+        return label if row and remark and FOOTER.match(label) else None
+    terms = [_terms_summed(cells.columns[own], row, whole) for own, cell in filled.items() if is_amount(cell)]
+    enough = 1 if plain and len(words) == 1 else _FEWEST_TERMS
+    return label if terms and (max(terms) >= enough or min(terms) > 1) else None
 
 
 def ends_with_bare_sums(cells: Cells, batches: Iterable[Cells]) -> bool:
@@ -82,7 +65,7 @@ def ends_with_bare_sums(cells: Cells, batches: Iterable[Cells]) -> bool:
 
     `batches` are all the records, and are read only if that may be so.
     """
-    filled = _filled(cells, len(cells) - 1)
+    filled = filled_cells(cells, len(cells) - 1)
     if not (filled and all(map(is_amount, filled.values()))):
         return False
     needed = len(filled) // 2 + 1 if len(filled) == len(cells.columns) else (len(filled) + 1) // 2
@@ -102,9 +85,62 @@ def ends_with_bare_sums(cells: Cells, batches: Iterable[Cells]) -> bool:
     return bool(np.sum(close & (terms >= _FEWEST_TERMS)) >= needed)
 
 
-def _filled(cells: Cells, row: int) -> dict[int, str]:
+def is_statistic(cells: Cells, row: int) -> bool:
+    """Whether the row is labelled as the Average or the like that may follow a total."""
+    words = [cell for cell in filled_cells(cells, row).values() if not is_amount(cell)]
+    return len(words) == 1 and bool(_STATISTIC.fullmatch(words[0]))
+
+
+def filled_cells(cells: Cells, row: int) -> dict[int, str]:
+    """As text by column, with amounts such as 5,00 kr bare."""
     texts = (column[row : row + 1].cast(pa.string())[0].as_py() for column in cells.columns)
     return {at: re.sub(_WITH_CURRENCY, r"\1", text) for at, text in enumerate(texts) if text and text.strip()}
+
+
+def _group_sums(cells: Cells, expected: Sequence[Expected], named: Mapping[int, int | None]) -> list[int]:
+    """Those of some rows that are sums, if most are. `named` gives the column of each one's label."""
+    if len(named) > _GLANCE:  # the first few show soon whether these are ordinary rows, which most may be
+        *first, (end, _) = list(named.items())[: _GLANCE + 1]
+        if not _group_sums(cells.take(np.arange(end)), expected, dict(first)):
+            return []
+    rows = np.array(_labelled_as_totals(cells, expected, named), int)
+    if len(rows) < 2:
+        return []
+    values = np.array([_amounts(column) for column in cells.columns])
+    stated, values[:, rows] = np.nan_to_num(values[:, rows]), 0
+    groups = np.diff(np.nancumsum(values, axis=1)[:, [*rows, -1]], prepend=0)
+    sizes, needed = np.diff([-1, *rows, len(cells)]) - 1, np.maximum(np.count_nonzero(stated, axis=0) / 2, 1)
+    above, below = (_agree(stated, own).sum(axis=0) >= needed for own in (groups[:, :-1], groups[:, 1:]))
+    sums, sizes = (above, sizes[:-1]) if above.sum() >= below.sum() else (below, sizes[1:])
+    # To equal one other row shows little.
+    smallest, fewest = (3, 2) if None in named.values() else (2, min(2, len(rows) - 1))
+    if np.sum(sums & (sizes >= smallest)) < fewest:
+        return []
+    for at, (row, following) in enumerate(pairwise(rows), 1):  # a total of totals comes right after one
+        sums[at] |= sums[at - 1] and following == row + 1
+    return list(rows[sums].tolist()) if 2 * sums.sum() > len(rows) else []
+
+
+def _labelled_as_totals(cells: Cells, expected: Sequence[Expected], named: Mapping[int, int | None]) -> list[int]:
+    rows = []
+    for row, at in named.items():
+        beside = filled_cells(cells, row)
+        label = "" if at is None else beside.pop(at)
+        plain = _PLAIN_LABEL.fullmatch(label)
+        # In a full row, Total is a value like Male and Female beside it.
+        category = plain and len(beside) + 1 == len(cells.columns) and not re.search("(?i)sub|grand", label)
+        known = at is not None and _is_known(label, expected[at])
+        if not (category or known) and (plain or all(map(is_amount, beside.values()))):
+            rows.append(row)
+    return rows
+
+
+def _terms_summed(column: pa.ChunkedArray, row: int, whole: bool) -> int:
+    """How many numbers the row's is the sum of. Unless the column is `whole`, it need only be at least that."""
+    values = _amounts(column)
+    others = np.nan_to_num(np.delete(values, row))
+    stated, total = np.abs(values[row]), np.abs(others.sum())
+    return int(np.count_nonzero(others)) if _agree(stated, total) or (not whole and 0 < total <= stated) else 0
 
 
 def _has_letters(column: pa.ChunkedArray) -> bool:
@@ -113,8 +149,12 @@ def _has_letters(column: pa.ChunkedArray) -> bool:
     return any(np.frombuffer(text, np.uint8).max() >= ord("A") for text in texts if text)
 
 
-def _is_unknown(label: str, expected: Expected) -> bool:
-    return fold(label) not in {fold(str(value)) for value in expected.known}
+def _blanks(column: pa.ChunkedArray) -> NDArray[np.bool_]:
+    return np.asarray(pc.equal(column, "").fill_null(True) if is_text(column) else column.is_null())
+
+
+def _is_known(label: str, expected: Expected) -> bool:
+    return fold(label) in {fold(str(value)) for value in expected.known}
 
 
 def _amounts(column: pa.ChunkedArray) -> NDArray[np.float64]:
@@ -126,9 +166,3 @@ def _amounts(column: pa.ChunkedArray) -> NDArray[np.float64]:
 
 def _agree(stated: NDArray[np.float64], sums: NDArray[np.float64]) -> NDArray[np.bool_]:
     return np.asarray((sums != 0) & np.isclose(stated, sums, rtol=_ROUNDING, atol=0))
-
-
-def _is_sum(values: NDArray[np.float64], row: int, whole: bool) -> bool:
-    """Unless the column is `whole`, a sum is known only by being at least that of the rows at hand."""
-    stated, total = np.abs(values[row]), np.abs(np.nansum(np.delete(values, row)))
-    return bool(_agree(stated, total) or (not whole and 0 < total <= stated))

@@ -225,6 +225,7 @@ def test_a_table_that_is_unclear_is_refused(rows, message):
         ("Input: Credit limit", [5000, 900], "`Credit limit` = 5000"),
         ("Input: Deductible", [500, 250], "Deductible = 500"),
         ("Deductible", [500, "> 500"], "Deductible = 500"),
+        ("Qty range", [1, "2-50"], "`Qty range` = 1"),
         ("Tax band", [1, 2], "`Tax band` = 1"),
         ("Term", [12, 60], "Term = 12"),
         ("Status", [200, 404], "Status = 200"),

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 from zipfile import BadZipFile, ZipFile
 
 from treerules.data.files.cells import LOCAL_CURRENCY, Percentage, PercentagePoints
-from treerules.data.written import CURRENCIES
+from treerules.data.written import CURRENCIES, CURRENCY_WORDS
 
 _BOOK, _LINKS, _STYLES = "xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/styles.xml"
 _CELL = rb'<c(?=(?: [^<>]*?)? r="([A-Z]+)(\d+)")[^<>]*?'
@@ -22,7 +22,7 @@ _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
 # [$€-407] names a currency and a locale, and [$-407] only a locale. A sign after _ or * is padding.
 _NAMED_CURRENCY = re.compile(r"\[\$([^\]-]+)")
 _NOT_SHOWN = re.compile(r'\[[^\]]*\]|[_*].|["\\]')
-_CURRENCY = re.compile(rf"[A-Z]{{0,2}}[{CURRENCIES}]|\b(?:[A-Z]{{3}}|kr|zł|Kč|Ft|lei|Fr|Rs|Rp)(?![A-Za-z])")
+_CURRENCY = re.compile(rf"[A-Z]{{0,2}}[{CURRENCIES}]|\b(?:{CURRENCY_WORDS})(?![A-Za-z])")
 
 
 class _Currency(NamedTuple):

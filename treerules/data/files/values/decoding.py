@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from treerules.data.adapters import open_column
 from treerules.data.convert import CellError
-from treerules.data.files.cells import LOCAL_CURRENCY, Cells, Source, is_text
+from treerules.data.files.cells import LOCAL_CURRENCY, Cells, PercentagePoints, Source, is_text
 from treerules.data.files.expected import Expected
 from treerules.data.files.options import ReadOptions
 from treerules.data.files.values import dates, numbers
@@ -154,7 +154,8 @@ class Decoder:
     ) -> RawColumn | None:
         """None if the type was only a guess, and a wrong one. What cannot be read stays, to be refused later."""
         name, guessing = expected.name, expected.form in (None, "label", "category")
-        units = (*self._options.units, *expected.written.units)
+        in_points = any(isinstance(cell, PercentagePoints) for cell in cells.originals.get(position, ()))
+        units = (*self._options.units, *expected.written.units, *"%" * in_points)
         units = tuple(unit for unit in dict.fromkeys(units) if unit != "%" or not expected.written.percent)
         if guessing and not _may_be(noun, text, bool(units)):
             return None
@@ -192,7 +193,7 @@ class Decoder:
                 _refuse_amounts_with_unit(text, "")
             earlier = self.notations.get(name, Notation())
             if "%" in units and "%" not in earlier.units:
-                refuse_unit_among_fractions(present, values, expected)
+                refuse_unit_among_fractions(present, values, expected, in_points)
             percent = "%" not in units and has_percentages(present, values, expected, earlier.percent)
             units = tuple(unit for unit in units if pc.any(pc.match_substring(present, unit)).as_py())
             signs = [sign for sign in numbers.currency_signs(present) if not any(sign in unit for unit in units)]
@@ -314,7 +315,8 @@ def _with_accounting_zeros(text: pa.Array, padded: pa.Array, expected: Expected)
     """Excel's Comma style writes 0 as a dash. Its own padding tells it from a dash for a missing value."""
     if "-" in (*expected.declared_markers, *(expected.stated_markers or ())) or pc.index(text, "-").as_py() < 0:
         return text
-    zeros = matches(padded, r"^ -( |   )$")
+    # With one space, it could be a file that has spaces around all its cells.
+    zeros = matches(padded, r"^ -( |   )$" if matches(text, r"^\(|\d[,.' ]\d{3}$").any() else r"^ -   $")
     in_style = zeros | matches(padded, r"^$|^ ?\(\d[\d.,' ]*\)$|^[ -]\d([\d.,' ]*\d)? $")
     return pc.if_else(zeros, "0", text) if in_style.all() else text
 

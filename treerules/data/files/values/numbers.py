@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from treerules.data.written import CURRENCIES, DIGITS, MONEY
+from treerules.data.written import CURRENCIES, CURRENCY_WORDS, DIGITS, MONEY
 from treerules.model.values import EXACT_INTEGERS
 
 Mask = NDArray[np.bool_]
@@ -16,9 +16,9 @@ Mask = NDArray[np.bool_]
 Readings = dict[str, pa.Array]
 
 POINT_OR_THOUSANDS = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
-_UNIT_AFTER = re.compile(rf"[-+(]?{DIGITS}(?:-|\))?\s?([^\d\s.,()-][^\d\s.,()]{{0,7}}\.?)\)?")
+_UNIT_AFTER = re.compile(rf"[-+(]?{DIGITS}\)?\s?([^\d\s.,()]{{1,8}}\.?)\)?")
 _CURRENCY = rf"[A-Z]{{0,2}}[{CURRENCIES}]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|Rs\.?|Rp\.?|kr\.?"
-_CURRENCY_BEFORE = re.compile(rf"[-(]?({_CURRENCY}|[^\W\d]{{1,3}}(?=\s?[-(]?{MONEY}\)?$))\s?[-(]?{DIGITS}\)?")
+_CURRENCY_BEFORE = re.compile(rf"[-(]?({_CURRENCY}|(?:{CURRENCY_WORDS})\.?(?=\s?[-(]?{MONEY}\)?$))\s?[-(]?{DIGITS}\)?")
 _PLAIN = re.compile(r"([+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)?", re.ASCII)
 _SAMPLE_CELLS = 32
 
@@ -99,7 +99,8 @@ def _undecorated(text: pa.Array, units: Sequence[str]) -> pa.Array:
         text = pc.replace_substring_regex(text, rf"^([-+(]?){literal} *([-+(\d.,])", r"\1\2")
         text = pc.replace_substring_regex(text, rf"(\d[-)]?|[.,][-–]) *{literal}(\)?)$", r"\1\2")
     text = pc.replace_substring_regex(text, r"(\d[.,])[-–]{1,2}$", r"\100")  # 25,- has no cents
-    text = pc.replace_substring_regex(text, rf"^({MONEY})-$", r"-\1")  # as ledgers write it; a bare 2- may be a grade
+    # Ledgers put the minus last. Without cents, 2- may be a grade, and a dash only closes a sum of yen.
+    text = pc.replace_substring_regex(text, r"^(\d[\d.,' ]*[.,]\d\d)-$", r"-\1")
     if amounts or matches(text, r"^\(.*[.,].*\)$").any():  # accountants put negative amounts in brackets
         text = pc.replace_substring_regex(text, r"^\((\d[^()]*)\)$", r"-\1")
     return text

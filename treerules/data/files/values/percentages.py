@@ -39,14 +39,14 @@ def has_percentages(text: pa.Array, values: NDArray[np.float64], expected: Expec
     return bool(percent.any())
 
 
-def refuse_unit_among_fractions(text: pa.Array, values: NDArray[np.float64], expected: Expected) -> None:
-    """--unit '%' holds for every column, also for one in which the rules count to 1."""
+def refuse_unit_among_fractions(text: pa.Array, values: NDArray[np.float64], expected: Expected, stored: bool) -> None:
+    """--unit '%' holds also for a column in which the rules count to 1. A workbook may have `stored` 12% as 12."""
     if expected.magnitude and "%" not in expected.written.units:
         percent = matches(text, "%") & (np.abs(values) > 0)
         large = percent & (np.abs(values) > expected.largest_fraction)
         if large.any() and _QUORUM * large.sum() >= percent.sum():
-            problem = "is far more than the rules expect, because --unit '%' reads 12% as 12."
-            raise UnsettledError(large, _with_advice(f"{problem} Leave that option out.", expected))
+            cause = "the sheet holds 12 for 12%" if stored else "--unit '%' reads 12% as 12. Leave that option out"
+            raise UnsettledError(large, _with_advice(f"is far more than the rules expect, because {cause}.", expected))
 
 
 def _with_advice(problem: str, expected: Expected) -> str:

@@ -67,7 +67,12 @@ def may_be_bounds(heading: str, values: Sequence[object]) -> bool:
     words = fold(re.sub(_GAP, " ", heading))
     spoken = re.search(rf"(?<![a-z])(?:{_VAGUE_WORDS})(?![a-z])|[<>≤≥]|\+$", words)
     texts = {_text(value) for value in values} - {""}
-    if re.search(r"\b(?:band|bracket|slab|range)s?\b", words) and any(len(text) > 1 for text in texts - {"10"}):
+    bare = all(is_point(value) or is_open(value) for value in values)
+    if (
+        bare
+        and re.search(r"\b(?:band|bracket|slab|range)s?\b", words)
+        and any(len(text) > 1 for text in texts - {"10"})
+    ):
         return True  # with smaller numbers, they are the bands' own
     return bool(spoken) and words not in ("floor", "cap") and not texts <= {"0", "1"}
 
