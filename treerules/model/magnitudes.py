@@ -1,6 +1,7 @@
 """How large the rules expect each number to be, which tells whether a percentage counts to 1 or to 100."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import assert_never
 
 from treerules.model.conditions import Between, Compare, Test
 from treerules.model.expressions import (
@@ -67,8 +68,8 @@ def _solved(formula: Expression, limit: float, constants: Mapping[str, float]) -
         yield formula.name, limit
     elif isinstance(formula, Negate):
         yield from _solved(formula.operand, -limit, constants)
-    elif isinstance(formula, Call) and formula.function in ("min", "max", "abs", "round"):
-        for argument in formula.arguments:
+    elif isinstance(formula, Call):
+        for argument in formula.arguments if formula.function in ("min", "max", "abs", "round") else ():
             yield from _solved(argument, limit, constants)
     elif isinstance(formula, Arithmetic):
         op, left, right = formula.op, formula.left, formula.right
@@ -79,3 +80,5 @@ def _solved(formula: Expression, limit: float, constants: Mapping[str, float]) -
             yield from _solved(right, {"+": limit - value, "-": value - limit, "*": limit / value}[op], constants)
         elif op == "-" and abs(limit) > 1 and isinstance(left, Reference) and isinstance(right, Reference):
             yield from ((left.name, limit), (right.name, limit))  # a small gap says nothing of their size
+    elif not isinstance(formula, Constant):
+        assert_never(formula)

@@ -52,6 +52,10 @@ class Input(Node):
     fixed: bool = False
     written: str | None = None
 
+    @property
+    def written_parts(self) -> list[str]:
+        return [part for part in map(str.strip, (self.written or "").split(";")) if part]
+
     @cached_property
     def positions(self) -> dict[Value, int]:
         """Of each of `categories`."""

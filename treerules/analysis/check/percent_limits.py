@@ -7,7 +7,6 @@ from treerules.language.literals import format_name, format_value
 from treerules.model.conditions import iter_tests
 from treerules.model.magnitudes import limit_of
 from treerules.model.rules import RuleModel
-from treerules.model.schema import Input
 
 _LARGEST_RATIO = 2  # 150% is a usual limit for a loan-to-value ratio, and 250% for few things
 
@@ -21,14 +20,16 @@ def percent_limits(model: RuleModel) -> Iterator[Finding]:
     for name, condition in conditions:
         for test in iter_tests(condition):
             item, limit = model.schema.by_name.get(test.name), limit_of(test)
-            if item and limit and abs(limit) > _LARGEST_RATIO and _counts_to_one(item):
+            if (
+                item
+                and limit
+                and abs(limit) > _LARGEST_RATIO
+                and item.valid is None
+                and "percent" in item.written_parts
+            ):
                 meant = format_value(float(f"{limit / 100:.12g}"))
                 message = (
                     f"In {format_name(item.name)}, 12% is 0.12, so {format_value(limit)} is {limit * 100:,g}%. "
                     f"For {format_value(limit)}%, write {meant}. If it is right, give the input a valid range."
                 )
                 yield Finding("percent-limit", "warning", message, name or None, test.span)
-
-
-def _counts_to_one(item: Input) -> bool:
-    return item.valid is None and "percent" in map(str.strip, (item.written or "").split(";"))

@@ -1,7 +1,6 @@
 """What some rows are like to a ruleset. Profiles add up, so the pieces of a table can be taken apart."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -118,7 +117,9 @@ def calculated_inputs(model: RuleModel) -> list[str]:
 def _with_small_limits(model: RuleModel) -> list[str]:
     """Number inputs that would pass for fractions. Where they are larger, the record shows that 12% would be 12."""
     sizes = magnitudes(model.used_tests)
-    bare = (item for item in model.used_inputs if not re.search("percent|unit", item.written or ""))
+    bare = (
+        item for item in model.used_inputs if not any(p.startswith(("percent", "unit")) for p in item.written_parts)
+    )
     return [item.name for item in bare if item.type is InputType.NUMBER and 0 < sizes.get(item.name, 0) <= 1]
 
 

@@ -37,7 +37,7 @@ class Notation:
     def of(cls, item: Input) -> "Notation":
         ways = {words: way for way, words in WAYS.items()}
         way, units, percent, first_year = None, [], False, None
-        for part in filter(None, map(str.strip, (item.written or "").split(";"))):
+        for part in item.written_parts:
             if part in ways:
                 way = ways[part]
             elif part == "percent":
